@@ -1,0 +1,136 @@
+use std::collections::BTreeMap;
+
+use crate::{Name, Quantity, Resources};
+
+/// A machine, broker or node that replicas run on.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Host {
+    /// Unique among hosts.
+    pub name: Name,
+    /// What it has. It has none of an unlisted resource, except that `replicas` and `leaders` are then unlimited.
+    pub capacity: Resources,
+    /// Its zone, rack, kind of disk and so on.
+    pub labels: BTreeMap<Name, Name>,
+    /// Whether it takes replicas, and what becomes of those it has.
+    pub state: HostState,
+    /// What a workload must tolerate to run here.
+    pub taints: Vec<Name>,
+    /// The only tenant that may run here.
+    pub reserved_for: Option<Name>,
+    /// The price of keeping it in use.
+    pub cost: Quantity,
+    /// For replicas that need an address of their own.
+    pub addresses: Vec<Name>,
+    /// Free text that the planner ignores.
+    pub annotations: BTreeMap<Name, String>,
+}
+
+impl Host {
+    /// An active host with no capacity listed.
+    pub fn new(name: impl Into<Name>) -> Self {
+        Self {
+            name: name.into(),
+            capacity: Resources::default(),
+            labels: BTreeMap::new(),
+            state: HostState::Active,
+            taints: Vec::new(),
+            reserved_for: None,
+            cost: Quantity::ONE,
+            addresses: Vec::new(),
+            annotations: BTreeMap::new(),
+        }
+    }
+
+    /// The host with so much of a resource.
+    #[must_use]
+    pub fn with_capacity(mut self, resource: impl Into<Name>, amount: impl Into<Quantity>) -> Self {
+        self.capacity.set(resource, amount);
+        self
+    }
+
+    /// The host with a label.
+    #[must_use]
+    pub fn with_label(mut self, label: impl Into<Name>, value: impl Into<Name>) -> Self {
+        self.labels.insert(label.into(), value.into());
+        self
+    }
+
+    /// The host in another state.
+    #[must_use]
+    pub fn with_state(mut self, state: HostState) -> Self {
+        self.state = state;
+        self
+    }
+
+    /// The value of a label. The label `host` is the host's name.
+    pub fn label(&self, label: &str) -> Option<&Name> {
+        if label == "host" { Some(&self.name) } else { self.labels.get(label) }
+    }
+}
+
+/// Where a host is in its life. The first three are the open states, best first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum HostState {
+    /// In service.
+    #[default]
+    Active,
+    /// Set up and waiting for work.
+    Ready,
+    /// Ordered, and usable by a plan.
+    Provisioned,
+    /// Takes no replica, and keeps those it has.
+    Cordoned,
+    /// Its replicas leave where there is room.
+    Retiring,
+    /// Its replicas must leave.
+    Draining,
+    /// Briefly away: its replicas stay, and leadership moves off.
+    Offline,
+    /// Lost, with its replicas.
+    Down,
+}
+
+impl HostState {
+    /// Every state.
+    pub const ALL: &[Self] = &[
+        Self::Active,
+        Self::Ready,
+        Self::Provisioned,
+        Self::Cordoned,
+        Self::Retiring,
+        Self::Draining,
+        Self::Offline,
+        Self::Down,
+    ];
+
+    /// The word for it in a cluster file.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Ready => "ready",
+            Self::Provisioned => "provisioned",
+            Self::Cordoned => "cordoned",
+            Self::Retiring => "retiring",
+            Self::Draining => "draining",
+            Self::Offline => "offline",
+            Self::Down => "down",
+        }
+    }
+
+    /// Whether replicas may arrive.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Active | Self::Ready | Self::Provisioned)
+    }
+
+    /// Whether the host can't be reached.
+    pub fn is_away(self) -> bool {
+        matches!(self, Self::Offline | Self::Down)
+    }
+
+    /// Whether its replicas must leave.
+    pub fn must_empty(self) -> bool {
+        matches!(self, Self::Draining | Self::Down)
+    }
+}

@@ -1,0 +1,43 @@
+//! A cluster as its owner describes it: plain data, by name. The cluster file has the same shape.
+
+mod assignment;
+mod host;
+mod policy;
+mod resources;
+mod workload;
+
+pub(crate) use assignment::partition_order;
+pub use assignment::{Assignment, Replica, ReplicaState};
+pub use host::{Host, HostState};
+pub use policy::{Goal, Policy, Throttle};
+pub use resources::Resources;
+pub use workload::{Group, Override, Partitions, Scope, Selector, Spread, Tenant, Workload};
+
+/// Hosts, workloads, the rules between them, and where each replica is today.
+///
+/// Nothing is checked until it is given to a [`Planner`](crate::Planner).
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Cluster {
+    /// What plans strive for, and how fast they may go.
+    pub policy: Policy,
+    /// The hosts, in any order.
+    pub hosts: Vec<Host>,
+    /// The owners of workloads, with their limits.
+    pub tenants: Vec<Tenant>,
+    /// Sets of workloads that keep apart or together.
+    pub groups: Vec<Group>,
+    /// The workloads, in any order.
+    pub workloads: Vec<Workload>,
+    /// Where each replica is today.
+    pub assignment: Assignment,
+    /// Whether a plan may delete the data of partitions that their workload no longer has.
+    pub allow_delete: bool,
+}
+
+impl Cluster {
+    /// A cluster with the default policy and nothing placed.
+    pub fn new(hosts: impl IntoIterator<Item = Host>, workloads: impl IntoIterator<Item = Workload>) -> Self {
+        Self { hosts: hosts.into_iter().collect(), workloads: workloads.into_iter().collect(), ..Self::default() }
+    }
+}

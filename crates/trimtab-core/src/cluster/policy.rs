@@ -1,0 +1,92 @@
+use std::collections::BTreeMap;
+
+use crate::{Name, Quantity, Spread};
+
+/// What plans strive for, and how fast they may go.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Policy {
+    /// What to aim for once the rules hold.
+    pub goal: Goal,
+    /// The resources to balance. By default, those in use (or else `replicas`), and `leaders`.
+    pub balance: Option<Vec<Name>>,
+    /// How far a host's utilisation may be from the mean, as a share of the mean.
+    pub tolerance: f64,
+    /// A label whose every value has a mean of its own.
+    pub balance_within: Option<Name>,
+    /// The resource whose amount a move costs. With `replicas`, every move costs 1.
+    pub move_cost: Name,
+    /// A cap on the moves made for soft rules and the goal.
+    pub max_moves: Option<u64>,
+    /// A cap on the cost of those moves.
+    pub max_move_cost: Option<Quantity>,
+    /// The share of each resource that may be used, exact to nine decimals. Above 1, an overcommit ratio.
+    pub max_utilization: BTreeMap<Name, f64>,
+    /// How many hosts to keep for replicas that lose theirs.
+    pub spare_hosts: u32,
+    /// How many copies may run at once.
+    pub throttle: Throttle,
+    /// The spread of workloads that state none.
+    pub spread: Vec<Spread>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            goal: Goal::Balance,
+            balance: None,
+            tolerance: 0.05,
+            balance_within: None,
+            move_cost: "replicas".into(),
+            max_moves: None,
+            max_move_cost: None,
+            max_utilization: BTreeMap::new(),
+            spare_hosts: 0,
+            throttle: Throttle::default(),
+            spread: Vec::new(),
+        }
+    }
+}
+
+/// What to aim for once the rules hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Goal {
+    /// Every host within tolerance of the mean utilisation.
+    #[default]
+    Balance,
+    /// The lowest total cost of hosts in use.
+    Pack,
+    /// No move for the goal's sake; each new replica on its best-ranked host.
+    Fit,
+}
+
+impl Goal {
+    /// Every goal.
+    pub const ALL: &[Self] = &[Self::Balance, Self::Pack, Self::Fit];
+
+    /// The word for it in a cluster file.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Balance => "balance",
+            Self::Pack => "pack",
+            Self::Fit => "fit",
+        }
+    }
+}
+
+/// How many copies may run at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Throttle {
+    /// The most that one host takes part in, in plus out.
+    pub per_host: u32,
+    /// The most in one wave.
+    pub per_wave: Option<u32>,
+}
+
+impl Default for Throttle {
+    fn default() -> Self {
+        Self { per_host: 4, per_wave: None }
+    }
+}

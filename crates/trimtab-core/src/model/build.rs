@@ -1,0 +1,169 @@
+//! From names to ids.
+
+use std::collections::BTreeSet;
+
+use itertools::{EitherOrBoth, Itertools};
+
+use super::validate::validate;
+use super::*;
+use crate::{Cluster, Invalid, Replica, Resources, Workload};
+
+impl Model {
+    /// Validates a cluster, and gives it and its assignment by id. The order of its lists leaves no trace.
+    pub fn build(cluster: &Cluster) -> Result<(Self, Layout), Invalid> {
+        validate(cluster)?;
+        let mut model = Self::of_hosts(cluster);
+        model.label_id(&"host".into());
+        model.balance_within = cluster.policy.balance_within.as_ref().map(|label| model.label_id(label));
+        for group in cluster.groups.iter().sorted_by_key(|group| &group.name) {
+            let label = model.label_id(&group.by);
+            model.groups.push(GroupRow { spec: group.clone(), label, members: Vec::new() });
+        }
+        let mut layout = Layout::default();
+        for workload in cluster.workloads.iter().sorted_by_key(|workload| &workload.name) {
+            let partitions = model.add_partitions(workload, cluster, &mut layout);
+            model.add_workload(workload, partitions);
+        }
+        Ok((model, layout))
+    }
+
+    fn of_hosts(cluster: &Cluster) -> Self {
+        let policy = cluster.policy.clone();
+        let hosts: Table<HostId, Host> = cluster.hosts.iter().sorted_by_key(|host| &host.name).cloned().collect();
+        let listed: BTreeSet<&Name> =
+            hosts.iter().flat_map(|host| host.capacity.iter()).map(|(name, _)| name).collect();
+        let built_in = ["replicas", "leaders"].map(Name::from);
+        let resources: Vec<Name> = built_in.iter().chain(listed).unique().cloned().collect();
+        let mut capacity = Grid::filled(hosts.len(), resources.len(), 0);
+        let mut limit = capacity.clone();
+        for (id, host) in hosts.entries() {
+            for (index, resource) in resources.iter().enumerate() {
+                let ceiling = policy.max_utilization.get(resource).copied().unwrap_or(1.0);
+                (capacity[id][index], limit[id][index]) = match host.capacity.get(resource) {
+                    Some(amount) => (amount.0, amount.times(ceiling).0),
+                    None => (0, if index <= LEADERS { UNLIMITED } else { 0 }),
+                };
+            }
+        }
+        Self {
+            move_cost: resources.iter().position(|resource| *resource == policy.move_cost).unwrap_or(REPLICAS),
+            host_ids: hosts.entries().map(|(id, host)| (host.name.clone(), id)).collect(),
+            sizes: Grid::filled(0, resources.len(), 0),
+            tenants: cluster.tenants.iter().sorted_by_key(|tenant| &tenant.name).cloned().collect(),
+            labels: Table::default(),
+            balance_within: None,
+            groups: Table::default(),
+            workloads: Table::default(),
+            partitions: Table::default(),
+            partition_names: Table::default(),
+            policy,
+            resources,
+            hosts,
+            capacity,
+            limit,
+        }
+    }
+
+    fn label_id(&mut self, name: &Name) -> LabelId {
+        match self.labels.iter().position(|label| label.name == *name) {
+            Some(index) => LabelId::new(index),
+            None => self.labels.push(self.label(name)),
+        }
+    }
+
+    /// Sorts the hosts into the domains of any label.
+    pub fn label(&self, name: &Name) -> Label {
+        let values: Table<_, _> =
+            self.hosts.iter().filter_map(|host| host.label(name)).sorted().dedup().cloned().collect();
+        let domain_of = |host: &Host| values.binary_search(host.label(name)?).ok().map(DomainId::new);
+        Label { name: name.clone(), domain: self.hosts.iter().map(domain_of).collect(), values }
+    }
+
+    /// One of a built-in resource, on top of `layers` merged key by key.
+    fn amounts(&self, built_in: usize, layers: &[&Resources]) -> smallvec::SmallVec<[Amount; 8]> {
+        let mut row = smallvec::smallvec![0; self.resources.len()];
+        for (resource, amount) in layers.iter().flat_map(|layer| layer.iter()) {
+            if let Some(index) = self.resource_id(resource) {
+                row[index] = amount.0;
+            }
+        }
+        row[built_in] += ONE;
+        row
+    }
+
+    fn add_partitions(&mut self, workload: &Workload, cluster: &Cluster, layout: &mut Layout) -> Range<usize> {
+        let (id, first) = (WorkloadId::new(self.workloads.len()), self.partitions.len());
+        let usual_size = self.sizes.push(&self.amounts(REPLICAS, &[&workload.resources]));
+        let declared = workload.partitions.names().sorted_by(|left, right| partition_order(left, right));
+        let assigned = cluster.assignment.partitions(&workload.name);
+        for entry in declared.merge_join_by(assigned, |name, (listed, _)| partition_order(name, listed)) {
+            let (name, is_declared, replicas) = match entry {
+                EitherOrBoth::Both(name, (_, replicas)) => (name, true, replicas),
+                EitherOrBoth::Left(name) => (name, true, &[][..]),
+                EitherOrBoth::Right((name, replicas)) => (name.clone(), false, replicas),
+            };
+            let own = workload.overrides.get(&name);
+            let size = match own.filter(|own| !own.resources.is_empty()) {
+                Some(own) => self.sizes.push(&self.amounts(REPLICAS, &[&workload.resources, &own.resources])),
+                None => usual_size,
+            };
+            let wanted = if is_declared { own.and_then(|own| own.replicas).unwrap_or(workload.replicas) } else { 0 };
+            let pinned = own.and_then(|own| own.pinned).unwrap_or(workload.pinned);
+            self.partitions.push(PartitionRow { workload: id, size, wanted, pinned });
+            self.partition_names.push(name);
+            layout.push(replicas.iter().filter_map(|replica| self.held(replica, size)));
+        }
+        first..self.partitions.len()
+    }
+
+    fn held(&mut self, replica: &Replica, usual_size: SizeId) -> Option<Held> {
+        let host = self.host_id(&replica.host)?;
+        let own = replica.resources.as_ref().map(|resources| self.amounts(REPLICAS, &[resources]));
+        let size = own.filter(|own| own[..] != self.sizes[usual_size]).map_or(usual_size, |own| self.sizes.push(&own));
+        let index_of = |address| self.hosts[host].addresses.iter().position(|known| known == address);
+        let address = replica.address.as_ref().and_then(index_of).map(|index| index as u32);
+        Some(Held { host, size, state: replica.state, lagging: replica.lagging, address })
+    }
+
+    fn add_workload(&mut self, workload: &Workload, partitions: Range<usize>) {
+        let id = WorkloadId::new(self.workloads.len());
+        let tenant_id = |name| self.tenants.binary_search_by(|tenant| tenant.name.cmp(name)).ok().map(TenantId::new);
+        let tenant = workload.tenant.as_ref().and_then(tenant_id);
+        let isolated_hosts = workload.isolated_hosts.filter(|&count| count > 0);
+        let owner = match tenant.filter(|&tenant| self.tenants[tenant].max_hosts.is_some()) {
+            _ if isolated_hosts.is_some() => Owner::Isolated(id),
+            Some(tenant) => Owner::Pool(tenant),
+            None => Owner::Shared,
+        };
+        let group_id = |name| self.groups.binary_search_by(|group| group.spec.name.cmp(name)).ok().map(GroupId::new);
+        let groups: Vec<GroupId> = workload.groups.iter().filter_map(group_id).sorted().dedup().collect();
+        for &group in &groups {
+            self.groups[group].members.push(id);
+        }
+        let spreads = workload.spread.clone().unwrap_or_else(|| self.policy.spread.clone());
+        let row = WorkloadRow {
+            name: workload.name.clone(),
+            tenant,
+            partitions,
+            leader: workload.leader.then(|| self.sizes.push(&self.amounts(LEADERS, &[&workload.leader_resources]))),
+            require: workload.require.clone(),
+            avoid: workload.avoid.clone(),
+            prefer: workload.prefer.clone(),
+            tolerate: workload.tolerate.clone(),
+            spreads: spreads.into_iter().map(|spec| SpreadRow { label: self.label_id(&spec.by), spec }).collect(),
+            groups,
+            isolated_hosts,
+            owner,
+            claim: Claim {
+                priority: workload.priority,
+                isolated: isolated_hosts.is_some(),
+                pooled: matches!(owner, Owner::Pool(_)),
+            },
+            stateless: workload.stateless,
+            shared_storage: workload.shared_storage,
+            needs_address: workload.needs_address,
+            min_active: workload.min_active,
+        };
+        self.workloads.push(row);
+    }
+}

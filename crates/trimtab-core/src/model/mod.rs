@@ -1,0 +1,177 @@
+//! A valid cluster with dense ids in place of names. It holds facts only, and no running totals, so that the search
+//! and the checker can both read it.
+
+mod build;
+mod ids;
+mod layout;
+mod validate;
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use ids::*;
+pub(crate) use layout::{Held, Layout};
+
+use crate::cluster::partition_order;
+use crate::{Group, Host, HostState, Name, Policy, Selector, Spread, Tenant};
+
+/// Thousandths of a unit of a resource.
+pub(crate) type Amount = i128;
+
+pub(crate) const ONE: Amount = 1000;
+/// The limit of a built-in resource that a host doesn't list. Sums with it don't overflow.
+pub(crate) const UNLIMITED: Amount = Amount::MAX / 4;
+/// The two built-in resources come first in every row of amounts.
+pub(crate) const REPLICAS: usize = 0;
+pub(crate) const LEADERS: usize = 1;
+
+#[derive(Clone)]
+pub(crate) struct Model {
+    pub policy: Policy,
+    /// `replicas`, `leaders`, then the rest by name.
+    pub resources: Vec<Name>,
+    /// The resource whose amount a move costs.
+    pub move_cost: usize,
+    pub hosts: Table<HostId, Host>,
+    /// As listed; 0 if not.
+    pub capacity: Grid<HostId, Amount>,
+    /// Capacity times `max_utilization`, or [`UNLIMITED`].
+    pub limit: Grid<HostId, Amount>,
+    /// The labels that a spread, a group or `balance_within` counts by.
+    pub labels: Table<LabelId, Label>,
+    pub balance_within: Option<LabelId>,
+    pub tenants: Table<TenantId, Tenant>,
+    pub groups: Table<GroupId, GroupRow>,
+    pub workloads: Table<WorkloadId, WorkloadRow>,
+    pub partitions: Table<PartitionId, PartitionRow>,
+    pub partition_names: Table<PartitionId, Name>,
+    /// What replicas use. Each replica's row has one of `replicas`; each leader's extra has one of `leaders`.
+    pub sizes: Grid<SizeId, Amount>,
+    host_ids: FxHashMap<Name, HostId>,
+}
+
+/// The label `host`, whose domain ids equal host ids.
+pub(crate) const HOST_LABEL: LabelId = LabelId(0);
+
+#[derive(Clone)]
+pub(crate) struct Label {
+    pub name: Name,
+    /// In order.
+    pub values: Table<DomainId, Name>,
+    pub domain: Table<HostId, Option<DomainId>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct GroupRow {
+    pub spec: Group,
+    pub label: LabelId,
+    pub members: Vec<WorkloadId>,
+}
+
+#[derive(Clone)]
+pub(crate) struct SpreadRow {
+    pub spec: Spread,
+    pub label: LabelId,
+}
+
+#[derive(Clone)]
+pub(crate) struct WorkloadRow {
+    pub name: Name,
+    pub tenant: Option<TenantId>,
+    partitions: Range<usize>,
+    /// What a leader uses on top, if partitions have leaders.
+    pub leader: Option<SizeId>,
+    pub require: Selector,
+    pub avoid: Selector,
+    pub prefer: Selector,
+    pub tolerate: Vec<Name>,
+    /// Its own, or else the policy's; hard and soft.
+    pub spreads: Vec<SpreadRow>,
+    pub groups: Vec<GroupId>,
+    pub isolated_hosts: Option<u32>,
+    pub owner: Owner,
+    pub claim: Claim,
+    pub stateless: bool,
+    pub shared_storage: bool,
+    pub needs_address: bool,
+    pub min_active: Option<u32>,
+}
+
+impl WorkloadRow {
+    pub fn partitions(&self) -> impl DoubleEndedIterator<Item = PartitionId> + Clone + use<> {
+        self.partitions.clone().map(PartitionId::new)
+    }
+
+    /// Whether a replica can start on another host with no live one to copy from.
+    pub fn restarts(&self) -> bool {
+        self.stateless || self.shared_storage
+    }
+}
+
+/// Who may share a host: only replicas of one owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Owner {
+    Shared,
+    Pool(TenantId),
+    Isolated(WorkloadId),
+}
+
+/// When room is short, the greater wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Claim {
+    pub priority: i64,
+    pub isolated: bool,
+    pub pooled: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct PartitionRow {
+    pub workload: WorkloadId,
+    pub size: SizeId,
+    /// 0 for a partition that only the assignment still lists.
+    pub wanted: u32,
+    pub pinned: bool,
+}
+
+impl Model {
+    pub fn host_id(&self, name: &str) -> Option<HostId> {
+        self.host_ids.get(name).copied()
+    }
+
+    pub fn resource_id(&self, name: &str) -> Option<usize> {
+        self.resources.iter().position(|resource| resource == name)
+    }
+
+    pub fn workload_id(&self, name: &str) -> Option<WorkloadId> {
+        self.workloads.binary_search_by(|workload| workload.name.as_str().cmp(name)).ok().map(WorkloadId::new)
+    }
+
+    pub fn partition_id(&self, workload: WorkloadId, name: &str) -> Option<PartitionId> {
+        let range = self.workloads[workload].partitions.clone();
+        let names = &(*self.partition_names)[range.clone()];
+        let offset = names.binary_search_by(|known| partition_order(known, name)).ok()?;
+        Some(PartitionId::new(range.start + offset))
+    }
+
+    pub fn workload_of(&self, partition: PartitionId) -> &WorkloadRow {
+        &self.workloads[self.partitions[partition].workload]
+    }
+
+    /// `workload/partition`, for messages.
+    pub fn title(&self, partition: PartitionId) -> String {
+        format!("{}/{}", self.workload_of(partition).name, self.partition_names[partition])
+    }
+
+    pub fn state(&self, host: HostId) -> HostState {
+        self.hosts[host].state
+    }
+
+    pub fn domain(&self, label: LabelId, host: HostId) -> Option<DomainId> {
+        self.labels[label].domain[host]
+    }
+
+    pub fn cost_of_moving(&self, partition: PartitionId) -> Amount {
+        self.sizes[self.partitions[partition].size][self.move_cost]
+    }
+}

@@ -1,0 +1,78 @@
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+/// How to plan. Only `effort`, `repair_only` and stopping change the result.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How much work to spend on a plan with fewer moves.
+    pub effort: Effort,
+    /// Makes no move for the goal or a soft rule.
+    pub repair_only: bool,
+    /// The most threads to use. By default, one for each core.
+    pub threads: Option<NonZeroUsize>,
+    progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    stop: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+}
+
+impl Options {
+    /// Calls `report` as the search advances, from any thread.
+    #[must_use]
+    pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Arc::new(report));
+        self
+    }
+
+    /// Asks `stop` every few milliseconds. Once it says yes, the best safe plan so far is the result.
+    #[must_use]
+    pub fn stop_when(mut self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        self.stop = Some(Arc::new(stop));
+        self
+    }
+
+    pub(crate) fn report(&self, stage: &'static str, done: usize, total: usize) {
+        if let Some(report) = &self.progress {
+            report(Progress { stage, done, total });
+        }
+    }
+
+    pub(crate) fn should_stop(&self) -> bool {
+        self.stop.as_ref().is_some_and(|stop| stop())
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("effort", &self.effort)
+            .field("repair_only", &self.repair_only)
+            .field("threads", &self.threads)
+            .finish_non_exhaustive()
+    }
+}
+
+/// How much work to spend on a plan with fewer moves. It is counted in trials, never in time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Effort {
+    /// Little more than reaching the goal takes.
+    Quick,
+    /// About a second for 30,000 replicas.
+    #[default]
+    Normal,
+    /// About fifteen times that.
+    Thorough,
+}
+
+/// How far the search has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// What it is doing, such as `placing` or `balancing`.
+    pub stage: &'static str,
+    /// How much of this stage is done.
+    pub done: usize,
+    /// How much there is in all.
+    pub total: usize,
+}

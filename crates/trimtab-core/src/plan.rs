@@ -1,0 +1,212 @@
+//! A plan, by name. The plan file has the same shape.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::{Assignment, Name, Quantity};
+
+/// Safe steps from today's assignment to a better one.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Whether all is well once it has run.
+    pub status: Status,
+    /// Its figures.
+    pub summary: Summary,
+    /// The steps. Those of one wave may run at once, and the plan may stop after any wave.
+    pub waves: Vec<Vec<Step>>,
+    /// Where each replica ends up.
+    pub assignment: Assignment,
+    /// The replicas that are still missing then.
+    pub unplaced: Vec<Unplaced>,
+    /// The hard rules that are still broken then.
+    pub violations: Vec<Violation>,
+    /// The workloads whose partitions have leaders, so that the assignment can be read alone.
+    pub led_workloads: Vec<Name>,
+}
+
+impl Plan {
+    /// Every step, wave by wave.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.waves.iter().flatten()
+    }
+}
+
+/// Whether all is well.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// Every replica is placed, and no hard rule is broken.
+    #[default]
+    Ok,
+    /// Something is unplaced or broken.
+    Partial,
+}
+
+impl Status {
+    /// The word for it in a plan file.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Partial => "partial",
+        }
+    }
+}
+
+/// A plan's figures.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The number of `move` steps.
+    pub moves: usize,
+    /// The number of `add` steps.
+    pub adds: usize,
+    /// The number of `drop` steps.
+    pub drops: usize,
+    /// The number of `lead` steps.
+    pub leads: usize,
+    /// The number of `resize` steps.
+    pub resizes: usize,
+    /// The number of `activate` steps.
+    pub activates: usize,
+    /// The number of waves.
+    pub waves: usize,
+    /// The size of what is moved, in the policy's `move_cost` resource.
+    pub move_cost: Quantity,
+    /// No plan reaches this one's rules and balance for less.
+    pub move_cost_bound: Quantity,
+    /// For each balanced resource, the largest relative distance of a host from the mean, before the plan.
+    pub imbalance_before: BTreeMap<Name, f64>,
+    /// The same, after it.
+    pub imbalance_after: BTreeMap<Name, f64>,
+    /// The hosts that hold a replica after it.
+    pub hosts_used: usize,
+    /// The share of replicas that end on another host, or in another role, than they began.
+    pub divergence: f64,
+    /// A hash of the input that ignores order. It tells a stale plan.
+    pub fingerprint: String,
+    /// Whether the caller stopped the search early. The plan is safe all the same.
+    pub cut_short: bool,
+}
+
+/// One thing done to one partition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The partition's workload.
+    pub workload: Name,
+    /// The partition.
+    pub partition: Name,
+    /// What is done.
+    pub op: Op,
+    /// The address that the new replica of an add or a move takes.
+    pub address: Option<Name>,
+    /// The rule or goal that the step serves.
+    pub why: Name,
+    /// For a step that makes room, the partition that gets it, as `workload/partition`.
+    pub makes_room_for: Option<Box<str>>,
+}
+
+impl Step {
+    /// A step with no address.
+    pub fn new(workload: impl Into<Name>, partition: impl Into<Name>, op: Op, why: impl Into<Name>) -> Self {
+        let (workload, partition, why) = (workload.into(), partition.into(), why.into());
+        Self { workload, partition, op, address: None, why, makes_room_for: None }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}/{} ", self.op.as_str(), self.workload, self.partition)?;
+        match &self.op {
+            Op::Move { from, to } => write!(f, "from {from} to {to}"),
+            Op::Drop(host) | Op::Lead(host) => write!(f, "from {host}"),
+            Op::Add(host) | Op::Resize(host) | Op::Activate(host) => write!(f, "on {host}"),
+        }
+    }
+}
+
+/// What a [`Step`] does, and on which host.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Op {
+    /// Supplies a missing replica, last in the list.
+    Add(Name),
+    /// Copies a replica, then drops the old one. The copy takes its place in the list.
+    Move {
+        /// The host that it leaves.
+        from: Name,
+        /// The host that it arrives on.
+        to: Name,
+    },
+    /// Removes a replica.
+    Drop(Name),
+    /// Puts a replica at the front of the list. No data moves.
+    Lead(Name),
+    /// Gives a replica its workload's resources, in place.
+    Resize(Name),
+    /// Starts a reserved or inactive copy, last in the list.
+    Activate(Name),
+}
+
+impl Op {
+    /// The word for it in a plan file.
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Self::Add(_) => "add",
+            Self::Move { .. } => "move",
+            Self::Drop(_) => "drop",
+            Self::Lead(_) => "lead",
+            Self::Resize(_) => "resize",
+            Self::Activate(_) => "activate",
+        }
+    }
+
+    /// The host that it acts on; for a move, the target.
+    pub fn host(&self) -> &Name {
+        match self {
+            Self::Move { to: host, .. }
+            | Self::Add(host)
+            | Self::Drop(host)
+            | Self::Lead(host)
+            | Self::Resize(host)
+            | Self::Activate(host) => host,
+        }
+    }
+}
+
+/// A partition that lacks replicas.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unplaced {
+    /// Its workload.
+    pub workload: Name,
+    /// The partition.
+    pub partition: Name,
+    /// How many it lacks.
+    pub count: u32,
+    /// Every rule that keeps one off at least one open host, the most hosts first.
+    pub reasons: Vec<Reason>,
+}
+
+/// A rule that keeps a replica off some hosts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Reason {
+    /// The rule.
+    pub rule: Name,
+    /// How many hosts it rules out.
+    pub hosts: usize,
+    /// What it objects to on the nearest miss.
+    pub message: String,
+}
+
+/// A hard rule that is broken.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The rule.
+    pub rule: Name,
+    /// Where, and by how much.
+    pub message: String,
+}
