@@ -2,7 +2,9 @@
 
 mod check;
 mod cluster;
+mod fingerprint;
 mod invalid;
+mod measures;
 mod model;
 mod name;
 mod options;
@@ -16,6 +18,7 @@ pub use cluster::{
     Scope, Selector, Spread, Tenant, Throttle, Workload,
 };
 pub use invalid::{Invalid, Mistake};
+pub use measures::{Diff, Difference, HostUtilization, ResourceUtilization, Role, Usage, UsageBy, diff};
 pub use name::Name;
 pub use options::{Effort, Options, Progress};
 pub use plan::{Op, Plan, Reason, Status, Step, Summary, Unplaced, Violation};

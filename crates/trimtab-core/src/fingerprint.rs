@@ -1,0 +1,185 @@
+//! A hash of everything that a plan depends on, so that a stale plan is noticed.
+//!
+//! Plans outlive releases, so the bytes hashed for a given cluster never change: a new field is written only where it
+//! differs from its default.
+
+use itertools::Itertools;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::model::{Amount, Held, Layout, Model, PartitionRow, WorkloadRow};
+use crate::{Group, Host, Name, Policy, Resources, Scope, Selector, Spread, Tenant};
+
+/// XXH3-128 of the cluster, in hex. Annotations don't count, nor does the order of any list but a partition's.
+pub(crate) fn fingerprint(model: &Model, layout: &Layout) -> String {
+    let mut bytes = Bytes::default();
+    bytes.policy(&model.policy);
+    bytes.list(&model.resources, |bytes, name| bytes.text(name));
+    bytes.list(model.hosts.iter(), Bytes::host);
+    bytes.list(model.tenants.iter(), Bytes::tenant);
+    bytes.list(model.groups.iter().map(|group| &group.spec), Bytes::group);
+    bytes.list(model.workloads.iter(), |bytes, workload| {
+        bytes.workload(model, workload);
+        bytes.partitions(model, layout, workload);
+    });
+    format!("{:032x}", xxh3_128(&bytes.0))
+}
+
+/// An encoding in which no two values look alike: numbers are LEB128, and texts and lists begin with their length.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Bytes(Vec<u8>);
+
+impl Bytes {
+    fn policy(&mut self, policy: &Policy) {
+        self.text(policy.goal.as_str());
+        self.list(&policy.balance, |bytes, resources| bytes.names(resources));
+        self.number(policy.tolerance.to_bits());
+        self.names(&policy.balance_within);
+        self.text(&policy.move_cost);
+        self.list(policy.max_moves, Self::number);
+        self.list(policy.max_move_cost.map(|cost| cost.thousandths()), Self::number);
+        self.list(&policy.max_utilization, |bytes, (resource, ceiling)| {
+            bytes.text(resource);
+            bytes.number(ceiling.to_bits());
+        });
+        self.number(policy.spare_hosts);
+        self.number(policy.throttle.per_host);
+        self.list(policy.throttle.per_wave, Self::number);
+        self.set(&policy.spread, Self::spread);
+    }
+
+    fn host(&mut self, host: &Host) {
+        self.text(&host.name);
+        self.resources(&host.capacity);
+        self.list(&host.labels, |bytes, (label, value)| {
+            bytes.text(label);
+            bytes.text(value);
+        });
+        self.text(host.state.as_str());
+        self.names(&host.taints);
+        self.names(&host.reserved_for);
+        self.number(host.cost.thousandths());
+        self.names(&host.addresses);
+    }
+
+    fn tenant(&mut self, tenant: &Tenant) {
+        self.text(&tenant.name);
+        self.list(tenant.max_hosts, Self::number);
+        self.resources(&tenant.quota);
+    }
+
+    fn group(&mut self, group: &Group) {
+        self.text(&group.name);
+        self.text(&group.by);
+        self.number(group.max);
+        self.flags([group.together, group.soft]);
+    }
+
+    fn spread(&mut self, spread: &Spread) {
+        self.text(&spread.by);
+        self.list(spread.max, Self::number);
+        self.list(spread.min_domains, Self::number);
+        self.number(spread.skew);
+        self.flags([spread.of == Scope::Workload, spread.soft]);
+    }
+
+    fn workload(&mut self, model: &Model, workload: &WorkloadRow) {
+        self.text(&workload.name);
+        self.names(workload.tenant.map(|tenant| &model.tenants[tenant].name));
+        self.list(workload.leader.map(|extra| &model.sizes[extra]), Self::amounts);
+        self.list([&workload.require, &workload.avoid, &workload.prefer], Self::selector);
+        self.names(&workload.tolerate);
+        self.set(workload.spreads.iter().map(|spread| &spread.spec), Self::spread);
+        self.names(workload.groups.iter().map(|&group| &model.groups[group].spec.name));
+        self.list(workload.isolated_hosts, Self::number);
+        self.number(workload.claim.priority.cast_unsigned());
+        self.list(workload.min_active, Self::number);
+        self.flags([workload.stateless, workload.shared_storage, workload.needs_address]);
+    }
+
+    fn partitions(&mut self, model: &Model, layout: &Layout, workload: &WorkloadRow) {
+        self.number(workload.partitions().count() as u64);
+        let mut last_size = None;
+        for partition in workload.partitions() {
+            let row = &model.partitions[partition];
+            let size = &model.sizes[row.size];
+            let is_new_size = last_size.replace(size) != Some(size);
+            self.text(&model.partition_names[partition]);
+            self.number(row.wanted);
+            self.flags([row.pinned]);
+            self.list(is_new_size.then_some(size), Self::amounts);
+            self.list(layout.of(partition), |bytes, held| bytes.replica(model, row, held));
+        }
+    }
+
+    fn replica(&mut self, model: &Model, partition: &PartitionRow, held: &Held) {
+        let is_plain = *held == Held::active(held.host, partition.size);
+        self.number(held.host.0);
+        self.flags([is_plain]);
+        if !is_plain {
+            self.text(held.state.as_str());
+            self.flags([held.lagging]);
+            self.names(held.address.map(|index| &model.hosts[held.host].addresses[index as usize]));
+            self.amounts(&model.sizes[held.size]);
+        }
+    }
+
+    fn selector(&mut self, selector: &Selector) {
+        self.list(selector, |bytes, (label, values)| {
+            bytes.text(label);
+            bytes.names(values);
+        });
+    }
+
+    fn resources(&mut self, resources: &Resources) {
+        self.list(resources.iter(), |bytes, (resource, amount)| {
+            bytes.text(resource);
+            bytes.number(amount.thousandths());
+        });
+    }
+
+    fn amounts(&mut self, amounts: &[Amount]) {
+        self.list(amounts.iter().map(|amount| amount.cast_unsigned()), Self::number);
+    }
+
+    fn names<'a>(&mut self, names: impl IntoIterator<Item = &'a Name>) {
+        self.set(names, |bytes, name| bytes.text(name));
+    }
+
+    /// A list whose order means nothing.
+    fn set<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl Fn(&mut Self, T)) {
+        let encoded = items.into_iter().map(|item| {
+            let mut bytes = Self::default();
+            write(&mut bytes, item);
+            bytes
+        });
+        self.list(encoded.sorted(), |bytes, item| bytes.0.extend(item.0));
+    }
+
+    fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+        write: impl Fn(&mut Self, T),
+    ) {
+        let items = items.into_iter();
+        self.number(items.len() as u64);
+        items.for_each(|item| write(self, item));
+    }
+
+    fn flags<const N: usize>(&mut self, flags: [bool; N]) {
+        self.0.extend(flags.map(u8::from));
+    }
+
+    fn text(&mut self, text: &str) {
+        self.number(text.len() as u64);
+        self.0.extend(text.as_bytes());
+    }
+
+    fn number(&mut self, number: impl Into<u128>) {
+        let mut rest = number.into();
+        while rest >= 0x80 {
+            self.0.push(rest as u8 | 0x80);
+            rest >>= 7;
+        }
+        self.0.push(rest as u8);
+    }
+}
