@@ -1,5 +1,5 @@
 use crate::model::{Layout, Model};
-use crate::{Cluster, Fault, Findings, Invalid, Options, Plan};
+use crate::{Cluster, Fault, Findings, Invalid, Options, Plan, check};
 
 /// A valid cluster, ready to be planned and asked about.
 #[derive(Clone)]
@@ -37,12 +37,12 @@ impl Planner {
 
     /// What is missing or broken now.
     pub fn check(&self) -> Findings {
-        Findings::default()
+        check::judge(&self.model, &self.layout)
     }
 
     /// Whether a plan, perhaps edited or old, is safe on this cluster.
-    pub fn check_plan(&self, _plan: &Plan) -> Result<(), Fault> {
-        Ok(())
+    pub fn check_plan(&self, plan: &Plan) -> Result<(), Fault> {
+        check::check_plan(&self.model, &self.layout, plan)
     }
 
     pub(crate) fn model(&self) -> &Model {

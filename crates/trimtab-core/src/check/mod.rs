@@ -1,6 +1,27 @@
-//! Judges a cluster, and replays a plan from scratch.
+//! Judges a cluster, and replays a plan from scratch. It reads the model's facts, and nothing of the search.
 
-use crate::{Name, Status, Unplaced, Violation};
+/// Returns a [`Fault`] against `$rule` unless `$holds`. The message is built only then.
+macro_rules! ensure {
+    ($holds:expr, $rule:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err($crate::check::Fault::new($rule, format!($($message)+)));
+        }
+    };
+}
+
+mod account;
+mod breaches;
+mod directory;
+mod facts;
+mod owners;
+mod replay;
+mod rules;
+
+pub(crate) use replay::replay;
+
+use crate::model::{Amount, Layout, Model};
+use crate::{Name, Plan, Status, Unplaced, Violation};
+use breaches::Breaches;
 
 /// What is missing or broken in a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,4 +48,43 @@ pub struct Fault {
     pub rule: Name,
     /// What goes wrong.
     pub message: String,
+}
+
+impl Fault {
+    fn new(rule: &str, message: String) -> Self {
+        Self { wave: None, step: None, rule: rule.into(), message }
+    }
+}
+
+/// Where safe waves lead.
+pub(crate) struct Outcome {
+    /// In exact list order.
+    pub layout: Layout,
+    pub findings: Findings,
+    pub move_cost: Amount,
+}
+
+/// What is missing or broken in a layout. It gives no reasons for what is unplaced: that takes a search.
+pub(crate) fn judge(model: &Model, layout: &Layout) -> Findings {
+    findings(model, layout, Breaches::described(model, layout))
+}
+
+/// Whether a plan's waves are safe, and it tells the truth about where they lead. Its summary plays no part.
+pub(crate) fn check_plan(model: &Model, layout: &Layout, plan: &Plan) -> Result<(), Fault> {
+    account::check(model, plan, &replay(model, layout, &plan.waves)?)
+}
+
+fn findings(model: &Model, layout: &Layout, breaches: Breaches) -> Findings {
+    let unplaced = model.partitions.entries().filter_map(|(partition, row)| {
+        let count = row.wanted.saturating_sub(facts::active(layout.of(partition)));
+        (count > 0).then(|| Unplaced {
+            workload: model.workloads[row.workload].name.clone(),
+            partition: model.partition_names[partition].clone(),
+            count,
+            reasons: Vec::new(),
+        })
+    });
+    let (unplaced, violations): (Vec<_>, _) = (unplaced.collect(), breaches.into_violations());
+    let status = if unplaced.is_empty() && violations.is_empty() { Status::Ok } else { Status::Partial };
+    Findings { status, unplaced, violations }
 }

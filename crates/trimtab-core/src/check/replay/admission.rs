@@ -1,0 +1,42 @@
+//! A replica arrives only on an open host that `selector`, `taint`, `reservation` and `spare` allow.
+
+use super::Guard;
+use super::wave::Wave;
+use crate::check::Fault;
+use crate::check::rules::admission::refusal;
+use crate::measures::spares;
+use crate::model::{HostId, Layout, Model};
+
+pub(super) struct Admission<'a> {
+    model: &'a Model,
+    spares: Vec<HostId>,
+}
+
+impl<'a> Admission<'a> {
+    pub fn new(model: &'a Model, start: &Layout) -> Self {
+        Self { model, spares: spares(model, start) }
+    }
+}
+
+impl Guard for Admission<'_> {
+    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
+        let model = self.model;
+        wave.check_each(|change| {
+            let Some(host) = change.arrival() else { return Ok(()) };
+            let state = model.state(host);
+            let arrives = || format!("{} arrives on host {}", model.title(change.partition), model.hosts[host].name);
+            ensure!(state.is_open(), "state", "{}, which is {}", arrives(), state.as_str());
+            if let Some(refusal) = refusal(model, model.workload_of(change.partition), host) {
+                return Err(Fault::new(refusal.rule(), format!("{}, which {refusal}", arrives())));
+            }
+            let is_displaced = change.removed().is_some_and(|old| model.state(old.host).must_empty());
+            ensure!(
+                is_displaced || self.spares.binary_search(&host).is_err(),
+                "spare",
+                "{}, which is a spare for replicas that leave a down or draining host",
+                arrives()
+            );
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! No wave ends with a partition in fewer domains than it both starts and ends the plan with.
+
+use rustc_hash::FxHashSet;
+
+use super::drops::evicts;
+use super::wave::Wave;
+use super::{Guard, Position};
+use crate::Scope;
+use crate::check::Fault;
+use crate::check::facts::{counted, hard_spreads, so_many, tally};
+use crate::model::{Held, LabelId, Layout, Model, PartitionId};
+
+pub(super) struct Span<'a> {
+    model: &'a Model,
+    start: &'a Layout,
+    dips: Vec<Dip>,
+    evicted: FxHashSet<PartitionId>,
+}
+
+/// A step that left a partition in fewer domains than it started in.
+struct Dip {
+    at: Position,
+    partition: PartitionId,
+    label: LabelId,
+    domains: u32,
+}
+
+impl<'a> Span<'a> {
+    pub fn new(model: &'a Model, start: &'a Layout) -> Self {
+        Self { model, start, dips: Vec::new(), evicted: FxHashSet::default() }
+    }
+
+    fn domains(&self, label: LabelId, list: &[Held]) -> u32 {
+        tally(self.model, label, counted(self.model, list)).len() as u32
+    }
+}
+
+impl Guard for Span<'_> {
+    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
+        for change in wave.changes.iter().filter(|change| change.removed().is_some()) {
+            let partition = change.partition;
+            if evicts(self.model, wave, change) {
+                self.evicted.insert(partition);
+            }
+            for (_, spread) in hard_spreads(self.model.workload_of(partition), Scope::Partition) {
+                let domains = self.domains(spread.label, wave.after(partition));
+                if domains < self.domains(spread.label, self.start.of(partition)) {
+                    self.dips.push(Dip { at: change.at, partition, label: spread.label, domains });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn end(&self, end: &Layout) -> Result<(), Fault> {
+        self.dips.iter().filter(|dip| !self.evicted.contains(&dip.partition)).try_for_each(|dip| {
+            dip.at.blame(|| {
+                ensure!(
+                    dip.domains >= self.domains(dip.label, end.of(dip.partition)),
+                    "spread",
+                    "{} is left in {} of {}, fewer than it starts and ends with",
+                    self.model.title(dip.partition),
+                    so_many(dip.domains, "domain"),
+                    self.model.labels[dip.label].name,
+                );
+                Ok(())
+            })
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! `group`: a group's replicas keep apart, or together.
+
+use crate::check::breaches::{Aspect, Breaches, Subject};
+use crate::check::facts::{all_counted, domain_title, so_many, tally};
+use crate::model::{Layout, Model};
+
+pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
+    for (id, group) in model.groups.entries().filter(|(_, group)| !group.spec.soft) {
+        let (spec, subject) = (&group.spec, Subject::Group(id));
+        let mut hosts = group.members.iter().flat_map(|&member| all_counted(model, layout, &model.workloads[member]));
+        let counts = tally(model, group.label, hosts.clone());
+        if spec.together {
+            // Hosts without the label aren't known to be with the rest.
+            let domains = counts.len() as u32 + u32::from(hosts.any(|host| model.domain(group.label, host).is_none()));
+            breaches.report(("group", subject, Aspect::Whole), domains.saturating_sub(1), || {
+                format!("group {} is in {domains} domains of {}, and must be in one", spec.name, spec.by)
+            });
+            continue;
+        }
+        for (domain, count) in counts {
+            breaches.report(("group", subject, Aspect::Domain(domain)), count.saturating_sub(spec.max), || {
+                let (replicas, domain) = (so_many(count, "replica"), domain_title(model, group.label, domain));
+                format!("group {} has {replicas} in {domain}, over the limit of {}", spec.name, spec.max)
+            });
+        }
+    }
+}

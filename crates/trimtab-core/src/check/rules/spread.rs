@@ -1,0 +1,126 @@
+//! `spread`: a cap on each domain, a least number of domains, or evenness over them.
+
+use rustc_hash::FxHashMap;
+
+use super::admission::refusal;
+use crate::check::breaches::{Aspect, Breaches, Subject};
+use crate::check::facts::{Tally, all_counted, counted, domain_title, hard_spreads, so_many, tally};
+use crate::model::{DomainId, HostId, LabelId, Layout, Model, SpreadRow, TenantId, WorkloadRow};
+use crate::{Name, Scope, Selector};
+
+pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
+    let mut able = AbleHosts::default();
+    for (id, workload) in model.workloads.entries() {
+        for (index, spread) in hard_spreads(workload, Scope::Partition) {
+            for partition in workload.partitions() {
+                let rule = Rule { model, workload, spread, index, subject: Subject::Partition(partition) };
+                rule.judge(counted(model, layout.of(partition)), &mut able, breaches);
+            }
+        }
+        for (index, spread) in hard_spreads(workload, Scope::Workload) {
+            let rule = Rule { model, workload, spread, index, subject: Subject::Workload(id) };
+            rule.judge(all_counted(model, layout, workload), &mut able, breaches);
+        }
+    }
+}
+
+/// One spread, on one partition or one whole workload.
+struct Rule<'a> {
+    model: &'a Model,
+    workload: &'a WorkloadRow,
+    spread: &'a SpreadRow,
+    index: usize,
+    subject: Subject,
+}
+
+impl<'a> Rule<'a> {
+    fn judge(&self, hosts: impl Iterator<Item = HostId> + Clone, able: &mut AbleHosts<'a>, breaches: &mut Breaches) {
+        let spec = &self.spread.spec;
+        let site = |domain| ("spread", self.subject, Aspect::Spread(self.index, domain));
+        let counts = tally(self.model, self.spread.label, hosts.clone());
+        if let Some(max) = spec.max {
+            for &(domain, count) in &counts {
+                let message = || format!("{}, over the limit of {max}", self.holding(domain, count));
+                breaches.report(site(Some(domain)), count.saturating_sub(max), message);
+            }
+        }
+        if let Some(least) = spec.min_domains {
+            let (due, has) = (least.min(hosts.count() as u32), counts.len() as u32);
+            breaches.report(site(None), due.saturating_sub(has), || {
+                format!("{} is in {} of {}, and needs {due}", self.title(), so_many(has, "domain"), spec.by)
+            });
+        } else if spec.max.is_none()
+            && let Some(&(fullest, most)) =
+                counts.iter().filter(|&&(_, count)| count > spec.skew).max_by_key(|entry| entry.1)
+            && let Some((emptiest, fewest)) = self.emptiest_with_room(hosts, &counts, able)
+        {
+            let excess: u32 =
+                counts.iter().map(|&(_, count)| count.saturating_sub(fewest).saturating_sub(spec.skew)).sum();
+            breaches.report(site(None), excess, || {
+                let emptiest = domain_title(self.model, self.spread.label, emptiest);
+                format!("{} but {fewest} in {emptiest}, which could take one", self.holding(fullest, most))
+            });
+        }
+    }
+
+    /// Of the domains with a host able to take one more replica, the first that has the fewest.
+    fn emptiest_with_room(
+        &self,
+        hosts: impl Iterator<Item = HostId>,
+        counts: &Tally,
+        able: &mut AbleHosts<'a>,
+    ) -> Option<(DomainId, u32)> {
+        let (model, label) = (self.model, self.spread.label);
+        let taken = match self.subject {
+            Subject::Partition(_) => tally(model, label, hosts.filter(|&host| is_able(model, self.workload, host))),
+            _ => Tally::new(),
+        };
+        let mut emptiest: Option<(DomainId, u32)> = None;
+        for &(domain, hosts) in able.by_domain(model, self.workload, label) {
+            let count = count_in(counts, domain);
+            if hosts > count_in(&taken, domain) && emptiest.is_none_or(|(_, fewest)| count < fewest) {
+                emptiest = Some((domain, count));
+            }
+            // None can be emptier. Stopping here keeps the cost to the domains in use, however many there are.
+            if count == 0 {
+                break;
+            }
+        }
+        emptiest
+    }
+
+    fn holding(&self, domain: DomainId, count: u32) -> String {
+        let domain = domain_title(self.model, self.spread.label, domain);
+        format!("{} has {} in {domain}", self.title(), so_many(count, "replica"))
+    }
+
+    fn title(&self) -> String {
+        match self.subject {
+            Subject::Partition(partition) => self.model.title(partition),
+            _ => self.workload.name.to_string(),
+        }
+    }
+}
+
+/// All that decides which hosts a workload may use.
+type Terms<'a> = (&'a Selector, &'a Selector, &'a [Name], Option<TenantId>);
+
+/// How many hosts of each domain are able to take a replica, shared by the workloads with the same terms.
+#[derive(Default)]
+struct AbleHosts<'a>(FxHashMap<(Terms<'a>, LabelId), Tally>);
+
+impl<'a> AbleHosts<'a> {
+    fn by_domain(&mut self, model: &Model, workload: &'a WorkloadRow, label: LabelId) -> &Tally {
+        let terms = (&workload.require, &workload.avoid, &workload.tolerate[..], workload.tenant);
+        let able = model.hosts.ids().filter(|&host| is_able(model, workload, host));
+        self.0.entry((terms, label)).or_insert_with(|| tally(model, label, able))
+    }
+}
+
+fn is_able(model: &Model, workload: &WorkloadRow, host: HostId) -> bool {
+    model.state(host).is_open() && refusal(model, workload, host).is_none()
+}
+
+fn count_in(tally: &Tally, domain: DomainId) -> u32 {
+    tally.binary_search_by_key(&domain, |entry| entry.0).map_or(0, |at| tally[at].1)
+}
