@@ -1,0 +1,121 @@
+//! Cluster files: merging several into one cluster, and writing one.
+
+use std::io::{self, Write};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use trimtab_core::{Cluster, Name, Planner, Policy};
+
+use crate::document::Node;
+use crate::locate::locate;
+use crate::plan_file::has_keys_of_plan;
+use crate::schema::{Record, VERSION, Value, check_version, resolve_key};
+use crate::writer::{Style, Writer};
+use crate::{Error, Source};
+
+const KEYS: &[&str] = &["version", "policy", "hosts", "tenants", "groups", "workloads", "assignment"];
+
+/// A way to write a cluster file. Reading tells them apart by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Syntax {
+    /// Tidy enough to edit.
+    Yaml,
+    /// On one line, and the fastest to read.
+    Json,
+}
+
+/// Merges cluster files in order. A plan file among them supplies its assignment.
+///
+/// Whether the result makes sense is for a [`Planner`] to say, and [`Error::locate`] finds the lines it objects to.
+pub fn read_cluster(sources: &[Source]) -> Result<Cluster, Error> {
+    let (mut cluster, mut diagnostics, mut has_gaps) = (Cluster::default(), Vec::new(), false);
+    for source in sources {
+        let mut document = source.document()?;
+        document.ignores_unknown_keys = has_keys_of_plan(document.root());
+        let merge = if document.ignores_unknown_keys { merge_plan } else { merge_cluster };
+        if check_version(document.root()).is_some() {
+            merge(&mut cluster, document.root());
+        }
+        diagnostics.extend(document.diagnostics());
+        has_gaps |= document.has_gaps();
+    }
+    if diagnostics.is_empty() {
+        return Ok(cluster);
+    }
+    // What the planner would say next saves the user a round. Only the caller knows whether deleting is allowed.
+    cluster.allow_delete = true;
+    let mistakes = if has_gaps { None } else { Planner::new(cluster).err() }.map_or_else(Vec::new, |all| all.mistakes);
+    Err(Error::new(diagnostics.into_iter().chain(mistakes.iter().map(|mistake| locate(mistake, sources)))))
+}
+
+/// Writes a file that reads back as the same cluster. Keys at their default are left out.
+pub fn write_cluster(cluster: &Cluster, syntax: Syntax, mut out: impl Write) -> io::Result<()> {
+    fn unless_empty<V: Value + Default + PartialEq>(out: &mut Writer, key: &str, value: &V) {
+        if *value != V::default() {
+            value.write(out.key(key));
+        }
+    }
+    let style = match syntax {
+        Syntax::Yaml => Style::Yaml,
+        Syntax::Json => Style::CompactJson,
+    };
+    Writer::file(&mut out, style, |out| {
+        VERSION.write(out.key("version"));
+        unless_empty(out, "policy", &cluster.policy);
+        unless_empty(out, "hosts", &cluster.hosts);
+        unless_empty(out, "tenants", &cluster.tenants);
+        unless_empty(out, "groups", &cluster.groups);
+        unless_empty(out, "workloads", &cluster.workloads);
+        unless_empty(out, "assignment", &cluster.assignment);
+    })
+}
+
+fn merge_plan(cluster: &mut Cluster, root: Node) {
+    match root.get("assignment") {
+        Some(assignment) => cluster.assignment.amend(assignment),
+        None => root.refuse("this plan has no `assignment` to carry on from", None).unwrap_or_default(),
+    }
+}
+
+fn merge_cluster(cluster: &mut Cluster, root: Node) {
+    // Keys that start with `x-` are a place to define anchors.
+    for (key, value) in root.entries().into_iter().flatten().filter(|(key, _)| !key.starts_with("x-")) {
+        match if KEYS.contains(&key) { Some(key) } else { resolve_key(key, value, KEYS) } {
+            _ if value.is_null() => {}
+            Some("policy") => replace_keys(&mut cluster.policy, value),
+            Some("hosts") if value.is_list() && value.children().count() > Cluster::MAX_HOSTS => {
+                value.refuse::<()>(format!("this is past the limit of {} hosts", Cluster::MAX_HOSTS), None);
+            }
+            Some("hosts") => join(&mut cluster.hosts, value, |host| &host.name),
+            Some("tenants") => join(&mut cluster.tenants, value, |tenant| &tenant.name),
+            Some("groups") => join(&mut cluster.groups, value, |group| &group.name),
+            Some("workloads") => join(&mut cluster.workloads, value, |workload| &workload.name),
+            Some("assignment") => cluster.assignment.amend(value),
+            _ => {}
+        }
+    }
+}
+
+fn replace_keys(policy: &mut Policy, node: Node) {
+    for key in Policy::KEYS.iter().filter(|key| node.get(key).is_some()) {
+        policy.reset_key(key);
+    }
+    policy.amend(node);
+}
+
+/// Appends a list's entries, except that one with an earlier file's name amends that entry.
+fn join<R: Record>(entries: &mut Vec<R>, list: Node, name_of: fn(&R) -> &Name) {
+    let earlier: FxHashMap<Name, usize> = entries.iter().map(name_of).cloned().zip(0..).collect();
+    let mut seen = FxHashSet::default();
+    for item in list.items().into_iter().flatten() {
+        let name = item.get("name").and_then(Node::as_text);
+        if let Some(name) = name.filter(|&name| !seen.insert(name)) {
+            let help = "rename one, or join the two; only a later file can amend an entry";
+            item.refuse::<()>(format!("the name `{name}` is repeated in this file"), Some(help.into()));
+        }
+        match name.and_then(|name| earlier.get(name)) {
+            Some(&index) => entries[index].amend(item),
+            None => entries.extend(R::read(item)),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Errors that show the line.
+
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use itertools::Itertools;
+
+use crate::Source;
+
+/// The most mistakes that one error shows.
+pub(crate) const MAX_SHOWN: usize = 20;
+/// The most characters shown of a mistake, and on each side of it. A JSON file may be one line of megabytes.
+const EXCERPT_REACH: usize = 40;
+const LONGEST_MESSAGE: usize = 500;
+
+/// Everything that is wrong with some input: for each mistake the file, line and field, and what would put it right.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    diagnostics: Vec<Diagnostic>,
+    has_more: bool,
+}
+
+impl Error {
+    /// Takes only as many diagnostics as it shows.
+    pub(crate) fn new(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Self {
+        let mut diagnostics = diagnostics.into_iter();
+        Self { diagnostics: diagnostics.by_ref().take(MAX_SHOWN).collect(), has_more: diagnostics.next().is_some() }
+    }
+
+    /// The text for a terminal. Each mistake starts with `error: `, and there is no final newline.
+    pub fn render(&self, color: bool) -> String {
+        let renderer = if color { Renderer::styled() } else { Renderer::plain() };
+        let mut parts = self.diagnostics.iter().map(|diagnostic| renderer.render(&[diagnostic.group()])).collect_vec();
+        if self.has_more {
+            parts.push(format!("There are more mistakes; these are the first {MAX_SHOWN}."));
+        }
+        parts.join("\n\n")
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(false))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::new([diagnostic])
+    }
+}
+
+/// One mistake, ready to show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Diagnostic {
+    message: String,
+    help: Option<String>,
+    place: Option<Box<Place>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Place {
+    file: String,
+    line: usize,
+    column: usize,
+    excerpt: String,
+    marked: Range<usize>,
+}
+
+impl Diagnostic {
+    pub fn new(message: impl AsRef<str>) -> Self {
+        Self { message: printable(message.as_ref()), help: None, place: None }
+    }
+
+    /// A mistake in the field that `path` leads to.
+    pub fn of_field(path: &[impl fmt::Display], message: &str, help: Option<&str>) -> Self {
+        let separator = if path.is_empty() { "" } else { ": " };
+        let field = printable(&path.iter().join("."));
+        Self { message: field + separator + &printable(message), help: help.map(printable), place: None }
+    }
+
+    pub fn help(self, help: &str) -> Self {
+        Self { help: Some(printable(help)), ..self }
+    }
+
+    /// Marks a range of bytes, or as much of it as is on its first line.
+    pub fn at(self, source: &Source, span: Range<usize>) -> Self {
+        let text = source.text();
+        let start = (0..=span.start.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+        let (before, rest) = text.split_at(start);
+        let lead = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+        let rest = rest.split(['\n', '\r']).next().unwrap_or_default();
+        let (marked, tail) = rest.split_at_checked(span.len()).unwrap_or((rest, ""));
+
+        let lead_length = lead.chars().count();
+        let mut excerpt = String::from(if lead_length > EXCERPT_REACH { "…" } else { "" });
+        excerpt.extend(lead.chars().skip(lead_length.saturating_sub(EXCERPT_REACH)).map(visible));
+        let marked_from = excerpt.len();
+        excerpt += &clipped(marked.chars().map(visible), EXCERPT_REACH);
+        let marked = marked_from..excerpt.len();
+        excerpt += &clipped(tail.chars().map(visible), EXCERPT_REACH);
+
+        let line = 1 + before.matches('\n').count().max(before.matches('\r').count());
+        let place = Place { file: printable(source.name()), line, column: lead_length + 1, excerpt, marked };
+        Self { place: Some(Box::new(place)), ..self }
+    }
+
+    fn group(&self) -> Group<'_> {
+        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
+        if let Some(place) = &self.place {
+            let mark = AnnotationKind::Primary.span(place.marked.clone());
+            group = group
+                .element(Origin::path(&place.file).line(place.line).char_column(place.column))
+                .element(Snippet::source(&place.excerpt).line_start(place.line).annotation(mark));
+        }
+        group.elements(self.help.iter().map(|help| Level::HELP.message(help)))
+    }
+}
+
+/// Keeps a user's text from driving the terminal.
+fn visible(character: char) -> char {
+    match character {
+        '\t' => ' ',
+        _ if character.is_control() => char::REPLACEMENT_CHARACTER,
+        _ => character,
+    }
+}
+
+fn printable(text: &str) -> String {
+    clipped(text.chars().map(visible), LONGEST_MESSAGE)
+}
+
+fn clipped(mut characters: impl Iterator<Item = char>, most: usize) -> String {
+    let mut text: String = characters.by_ref().take(most).collect();
+    text.extend(characters.next().map(|_| '…'));
+    text
+}

@@ -1,0 +1,30 @@
+//! Reads and writes trimtab's cluster and plan files.
+//!
+//! ```
+//! use trimtab_core::Planner;
+//! use trimtab_format::{Error, Source, read_cluster};
+//!
+//! let sources = [
+//!     Source::new("imported.json", r#"{"hosts": [{"name": "a", "capacity": {"memory": "4Gi"}}]}"#)?,
+//!     Source::new("mine.yaml", "workloads: [{name: web, resources: {memroy: 1Gi}}]")?,
+//! ];
+//! let planner = Planner::new(read_cluster(&sources)?).map_err(|invalid| Error::locate(&invalid, &sources));
+//! assert!(planner.is_err_and(|error| error.to_string().contains("mine.yaml:1:37")));
+//! # Ok::<(), Error>(())
+//! ```
+
+mod atomic;
+mod cluster_file;
+mod document;
+mod error;
+mod locate;
+mod plan_file;
+mod schema;
+mod source;
+mod writer;
+
+pub use atomic::write_atomically;
+pub use cluster_file::{Syntax, read_cluster, write_cluster};
+pub use error::Error;
+pub use plan_file::{is_plan, read_plan, write_plan};
+pub use source::Source;
