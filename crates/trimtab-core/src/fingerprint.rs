@@ -183,3 +183,52 @@ impl Bytes {
         self.0.push(rest as u8);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Cluster, HostState, Workload};
+
+    fn of(change: fn(&mut Cluster)) -> String {
+        let host = |name| Host::new(name).with_capacity("cpu", 8).with_label("zone", name);
+        let db = Workload::new("db").with_replicas(2).with_resource("cpu", 1).with_spread(Spread::by("zone"));
+        let mut cluster = Cluster::new(["a", "b"].map(host), [db, Workload::new("web")]);
+        cluster.hosts[0].taints = vec!["x".into(), "y".into()];
+        cluster.assignment.set("db", "0", ["a", "b"]);
+        change(&mut cluster);
+        let (model, layout) = Model::build(&cluster).expect("a valid cluster");
+        fingerprint(&model, &layout)
+    }
+
+    #[test]
+    fn it_is_the_same_in_every_release() {
+        assert_eq!(of(|_| {}), "2bc386cd8696cb29c5a7d767095c6aed");
+    }
+
+    #[test]
+    fn order_and_annotations_leave_no_trace() {
+        let rearranged = of(|cluster| {
+            cluster.hosts[0].taints.reverse();
+            cluster.hosts[0].annotations.insert("note".into(), "new fan".into());
+            cluster.hosts.reverse();
+            cluster.workloads.reverse();
+        });
+        assert_eq!(rearranged, of(|_| {}));
+    }
+
+    #[test]
+    fn every_change_shows() {
+        let changes: [fn(&mut Cluster); 9] = [
+            |_| {},
+            |cluster| cluster.policy.tolerance = 0.1,
+            |cluster| cluster.hosts[1].state = HostState::Cordoned,
+            |cluster| _ = cluster.hosts[1].capacity.set("cpu", 9),
+            |cluster| cluster.workloads[0].leader = true,
+            |cluster| cluster.workloads[0].spread = None,
+            |cluster| _ = cluster.workloads[0].resources.set("cpu", 2),
+            |cluster| cluster.workloads[1].pinned = true,
+            |cluster| cluster.assignment.set("db", "0", ["b", "a"]),
+        ];
+        assert!(changes.map(of).iter().all_unique());
+    }
+}

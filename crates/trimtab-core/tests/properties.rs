@@ -1,0 +1,93 @@
+//! What holds for every plan, on seeded random clusters.
+//!
+//! `TRIMTAB_SEEDS=5000` tries more of them, and `TRIMTAB_FIRST_SEED=17 TRIMTAB_SEEDS=1` tries one again.
+
+mod common;
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::panic::catch_unwind;
+
+use common::{random, with};
+use itertools::Itertools;
+use trimtab_core::{Cluster, Name, Options, Plan, Planner, Status};
+
+#[test]
+fn the_checker_accepts_every_plan() {
+    for_every_seed(|seed| {
+        let cluster = random::cluster(seed);
+        let plan = plan(&cluster, &Options::default())?;
+        planner(&cluster)?.check_plan(&plan).map_err(|fault| format!("{fault:?}"))
+    });
+}
+
+#[test]
+fn input_order_and_threads_leave_no_trace() {
+    for_every_seed(|seed| {
+        let cluster = random::cluster(seed);
+        let on = |threads| with(Options::default(), |options| options.threads = NonZeroUsize::new(threads));
+        let is_same = plan(&cluster, &on(3))? == plan(&random::shuffled(&cluster, seed), &on(1))?;
+        is_same.then_some(()).ok_or("the plans differ".into())
+    });
+}
+
+#[test]
+fn planning_again_gives_no_step() {
+    for_every_seed(|seed| {
+        let before = random::cluster(seed);
+        let result = plan(&before, &Options::default())?.assignment;
+        let after = with(before.clone(), |cluster| cluster.assignment = result);
+        let is_capped = before.policy.max_moves.is_some() || before.policy.max_move_cost.is_some();
+        if is_capped || spares(&before)? != spares(&after)? {
+            return Ok(());
+        }
+        let again = plan(&after, &Options::default())?;
+        let steps = again.steps().map(|step| format!("{step} for {}", step.why)).take(3).join(", ");
+        again.waves.is_empty().then_some(()).ok_or(format!("then {steps}"))
+    });
+}
+
+#[test]
+fn random_clusters_are_valid_and_break_every_rule() {
+    let findings = (0..400).map(|seed| match planner(&random::cluster_at(seed, 10 + seed as u32 % 40)) {
+        Ok(planner) => planner.check(),
+        Err(error) => panic!("seed {seed}: {error}"),
+    });
+    let findings = findings.collect_vec();
+    let broken: BTreeSet<&str> = findings.iter().flat_map(|found| &found.violations).map(|one| &*one.rule).collect();
+    let rules = "capacity group isolation max_hosts quota replicas reservation selector size spread state taint";
+    assert_eq!(broken.iter().join(" "), rules);
+    assert!(findings.iter().any(|found| found.status == Status::Ok));
+}
+
+/// Names every seed that fails, not only the first.
+fn for_every_seed(property: fn(u64) -> Result<(), String>) {
+    let failure = |seed| {
+        let outcome = catch_unwind(|| property(seed)).unwrap_or(Err("panicked".into()));
+        outcome.err().map(|error| format!("seed {seed}: {error}"))
+    };
+    let failures = random::seeds().filter_map(failure).collect_vec();
+    assert!(
+        failures.is_empty(),
+        "{} of {} seeds fail\n{}",
+        failures.len(),
+        random::seeds().count(),
+        failures.join("\n")
+    );
+}
+
+fn planner(cluster: &Cluster) -> Result<Planner, String> {
+    Planner::new(cluster.clone()).map_err(|invalid| format!("invalid: {invalid}"))
+}
+
+fn plan(cluster: &Cluster, options: &Options) -> Result<Plan, String> {
+    planner(cluster)?.plan(options).map_err(|error| format!("{error:?}"))
+}
+
+/// The open hosts that balance would pass over if it counted replicas.
+fn spares(cluster: &Cluster) -> Result<Vec<Name>, String> {
+    let counting = with(cluster.clone(), |cluster| cluster.policy.balance = Some(vec!["replicas".into()]));
+    let hosts = planner(&counting)?.utilization(&cluster.assignment).into_iter();
+    let is_open = |name: &Name| cluster.hosts.iter().any(|host| host.name == *name && host.state.is_open());
+    Ok(hosts.filter(|host| host.resources[0].share_of_mean.is_none()).map(|host| host.host).filter(is_open).collect())
+}
