@@ -18,7 +18,9 @@ pub use cluster::{
     Scope, Selector, Spread, Tenant, Throttle, Workload,
 };
 pub use invalid::{Invalid, Mistake};
-pub use measures::{Diff, Difference, HostUtilization, ResourceUtilization, Role, Usage, UsageBy, diff};
+pub use measures::{
+    Diff, Difference, HostUtilization, Occupant, ResourceUtilization, Role, Tenancy, Usage, UsageBy, diff, tenancy,
+};
 pub use name::Name;
 pub use options::{Effort, Options, Progress};
 pub use plan::{Op, Plan, Reason, Status, Step, Summary, Unplaced, Violation};

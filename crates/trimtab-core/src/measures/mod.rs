@@ -3,6 +3,7 @@
 mod balance;
 mod divergence;
 mod spares;
+mod tenancy;
 mod usage;
 mod utilization;
 
@@ -10,6 +11,7 @@ pub(crate) use balance::imbalance;
 pub(crate) use divergence::divergence;
 pub use divergence::{Diff, Difference, Role, diff};
 pub(crate) use spares::spares;
+pub use tenancy::{Occupant, Tenancy, tenancy};
 pub use usage::{Usage, UsageBy};
 pub use utilization::{HostUtilization, ResourceUtilization};
 
