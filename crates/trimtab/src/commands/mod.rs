@@ -1,0 +1,20 @@
+//! Each command reads its arguments, asks the library, and prints the answer.
+
+pub mod check;
+pub mod diff;
+pub mod plan;
+pub mod usage;
+
+use trimtab_core::Status;
+
+/// A command's verdict, which becomes the exit status.
+pub enum Answer {
+    Yes,
+    No,
+}
+
+impl From<Status> for Answer {
+    fn from(status: Status) -> Self {
+        if status == Status::Ok { Self::Yes } else { Self::No }
+    }
+}

@@ -1,0 +1,44 @@
+use std::io::Write;
+use std::process::ExitCode;
+
+use trimtab_core::PlanError;
+
+use crate::render::{BAD, Text};
+
+/// Why a command has no answer.
+pub enum Failure {
+    /// A file is unreadable or wrong.
+    Input(trimtab_format::Error),
+    /// The command can't be carried out as given.
+    Usage(String),
+    /// The checker refused the planner's own work.
+    Bug(PlanError),
+}
+
+impl Failure {
+    /// Says what went wrong on standard error, and gives the exit status.
+    pub fn report(self) -> ExitCode {
+        let plain = |message: String| (Text::styled(BAD, "error") + ": " + message).to_string();
+        let (message, status) = match self {
+            // The stream strips the colour where it isn't wanted.
+            Self::Input(error) => (error.render(true), 2),
+            Self::Usage(message) => (plain(message), 2),
+            Self::Bug(error) => (plain(error.to_string()), 3),
+        };
+        // With standard error gone, the status is all that can be said.
+        let _ = writeln!(anstream::stderr(), "{}", message.trim_end());
+        ExitCode::from(status)
+    }
+}
+
+impl From<trimtab_format::Error> for Failure {
+    fn from(error: trimtab_format::Error) -> Self {
+        Self::Input(error)
+    }
+}
+
+impl From<PlanError> for Failure {
+    fn from(error: PlanError) -> Self {
+        Self::Bug(error)
+    }
+}

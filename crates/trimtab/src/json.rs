@@ -1,0 +1,134 @@
+//! The answers of `--format json`. Their keys are a contract: add to them, and rename none.
+
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+use trimtab_core::{self as core, Name, Quantity, Resources, Role};
+
+#[derive(Serialize)]
+pub struct Findings<'a> {
+    status: &'a str,
+    unplaced: Vec<Unplaced<'a>>,
+    violations: Vec<Violation<'a>>,
+}
+
+#[derive(Serialize)]
+struct Unplaced<'a> {
+    workload: &'a str,
+    partition: &'a str,
+    count: u32,
+    reasons: Vec<Reason<'a>>,
+}
+
+#[derive(Serialize)]
+struct Reason<'a> {
+    rule: &'a str,
+    hosts: usize,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct Violation<'a> {
+    rule: &'a str,
+    message: &'a str,
+}
+
+impl<'a> Findings<'a> {
+    pub fn of(findings: &'a core::Findings) -> Self {
+        let reason = |it: &'a core::Reason| Reason { rule: &it.rule, hosts: it.hosts, message: &it.message };
+        let unplaced = findings.unplaced.iter().map(|it| Unplaced {
+            workload: &it.workload,
+            partition: &it.partition,
+            count: it.count,
+            reasons: it.reasons.iter().map(reason).collect(),
+        });
+        let violations = findings.violations.iter().map(|it| Violation { rule: &it.rule, message: &it.message });
+        Self { status: findings.status.as_str(), unplaced: unplaced.collect(), violations: violations.collect() }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Safety<'a> {
+    safe: bool,
+    fault: Option<Fault<'a>>,
+}
+
+#[derive(Serialize)]
+struct Fault<'a> {
+    wave: Option<usize>,
+    step: Option<usize>,
+    rule: &'a str,
+    message: &'a str,
+}
+
+impl<'a> Safety<'a> {
+    pub fn of(fault: Option<&'a core::Fault>) -> Self {
+        let fault = fault.map(|it| Fault { wave: it.wave, step: it.step, rule: &it.rule, message: &it.message });
+        Self { safe: fault.is_none(), fault }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Usage<'a> {
+    usage: BTreeMap<&'a str, BTreeMap<&'a str, Exact>>,
+    unattributed: Option<BTreeMap<&'a str, Exact>>,
+    average_partition_weight: BTreeMap<&'a str, BTreeMap<&'a str, f64>>,
+    imbalance: BTreeMap<&'a str, f64>,
+}
+
+impl<'a> Usage<'a> {
+    pub fn of(usage: &'a core::Usage) -> Self {
+        let amounts = |used: &'a Resources| used.iter().map(|(name, amount)| (name.as_str(), Exact(amount))).collect();
+        let figures = |figures| by_name(figures, |&figure: &f64| figure);
+        Self {
+            usage: by_name(&usage.usage, amounts),
+            unattributed: usage.unattributed.as_ref().map(amounts),
+            average_partition_weight: by_name(&usage.average_partition_weight, figures),
+            imbalance: figures(&usage.imbalance),
+        }
+    }
+}
+
+fn by_name<'a, V, J>(map: &'a BTreeMap<Name, V>, convert: impl Fn(&'a V) -> J) -> BTreeMap<&'a str, J> {
+    map.iter().map(|(name, value)| (name.as_str(), convert(value))).collect()
+}
+
+/// A quantity with all of its digits, which a float would lose.
+struct Exact(Quantity);
+
+impl Serialize for Exact {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        RawValue::from_string(self.0.to_string()).map_err(serde::ser::Error::custom)?.serialize(serializer)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Diff<'a> {
+    divergence: f64,
+    matched: usize,
+    total: usize,
+    replicas: Vec<Difference<'a>>,
+}
+
+#[derive(Serialize)]
+struct Difference<'a> {
+    workload: &'a str,
+    partition: &'a str,
+    host: &'a str,
+    baseline: Option<&'a str>,
+    other: Option<&'a str>,
+}
+
+impl<'a> Diff<'a> {
+    pub fn of(diff: &'a core::Diff) -> Self {
+        let replicas = diff.replicas.iter().map(|it| Difference {
+            workload: &it.workload,
+            partition: &it.partition,
+            host: &it.host,
+            baseline: it.baseline.map(Role::as_str),
+            other: it.other.map(Role::as_str),
+        });
+        Self { divergence: diff.divergence, matched: diff.matched, total: diff.total, replicas: replicas.collect() }
+    }
+}

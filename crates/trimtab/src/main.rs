@@ -1,0 +1,54 @@
+//! The command line: one file for each command, and rendering.
+
+mod commands;
+mod failure;
+mod input;
+mod json;
+mod output;
+mod progress;
+mod render;
+mod stop;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Parser;
+
+use crate::commands::{Answer, check, diff, plan, usage};
+
+/// Plans where replicas go, and the fewest safe moves to get them there.
+#[derive(Parser)]
+#[command(name = "trimtab", version, after_help = AFTER_HELP)]
+enum Command {
+    Plan(plan::Args),
+    Check(check::Args),
+    Usage(usage::Args),
+    Diff(diff::Args),
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  trimtab plan cluster.yaml -o plan.json
+  trimtab check cluster.yaml --plan plan.json
+  trimtab usage cluster.yaml --by zone
+
+Exit status:
+  0  all is well
+  1  the answer is no: a partial plan, a failed check
+  2  bad input or usage; nothing is written
+  3  a bug in trimtab; nothing is written";
+
+fn main() -> ExitCode {
+    let start = Instant::now();
+    let answer = match Command::parse() {
+        Command::Plan(args) => args.run(start),
+        Command::Check(args) => args.run(),
+        Command::Usage(args) => args.run(),
+        Command::Diff(args) => args.run(),
+    };
+    match answer {
+        Ok(Answer::Yes) => ExitCode::SUCCESS,
+        Ok(Answer::No) => ExitCode::from(1),
+        Err(failure) => failure.report(),
+    }
+}

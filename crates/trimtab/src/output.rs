@@ -1,0 +1,56 @@
+//! Standard output.
+
+use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+
+use serde::Serialize;
+
+use crate::failure::Failure;
+use crate::render::Page;
+
+// How a command prints its answer.
+#[derive(clap::Args)]
+pub struct Output {
+    /// Print for people, or for programs
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+impl Output {
+    /// Prints an answer, building only the form that was asked for.
+    pub fn print<J: Serialize>(&self, page: impl FnOnce() -> Page, json: impl FnOnce() -> J) -> Result<(), Failure> {
+        match self.format {
+            Format::Text => print_page(&page()),
+            Format::Json => print_with(|out| {
+                serde_json::to_writer_pretty(&mut *out, &json())?;
+                writeln!(out)
+            }),
+        }
+    }
+}
+
+/// The colour is stripped in a pipe, or under `NO_COLOR`.
+pub fn print_page(page: &Page) -> Result<(), Failure> {
+    forgive_closed_pipe(anstream::stdout().write_all(page.as_str().as_bytes()))
+}
+
+pub fn print_with(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<(), Failure> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    forgive_closed_pipe(write(&mut out).and_then(|()| out.flush()))
+}
+
+/// A reader that stops early, such as `head`, has what it wanted.
+fn forgive_closed_pipe(written: io::Result<()>) -> Result<(), Failure> {
+    match written {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::Usage(format!("can't write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

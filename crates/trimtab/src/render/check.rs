@@ -1,0 +1,34 @@
+//! The answers of `check`.
+
+use trimtab_core::{Fault, Findings, Plan, Status};
+
+use super::page::{BAD, FAINT, GOOD, Page, Text};
+use super::{steps, trouble};
+
+pub fn findings(findings: &Findings) -> Page {
+    let headline = match findings.status {
+        Status::Ok => Text::styled(GOOD, "✓ All is well"),
+        _ => Text::styled(BAD, "✗ Needs repair"),
+    };
+    let mut page = Page::new(headline + format!(": {}.", trouble::overview(&findings.unplaced, &findings.violations)));
+    trouble::sections(&mut page, &findings.unplaced, &findings.violations);
+    page
+}
+
+pub fn safety(plan: &Plan, fault: Option<&Fault>) -> Page {
+    let Some(fault) = fault else {
+        let mut page = Page::new(Text::styled(GOOD, "✓ Safe") + format!(": {}.", steps::overview(plan)));
+        page.line(format!("Afterwards {}.", trouble::overview(&plan.unplaced, &plan.violations)));
+        return page;
+    };
+    let mut page = Page::new(Text::styled(BAD, "✗ Not safe") + format!(": {}", fault.message));
+    let step = fault.wave.zip(fault.step).and_then(|(wave, step)| {
+        let written = plan.waves.get(wave.checked_sub(1)?)?.get(step.checked_sub(1)?)?;
+        Some(format!("{step}: {written}"))
+    });
+    let facts =
+        [("Wave", fault.wave.map(|wave| wave.to_string())), ("Step", step), ("Rule", Some(fault.rule.to_string()))];
+    page.gap();
+    page.table(facts.into_iter().filter_map(|(name, fact)| Some([Text::styled(FAINT, name), fact?.into()])));
+    page
+}

@@ -1,0 +1,18 @@
+//! Answers for people: the verdict first, then the detail, capped so that it fits a screen or two.
+
+mod check;
+mod diff;
+mod page;
+mod plan;
+mod steps;
+mod tenancy;
+mod trouble;
+mod usage;
+mod utilization;
+mod words;
+
+pub use check::{findings, safety};
+pub use diff::diff;
+pub use page::{BAD, Page, Text};
+pub use plan::plan;
+pub use usage::usage;

@@ -1,0 +1,92 @@
+//! The summary of a plan.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use trimtab_core::{Goal, HostUtilization, Plan, Planner, Policy, Quantity, Status, Summary};
+
+use super::page::{FAINT, GOOD, Page, STRONG, Text, WARNING};
+use super::words::{amount, counted, number, percent};
+use super::{steps, tenancy, trouble, utilization};
+
+/// `stopped_by` is named if the search was cut short.
+pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str, written_to: Option<&Path>) -> Page {
+    let cluster = planner.cluster();
+    let (before, after) = (planner.utilization(&cluster.assignment), planner.utilization(&plan.assignment));
+    let mut page = verdict(plan);
+    if plan.summary.cut_short {
+        let note = format!(" by {stopped_by}: this is the best safe plan so far, and planning again may do better.");
+        page.line(Text::styled(WARNING, "Cut short") + note);
+    }
+    page.gap();
+    page.table(figures(&cluster.policy, &plan.summary, &before));
+    utilization::section(&mut page, cluster, &before, &after);
+    steps::sections(&mut page, plan);
+    tenancy::section(&mut page, &trimtab_core::tenancy(cluster, plan));
+    trouble::sections(&mut page, &plan.unplaced, &plan.violations);
+    let footer = match written_to {
+        Some(path) => format!("The plan is in {}.", path.display()),
+        None if has_nothing_to_do(plan) => return page,
+        None => "Nothing was written. Add `-o plan.json` to keep the whole plan.".into(),
+    };
+    page.gap();
+    page.line(Text::styled(FAINT, footer));
+    page
+}
+
+fn has_nothing_to_do(plan: &Plan) -> bool {
+    plan.waves.is_empty() && plan.status == Status::Ok && !plan.summary.cut_short
+}
+
+fn verdict(plan: &Plan) -> Page {
+    let work = Text::styled(STRONG, format!(": {}.", steps::overview(plan)));
+    let mut page = Page::new(match plan.status {
+        _ if has_nothing_to_do(plan) => Text::styled(GOOD, "✓ Nothing to do."),
+        Status::Ok => Text::styled(GOOD, "✓ Safe plan") + work,
+        _ => Text::styled(WARNING, "! Partial plan") + work,
+    });
+    let when = if plan.waves.is_empty() { "Now" } else { "Afterwards" };
+    page.line(format!("{when} {}.", trouble::overview(&plan.unplaced, &plan.violations)));
+    page
+}
+
+fn figures(policy: &Policy, summary: &Summary, before: &[HostUtilization]) -> Vec<[Text; 2]> {
+    let in_use = before.iter().filter(|host| host.resources.iter().any(|resource| resource.used > Quantity::ZERO));
+    let hosts = format!("{} → {} of {}", number(in_use.count()), number(summary.hosts_used), number(before.len()));
+    let figures = [
+        ("Hosts in use", Some(hosts.into())),
+        ("Imbalance", (policy.goal == Goal::Balance).then(|| imbalance(summary, policy.tolerance)).flatten()),
+        ("Move cost", (summary.moves > 0).then(|| move_cost(summary, &policy.move_cost).into())),
+    ];
+    figures.into_iter().filter_map(|(name, figure)| Some([Text::styled(FAINT, name), figure?])).collect()
+}
+
+/// The worst resource on each side.
+fn imbalance(summary: &Summary, tolerance: f64) -> Option<Text> {
+    let before = summary.imbalance_before.values().copied().fold(0.0, f64::max);
+    let after = summary.imbalance_after.values().copied().reduce(f64::max)?;
+    let change = Text::plain(format!("{} → {}, ", percent(before), percent(after)));
+    let beyond = summary.imbalance_after.iter().filter(|&(_, &imbalance)| imbalance > tolerance);
+    let beyond = beyond.map(|(resource, _)| resource).join(", ");
+    Some(if beyond.is_empty() {
+        change + format!("within the tolerance of {}", percent(tolerance))
+    } else {
+        change + Text::styled(WARNING, format!("beyond the tolerance of {} on {beyond}", percent(tolerance)))
+    })
+}
+
+fn move_cost(summary: &Summary, resource: &str) -> String {
+    let (cost, bound) = (summary.move_cost, summary.move_cost_bound);
+    let spent = match resource {
+        "replicas" => counted(summary.moves, "replica"),
+        _ => format!("{} of {resource}", amount(cost)),
+    };
+    if cost <= bound {
+        format!("{spent}, the least possible")
+    } else if bound == Quantity::ZERO {
+        spent
+    } else {
+        let above = percent(cost.to_f64() / bound.to_f64() - 1.0);
+        format!("{spent}, {above} above the lower bound of {}", amount(bound))
+    }
+}

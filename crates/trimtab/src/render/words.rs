@@ -1,0 +1,53 @@
+//! Numbers and lists, as people say them.
+
+use itertools::Itertools;
+use trimtab_core::Quantity;
+
+/// `1,234,567`.
+pub fn number(count: usize) -> String {
+    indicatif::HumanCount(count as u64).to_string()
+}
+
+/// `1 move`, `2 moves`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        [first @ .., last] => format!("{} and {last}", first.iter().format(", ")),
+    }
+}
+
+/// A share to one decimal: `5%`, `4.9%`. A small share doesn't pass for none.
+pub fn percent(share: f64) -> String {
+    match (share * 1000.0).round() / 10.0 {
+        0.0 if share > 0.0 => "<0.1%".into(),
+        percent => format!("{percent}%"),
+    }
+}
+
+/// An amount of a resource that has no unit of its own: `1.5 GiB`, `366,407.5`.
+pub fn amount(quantity: Quantity) -> String {
+    let rounded = quantity.rounded();
+    let (whole, rest) = rounded.split_at(rounded.find(['.', ' ']).unwrap_or(rounded.len()));
+    whole.parse().map_or_else(|_| rounded.clone(), |whole| number(whole) + rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_read_as_people_say_them() {
+        assert_eq!([percent(0.05), percent(0.0491), percent(0.00001), percent(0.0)], ["5%", "4.9%", "<0.1%", "0%"]);
+        assert_eq!([amount("366407.5".parse().unwrap()), amount((3 << 29).into())], ["366,407.5", "1.5 GiB"]);
+        assert_eq!(
+            listed(&[counted(1, "move"), counted(1200, "add"), counted(0, "drop")]),
+            "1 move, 1,200 adds and 0 drops"
+        );
+    }
+}

@@ -1,0 +1,7 @@
+//! The binary, run as a user would run it.
+
+mod answers;
+mod examples;
+mod plan;
+mod process;
+mod support;
