@@ -16,6 +16,10 @@ use clap::Parser;
 
 use crate::commands::{Answer, check, diff, plan, usage};
 
+/// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Plans where replicas go, and the fewest safe moves to get them there.
 #[derive(Parser)]
 #[command(name = "trimtab", version, after_help = AFTER_HELP)]
