@@ -1,0 +1,45 @@
+//! The size of a cluster, judged from its counts before memory is spent on them.
+
+use itertools::Itertools;
+
+use super::listed_resources;
+use super::report::{Path, Report};
+use crate::{Cluster, Invalid, Workload};
+
+impl Cluster {
+    /// The most hosts that a cluster may have.
+    pub const MAX_HOSTS: usize = 1_000_000;
+    /// The most replicas that a cluster may want, or hold.
+    pub const MAX_REPLICAS: usize = 50_000_000;
+    /// The most resources that a cluster's hosts may list between them.
+    pub const MAX_RESOURCES: usize = 256;
+}
+
+pub(super) fn check(cluster: &Cluster) -> Result<(), Invalid> {
+    let mut report = Report::default();
+    let mut at_most = |limit: usize, count: u128, what: &str, path: Path| {
+        if count > limit as u128 {
+            let message = format_args!("the cluster has {count} {what}, past the limit of {limit}");
+            report.refuse(path, message, "check the figures, or plan it in parts");
+        }
+    };
+    at_most(Cluster::MAX_HOSTS, cluster.hosts.len() as u128, "hosts", Path::of("hosts"));
+    at_most(Cluster::MAX_RESOURCES, listed_resources(cluster).unique().count() as u128, "resources", Path::of("hosts"));
+    let wanted = cluster.workloads.iter().map(wanted).collect_vec();
+    if let Some(largest) = wanted.iter().position_max().map(|index| &cluster.workloads[index]) {
+        let key = if largest.partitions.count() > largest.replicas.into() { "partitions" } else { "replicas" };
+        let path = Path::of("workloads").key(&largest.name).key(key);
+        at_most(Cluster::MAX_REPLICAS, wanted.iter().sum(), "replicas", path);
+    }
+    let held = cluster.assignment.iter().map(|(_, _, replicas)| replicas.len() as u128).sum();
+    at_most(Cluster::MAX_REPLICAS, held, "replicas in place", Path::of("assignment"));
+    report.finish()
+}
+
+/// A partition takes memory even if it wants no replica, so it counts as one.
+fn wanted(workload: &Workload) -> u128 {
+    let counted = |replicas: u32| u128::from(replicas.max(1));
+    let own = workload.overrides.values().filter_map(|own| own.replicas);
+    let (overridden, theirs) = own.fold((0, 0), |(count, sum), replicas| (count + 1, sum + counted(replicas)));
+    u128::from(workload.partitions.count().saturating_sub(overridden)) * counted(workload.replicas) + theirs
+}

@@ -1,0 +1,94 @@
+//! Workloads and their partitions.
+
+use rustc_hash::FxHashSet;
+
+use super::{Path, Validator};
+use crate::{Partitions, Selector, Workload};
+
+/// The partitions that a workload has.
+pub(super) enum Declared<'a> {
+    Count(u64),
+    Named(FxHashSet<&'a str>),
+}
+
+impl Declared<'_> {
+    pub fn contains(&self, name: &str) -> bool {
+        match self {
+            Self::Named(names) => names.contains(name),
+            // `01` and `+1` parse, but are other names than `1`.
+            Self::Count(_) if name != "0" && name.starts_with(['0', '+']) => false,
+            Self::Count(count) => name.parse().is_ok_and(|number: u64| number < *count),
+        }
+    }
+}
+
+impl<'a> Validator<'a> {
+    pub(super) fn workloads(&mut self) {
+        let (workloads, path) = (&self.cluster.workloads, Path::of("workloads"));
+        self.report.distinct(path, "name", workloads.iter().map(|workload| &workload.name));
+        for (index, workload) in workloads.iter().enumerate() {
+            let path = path.entry(index, &workload.name);
+            let declared = match &workload.partitions {
+                Partitions::Count(count) => Declared::Count(*count),
+                Partitions::Named(names) => {
+                    Declared::Named(self.report.distinct(path.key("partitions"), "partition", names))
+                }
+            };
+            self.sizes(path, workload);
+            self.overrides(path.key("overrides"), workload, &declared);
+            self.rules(path, workload);
+            self.assignment(workload, &declared);
+        }
+    }
+
+    fn sizes(&mut self, path: Path<'a>, workload: &'a Workload) {
+        self.known_resources(path.key("resources"), &workload.resources);
+        self.known_resources(path.key("leader_resources"), &workload.leader_resources);
+        if !workload.leader && !workload.leader_resources.is_empty() {
+            self.report.refuse(path.key("leader_resources"), "this workload has no leaders", "add `leader: true`");
+        }
+    }
+
+    fn overrides(&mut self, path: Path<'a>, workload: &'a Workload, declared: &Declared) {
+        for (partition, own) in &workload.overrides {
+            if !declared.contains(partition) {
+                let named = match &workload.partitions {
+                    Partitions::Named(names) => names.as_slice(),
+                    Partitions::Count(_) => &[],
+                };
+                let remedy = "remove the override, or add the partition to `partitions`; a count names them from 0";
+                let known = named.iter().map(|name| name.as_str());
+                self.report.unknown(path.key(partition), "partition", partition, known, remedy);
+            }
+            for (resource, _) in own.resources.iter() {
+                self.known_resource(|| path.key(partition).key("resources").key(resource), resource);
+            }
+        }
+    }
+
+    fn rules(&mut self, path: Path<'a>, workload: &'a Workload) {
+        if let Some(tenant) = &workload.tenant {
+            self.known_tenant(path.key("tenant"), tenant);
+        }
+        self.selector(path.key("require"), &workload.require);
+        self.selector(path.key("avoid"), &workload.avoid);
+        self.selector(path.key("prefer"), &workload.prefer);
+        self.spreads(path.key("spread"), workload.spread.as_deref().unwrap_or_default());
+        for (index, group) in workload.groups.iter().enumerate() {
+            if !self.groups.contains_key(group.as_str()) {
+                let known = self.groups.keys().copied();
+                self.report.unknown(path.key("groups").index(index), "group", group, known, "list it under `groups`");
+            }
+        }
+        self.report.not_zero(path.key("isolated_hosts"), workload.isolated_hosts, "leave it out to share hosts");
+    }
+
+    fn selector(&mut self, path: Path<'a>, selector: &'a Selector) {
+        for label in selector.keys() {
+            self.report.not_empty(path, "label", label);
+        }
+        for (index, host) in selector.get("host").into_iter().flatten().enumerate() {
+            self.known_host(|| path.key("host").index(index), host);
+        }
+    }
+}
