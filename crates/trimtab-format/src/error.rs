@@ -3,8 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
+use unicode_width::UnicodeWidthStr;
 
 use crate::Source;
 
@@ -30,8 +31,7 @@ impl Error {
 
     /// The text for a terminal. Each mistake starts with `error: `, and there is no final newline.
     pub fn render(&self, color: bool) -> String {
-        let renderer = if color { Renderer::styled() } else { Renderer::plain() };
-        let mut parts = self.diagnostics.iter().map(|diagnostic| renderer.render(&[diagnostic.group()])).collect_vec();
+        let mut parts = self.diagnostics.iter().map(|diagnostic| diagnostic.render(color)).collect_vec();
         if self.has_more {
             parts.push(format!("There are more mistakes; these are the first {MAX_SHOWN}."));
         }
@@ -67,6 +67,7 @@ struct Place {
     line: usize,
     column: usize,
     excerpt: String,
+    /// In a terminal's columns.
     marked: Range<usize>,
 }
 
@@ -98,9 +99,9 @@ impl Diagnostic {
         let lead_length = lead.chars().count();
         let mut excerpt = String::from(if lead_length > EXCERPT_REACH { "…" } else { "" });
         excerpt.extend(lead.chars().skip(lead_length.saturating_sub(EXCERPT_REACH)).map(visible));
-        let marked_from = excerpt.len();
+        let marked_from = excerpt.width();
         excerpt += &clipped(marked.chars().map(visible), EXCERPT_REACH);
-        let marked = marked_from..excerpt.len();
+        let marked = marked_from..excerpt.width();
         excerpt += &clipped(tail.chars().map(visible), EXCERPT_REACH);
 
         let line = 1 + before.matches('\n').count().max(before.matches('\r').count());
@@ -108,15 +109,24 @@ impl Diagnostic {
         Self { place: Some(Box::new(place)), ..self }
     }
 
-    fn group(&self) -> Group<'_> {
-        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
-        if let Some(place) = &self.place {
-            let mark = AnnotationKind::Primary.span(place.marked.clone());
-            group = group
-                .element(Origin::path(&place.file).line(place.line).char_column(place.column))
-                .element(Snippet::source(&place.excerpt).line_start(place.line).annotation(mark));
+    fn render(&self, color: bool) -> String {
+        let styled = |style: Style| if color { style.bold() } else { Style::new() };
+        let (alarm, strong) = (styled(AnsiColor::BrightRed.on_default()), styled(Style::new()));
+        let frame = styled(AnsiColor::BrightBlue.on_default());
+        let margin = " ".repeat(self.place.as_ref().map_or(1, |place| place.line.to_string().len()));
+
+        let mut lines = vec![format!("{alarm}error{alarm:#}: {strong}{}{strong:#}", self.message)];
+        if let Some(Place { file, line, column, excerpt, marked }) = self.place.as_deref() {
+            let (indent, carets) = (" ".repeat(marked.start), "^".repeat(marked.len().max(1)));
+            lines.extend([
+                format!("{margin}{frame}-->{frame:#} {file}:{line}:{column}"),
+                format!("{margin} {frame}|{frame:#}"),
+                format!("{frame}{line} |{frame:#} {excerpt}"),
+                format!("{margin} {frame}|{frame:#} {indent}{alarm}{carets}{alarm:#}"),
+            ]);
         }
-        group.elements(self.help.iter().map(|help| Level::HELP.message(help)))
+        lines.extend(self.help.iter().map(|help| format!("{margin} {frame}={frame:#} {strong}help{strong:#}: {help}")));
+        lines.join("\n")
     }
 }
 

@@ -86,7 +86,7 @@ impl Value for Quantity {
     #[inline]
     fn read(node: Node) -> Option<Self> {
         let text = node.text("a quantity, such as 2, 500m or 4Gi")?;
-        Some(text.parse().unwrap_or_else(|cause: QuantityError| {
+        Some(plain_decimal(text).map_or_else(|| text.parse(), Ok).unwrap_or_else(|cause: QuantityError| {
             node.object(format!("can't use `{text}`: {cause}"), None);
             Self::ZERO
         }))
@@ -103,6 +103,21 @@ impl Value for Quantity {
             None => out.literal(self),
         }
     }
+}
+
+/// A short cut for `12.345`, which is most of a large file, past the general parser's 128-bit arithmetic.
+#[inline]
+fn plain_decimal(text: &str) -> Option<Quantity> {
+    let (mut digits, mut point) = (0_u64, None);
+    for (position, byte) in text.bytes().enumerate() {
+        match byte {
+            b'0'..=b'9' if position < 19 => digits = digits * 10 + u64::from(byte - b'0'),
+            b'.' if position > 0 && point.is_none() => point = Some(position),
+            _ => return None,
+        }
+    }
+    let decimals = text.len().checked_sub(point.map_or(text.len().max(1), |point| point + 1))?;
+    Quantity::from_thousandths(u128::from(digits) * [1000, 100, 10, 1].get(decimals)?)
 }
 
 macro_rules! words {
