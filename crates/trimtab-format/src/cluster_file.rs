@@ -97,7 +97,7 @@ fn merge_cluster(cluster: &mut Cluster, root: Node) {
 }
 
 fn replace_keys(policy: &mut Policy, node: Node) {
-    for key in Policy::KEYS.iter().filter(|key| node.get(key).is_some()) {
+    for key in Policy::KEYS.iter().filter(|key| node.get(key).is_some_and(|value| !value.is_blank())) {
         policy.reset_key(key);
     }
     policy.amend(node);

@@ -35,6 +35,11 @@ impl<'a> Node<'a> {
         self.is_null() && self.token().extent == 0
     }
 
+    /// Only a `null` that is spelt out undoes a key. One with nothing after it may be a slip, as in `{cpu:4}`.
+    pub fn is_removal(self) -> bool {
+        self.is_null() && !self.is_blank()
+    }
+
     pub fn is_list(self) -> bool {
         self.token().kind == Kind::List
     }
@@ -166,7 +171,7 @@ impl<'a> Node<'a> {
     /// A key is text even when it is spelt `null`.
     #[inline]
     fn as_key(self) -> Option<&'a str> {
-        let spelling = || self.document.source.text().get(self.span()).filter(|_| self.is_null() && !self.is_blank());
+        let spelling = || self.document.source.text().get(self.span()).filter(|_| self.is_removal());
         self.as_text().or_else(spelling)
     }
 

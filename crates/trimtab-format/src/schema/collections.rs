@@ -9,6 +9,8 @@ use crate::document::Node;
 use crate::writer::{Layout, Writer};
 
 impl<T: Value> Value for Option<T> {
+    const IS_SINGLE: bool = T::IS_SINGLE;
+
     fn read(node: Node) -> Option<Self> {
         T::read(node).map(Some)
     }
@@ -42,6 +44,8 @@ pub(super) fn read_list<T>(node: Node, read: impl Fn(Node) -> Option<T>) -> Opti
 }
 
 impl Value for Partitions {
+    const IS_SINGLE: bool = true;
+
     fn read(node: Node) -> Option<Self> {
         if node.is_list() { Vec::read(node).map(Self::Named) } else { u64::read(node).map(Self::Count) }
     }
@@ -98,7 +102,7 @@ impl<V: Entry> Value for BTreeMap<Name, V> {
             return Some(Self::from([(key.into(), V::read(node)?)]));
         }
         // Building a tree at once is faster than inserting, and leaves its nodes full.
-        let given = node.entries()?.filter(|&(_, value)| !is_removal(value));
+        let given = node.entries()?.filter(|&(_, value)| !value.is_removal());
         Some(given.filter_map(|(key, value)| Some((key.into(), V::read_entry(value)?))).collect())
     }
 
@@ -112,7 +116,7 @@ impl<V: Entry> Value for BTreeMap<Name, V> {
         }
         for (key, value) in node.entries().into_iter().flatten() {
             match self.get_mut(key) {
-                _ if is_removal(value) => drop(self.remove(key)),
+                _ if value.is_removal() => drop(self.remove(key)),
                 Some(earlier) => earlier.amend_entry(value),
                 None => self.extend(V::read_entry(value).map(|value| (key.into(), value))),
             }
@@ -134,7 +138,7 @@ impl Value for Resources {
     fn amend(&mut self, node: Node) {
         let Some(entries) = node.entries() else { return };
         for (resource, value) in entries {
-            if is_removal(value) {
+            if value.is_removal() {
                 self.remove(resource);
             } else if let Some(amount) = Quantity::read(value) {
                 self.set(resource, amount);
@@ -145,9 +149,4 @@ impl Value for Resources {
             }
         }
     }
-}
-
-/// Only a `null` that is spelt out removes a key. One with nothing after it is a slip, as in `{cpu:4}`.
-fn is_removal(value: Node) -> bool {
-    value.is_null() && !value.is_blank()
 }

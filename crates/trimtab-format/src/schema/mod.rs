@@ -23,10 +23,21 @@ pub(crate) trait Value: Sized {
     /// How a list or a map of these is set.
     const COLLECTION: Layout = Layout::Inline;
 
+    /// Whether it is written as one word or number, not as a list or a map.
+    const IS_SINGLE: bool = false;
+
     /// `None` only once a mistake is noted.
     fn read(node: Node) -> Option<Self>;
 
     fn write(&self, out: &mut Writer);
+
+    /// As [`amend`](Self::amend), for a key that may have nothing after it. That is a slip for a single value, but
+    /// for a list or a map it is how a file looks once its entries are commented out.
+    fn amend_unless_blank(&mut self, node: Node) {
+        if Self::IS_SINGLE || !node.is_blank() {
+            self.amend(node);
+        }
+    }
 
     /// Lays a later file's value over this one. Maps go key by key; all else is replaced.
     fn amend(&mut self, node: Node) {

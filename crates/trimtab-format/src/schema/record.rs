@@ -62,8 +62,8 @@ macro_rules! record {
 
         fn amend_key(&mut self, key: &str, value: Node) -> bool {
             match key {
-                $(stringify!($key) if value.is_null() => self.reset_key(key),)*
-                $(stringify!($key) => self.$key.amend(value),)*
+                $(stringify!($key) if value.is_removal() => self.reset_key(key),)*
+                $(stringify!($key) => self.$key.amend_unless_blank(value),)*
                 _ => return false,
             }
             true
@@ -88,6 +88,7 @@ impl<R: Record> Value for R {
         record.amend(node);
         match R::REQUIRED.iter().find(|key| node.get(key).is_none_or(Node::is_null)) {
             _ if !node.is_map() => None,
+            Some(key) if node.get(key).is_some_and(Node::is_blank) => None,
             Some(key) => node.refuse(format!("`{key}` is missing"), None),
             None => Some(record),
         }

@@ -13,6 +13,8 @@ use crate::writer::Writer;
 macro_rules! texts {
     ($($type:ty: $expected:literal),*) => {$(
         impl Value for $type {
+            const IS_SINGLE: bool = true;
+
             #[inline]
             fn read(node: Node) -> Option<Self> {
                 node.text($expected).map(Self::from)
@@ -30,6 +32,8 @@ texts!(Name: "a name", String: "text", Box<str>: "text");
 macro_rules! integers {
     ($($type:ty: $expected:literal),*) => {$(
         impl Value for $type {
+            const IS_SINGLE: bool = true;
+
             fn read(node: Node) -> Option<Self> {
                 read_integer(node, $expected, Self::MAX)
             }
@@ -56,6 +60,8 @@ fn read_integer<I: FromStr<Err = ParseIntError> + ToString>(node: Node, expected
 }
 
 impl Value for f64 {
+    const IS_SINGLE: bool = true;
+
     fn read(node: Node) -> Option<Self> {
         const EXPECTED: &str = "a number, such as 0.85";
         node.text(EXPECTED)?.parse().ok().filter(|number: &Self| number.is_finite()).or_else(|| node.mismatch(EXPECTED))
@@ -67,6 +73,8 @@ impl Value for f64 {
 }
 
 impl Value for bool {
+    const IS_SINGLE: bool = true;
+
     fn read(node: Node) -> Option<Self> {
         const EXPECTED: &str = "`true` or `false`";
         let text = node.text(EXPECTED)?;
@@ -83,6 +91,8 @@ impl Value for bool {
 }
 
 impl Value for Quantity {
+    const IS_SINGLE: bool = true;
+
     #[inline]
     fn read(node: Node) -> Option<Self> {
         let text = node.text("a quantity, such as 2, 500m or 4Gi")?;
@@ -123,6 +133,8 @@ fn plain_decimal(text: &str) -> Option<Quantity> {
 macro_rules! words {
     ($($type:ty: $what:literal, $all:expr, $word:expr;)*) => {$(
         impl Value for $type {
+            const IS_SINGLE: bool = true;
+
             fn read(node: Node) -> Option<Self> {
                 read_word(node, $what, $all, $word)
             }

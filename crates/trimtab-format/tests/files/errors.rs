@@ -46,6 +46,8 @@ fn each_slip_is_named() {
         ("hosts: [{name: a, cost: 1, cost: 2}]", "the key `cost` is repeated"),
         ("assignment: {w: {0: [], 1: [], 2: [], 3: [], 4: [], 5: [], 6: [], 7: [], 8: [], 8: []}}", "`8` is repeated"),
         ("hosts: [{cost: 1}]", "hosts.0: `name` is missing"),
+        ("hosts:\n- name:\n", "expected a name, but found nothing"),
+        ("workloads:\n- name: w\n  replicas:\n", "expected a count, but found nothing"),
         ("hosts: [a]", "expected a map"),
         ("hosts: [{name: a, capacity: {cpu:4}}]", "cpu:4: expected a quantity"),
         ("workloads:\n- name: w\n  require:\n    zone:\n", "require.zone: expected a name, but found nothing"),

@@ -29,7 +29,9 @@ fn null_resets_a_key() {
 }
 
 #[test]
-fn an_empty_section_adds_nothing() {
+fn a_list_or_map_left_blank_changes_nothing() {
+    let ruled = "policy: {spread: [{by: zone}]}\nworkloads: [{name: w, require: {a: b}}]";
+    assert_merges(ruled, "policy:\n  spread:\nworkloads:\n- name: w\n  require:\n  spread:\n", ruled);
     assert_merges("hosts: [{name: a}]", "hosts:\npolicy:\n", "hosts: [{name: a}]");
 }
 
