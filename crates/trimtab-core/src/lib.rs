@@ -1,8 +1,34 @@
-//! Replica placement and rebalancing.
+//! Replica placement and rebalancing: where each replica should go, and how to get there safely with few moves.
+//!
+//! Describe a [`Cluster`], give it to a [`Planner`], and read the [`Plan`]. Every plan has passed an independent
+//! checker, and the same cluster always gives the same plan.
+//!
+//! ```
+//! use trimtab_core::{Change, Cluster, Host, HostState, Op, Options, Planner, Spread, Status, Workload};
+//!
+//! let hosts = ["a1", "a2", "b1", "b2"].map(|name| Host::new(name).with_capacity("disk", 100).with_label("zone", &name[..1]));
+//! let orders = Workload::new("orders").with_partitions(4).with_replicas(2).with_resource("disk", 10).with_spread(Spread::by("zone"));
+//! let mut planner = Planner::new(Cluster::new(hosts, [orders]))?;
+//!
+//! let plan = planner.plan(&Options::default())?;
+//! assert_eq!((plan.status, plan.summary.adds), (Status::Ok, 8));
+//!
+//! // The plan has run, and now a host must go.
+//! planner.apply(Change::Assign(plan.assignment))?;
+//! planner.apply(Change::SetHostState("a1".into(), HostState::Draining))?;
+//! let plan = planner.plan(&Options::default())?;
+//! assert_eq!(plan.summary.moves, 2);
+//! for step in plan.steps() {
+//!     assert_eq!(step.op, Op::Move { from: "a1".into(), to: "a2".into() });
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod bound;
 mod check;
 mod cluster;
 mod fingerprint;
+mod goals;
 mod invalid;
 mod measures;
 mod model;
@@ -11,6 +37,10 @@ mod options;
 mod plan;
 mod planner;
 mod quantity;
+mod rules;
+mod search;
+mod state;
+mod waves;
 
 pub use check::{Fault, Findings};
 pub use cluster::{
@@ -24,5 +54,5 @@ pub use measures::{
 pub use name::Name;
 pub use options::{Effort, Options, Progress};
 pub use plan::{Op, Plan, Reason, Status, Step, Summary, Unplaced, Violation};
-pub use planner::{PlanError, Planner};
+pub use planner::{Change, PlanError, Planner};
 pub use quantity::{Quantity, QuantityError};

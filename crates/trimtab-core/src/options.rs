@@ -2,6 +2,8 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use crate::PlanError;
+
 /// How to plan. Only `effort`, `repair_only` and stopping change the result.
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -29,6 +31,15 @@ impl Options {
     pub fn stop_when(mut self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         self.stop = Some(Arc::new(stop));
         self
+    }
+
+    /// Runs `work` with the number of threads asked for.
+    pub(crate) fn with_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T, PlanError> {
+        /// More would only cost memory.
+        const MOST_THREADS: usize = 256;
+        let Some(threads) = self.threads else { return Ok(work()) };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get().min(MOST_THREADS)).build();
+        Ok(pool.map_err(|error| PlanError::Threads(error.to_string()))?.install(work))
     }
 
     pub(crate) fn report(&self, stage: &'static str, done: usize, total: usize) {

@@ -10,7 +10,7 @@ use std::panic::catch_unwind;
 
 use common::{random, with};
 use itertools::Itertools;
-use trimtab_core::{Cluster, Name, Options, Plan, Planner, Status};
+use trimtab_core::{Change, Cluster, HostState, Name, Options, Plan, Planner, Status};
 
 #[test]
 fn the_checker_accepts_every_plan() {
@@ -44,6 +44,19 @@ fn planning_again_gives_no_step() {
         let again = plan(&after, &Options::default())?;
         let steps = again.steps().map(|step| format!("{step} for {}", step.why)).take(3).join(", ");
         again.waves.is_empty().then_some(()).ok_or(format!("then {steps}"))
+    });
+}
+
+#[test]
+fn a_planner_that_is_changed_plans_like_a_new_one() {
+    for_every_seed(|seed| {
+        let mut kept = planner(&random::cluster(seed))?;
+        kept.plan(&Options::default()).map_err(|error| error.to_string())?;
+        let host = kept.cluster().hosts[seed as usize % kept.cluster().hosts.len()].name.clone();
+        let closed = HostState::ALL[3 + seed as usize / 7 % 5];
+        kept.apply(Change::SetHostState(host, closed)).map_err(|invalid| invalid.to_string())?;
+        let is_same = kept.plan(&Options::default()).ok() == Some(plan(kept.cluster(), &Options::default())?);
+        is_same.then_some(()).ok_or("the plans differ".into())
     });
 }
 

@@ -146,9 +146,9 @@ impl Model {
             tenant,
             partitions,
             leader: workload.leader.then(|| self.sizes.push(&self.amounts(LEADERS, &[&workload.leader_resources]))),
-            require: workload.require.clone(),
-            avoid: workload.avoid.clone(),
-            prefer: workload.prefer.clone(),
+            require: sorted(&workload.require),
+            avoid: sorted(&workload.avoid),
+            prefer: sorted(&workload.prefer),
             tolerate: workload.tolerate.clone(),
             spreads: spreads.into_iter().map(|spec| SpreadRow { label: self.label_id(&spec.by), spec }).collect(),
             groups,
@@ -166,4 +166,9 @@ impl Model {
         };
         self.workloads.push(row);
     }
+}
+
+/// With each label's values in order, so that they can be searched.
+fn sorted(selector: &Selector) -> Selector {
+    selector.iter().map(|(label, values)| (label.clone(), values.iter().sorted().dedup().cloned().collect())).collect()
 }

@@ -26,6 +26,17 @@ pub(crate) const UNLIMITED: Amount = Amount::MAX / 4;
 pub(crate) const REPLICAS: usize = 0;
 pub(crate) const LEADERS: usize = 1;
 
+/// An amount as a float. Nearly all fit 64 bits, which the processor converts by itself.
+#[inline]
+pub(crate) fn to_f64(amount: Amount) -> f64 {
+    #[cold]
+    #[inline(never)]
+    fn convert_large(amount: Amount) -> f64 {
+        amount as f64
+    }
+    i64::try_from(amount).map_or_else(|_| convert_large(amount), |small| small as f64)
+}
+
 #[derive(Clone)]
 pub(crate) struct Model {
     pub policy: Policy,

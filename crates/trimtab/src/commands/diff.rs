@@ -39,7 +39,6 @@ impl Args {
     }
 }
 
-#[expect(clippy::large_enum_variant, reason = "there are only ever two")]
 enum Side {
     Cluster(ManuallyDrop<Planner>),
     Plan(ManuallyDrop<Plan>),

@@ -1,0 +1,123 @@
+//! A proven lower bound on the move cost of any plan that ends as well as a given one.
+//!
+//! Each host must shed what it has too much of, and the hosts that have too little must be supplied. A move does
+//! one of each, so the larger of the two sums is a bound.
+
+use crate::goals::{Band, Bands};
+use crate::model::{Amount, Grid, HostId, LEADERS, Layout, Model, PartitionId, REPLICAS, Table, to_f64};
+use crate::rules::Terms;
+use crate::{Goal, measures};
+
+/// A replica that takes a move to get rid of.
+#[derive(Clone, Copy)]
+struct Cargo {
+    partition: PartitionId,
+    count: Amount,
+}
+
+pub(crate) struct Ending<'a> {
+    pub layout: &'a Layout,
+    pub spares: &'a [HostId],
+    /// Its imbalance on any resource, or the tolerance if that is more.
+    pub tolerance: &'a dyn Fn(usize) -> f64,
+}
+
+pub(crate) fn move_cost_bound(model: &Model, terms: &Terms, start: &Layout, end: &Ending) -> Amount {
+    let end_load = measures::load(model, end.layout);
+    let bands = (model.policy.goal == Goal::Balance).then(|| Bands::of(model, &end_load, end.spares, end.tolerance));
+    let band = |host, resource| bands.as_ref().map_or(Band::ANY, |bands| bands.band(host, resource));
+    let mut stock = Stock::of(model, terms, start, end.layout);
+    let mut shedding = stock.forced;
+    let resources = (0..model.resources.len()).filter(|&resource| resource != LEADERS);
+    for host in model.hosts.ids() {
+        let excess = |resource: usize| {
+            let most = band(host, resource).high.min(model.limit[host][resource]).max(end_load[host][resource]);
+            stock.load[host][resource] - most
+        };
+        let needs = resources.clone().map(|resource| (resource, excess(resource)));
+        shedding +=
+            needs.map(|(resource, need)| least_cost(model, &mut stock.held[host], resource, need)).max().unwrap_or(0);
+    }
+    let mut anywhere: Vec<Cargo> = Vec::new();
+    let supplying = resources.map(|resource| {
+        let lacks = |host| (band(host, resource).low.min(end_load[host][resource]) - stock.load[host][resource]).max(0);
+        let need = model.hosts.ids().map(lacks).sum::<Amount>() - stock.free[resource];
+        if need > 0 && anywhere.is_empty() {
+            anywhere = std::mem::take(&mut stock.movable);
+        }
+        least_cost(model, &mut anywhere, resource, need)
+    });
+    supplying.max().unwrap_or(0).max(shedding)
+}
+
+/// The replicas at the start, by what it would take to change them.
+struct Stock {
+    /// On each host, those that may stay and can leave only by a move.
+    held: Table<HostId, Vec<Cargo>>,
+    load: Grid<HostId, Amount>,
+    /// The cost of those that could not stay, and did not.
+    forced: Amount,
+    /// All that can reach a host only by a move.
+    movable: Vec<Cargo>,
+    /// The most that hosts can gain without one: by adds, resizes, dormant copies and leaders.
+    free: Vec<Amount>,
+}
+
+impl Stock {
+    fn of(model: &Model, terms: &Terms, start: &Layout, end: &Layout) -> Self {
+        let (hosts, resources) = (model.hosts.len(), model.resources.len());
+        let (held, load) = (Table::filled(hosts, Vec::new()), Grid::filled(hosts, resources, 0));
+        let mut stock = Self { held, load, forced: 0, movable: Vec::new(), free: vec![0; resources] };
+        for (partition, row) in model.partitions.entries() {
+            let (before, after) = (start.of(partition), end.of(partition));
+            let add = |totals: &mut [Amount], size, count: usize| {
+                totals.iter_mut().zip(&model.sizes[size]).for_each(|(total, size)| *total += size * count as Amount);
+            };
+            model.workloads[row.workload].leader.into_iter().for_each(|extra| add(&mut stock.free, extra, 1));
+            let is_plain = before.iter().all(|held| held.is_active() && held.size == row.size);
+            if !is_plain || before.len() > after.len() {
+                add(&mut stock.free, row.size, before.len() + after.len());
+                before.iter().for_each(|held| add(&mut stock.free, held.size, 1));
+                continue;
+            }
+            add(&mut stock.free, row.size, after.len() - before.len());
+            let may_stay = |host| !model.state(host).must_empty() && terms.allows(row.workload, host);
+            let misplaced =
+                |list: &[crate::model::Held]| list.iter().filter(|held| !may_stay(held.host)).count() as Amount;
+            stock.forced += (misplaced(before) - misplaced(after)).max(0) * model.cost_of_moving(partition);
+            stock.movable.extend((!before.is_empty()).then_some(Cargo { partition, count: before.len() as Amount }));
+            for held in before {
+                if may_stay(held.host) {
+                    stock.held[held.host].push(Cargo { partition, count: 1 });
+                    add(&mut stock.load[held.host], row.size, 1);
+                } else if misplaced(after) > 0 {
+                    add(&mut stock.free, row.size, 1);
+                }
+            }
+        }
+        stock
+    }
+}
+
+/// No more than it costs to move `need` of a resource, taking the best value first.
+fn least_cost(model: &Model, cargo: &mut [Cargo], resource: usize, mut need: Amount) -> Amount {
+    if need <= 0 {
+        return 0;
+    }
+    let size = |cargo: &Cargo| model.sizes[model.partitions[cargo.partition].size][resource];
+    let unit_cost = |cargo: &Cargo| to_f64(model.cost_of_moving(cargo.partition)) / to_f64(size(cargo).max(1));
+    cargo.sort_by_cached_key(|cargo| unit_cost(cargo).to_bits());
+    let mut total = 0;
+    for cargo in cargo.iter().filter(|cargo| size(cargo) > 0) {
+        let cost = model.cost_of_moving(cargo.partition);
+        if size(cargo) * cargo.count >= need {
+            // When every move costs the same, part of one is a whole one.
+            let whole = (need + size(cargo) - 1) / size(cargo) * cost;
+            let part = (to_f64(need) * unit_cost(cargo) * (1.0 - 1e-12)).ceil() as Amount;
+            return total + if model.move_cost == REPLICAS { whole } else { part };
+        }
+        need -= size(cargo) * cargo.count;
+        total += cost * cargo.count;
+    }
+    total
+}

@@ -1,0 +1,135 @@
+//! `balance`: every host in service within tolerance of the mean utilisation.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use crate::model::{Amount, Grid, HostId, Id, LEADERS, Model, ONE, REPLICAS, to_f64};
+use crate::state::Placement;
+
+/// The loads at which one host is in balance on one resource.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Band {
+    pub low: Amount,
+    pub high: Amount,
+    /// One over the load at which its utilisation would be the mean; 0 if any load will do.
+    pub per_share: f64,
+}
+
+impl Band {
+    pub const ANY: Self = Self { low: 0, high: crate::model::UNLIMITED, per_share: 0.0 };
+
+    /// A count rounded either way is within tolerance.
+    fn around(share: f64, tolerance: f64, is_count: bool) -> Self {
+        // A load that is exactly on the edge must not fall out by a rounding error.
+        let reach = share * (tolerance + 1e-9);
+        let (mut low, mut high) = ((share - reach).ceil() as Amount, (share + reach).min(1e37) as Amount);
+        if is_count {
+            let count = share / to_f64(ONE);
+            low = ((low + ONE - 1) / ONE).min((count + 1e-9) as Amount) * ONE;
+            high = (high / ONE).max((count - 1e-9).ceil() as Amount) * ONE;
+        }
+        Self { low: low.clamp(0, high), high, per_share: 1.0 / share }
+    }
+
+    /// How far a load is outside the band, as a share of the mean.
+    #[inline]
+    fn miss(&self, load: Amount) -> f64 {
+        let outside = (load - self.high).max(self.low - load);
+        if outside > 0 { to_f64(outside) * self.per_share } else { 0.0 }
+    }
+}
+
+pub(crate) struct Bands {
+    /// The resources that are balanced in any pool.
+    pub resources: Vec<usize>,
+    /// The hosts in service, by the value of `balance_within`.
+    pub pools: Vec<Vec<HostId>>,
+    /// One for each of `resources`.
+    bands: Grid<HostId, Band>,
+}
+
+/// Distances are summed as integers, so that undoing a change restores the sum exactly.
+const PRECISION: f64 = 1e12;
+
+impl Bands {
+    pub fn new(placement: &Placement) -> Self {
+        let spares: Vec<_> = placement.spares.ones().map(HostId::new).collect();
+        Self::of(&placement.model, &placement.load, &spares, &|_| placement.model.policy.tolerance)
+    }
+
+    /// Around the means of `load`, with a tolerance for each resource.
+    pub fn of(model: &Model, load: &Grid<HostId, Amount>, spares: &[HostId], tolerance: &dyn Fn(usize) -> f64) -> Self {
+        let spares: FxHashSet<_> = spares.iter().collect();
+        let in_service = model.hosts.ids().filter(|host| model.state(*host).is_open() && !spares.contains(host));
+        let pool_of = |&host: &HostId| model.balance_within.and_then(|label| model.domain(label, host));
+        let pools: Vec<Vec<_>> =
+            in_service.sorted_by_key(pool_of).chunk_by(pool_of).into_iter().map(|(_, hosts)| hosts.collect()).collect();
+        let used_in = |hosts: &Vec<HostId>| -> Vec<Amount> {
+            (0..model.resources.len()).map(|resource| hosts.iter().map(|&host| load[host][resource]).sum()).collect()
+        };
+        let used: Vec<_> = pools.iter().map(used_in).collect();
+        let resources: Vec<_> = used.iter().flat_map(|used| balanced_resources(model, used)).sorted().dedup().collect();
+        let mut bands = Grid::filled(model.hosts.len(), resources.len(), Band::ANY);
+        for (hosts, used) in pools.iter().zip(&used) {
+            for resource in balanced_resources(model, used) {
+                let lane = resources.partition_point(|&known| known < resource);
+                for (host, share) in shares(model, hosts, resource, used[resource]) {
+                    bands[host][lane] = Band::around(share, tolerance(resource), resource <= LEADERS);
+                }
+            }
+        }
+        Self { resources, pools, bands }
+    }
+
+    pub fn band(&self, host: HostId, resource: usize) -> Band {
+        self.resources.binary_search(&resource).map_or(Band::ANY, |lane| self.bands[host][lane])
+    }
+
+    /// The sum of the squares of a host's misses. It is 0 only within tolerance.
+    #[inline]
+    pub fn distance(&self, host: HostId, load: &[Amount]) -> i128 {
+        let misses = self.resources.iter().zip(&self.bands[host]).map(|(&resource, band)| band.miss(load[resource]));
+        let squares: f64 = misses.map(|miss| miss * miss).sum();
+        if squares > 0.0 { i128::from((squares * PRECISION) as i64) + 1 } else { 0 }
+    }
+
+    /// What is above the bands stays so. What is below is least if `to_come` is poured where it helps most.
+    pub fn least_distance(&self, placement: &Placement, to_come: &[Amount]) -> i128 {
+        let mut squares = 0.0;
+        for (lane, &resource) in self.resources.iter().enumerate() {
+            let (mut lacking, mut stiffness) = (-to_come[resource], 0.0);
+            for &host in self.pools.iter().flatten() {
+                let (band, load) = (&self.bands[host][lane], placement.load[host][resource]);
+                if load < band.low {
+                    lacking += band.low - load;
+                    stiffness += 1.0 / (band.per_share * band.per_share);
+                } else {
+                    squares += band.miss(load) * band.miss(load);
+                }
+            }
+            if lacking > 0 {
+                squares += to_f64(lacking) * to_f64(lacking) / stiffness;
+            }
+        }
+        (squares * PRECISION * (1.0 - 1e-9)) as i128
+    }
+}
+
+/// The resources to balance among hosts that carry `used` between them.
+pub(crate) fn balanced_resources(model: &Model, used: &[Amount]) -> Vec<usize> {
+    let mut resources: Vec<usize> = match &model.policy.balance {
+        Some(names) => names.iter().filter_map(|name| model.resource_id(name)).sorted().dedup().collect(),
+        None if used[LEADERS + 1..].iter().all(|&used| used == 0) => vec![REPLICAS, LEADERS],
+        None => (LEADERS..used.len()).collect(),
+    };
+    resources.retain(|&resource| used[resource] > 0);
+    resources
+}
+
+/// Each host's part of `used` at equal utilisation. Counts are shared equally unless every host lists a capacity.
+pub(crate) fn shares(model: &Model, hosts: &[HostId], resource: usize, used: Amount) -> Vec<(HostId, f64)> {
+    let is_equal = resource <= LEADERS && hosts.iter().any(|&host| model.capacity[host][resource] == 0);
+    let weight = |host: HostId| if is_equal { 1 } else { model.capacity[host][resource] };
+    let mean = to_f64(used) / to_f64(hosts.iter().map(|&host| weight(host)).sum());
+    hosts.iter().filter(|&&host| weight(host) > 0).map(|&host| (host, mean * to_f64(weight(host)))).collect()
+}

@@ -1,0 +1,74 @@
+//! What a plan strives for beyond the hard rules: the soft rules that stand alone, the goals, and the ranking.
+
+mod balance;
+pub(crate) mod prefer;
+mod ranking;
+pub(crate) mod retiring;
+
+pub(crate) use balance::{Band, Bands, balanced_resources, shares};
+pub(crate) use ranking::Ranking;
+
+use crate::Goal;
+use crate::model::{HostId, Table};
+use crate::state::Placement;
+
+/// Keeps the distance from the goal up to date. Each host adds its own part, whatever the others carry.
+#[derive(Clone)]
+pub(crate) struct Gauge {
+    aim: Aim,
+    parts: Table<HostId, i128>,
+    distance: i128,
+}
+
+#[derive(Clone)]
+enum Aim {
+    Balance(std::sync::Arc<Bands>),
+    Pack,
+    Nothing,
+}
+
+impl Gauge {
+    pub fn new(placement: &Placement) -> Self {
+        let aim = match placement.model.policy.goal {
+            Goal::Balance => Aim::Balance(Bands::new(placement).into()),
+            Goal::Pack => Aim::Pack,
+            Goal::Fit => Aim::Nothing,
+        };
+        let mut gauge = Self { aim, ..Self::idle(placement) };
+        placement.model.hosts.ids().for_each(|host| gauge.refresh(placement, host));
+        gauge
+    }
+
+    /// A gauge that reads 0, for as long as the goal's targets are unknown or beside the point.
+    pub fn idle(placement: &Placement) -> Self {
+        Self { aim: Aim::Nothing, parts: Table::filled(placement.model.hosts.len(), 0), distance: 0 }
+    }
+
+    #[inline]
+    pub fn refresh(&mut self, placement: &Placement, host: HostId) {
+        let part = match &self.aim {
+            Aim::Balance(bands) => bands.distance(host, &placement.load[host]),
+            Aim::Pack if placement.residents(host).is_empty() => 0,
+            Aim::Pack => placement.model.hosts[host].cost.0,
+            Aim::Nothing => return,
+        };
+        self.distance += part - std::mem::replace(&mut self.parts[host], part);
+    }
+
+    #[inline]
+    pub fn distance(&self) -> i128 {
+        self.distance
+    }
+
+    /// No more than the distance once `to_come`, an amount of each resource, has been placed as well.
+    pub fn least_distance(&self, placement: &Placement, to_come: &[crate::model::Amount]) -> i128 {
+        match &self.aim {
+            Aim::Balance(bands) => bands.least_distance(placement, to_come),
+            Aim::Pack | Aim::Nothing => self.distance,
+        }
+    }
+
+    pub fn bands(&self) -> Option<&std::sync::Arc<Bands>> {
+        if let Aim::Balance(bands) = &self.aim { Some(bands) } else { None }
+    }
+}

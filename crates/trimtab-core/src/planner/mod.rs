@@ -1,0 +1,193 @@
+//! The library's front door.
+
+mod change;
+mod reasons;
+mod steps;
+
+use std::sync::Arc;
+
+pub use change::Change;
+
+use crate::bound::{Ending, move_cost_bound};
+use crate::check::{self, Outcome};
+use crate::fingerprint::fingerprint;
+use crate::model::{HostId, Id, Layout, Model};
+use crate::rules::Terms;
+use crate::search::{self, Course};
+use crate::state::State;
+use crate::{Cluster, Fault, Findings, Invalid, Op, Options, Plan, Quantity, Step, Summary, measures};
+
+/// A valid cluster, ready to be planned, changed and asked about.
+#[derive(Clone)]
+pub struct Planner {
+    cluster: Cluster,
+    layout: Layout,
+    built: Built,
+}
+
+/// The first plan builds the state, which then holds the model and is kept for the next.
+#[derive(Clone)]
+enum Built {
+    Model(Arc<Model>),
+    State(Box<State>),
+}
+
+/// Why there is no plan.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum PlanError {
+    /// The checker refused what the search found. This is a bug in trimtab.
+    #[error("trimtab refused its own plan, which is a bug; please report it with the cluster file: {0}")]
+    Refused(Fault),
+    /// The system would not start the threads asked for.
+    #[error("can't start threads: {0}")]
+    Threads(String),
+}
+
+impl Planner {
+    /// Validates a cluster.
+    pub fn new(cluster: Cluster) -> Result<Self, Invalid> {
+        let (model, layout) = Model::build(&cluster)?;
+        Ok(Self { cluster, layout, built: Built::Model(Arc::new(model)) })
+    }
+
+    /// The cluster as it stands.
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    /// Changes the cluster. If that would make it invalid, nothing changes.
+    ///
+    /// Closing a host takes time in proportion to the replicas on it. Other changes build the model anew.
+    pub fn apply(&mut self, change: Change) -> Result<(), Invalid> {
+        if let (Change::SetHostState(name, closed), Built::State(state)) = (&change, &mut self.built)
+            && let Some(host) = state.model().host_id(name)
+            // Opening a host may call for labels that it lacks, and closing one may make another a spare.
+            && !closed.is_open() && state.model().policy.spare_hosts == 0
+        {
+            state.set_host_states(&[(host, *closed)]);
+            return change.apply_to(&mut self.cluster);
+        }
+        self.apply_all([change])
+    }
+
+    /// Makes several changes as one: only their result must be valid.
+    pub fn apply_all(&mut self, changes: impl IntoIterator<Item = Change>) -> Result<(), Invalid> {
+        let mut cluster = self.cluster.clone();
+        changes.into_iter().try_for_each(|change| change.apply_to(&mut cluster))?;
+        *self = Self::new(cluster)?;
+        Ok(())
+    }
+
+    /// Finds a plan, and checks it. The cluster stays as it is.
+    pub fn plan(&mut self, options: &Options) -> Result<Plan, PlanError> {
+        options.with_threads(|| {
+            let state = self.state();
+            let spares: Vec<_> = state.placement.spares.ones().map(HostId::new).collect();
+            let (course, terms) = (search::chart(state, options), state.rules.terms.clone());
+            let cut_short = options.should_stop();
+            options.report("checking", 0, 1);
+            let (waves, outcome) = self.first_safe(&course).map_err(PlanError::Refused)?;
+            Ok(self.account(waves, outcome, &terms, &spares, cut_short))
+        })?
+    }
+
+    /// The running totals of the cluster as it stands.
+    pub(crate) fn state(&mut self) -> &mut State {
+        if let Built::Model(model) = &self.built {
+            let spares = measures::spares(model, &self.layout);
+            self.built = Built::State(Box::new(State::new(model.clone(), &self.layout, &spares)));
+        }
+        let Built::State(state) = &mut self.built else { unreachable!("it has just been built") };
+        state.restart();
+        state
+    }
+
+    /// What is missing or broken now.
+    pub fn check(&self) -> Findings {
+        check::judge(self.model(), &self.layout)
+    }
+
+    /// Whether a plan, perhaps edited or old, is safe on this cluster.
+    pub fn check_plan(&self, plan: &Plan) -> Result<(), Fault> {
+        check::check_plan(self.model(), &self.layout, plan)
+    }
+
+    /// The best way of the course that the checker accepts. Rounds are each safe, but a few promises span the whole
+    /// plan, and rounds strung together may break one.
+    fn first_safe(&self, course: &Course) -> Result<(Vec<Vec<Step>>, Outcome), Fault> {
+        let replay = |waves: Vec<_>| {
+            let waves = steps::name_waves(self.model(), &self.layout, &waves, &course.motives);
+            check::replay(self.model(), &self.layout, &waves).map(|outcome| (waves, outcome))
+        };
+        let first_rounds = |count: usize| course.rounds.iter().take(count).flatten().collect();
+        let ways = course.direct.iter().map(|direct| direct.iter().collect());
+        let mut ways = ways.chain((2..=course.rounds.len()).rev().map(first_rounds));
+        ways.find_map(|way| replay(way).ok()).map_or_else(|| replay(first_rounds(1)), Ok)
+    }
+
+    fn account(
+        &self,
+        waves: Vec<Vec<Step>>,
+        outcome: Outcome,
+        terms: &Terms,
+        spares: &[HostId],
+        cut_short: bool,
+    ) -> Plan {
+        let (model, start, end) = (self.model(), &self.layout, &outcome.layout);
+        let Findings { status, mut unplaced, violations } = outcome.findings;
+        if !unplaced.is_empty() {
+            reasons::give_reasons(&State::new(self.model().clone(), end, spares), &mut unplaced);
+        }
+        let summarise = || {
+            let count =
+                |is_counted: fn(&Op) -> bool| waves.iter().flatten().filter(|step| is_counted(&step.op)).count();
+            let imbalance_after = measures::imbalance(model, end, spares);
+            let tolerance = |resource: usize| {
+                let reached = imbalance_after.get(&model.resources[resource]);
+                reached.map_or(0.0, |reached| reached + 1e-5).max(model.policy.tolerance)
+            };
+            let ending = Ending { layout: end, spares, tolerance: &tolerance };
+            let bound = if outcome.move_cost > 0 { move_cost_bound(model, terms, start, &ending) } else { 0 };
+            Summary {
+                moves: count(|op| matches!(op, Op::Move { .. })),
+                adds: count(|op| matches!(op, Op::Add(_))),
+                drops: count(|op| matches!(op, Op::Drop(_))),
+                leads: count(|op| matches!(op, Op::Lead(_))),
+                resizes: count(|op| matches!(op, Op::Resize(_))),
+                activates: count(|op| matches!(op, Op::Activate(_))),
+                waves: waves.len(),
+                move_cost: Quantity(outcome.move_cost),
+                move_cost_bound: Quantity(bound),
+                imbalance_before: measures::imbalance(model, start, spares),
+                imbalance_after,
+                hosts_used: measures::hosts_used(model, end),
+                divergence: measures::divergence(model, start, end),
+                fingerprint: fingerprint(model, start),
+                cut_short,
+            }
+        };
+        let (summary, assignment) = rayon::join(summarise, || end.named(model));
+        let led = model.workloads.iter().filter(|workload| workload.leader.is_some());
+        Plan {
+            status,
+            summary,
+            waves,
+            assignment,
+            unplaced,
+            violations,
+            led_workloads: led.map(|workload| workload.name.clone()).collect(),
+        }
+    }
+
+    pub(crate) fn model(&self) -> &Arc<Model> {
+        match &self.built {
+            Built::Model(model) => model,
+            Built::State(state) => &state.placement.model,
+        }
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+}

@@ -1,0 +1,69 @@
+//! Why a replica is unplaced: every rule that keeps it off some open host.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::model::{HostId, PartitionId, ReplicaId};
+use crate::rules::{Census, Rule};
+use crate::state::State;
+use crate::{Reason, Unplaced};
+
+pub(super) fn give_reasons(state: &State, unplaced: &mut [Unplaced]) {
+    let (placement, model) = (&state.placement, state.model());
+    let id = |entry: &Unplaced| model.partition_id(model.workload_id(&entry.workload)?, &entry.partition);
+    // Partitions of one size with no replica at all fare alike, and a full cluster may have a great many.
+    let kind = |partition: PartitionId| {
+        let (row, is_empty) =
+            (&model.partitions[partition], placement.spots_of(partition).iter().all(|spot| !spot.is_placed()));
+        (row.workload, row.size, (!is_empty).then_some(partition))
+    };
+    let entries = unplaced.iter_mut().filter_map(|entry| Some((id(entry)?, entry)));
+    let mut kinds: Vec<_> = entries.into_group_map_by(|&(partition, _)| kind(partition)).into_values().collect();
+    kinds.par_iter_mut().for_each(|alike| {
+        let reasons = placement.vacancies(alike[0].0).next().map(|replica| reasons(state, replica)).unwrap_or_default();
+        alike.iter_mut().for_each(|(_, entry)| entry.reasons.clone_from(&reasons));
+    });
+}
+
+fn reasons(state: &State, replica: ReplicaId) -> Vec<Reason> {
+    let (placement, model) = (&state.placement, state.model());
+    let open: Vec<HostId> = model.hosts.ids().filter(|&host| model.state(host).is_open()).collect();
+    let reason = |rule: &str, hosts, message| Reason { rule: rule.into(), hosts, message };
+    if let Some(message) = Census::objection(placement, placement.partition(replica)) {
+        return vec![reason("state", open.len(), message)];
+    }
+    if open.is_empty() {
+        return vec![reason("state", 0, "no host is open".into())];
+    }
+    let mut tallies: Vec<(&str, usize, _, &dyn Rule)> = Vec::new();
+    for &host in &open {
+        let objectors = state.rules.objectors(placement, replica, placement.spot_on(replica, host));
+        let objectors: smallvec::SmallVec<[_; 4]> = objectors.collect();
+        for (index, &(kind, rule, strength)) in objectors.iter().enumerate() {
+            let is_first_of_name = objectors[..index].iter().all(|(earlier, ..)| earlier.name != kind.name);
+            let miss = (objectors.len(), strength, host);
+            match tallies.iter_mut().find(|(name, ..)| *name == kind.name) {
+                None => tallies.push((kind.name, 1, miss, rule)),
+                Some((_, hosts, nearest, nearest_rule)) => {
+                    *hosts += usize::from(is_first_of_name);
+                    if miss < *nearest {
+                        (*nearest, *nearest_rule) = (miss, rule);
+                    }
+                }
+            }
+        }
+    }
+    let of_rules = tallies.into_iter().map(|(name, hosts, (.., host), rule)| {
+        reason(name, hosts, rule.objection(placement, replica, placement.spot_on(replica, host)))
+    });
+    let mut reasons: Vec<_> = of_rules.collect();
+    for (name, message) in state.rules.verdicts(placement, placement.row(replica).workload) {
+        reasons.retain(|reason| reason.rule != name);
+        reasons.push(reason(name, open.len(), message));
+    }
+    if reasons.is_empty() {
+        reasons.push(reason("order", open.len(), "a host has room, but no safe order of steps was found".into()));
+    }
+    reasons.sort_by(|left, right| (right.hosts, &left.rule).cmp(&(left.hosts, &right.rule)));
+    reasons
+}

@@ -1,0 +1,128 @@
+//! Turns the scheduler's strides into steps with names, addresses and reasons.
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{HostId, Layout, Model, PartitionId};
+use crate::search::Motives;
+use crate::waves::{Action, Stride};
+use crate::{Name, Op, Step};
+
+pub(super) fn name_waves(model: &Model, start: &Layout, waves: &[&Vec<Stride>], motives: &Motives) -> Vec<Vec<Step>> {
+    let mut addresses = Addresses::new(model, start);
+    let mut beneficiaries = None;
+    let mut named = Vec::new();
+    for wave in waves {
+        let steps = wave.iter().map(|stride| {
+            let why = motives.of(model, stride);
+            let makes_room = Motives::makes_room(why) && stride.action != Action::Lead;
+            let beneficiary = makes_room
+                .then(|| beneficiaries.get_or_insert_with(|| Beneficiaries::new(model, waves)).of(model, stride));
+            Step {
+                workload: model.workload_of(stride.partition).name.clone(),
+                partition: model.partition_names[stride.partition].clone(),
+                op: op(model, stride),
+                address: addresses.follow(model, stride),
+                why: why.into(),
+                makes_room_for: beneficiary.flatten().map(|partition| model.title(partition).into()),
+            }
+        });
+        named.push(steps.collect());
+        addresses.end_wave();
+    }
+    named
+}
+
+fn op(model: &Model, stride: &Stride) -> Op {
+    let host = model.hosts[stride.host].name.clone();
+    match stride.action {
+        Action::Add => Op::Add(host),
+        Action::Move { from } => Op::Move { from: model.hosts[from].name.clone(), to: host },
+        Action::Drop => Op::Drop(host),
+        Action::Lead => Op::Lead(host),
+        Action::Resize => Op::Resize(host),
+        Action::Activate => Op::Activate(host),
+    }
+}
+
+/// Who holds which address. The search only counts them.
+#[derive(Default)]
+struct Addresses {
+    held: FxHashMap<(PartitionId, HostId), u32>,
+    taken: rustc_hash::FxHashSet<(HostId, u32)>,
+    /// Free from the next wave.
+    released: Vec<(HostId, u32)>,
+}
+
+impl Addresses {
+    fn new(model: &Model, layout: &Layout) -> Self {
+        let mut addresses = Self::default();
+        if model.workloads.iter().any(|workload| workload.needs_address) {
+            for partition in model.partitions.ids() {
+                for (host, address) in layout.of(partition).iter().filter_map(|held| Some((held.host, held.address?))) {
+                    addresses.take(partition, host, address);
+                }
+            }
+        }
+        addresses
+    }
+
+    fn take(&mut self, partition: PartitionId, host: HostId, address: u32) {
+        self.held.insert((partition, host), address);
+        self.taken.insert((host, address));
+    }
+
+    /// The address that a stride's new replica gets, if it needs one.
+    fn follow(&mut self, model: &Model, stride: &Stride) -> Option<Name> {
+        if matches!(stride.action, Action::Move { .. } | Action::Drop) {
+            let address = self.held.remove(&(stride.partition, stride.source()));
+            self.released.extend(address.map(|address| (stride.source(), address)));
+        }
+        if !matches!(stride.action, Action::Move { .. } | Action::Add)
+            || !model.workload_of(stride.partition).needs_address
+        {
+            return None;
+        }
+        let all = model.hosts[stride.host].addresses.iter().zip(0..);
+        let (name, address) = all.filter(|&(_, address)| !self.taken.contains(&(stride.host, address))).min()?;
+        self.take(stride.partition, stride.host, address);
+        Some(name.clone())
+    }
+
+    fn end_wave(&mut self) {
+        self.released.drain(..).for_each(|address| _ = self.taken.remove(&address));
+    }
+}
+
+/// The partitions that the plan gives room to.
+struct Beneficiaries {
+    /// The strongest claim to arrive on each host.
+    by_host: FxHashMap<HostId, PartitionId>,
+    strongest_first: Vec<PartitionId>,
+}
+
+impl Beneficiaries {
+    fn new(model: &Model, waves: &[&Vec<Stride>]) -> Self {
+        let mut arrivals: Vec<_> =
+            waves.iter().copied().flatten().filter(|stride| stride.action != Action::Drop).collect();
+        arrivals.sort_by_key(|stride| {
+            (std::cmp::Reverse(model.workload_of(stride.partition).claim), stride.action == Action::Lead)
+        });
+        let by_host = arrivals.iter().rev().map(|stride| (stride.host, stride.partition)).collect();
+        let mut strongest_first: Vec<_> = arrivals.iter().map(|stride| stride.partition).collect();
+        strongest_first.dedup_by_key(|partition| model.partitions[*partition].workload);
+        Self { by_host, strongest_first }
+    }
+
+    /// What arrives where a stride leaves. An eviction may instead free a share of a quota, a pool or a group.
+    fn of(&self, model: &Model, stride: &Stride) -> Option<PartitionId> {
+        let own = model.workload_of(stride.partition);
+        let on_host = self.by_host.get(&stride.source()).copied();
+        if stride.action != Action::Drop {
+            return on_host;
+        }
+        let is_stronger = |partition: &PartitionId| model.workload_of(*partition).claim > own.claim;
+        let stronger = self.strongest_first.iter().copied().take_while(is_stronger);
+        let elsewhere = || stronger.min_by_key(|&partition| model.workload_of(partition).tenant != own.tenant);
+        on_host.filter(is_stronger).or_else(elsewhere).or(on_host)
+    }
+}

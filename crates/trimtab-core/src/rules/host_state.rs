@@ -1,0 +1,85 @@
+//! `state`: replicas arrive only on open hosts and leave draining and down ones, and leaders leave absent ones.
+
+use super::shapes::{PartitionRule, PerPartition};
+use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
+use crate::HostState;
+use crate::model::{HostId, PartitionId, ReplicaId};
+use crate::state::{Breach, Placement, Spot};
+
+pub(super) fn add(draft: &mut Draft) {
+    let model = draft.placement.model.clone();
+    draft.add(Kind::new("state", Tier::Own).fence(), PerReplica(Occupancy), draft.workloads(|_| true));
+    let led = draft.workloads(|workload| model.workloads[workload].leader.is_some());
+    draft.add(Kind::new("state", Tier::Own), PerPartition(AbsentLeader), led);
+    if model.hosts.iter().any(|host| host.state == HostState::Cordoned) {
+        draft.add(Kind::new("state", Tier::LastResort), PerReplica(Cordon), draft.workloads(|_| true));
+    }
+}
+
+fn is_in_state(placement: &Placement, host: HostId) -> String {
+    let host = &placement.model.hosts[host];
+    format!("{} is {}", host.name, host.state.as_str())
+}
+
+#[derive(Clone)]
+struct Occupancy;
+
+impl ReplicaRule for Occupancy {
+    fn judge(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> Breach {
+        let state = placement.model.state(spot.host);
+        if state.is_open() {
+            return Breach::NONE;
+        }
+        Breach::forbidden(placement.is_arrival(replica, spot)) + Breach::of(spot.active && state.must_empty())
+    }
+
+    fn objection(&self, placement: &Placement, _: ReplicaId, host: HostId) -> String {
+        is_in_state(placement, host)
+    }
+
+    fn suspects(&self, placement: &Placement, host: HostId) -> bool {
+        placement.model.state(host).must_empty()
+    }
+}
+
+#[derive(Clone)]
+struct AbsentLeader;
+
+impl PartitionRule for AbsentLeader {
+    fn judge(&self, placement: &Placement, partition: PartitionId, spots: &[Spot]) -> Breach {
+        let is_broken = |spots: &[Spot]| {
+            spots.iter().any(|spot| spot.leads && placement.model.state(spot.host).is_away())
+                && placement.replicas(partition).zip(spots).any(|(replica, &spot)| placement.is_live(replica, spot))
+        };
+        if is_broken(spots) {
+            Breach::beyond(1, is_broken(placement.origins_of(partition)).into())
+        } else {
+            Breach::NONE
+        }
+    }
+
+    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> String {
+        format!("the leader of {} is away, and can't hand over", placement.model.title(placement.partition(replica)))
+    }
+
+    fn suspects(&self, placement: &Placement, host: HostId) -> bool {
+        placement.model.state(host).is_away()
+    }
+}
+
+/// A cordoned host keeps its replicas.
+#[derive(Clone)]
+struct Cordon;
+
+impl ReplicaRule for Cordon {
+    fn judge(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> Breach {
+        let origin = placement.origin(replica);
+        Breach::of(
+            origin.active && origin.host != spot.host && placement.model.state(origin.host) == HostState::Cordoned,
+        )
+    }
+
+    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> String {
+        is_in_state(placement, placement.origin(replica).host)
+    }
+}

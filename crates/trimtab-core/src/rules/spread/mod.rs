@@ -1,0 +1,107 @@
+//! `spread`: how the replicas of a partition, or of a workload, lie over the values of a label.
+
+mod partition;
+mod workload;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::counting::{Cap, tier};
+use super::shapes::PerPartition;
+use super::{Draft, Kind, Terms, Tier};
+use crate::model::{DomainId, HostId, LabelId, Model, Table, WorkloadId};
+use crate::{HostState, Scope, Spread};
+
+/// One demand of a spread. A spread with both `max` and `min_domains` makes two.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Demand {
+    Max(u32),
+    MinDomains(u32),
+    Even { skew: u32 },
+}
+
+impl Demand {
+    fn of(spec: &Spread) -> impl Iterator<Item = Self> {
+        let even = (spec.max.is_none() && spec.min_domains.is_none()).then_some(Self::Even { skew: spec.skew });
+        [spec.max.map(Self::Max), spec.min_domains.map(Self::MinDomains), even].into_iter().flatten()
+    }
+}
+
+/// What the workloads of one rule have in common.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Shape {
+    label: LabelId,
+    demand: Demand,
+    is_soft: bool,
+    of_workload: bool,
+    /// Their class of terms, where it matters which hosts they may use.
+    class: Option<usize>,
+}
+
+pub(super) fn add(draft: &mut Draft) {
+    let model = draft.placement.model.clone();
+    let mut shapes: BTreeMap<Shape, Vec<WorkloadId>> = BTreeMap::new();
+    for (workload, row) in model.workloads.entries() {
+        for spread in &row.spreads {
+            for demand in Demand::of(&spread.spec) {
+                let class = matches!(demand, Demand::Even { .. }).then(|| draft.terms.class(workload));
+                let (is_soft, of_workload) = (spread.spec.soft, spread.spec.of == Scope::Workload);
+                let bound =
+                    shapes.entry(Shape { label: spread.label, demand, is_soft, of_workload, class }).or_default();
+                if bound.last() != Some(&workload) {
+                    bound.push(workload);
+                }
+            }
+        }
+    }
+    for (shape, bound) in shapes {
+        let kind = Kind::new("spread", tier(shape.is_soft, Tier::Own));
+        let able = Able::new(&model, &draft.terms, shape, bound[0]);
+        match shape.demand {
+            _ if !shape.of_workload => {
+                draft.add(kind, PerPartition(partition::Spread::new(draft.placement, shape, able, &bound)), bound)
+            }
+            Demand::Max(max) => draft.add(kind, Cap::new(shape.label, max, shape.is_soft, None), bound),
+            _ => draft.add(kind.fluid().regroups(), workload::Spread::new(shape, able), bound),
+        }
+    }
+}
+
+/// The hosts that could take a replica: only their domains count as too empty in an even spread.
+#[derive(Clone)]
+struct Able {
+    terms: Arc<Terms>,
+    /// Any of the workloads, since they have the same terms.
+    sample: WorkloadId,
+    hosts: Table<DomainId, i64>,
+    domains: i64,
+}
+
+impl Able {
+    fn new(model: &Model, terms: &Arc<Terms>, shape: Shape, sample: WorkloadId) -> Self {
+        let mut able = Self { terms: terms.clone(), sample, hosts: Table::default(), domains: 0 };
+        if shape.class.is_some() {
+            let mut hosts = Table::filled(model.labels[shape.label].values.len(), 0);
+            let usable = model.hosts.ids().filter(|&host| able.includes(model, host));
+            usable.filter_map(|host| model.domain(shape.label, host)).for_each(|domain| hosts[domain] += 1);
+            able.domains = hosts.iter().filter(|&&hosts| hosts > 0).count() as i64;
+            able.hosts = hosts;
+        }
+        able
+    }
+
+    /// Follows a host that has opened or closed. Returns the fewer of the able hosts in its domain before and after,
+    /// or `None` if nothing has changed.
+    fn follow_host(&mut self, model: &Model, label: LabelId, host: HostId, was: HostState) -> Option<i64> {
+        let change = i64::from(model.state(host).is_open()) - i64::from(was.is_open());
+        let matters = change != 0 && !self.hosts.is_empty() && self.terms.allows(self.sample, host);
+        let hosts = &mut self.hosts[model.domain(label, host).filter(|_| matters)?];
+        let before = std::mem::replace(hosts, *hosts + change);
+        self.domains += i64::from(*hosts > 0) - i64::from(before > 0);
+        Some(before.min(*hosts))
+    }
+
+    fn includes(&self, model: &Model, host: HostId) -> bool {
+        model.state(host).is_open() && self.terms.allows(self.sample, host)
+    }
+}

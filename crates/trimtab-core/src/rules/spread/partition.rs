@@ -1,0 +1,131 @@
+//! The spread of each partition. It has few replicas, so they are counted afresh each time.
+
+use smallvec::SmallVec;
+
+use super::{Able, Demand, Shape};
+use crate::HostState;
+use crate::model::{DomainId, HostId, PartitionId, ReplicaId, WorkloadId};
+use crate::rules::counting::{domain_of, place_name, weigh};
+use crate::rules::shapes::PartitionRule;
+use crate::state::{Breach, Placement, Spot};
+
+#[derive(Clone)]
+pub(super) struct Spread {
+    shape: Shape,
+    able: Able,
+    /// The most replicas that any of its partitions can have.
+    most_replicas: i64,
+}
+
+/// Each domain that holds a replica, with how many.
+struct Tally(SmallVec<[(DomainId, i64); 6]>);
+
+impl Tally {
+    fn get(&self, domain: DomainId) -> i64 {
+        self.0.iter().find(|&&(known, _)| known == domain).map_or(0, |&(_, count)| count)
+    }
+
+    /// How many lie above `max` in domains that have more than they do in `before`.
+    fn excess_over(&self, max: u32, before: &Self) -> i64 {
+        self.0.iter().map(|&(domain, count)| (count - before.get(domain).max(max.into())).max(0)).sum()
+    }
+}
+
+impl Spread {
+    pub fn new(placement: &Placement, shape: Shape, able: Able, bound: &[WorkloadId]) -> Self {
+        let partitions = bound.iter().flat_map(|&workload| placement.model.workloads[workload].partitions());
+        let most_replicas =
+            partitions.map(|partition| placement.roster.span(partition).len() as i64).max().unwrap_or(0);
+        Self { shape, able, most_replicas }
+    }
+    #[inline]
+    fn tally(&self, placement: &Placement, spots: &[Spot]) -> Tally {
+        let mut counts = SmallVec::<[(DomainId, i64); 6]>::new();
+        for domain in spots.iter().filter_map(|&spot| domain_of(placement, self.shape.label, spot)) {
+            match counts.iter_mut().find(|(known, _)| *known == domain) {
+                Some((_, count)) => *count += 1,
+                None => counts.push((domain, 1)),
+            }
+        }
+        Tally(counts)
+    }
+
+    #[inline]
+    fn total(&self, placement: &Placement, spots: &[Spot]) -> i64 {
+        let tally = self.tally(placement, spots);
+        let above = |most: i64| tally.0.iter().map(|&(_, count)| weigh(count - most, self.shape.is_soft)).sum();
+        match self.shape.demand {
+            Demand::Max(max) => above(max.into()),
+            Demand::MinDomains(least) => {
+                let replicas = spots.iter().filter(|&&spot| placement.counts(spot)).count();
+                (replicas.min(least as usize) as i64 - tally.0.len() as i64).max(0)
+            }
+            Demand::Even { skew } if above(skew.into()) == 0 => 0,
+            Demand::Even { skew } => {
+                self.emptiest(placement, spots, &tally).map_or(0, |least| above(least + i64::from(skew)))
+            }
+        }
+    }
+
+    /// The lowest count among the domains that have a host able to take one more.
+    fn emptiest(&self, placement: &Placement, spots: &[Spot], tally: &Tally) -> Option<i64> {
+        let able_and_used = tally.0.iter().filter(|&&(domain, _)| self.able.hosts[domain] > 0);
+        if (able_and_used.clone().count() as i64) < self.able.domains {
+            return Some(0);
+        }
+        let takes_able_host = |domain, spot: Spot| {
+            domain_of(placement, self.shape.label, spot) == Some(domain)
+                && self.able.includes(&placement.model, spot.host)
+        };
+        let has_room = |domain| {
+            spots.iter().filter(|&&spot| takes_able_host(domain, spot)).count() < self.able.hosts[domain] as usize
+        };
+        able_and_used.filter(|&&(domain, _)| has_room(domain)).map(|&(_, count)| count).min()
+    }
+}
+
+impl PartitionRule for Spread {
+    #[inline]
+    fn judge(&self, placement: &Placement, partition: PartitionId, spots: &[Spot]) -> Breach {
+        let total = self.total(placement, spots);
+        if total == 0 || self.shape.is_soft {
+            return Breach::of(total);
+        }
+        let origins = placement.origins_of(partition);
+        match self.shape.demand {
+            Demand::Max(max) => {
+                Breach { new: self.tally(placement, spots).excess_over(max, &self.tally(placement, origins)), total }
+            }
+            _ => Breach::beyond(total, self.total(placement, origins)),
+        }
+    }
+
+    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String {
+        let (model, label) = (&placement.model, self.shape.label);
+        let is_there =
+            |&sibling: &ReplicaId| domain_of(placement, label, placement.spots[sibling]) == model.domain(label, host);
+        let (held, by) = (placement.siblings(replica).filter(is_there).count(), &model.labels[label].name);
+        let demand = match self.shape.demand {
+            Demand::Max(max) => format!("the most allowed is {max}"),
+            Demand::MinDomains(least) => format!("it must be in {least} values of {by}"),
+            Demand::Even { .. } => format!("another {by} has fewer"),
+        };
+        let title = model.title(placement.partition(replica));
+        format!("{} already has {held} of {title}, and {demand}", place_name(model, label, host))
+    }
+
+    /// One able host more or less is nothing to a partition that can't fill the domain, or can't reach every domain.
+    fn follow_host(&mut self, placement: &Placement, host: HostId, was: HostState) -> bool {
+        let hosts = self.able.follow_host(&placement.model, self.shape.label, host, was);
+        hosts.is_none_or(|hosts| hosts > self.most_replicas || self.able.domains - 1 > self.most_replicas)
+    }
+
+    /// No wave exceeds a `max` further, or leaves the partition in fewer domains than it both starts and ends in.
+    fn blocks(&self, placement: &Placement, partition: PartitionId, next: &[Spot], target: &[Spot]) -> bool {
+        let (next, now) = (self.tally(placement, next), self.tally(placement, placement.spots_of(partition)));
+        let domains = |spots| self.tally(placement, spots).0.len();
+        let narrows =
+            next.0.len() < now.0.len() && next.0.len() < domains(placement.origins_of(partition)).min(domains(target));
+        narrows || matches!(self.shape.demand, Demand::Max(max) if next.excess_over(max, &now) > 0)
+    }
+}

@@ -1,0 +1,126 @@
+//! `group`, together: all replicas of a group's workloads in one domain.
+
+use itertools::Itertools;
+
+use super::counting::{Counts, Histogram, place_name, tier};
+use super::{Draft, Kind, Regrouping, Rule, Terms, Tier};
+use crate::model::{Amount, DomainId, GroupId, GroupRow, HostId, ReplicaId, WorkloadId};
+use crate::state::{Breach, Placement, Spot};
+
+pub(super) fn add(draft: &mut Draft) {
+    for (group, row) in draft.placement.model.groups.entries().filter(|(_, row)| row.spec.together) {
+        let (held, counts, terms) = (Counts::default(), Histogram::default(), draft.terms.clone());
+        let kind = Kind::new("group", tier(row.spec.soft, Tier::Shared)).fluid().regroups();
+        draft.add(kind, Together { group, terms, held, counts, inherited_domains: 0 }, row.members.clone());
+    }
+}
+
+#[derive(Clone)]
+struct Together {
+    group: GroupId,
+    terms: std::sync::Arc<Terms>,
+    /// The hosts that lack the label count as one more domain.
+    held: Counts<Option<DomainId>>,
+    counts: Histogram,
+    inherited_domains: i64,
+}
+
+impl Together {
+    fn row<'a>(&self, placement: &'a Placement) -> &'a GroupRow {
+        &placement.model.groups[self.group]
+    }
+
+    fn domain(&self, placement: &Placement, host: HostId) -> Option<DomainId> {
+        placement.model.domain(self.row(placement).label, host)
+    }
+
+    /// Its total is the replicas outside the fullest domain, so that each one brought in is a gain.
+    fn breach(&self, counts: &Histogram) -> Breach {
+        let new = (counts.domains() - self.inherited_domains.max(1)).max(0);
+        Breach { new, total: counts.replicas() - counts.highest() }
+    }
+
+    fn members<'a>(&self, placement: &'a Placement) -> impl Iterator<Item = ReplicaId> + Clone + use<'a> {
+        self.row(placement).members.iter().flat_map(|&member| placement.replicas_of(member))
+    }
+
+    /// How many resources the hosts would lack, between them, with the whole group on them.
+    fn shortages(&self, placement: &Placement, hosts: &[HostId]) -> usize {
+        let model = &placement.model;
+        let incomers = self.members(placement).filter(|&member| !hosts.contains(&placement.spots[member].host));
+        let lacks = |&resource: &usize| {
+            let needed: Amount = incomers.clone().map(|member| model.sizes[placement.row(member).size][resource]).sum();
+            hosts
+                .iter()
+                .map(|&host| needed.min(model.limit[host][resource] - placement.load[host][resource]))
+                .sum::<Amount>()
+                < needed
+        };
+        (0..model.resources.len()).filter(lacks).count()
+    }
+}
+
+impl Rule for Together {
+    fn count(&mut self, placement: &Placement, _: ReplicaId, spot: Spot, sign: i64) -> Breach {
+        let before = self.breach(&self.counts);
+        if placement.counts(spot) {
+            let held = self.held.add(self.domain(placement, spot.host), sign);
+            self.counts.shift(held, held + sign);
+        }
+        self.breach(&self.counts) - before
+    }
+
+    fn rebase(&mut self, _: &Placement) {
+        self.inherited_domains = self.held.len();
+    }
+
+    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+        if !placement.counts(to) {
+            return Breach::NONE;
+        }
+        let (now, domain) = (placement.spots[replica], self.domain(placement, to.host));
+        let (mut counts, mut there) = (self.counts.clone(), self.held.get(domain));
+        if placement.counts(now) {
+            let left = self.domain(placement, now.host);
+            counts.shift(self.held.get(left), self.held.get(left) - 1);
+            there -= i64::from(left == domain);
+        }
+        let without = self.breach(&counts);
+        counts.shift(there, there + 1);
+        self.breach(&counts) - without
+    }
+
+    fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> String {
+        let row = self.row(placement);
+        let place = place_name(&placement.model, row.label, to.host);
+        format!("group {} stays together, and the rest of it is not in {place}", row.spec.name)
+    }
+
+    /// The whole group in one domain: those that have room first, and of them those that it is in already.
+    fn regroupings(&self, placement: &Placement, _: WorkloadId) -> Vec<Regrouping> {
+        const DOMAINS_TRIED: usize = 6;
+        let members = &self.row(placement).members;
+        if self.held.len() == 0 && self.members(placement).all(|member| !placement.spots[member].active) {
+            return Vec::new();
+        }
+        let is_usable = |&host: &HostId| {
+            placement.model.state(host).is_open() && members.iter().any(|&member| self.terms.allows(member, host))
+        };
+        let usable = placement.model.hosts.ids().filter(is_usable);
+        let domains = usable.into_group_map_by(|&host| self.domain(placement, host)).into_iter();
+        let best = domains.sorted_by_cached_key(|(domain, hosts)| {
+            let suits = |&member: &WorkloadId| hosts.iter().any(|&host| self.terms.allows(member, host));
+            (!members.iter().all(suits), self.shortages(placement, hosts), -self.held.get(*domain), *domain)
+        });
+        let regrouping = |(_, hosts): (_, Vec<HostId>)| {
+            let is_outside = |spot: Spot| {
+                spot.active
+                    && (self.domain(placement, spot.host) != self.domain(placement, hosts[0])
+                        || placement.model.state(spot.host).must_empty())
+            };
+            let lift = self.members(placement).filter(|&member| is_outside(placement.spots[member])).collect();
+            Regrouping { lift, hosts: Some(hosts), workloads: members.clone() }
+        };
+        best.take(DOMAINS_TRIED).map(regrouping).collect()
+    }
+}

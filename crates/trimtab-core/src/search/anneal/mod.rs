@@ -1,0 +1,125 @@
+//! Brings the load of each of some hosts into a range, at the least move cost. A range is a balance band, or just
+//! the host's limits, so one engine balances, packs and squeezes.
+
+mod board;
+mod lanes;
+mod moves;
+mod walk;
+
+use std::ops::Range;
+
+use board::{Board, Lane};
+use rustc_hash::FxHashMap;
+use walk::Walk;
+
+use super::appeal::ordered;
+use crate::Options;
+use crate::goals::Bands;
+use crate::model::{Amount, HostId, LEADERS, ReplicaId, UNLIMITED, to_f64};
+use crate::state::State;
+
+#[derive(Clone, Copy)]
+pub(super) enum Targets<'a> {
+    Bands(&'a Bands),
+    Limits,
+}
+
+/// Hosts that can't be brought into range, each with a load that will do instead.
+pub(super) type Excuses = FxHashMap<HostId, Vec<Amount>>;
+
+pub(super) struct Job<'a> {
+    /// In order. Replicas move only among these.
+    pub hosts: &'a [HostId],
+    pub targets: Targets<'a>,
+    pub seed: u64,
+    pub options: &'a Options,
+    pub excuses: Option<&'a Excuses>,
+    /// Which replicas may change, if not all.
+    pub is_free: Option<&'a dyn Fn(ReplicaId) -> bool>,
+}
+
+enum Stage {
+    Descend,
+    Reach(usize),
+    Trim(usize, Range<f32>),
+}
+
+/// The most resources that the board tracks. The state still guards the limits of any others.
+const MOST_LANES: usize = 16;
+
+impl<'a> Job<'a> {
+    pub fn new(hosts: &'a [HostId], targets: Targets<'a>, seed: u64, options: &'a Options) -> Self {
+        Self { hosts, targets, seed, options, excuses: None, is_free: None }
+    }
+
+    /// Takes the most gainful moves first, and none that gains next to nothing.
+    pub fn descend(&self, state: &mut State) {
+        self.run(state, Stage::Descend);
+    }
+
+    /// Tries to get every host into range, by way of worse states. Returns the trials that it took.
+    pub fn reach(&self, state: &mut State, most_trials: usize) -> usize {
+        self.run(state, Stage::Reach(most_trials))
+    }
+
+    /// Does as well with fewer moves. `part` is the stretch of the cooling to run, from 0 to 1; before its end,
+    /// hosts may be left out of range, or even overfilled.
+    pub fn trim(&self, state: &mut State, trials_per_move: usize, part: Range<f32>) {
+        if state.score().moves + state.score().leads > 0 {
+            self.run(state, Stage::Trim(trials_per_move, part));
+        }
+    }
+
+    /// Excuses each host that is out of range now.
+    pub fn excuse(&self, state: &State) -> Excuses {
+        let placement = &state.placement;
+        let is_out_of_range = |&&host: &&HostId| {
+            let load = &placement.load[host];
+            load.iter().zip(&placement.model.limit[host]).any(|(load, limit)| load > limit)
+                || matches!(self.targets, Targets::Bands(bands) if bands.distance(host, load) > 0)
+        };
+        self.hosts.iter().filter(is_out_of_range).map(|&host| (host, placement.load[host].to_vec())).collect()
+    }
+
+    fn run(&self, state: &mut State, stage: Stage) -> usize {
+        let lanes = self.lanes(state);
+        match lanes.len() {
+            _ if self.hosts.len() < 2 => 0,
+            0..=4 => self.run_with::<1>(state, &lanes, stage),
+            5..=8 => self.run_with::<2>(state, &lanes, stage),
+            _ => self.run_with::<4>(state, &lanes, stage),
+        }
+    }
+
+    fn run_with<const N: usize>(&self, state: &mut State, lanes: &[Lane], stage: Stage) -> usize {
+        let board = Board::<N>::new(state, self, lanes);
+        let mut walk = Walk::new(board, self.seed, self.options);
+        match stage {
+            Stage::Descend => walk.descend(),
+            Stage::Reach(trials) => walk.reach(trials),
+            Stage::Trim(trials_per_move, part) => walk.trim(trials_per_move, part),
+        }
+        walk.finish()
+    }
+
+    /// The resources that are balanced, then those that are limited, the fullest first.
+    fn lanes(&self, state: &State) -> Vec<Lane> {
+        let (placement, model) = (&state.placement, state.model());
+        let total =
+            |amount: &dyn Fn(HostId) -> Amount| self.hosts.iter().map(|&host| to_f64(amount(host))).sum::<f64>();
+        let replicas = self.hosts.iter().map(|&host| placement.residents(host).len()).sum::<usize>() as f64;
+        let mut lanes = Vec::new();
+        for resource in 0..model.resources.len() {
+            let is_balanced = matches!(self.targets, Targets::Bands(bands) if bands.resources.contains(&resource));
+            let is_limited = self.hosts.iter().any(|&host| model.limit[host][resource] < UNLIMITED);
+            let used = total(&|host| placement.load[host][resource]);
+            if used > 0.0 && (is_balanced || is_limited) {
+                let fullness = used / total(&|host| model.capacity[host][resource]).max(used);
+                let per_amount = if resource == LEADERS { 1e-3 } else { replicas / used };
+                lanes.push((!is_balanced, -ordered(fullness as f32), Lane { resource, per_amount }));
+            }
+        }
+        lanes.sort_by_key(|&(is_only_limited, fullness, _)| (is_only_limited, fullness));
+        lanes.into_iter().take(MOST_LANES).map(|(.., lane)| lane).collect()
+    }
+}

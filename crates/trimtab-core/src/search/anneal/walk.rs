@@ -1,0 +1,211 @@
+//! Which proposals are taken, and when: the three stages of annealing.
+//!
+//! Each host has a weight on each resource, which rises while it is out of range and decays after. Trouble that
+//! lasts thus grows dear enough to be pushed onto hosts that can pass it on.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::board::Board;
+use super::lanes::Lanes;
+use super::moves::Proposer;
+use crate::Options;
+use crate::model::to_f64;
+use crate::search::dice::Dice;
+use crate::state::Mark;
+
+/// Evenly spaced quantiles of the exponential distribution: how many temperatures a change may cost.
+static LENIENCE: LazyLock<[f32; 1024]> =
+    LazyLock::new(|| std::array::from_fn(|index| -libm::logf((index as f32 + 0.5) / 1024.0)));
+
+/// The first and last temperature, in moves.
+const HOT: f32 = 0.15;
+const COLD: f32 = 0.04;
+/// The first and last least weight, in moves for each average replica that a host is out of range by.
+const FLOORS: (f32, f32) = (0.25, 3.0);
+/// Beyond so many moves, a shard gets no more trials.
+const MOST_MOVES_PAID_FOR: usize = 1200;
+
+/// How a stretch of trials is run.
+#[derive(Clone, Copy)]
+struct Pace {
+    price: f32,
+    temperature: f32,
+    /// Of 16 trials, how many go to troubled hosts. The rest try to save moves.
+    mending: usize,
+    may_overfill: bool,
+}
+
+/// How good a state is. Lower is better.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Standing {
+    overfilled: i64,
+    overload: i64,
+    /// 0 within range. Otherwise the excess, and a small charge for each move so that none is made for a trifle.
+    distance: f64,
+    move_cost: i128,
+    steps: i64,
+}
+
+pub(super) struct Walk<'a, const N: usize> {
+    board: Board<'a, N>,
+    dice: Dice,
+    options: &'a Options,
+    trials: usize,
+    /// The least that a move must lower the excess by, short of reaching the range.
+    trifle: f32,
+    start: Mark,
+    best: (Standing, Mark),
+    /// The length at which the state's journal is next compacted.
+    compact_at: usize,
+}
+
+impl<'a, const N: usize> Walk<'a, N> {
+    pub fn new(board: Board<'a, N>, seed: u64, options: &'a Options) -> Self {
+        let tolerance = board.state.model().policy.tolerance.max(0.01) as f32;
+        let (trifle, start) = (tolerance * tolerance / 100.0, board.state.mark());
+        let best = (Self::standing(&board, trifle), start);
+        let compact_at = board.state.journal_len() + 4 * board.items.len() + 1024;
+        Self { board, dice: Dice::new(seed), options, trials: 0, trifle, start, best, compact_at }
+    }
+
+    /// Goes back to the best state seen, and returns the trials made.
+    pub fn finish(self) -> usize {
+        self.board.state.rollback(self.best.1);
+        self.board.state.compact(self.start);
+        self.trials
+    }
+
+    fn standing(board: &Board<N>, trifle: f32) -> Standing {
+        let score = board.state.score();
+        let charge = f64::from(trifle) * to_f64(score.move_cost) * board.per_cost;
+        let distance = if board.troubled.members.is_empty() { 0.0 } else { 1.0 + board.excess + charge };
+        Standing {
+            overfilled: score.overfilled,
+            overload: score.overload,
+            distance,
+            move_cost: score.move_cost,
+            steps: score.steps,
+        }
+    }
+
+    fn is_in_range(&self) -> bool {
+        self.board.troubled.members.is_empty()
+    }
+
+    fn note_progress(&mut self) {
+        let standing = Self::standing(&self.board, self.trifle);
+        let state = &mut *self.board.state;
+        let is_best = standing < self.best.0;
+        if state.journal_len() > self.compact_at {
+            state.compact(if is_best { self.start } else { self.best.1 });
+            self.compact_at = state.journal_len() + 4 * self.board.items.len() + 1024;
+        }
+        if is_best {
+            self.best = (standing, state.mark());
+        }
+    }
+
+    /// Runs so many trials, or with `until_in_range` perhaps fewer.
+    fn run(&mut self, trials: usize, pace: Pace, until_in_range: bool) {
+        let lenience = &*LENIENCE;
+        for _ in 0..trials {
+            if until_in_range && self.is_in_range() {
+                return;
+            }
+            self.trials += 1;
+            let troubled =
+                if self.dice.below(16) < pace.mending { self.dice.pick(&self.board.troubled.members) } else { None };
+            let mut proposer = Proposer { board: &self.board, dice: &mut self.dice, price: pace.price };
+            let proposal = match troubled {
+                Some(bin) => proposer.mend(bin),
+                None => proposer.economise(),
+            };
+            if let Some((cost, change)) = proposal
+                && cost < pace.temperature * lenience[self.dice.below(lenience.len())] - 1e-12
+                && self.board.make(change, pace.may_overfill)
+            {
+                self.note_progress();
+            }
+        }
+    }
+
+    /// Raises the weights of what is out of range, and lowers the others toward `floor`.
+    fn adapt_weights(&mut self, rise: f32, decay: f32, floor: f32) {
+        self.board.reweigh(|board, bin| {
+            let bin = &board.bins[bin];
+            (bin.weight * bin.outside(Lanes::ZERO).where_positive(rise, decay))
+                .max(Lanes::splat(floor))
+                .min(Lanes::splat(1e6))
+        });
+    }
+
+    pub fn descend(&mut self) {
+        self.board.is_squared = true;
+        self.board.reweigh(|board, bin| board.per_share[bin]);
+        let mut price = self.board.bins.iter().map(|bin| bin.penalty).fold(0.0, f32::max);
+        // Under a cap each move counts, so more are looked at before the price comes down.
+        let (care, step) = if self.board.state.allowance.caps_moves() { (64, 0.8) } else { (8, 0.5) };
+        let mut idle = 0;
+        while !self.is_in_range() && idle < 3 && !self.options.should_stop() {
+            let (excess, troubled) = (self.board.excess, self.board.troubled.members.len());
+            self.run(care * troubled + 200, Pace { price, temperature: 0.0, mending: 16, may_overfill: false }, true);
+            let gain = excess - self.board.excess;
+            if price <= self.trifle {
+                idle = if gain > 0.005 * excess { 0 } else { idle + 1 };
+            } else if gain < (f64::from(price) * (1.0 + troubled as f64 / 8.0)).max(0.001 * excess) {
+                price = (price * step).max(self.trifle);
+            }
+        }
+    }
+
+    pub fn reach(&mut self, most_trials: usize) {
+        /// High enough that no host is put out of range to save a move.
+        const FLOOR: f32 = 16.0;
+        if self.board.is_hopeless() {
+            return;
+        }
+        self.board.reweigh(|_, _| Lanes::splat(FLOOR));
+        let pace = Pace { price: 1.0, temperature: COLD, mending: 12, may_overfill: true };
+        while !self.is_in_range() && self.trials < most_trials && !self.options.should_stop() {
+            self.run(8 * self.board.troubled.members.len() + self.board.bins.len() / 2 + 8, pace, true);
+            self.adapt_weights(1.3, 0.98, FLOOR);
+        }
+    }
+
+    /// Cools, while the least weight rises from where hosts are readily put out of range to where they seldom are.
+    pub fn trim(&mut self, trials_per_move: usize, part: Range<f32>) {
+        let away = self.board.items.iter().filter(|item| item.cost_in(item.bin) > 0.0).count();
+        let leads = (self.board.state.score().leads as usize).min(self.board.led.len());
+        let movable = (away + leads.div_ceil(8)).min(MOST_MOVES_PAID_FOR);
+        if movable == 0 {
+            return;
+        }
+        let stretch = 4 * self.board.bins.len() + 16;
+        // Trials over more lanes take longer, and so fewer are made.
+        let stretches = (trials_per_move * movable * 2 / (N + 1) / stretch).max(20) as f32;
+        let between = |(first, last): (f32, f32), along: f32| first * libm::powf(last / first, along);
+        self.board.reweigh(|_, _| Lanes::splat(between(FLOORS, part.start)));
+        for done in (part.start * stretches) as usize..(part.end * stretches) as usize {
+            if self.options.should_stop() {
+                return;
+            }
+            let along = done as f32 / stretches;
+            self.run(
+                stretch,
+                Pace { price: 1.0, temperature: between((HOT, COLD), along), mending: 5, may_overfill: true },
+                false,
+            );
+            self.adapt_weights(1.05, 0.995, between(FLOORS, along));
+        }
+        if part.end < 1.0 {
+            self.best.1 = self.board.state.mark();
+            return;
+        }
+        let most_trials = self.trials + self.trials / 2 + 100 * stretch;
+        while !self.is_in_range() && self.trials < most_trials {
+            self.run(stretch, Pace { price: 1.0, temperature: COLD, mending: 12, may_overfill: true }, true);
+            self.adapt_weights(1.1, 1.0, FLOORS.1);
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! For small clusters: branch and bound over every assignment, and so the optimum if the budget lasts.
+//!
+//! It first tries those that differ from the best so far in one replica, then in two, and so on, so that a budget
+//! that runs out has gone to the likeliest.
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use super::Search;
+use super::appeal::ordered;
+use crate::model::{Amount, HostId, PartitionId, ReplicaId, Table};
+use crate::state::{Mark, Score, Spot, State};
+use crate::waves;
+
+const MOST_HOSTS: usize = 16;
+const MOST_REPLICAS: usize = 32;
+
+/// The part of the score that a pass cares about.
+pub(super) type View = fn(Score) -> Score;
+
+/// The score once the changes have been carried out, detours included; `None` if they can't be.
+pub(super) fn score_in_practice(state: &State) -> Option<Score> {
+    let mut acted = state.clone();
+    let schedule = waves::schedule(&mut acted);
+    acted.aim();
+    let score = schedule.charged_to(acted.score());
+    (schedule.stuck.is_empty() && score.is_lawful() && state.allowance.covers(&score) && acted.justifies_evictions())
+        .then_some(score)
+}
+
+impl Search<'_> {
+    pub(super) fn is_small(&self) -> bool {
+        self.state.model().hosts.len() <= MOST_HOSTS && self.state.spots().len() <= MOST_REPLICAS
+    }
+
+    /// Looks for a better assignment than this one or the one at `fallback`, which is known to be reachable.
+    pub(super) fn search_exhaustively(&mut self, view: View, fallback: Mark) {
+        let start = self.state.mark();
+        let score = score_in_practice(self.state).or_else(|| {
+            self.state.rollback(fallback);
+            score_in_practice(self.state)
+        });
+        let start = if self.state.mark() == fallback { fallback } else { start };
+        let Some(score) = score else { return };
+        let placement = &self.state.placement;
+        let mut partitions: Vec<_> =
+            placement.model.partitions.ids().filter(|&partition| !placement.spots_of(partition).is_empty()).collect();
+        partitions.sort_by_key(|&partition| {
+            let first = placement.replicas(partition).next();
+            let is_whole = self.state.census_of(partition).unmet == 0;
+            let bulk = first.map_or(0.0, |replica| self.sites.appeal.bulk(placement, replica));
+            (is_whole, Reverse(placement.model.workload_of(partition).claim), Reverse(ordered(bulk)))
+        });
+        let best = self.state.spots().clone();
+        best.ids().for_each(|replica| self.state.set(replica, Spot::NOWHERE));
+        let stages = stages(self.state, &partitions);
+        let (nodes, hosts) = (self.scaled(60_000), self.sites.open.clone());
+        let mut tree = Tree {
+            state: self.state,
+            hosts,
+            view,
+            stages,
+            guide: best.clone(),
+            best: (view(score), best),
+            nodes,
+            is_cut: true,
+        };
+        let mut differences = 1;
+        while tree.is_cut && tree.nodes > 0 {
+            tree.is_cut = false;
+            tree.branch(0, 0, differences);
+            let is_improved = tree.guide != tree.best.1;
+            differences = if is_improved { 1 } else { differences + 1 + differences / 3 };
+            tree.guide.clone_from(&tree.best.1);
+        }
+        let best = tree.best.1;
+        self.state.rollback(start);
+        best.entries().for_each(|(replica, &spot)| self.state.set(replica, spot));
+    }
+
+    /// Moves each arrival to a better-ranked host, where nothing else tells the two apart.
+    pub(super) fn break_ties(&mut self) {
+        const MOST_WORK: usize = 20_000;
+        let arrivals = self.state.changes_since(Mark::START);
+        if arrivals.len() * self.sites.open.len() > MOST_WORK {
+            return;
+        }
+        let (start, score) = (self.state.mark(), self.state.score());
+        let mut in_practice = None;
+        for (replica, _) in arrivals {
+            let (spot, placement) = (self.state.spot(replica), &self.state.placement);
+            let partition = placement.partition(replica);
+            if !spot.active || placement.native(partition, spot.host).is_some() {
+                continue;
+            }
+            let rank = |host| self.sites.rank(placement, replica, host);
+            let is_better =
+                |&host: &HostId| rank(host) < rank(spot.host) && placement.native(partition, host).is_none();
+            let mut hosts: Vec<_> = self.sites.open.iter().copied().filter(is_better).collect();
+            hosts.sort_by_cached_key(|&host| rank(host));
+            let ties =
+                |&host: &HostId| self.state.score_after(|state| state.set(replica, Spot { host, ..spot })) == score;
+            if let Some(host) = hosts.into_iter().find(ties) {
+                in_practice.get_or_insert_with(|| score_in_practice(self.state));
+                self.state.set(replica, Spot { host, ..spot });
+            }
+        }
+        if let Some(Some(before)) = in_practice
+            && score_in_practice(self.state).is_none_or(|after| after > before)
+        {
+            self.state.rollback(start);
+        }
+    }
+}
+
+/// One partition's turn, and what is known of those after it.
+struct Stage {
+    replicas: Vec<ReplicaId>,
+    /// What the later partitions add to the score for as long as they are unplaced.
+    pending: Score,
+    /// The most that they can add to the hosts' load.
+    to_come: Vec<Amount>,
+}
+
+/// Expects every replica to be lifted.
+fn stages(state: &State, partitions: &[PartitionId]) -> Vec<Stage> {
+    let (placement, model) = (&state.placement, state.model());
+    let (mut pending, mut to_come) = (Score::default(), vec![0; model.resources.len()]);
+    let mut stages = Vec::new();
+    for &partition in partitions.iter().rev() {
+        stages.push(Stage { replicas: placement.replicas(partition).collect(), pending, to_come: to_come.clone() });
+        pending = pending + state.census_of(partition);
+        let usual = model.partitions[partition].size;
+        for (resource, to_come) in to_come.iter_mut().enumerate() {
+            let largest = |origin: &Spot| {
+                model.sizes[usual][resource].max(if origin.is_placed() {
+                    model.sizes[origin.size][resource]
+                } else {
+                    0
+                })
+            };
+            *to_come += placement.origins_of(partition).iter().map(largest).sum::<Amount>();
+            *to_come += model.workload_of(partition).leader.map_or(0, |extra| model.sizes[extra][resource]);
+        }
+    }
+    stages.reverse();
+    stages
+}
+
+struct Tree<'a> {
+    state: &'a mut State,
+    hosts: Vec<HostId>,
+    view: View,
+    stages: Vec<Stage>,
+    /// The assignment from which differences are counted.
+    guide: Table<ReplicaId, Spot>,
+    best: (Score, Table<ReplicaId, Spot>),
+    nodes: usize,
+    /// Whether a branch was left out for differing too much.
+    is_cut: bool,
+}
+
+impl Tree<'_> {
+    /// Tries every spot for the `index`th replica of a stage, and for all after it.
+    fn branch(&mut self, stage: usize, index: usize, differences: usize) {
+        let Some(current) = self.stages.get(stage) else { return self.judge() };
+        let Some(&replica) = current.replicas.get(index) else {
+            if self.is_promising(stage) {
+                self.branch(stage + 1, 0, differences);
+            }
+            return;
+        };
+        let mark = self.state.mark();
+        for spot in self.spots_for(replica, differences > 0) {
+            if self.nodes == 0 {
+                return;
+            }
+            self.nodes -= 1;
+            self.state.set(replica, spot);
+            if self.state.firm_score().overfilled == 0 {
+                self.branch(stage, index + 1, differences - usize::from(spot != self.guide[replica]));
+            }
+            self.state.rollback(mark);
+        }
+    }
+
+    fn spots_for(&mut self, replica: ReplicaId, may_differ: bool) -> SmallVec<[Spot; 16]> {
+        let (placement, guide) = (&self.state.placement, self.guide[replica]);
+        let spots = placement.spots_of(placement.partition(replica));
+        let is_taken = |host| spots.iter().any(|spot| spot.host == host);
+        let may_lead = placement.workload(replica).leader.is_some() && !spots.iter().any(|spot| spot.leads);
+        let is_possible = |spot: &Spot| !spot.is_placed() || (!is_taken(spot.host) && (may_lead || !spot.leads));
+        if !may_differ {
+            self.is_cut = true;
+            return [guide].into_iter().filter(is_possible).collect();
+        }
+        let (origin, size) = (placement.origin(replica), placement.row(replica).size);
+        let may_travel = origin.active == origin.is_placed() && placement.may_move(replica);
+        let is_foreign = |&host: &HostId| may_travel && placement.native(placement.partition(replica), host).is_none();
+        let renewed = origin.is_placed() && (origin.size != size || !origin.active);
+        let hosts = renewed.then_some(origin.host).into_iter().chain(self.hosts.iter().copied().filter(is_foreign));
+        let fresh = hosts.map(|host| Spot { host, size, active: true, leads: false });
+        let places =
+            origin.is_placed().then_some(origin.leading(false)).into_iter().chain(fresh).chain([Spot::NOWHERE]);
+        let roles = places.flat_map(|spot| [Some(spot), spot.active.then_some(spot.leading(true))]).flatten();
+        [guide].into_iter().chain(roles.filter(|&spot| spot != guide)).filter(is_possible).collect()
+    }
+
+    /// Whether the partitions up to a stage are whole, and leave hope of beating the best.
+    fn is_promising(&self, stage: usize) -> bool {
+        let (stage, placement) = (&self.stages[stage], &self.state.placement);
+        let spots = placement.spots_of(placement.partition(stage.replicas[0]));
+        let needs_leader =
+            placement.workload(stage.replicas[0]).leader.is_some() && spots.iter().any(|spot| spot.active);
+        if needs_leader != spots.iter().any(|spot| spot.leads) {
+            return false;
+        }
+        let mut floor = self.state.firm_score() - stage.pending;
+        if !self.state.allowance.covers(&floor) || (self.view)(floor) >= self.best.0 {
+            return false;
+        }
+        floor.goal = self.state.gauge.least_distance(placement, &stage.to_come);
+        (self.view)(floor) < self.best.0
+    }
+
+    fn judge(&mut self) {
+        const NODES_PER_SCHEDULE: usize = 50;
+        if (self.view)(self.state.score()) < self.best.0 {
+            self.nodes = self.nodes.saturating_sub(NODES_PER_SCHEDULE);
+            if let Some(score) = score_in_practice(self.state).map(self.view).filter(|&score| score < self.best.0) {
+                self.best = (score, self.state.spots().clone());
+            }
+        }
+    }
+}

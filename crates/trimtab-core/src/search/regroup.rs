@@ -1,0 +1,118 @@
+//! Carries out the compound changes that rules suggest: lift several replicas, then place them all.
+
+use itertools::Itertools;
+
+use super::Search;
+use super::room::Licence;
+use super::sites::Range;
+use crate::model::{Claim, ReplicaId, WorkloadId};
+use crate::rules::{Regrouping, Tier};
+use crate::state::Spot;
+
+impl Search<'_> {
+    /// Tries what the rules of some tiers suggest for the workloads of `troubled` replicas.
+    pub(super) fn regroup(&mut self, troubled: &[ReplicaId], tiers: fn(Tier) -> bool, evicts_below: Option<Claim>) {
+        let workload_of = |replica| self.state.placement.row(replica).workload;
+        let may_regroup =
+            |&replica: &ReplicaId| self.state.rules.of(workload_of(replica)).any(|(kind, _)| kind.regroups);
+        let by_workload =
+            troubled.iter().copied().filter(may_regroup).into_group_map_by(|&replica| workload_of(replica));
+        for (workload, troubled) in by_workload.into_iter().sorted() {
+            let is_troubled = |search: &Self| {
+                let placement = &search.state.placement;
+                troubled.iter().any(|&replica| {
+                    placement.shortfall(placement.partition(replica)) > 0
+                        || search.state.rules.offence(placement, replica, tiers).is_some()
+                })
+            };
+            while !self.is_stopped && is_troubled(self) && self.regroup_once(workload, tiers, evicts_below, is_troubled)
+            {
+            }
+        }
+    }
+
+    /// Keeps the first suggestion that ends the trouble, or else the one that helps the most.
+    fn regroup_once(
+        &mut self,
+        workload: WorkloadId,
+        tiers: fn(Tier) -> bool,
+        evicts_below: Option<Claim>,
+        is_troubled: impl Fn(&Self) -> bool,
+    ) -> bool {
+        let (start, before) = (self.state.mark(), self.state.score());
+        let mut best = (before, Vec::new());
+        for regrouping in self.state.rules.regroupings(&self.state.placement, workload, tiers) {
+            self.carry_out(&regrouping, evicts_below);
+            let score = self.state.score();
+            if score < best.0 && score.merit() < before.merit() {
+                if !is_troubled(self) {
+                    return true;
+                }
+                best = (score, self.state.outcome_since(start));
+            }
+            self.state.rollback(start);
+        }
+        self.state.set_all(&best.1);
+        best.0 < before
+    }
+
+    fn carry_out(&mut self, regrouping: &Regrouping, evicts_below: Option<Claim>) {
+        let forbidden = self.state.score().forbidden;
+        let lifted: Vec<_> = regrouping.lift.iter().map(|&replica| (replica, self.state.spot(replica))).collect();
+        lifted.iter().for_each(|&(replica, _)| self.state.lift(replica));
+        let placement = &self.state.placement;
+        let partitions =
+            regrouping.workloads.iter().flat_map(|&workload| placement.model.workloads[workload].partitions());
+        let partitions =
+            partitions.chain(lifted.iter().map(|&(replica, _)| placement.partition(replica))).sorted().dedup();
+        let mut homeless: Vec<_> = partitions.flat_map(|partition| placement.vacancies(partition)).collect();
+        self.sort_hardest_first(&mut homeless);
+        // Those that had a place get one again before any that is new.
+        homeless.sort_by_key(|&replica| !self.state.placement.origin(replica).is_placed());
+        let range = Range { only: regrouping.hosts.as_deref(), ..Range::default() };
+        let licence = Licence { range, evicts_below, ..Licence::to_depth(2) };
+        let mut failures = 0;
+        for need in homeless {
+            let placement = &self.state.placement;
+            let Some(replica) = placement.vacancies(placement.partition(need)).next() else { continue };
+            let depth = if failures < 3 { licence.depth } else { 0 };
+            failures += usize::from(!self.settle(replica, &Licence { depth, ..licence.clone() }));
+        }
+        for &(replica, spot) in &lifted {
+            let partition = self.state.placement.partition(replica);
+            let is_stranded = !self.state.spot(replica).is_placed() && self.state.placement.shortfall(partition) > 0;
+            let is_expendable = self.state.placement.workload(replica).stateless && evicts_below.is_some();
+            if is_stranded && !is_expendable && self.state.placement.origin(replica).is_placed() {
+                self.state.set(replica, Spot { leads: false, ..spot });
+            }
+            self.state.elect(partition);
+            if let Some(leader) = self
+                .state
+                .placement
+                .replicas(partition)
+                .find(|&other| self.state.placement.origin(other).leads && self.state.spot(other).active)
+            {
+                self.state.improve(|state| {
+                    state.lead(leader);
+                    true
+                });
+            }
+        }
+        self.withdraw_adds(&regrouping.workloads, forbidden);
+    }
+
+    /// Takes back new replicas that break a rule, until no more is forbidden than was.
+    fn withdraw_adds(&mut self, workloads: &[WorkloadId], forbidden: i64) {
+        while self.state.score().forbidden > forbidden {
+            let placement = &self.state.placement;
+            let mut replicas = workloads.iter().flat_map(|&workload| placement.replicas_of(workload));
+            let is_excess = |&replica: &ReplicaId| {
+                !placement.origin(replica).is_placed()
+                    && self.state.rules.offence(placement, replica, Tier::is_hard).is_some()
+            };
+            let Some(excess) = replicas.find(is_excess) else { return };
+            drop(replicas);
+            self.state.lift(excess);
+        }
+    }
+}

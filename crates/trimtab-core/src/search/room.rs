@@ -1,0 +1,267 @@
+//! Makes room: a replica that fits nowhere takes a host whose rivals move on in turn, or are evicted.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Search;
+use super::appeal::ordered;
+use super::sites::Range;
+use crate::model::{Claim, HostId, ReplicaId, to_f64};
+use crate::rules::Tier;
+use crate::state::{Mark, Spot, State};
+
+/// How far a replica may go to get a place.
+#[derive(Clone)]
+pub(super) struct Licence<'a> {
+    pub range: Range<'a>,
+    /// How long a chain of displaced replicas may get.
+    pub depth: usize,
+    /// Replicas with a weaker claim than this may lose their place.
+    pub evicts_below: Option<Claim>,
+    /// It is after a better place, and so wants one that no soft rule minds.
+    pub is_choosy: bool,
+}
+
+impl Licence<'_> {
+    pub fn to_depth(depth: usize) -> Self {
+        Self { range: Range::default(), depth, evicts_below: None, is_choosy: false }
+    }
+}
+
+/// How many hosts are tried for the first link of a chain, and for later ones.
+const HOSTS_TRIED: [usize; 2] = [12, 3];
+const RIVALS_WEIGHED: usize = 256;
+const RIVALS_TRIED: usize = 6;
+
+impl Search<'_> {
+    /// Sends a replica to the best host that takes it as it is, or else makes room. On failure nothing has changed.
+    pub(super) fn settle(&mut self, replica: ReplicaId, licence: &Licence) -> bool {
+        if !licence.is_choosy
+            && let Some(host) = self.sites.best(self.state, replica, &licence.range)
+        {
+            self.state.send(replica, host);
+            return true;
+        }
+        licence.depth > 0 && self.make_room(replica, licence)
+    }
+
+    pub(super) fn make_room(&mut self, replica: ReplicaId, licence: &Licence) -> bool {
+        if self.is_spent() {
+            return false;
+        }
+        let start = self.state.mark();
+        let mut best = None;
+        let breadth = HOSTS_TRIED[usize::from(!licence.range.barred.is_empty())];
+        for host in self.hosts_to_clear(replica, licence, breadth) {
+            if self.is_spent() {
+                break;
+            }
+            // Its own place comes free too late for a rival, unless one of them goes by way of a third host.
+            let attempts = if self.state.spot(replica).active { &[false, true][..] } else { &[false] };
+            if attempts.iter().any(|&vacates| self.take(replica, host, licence, vacates, start)) {
+                let (score, outcome) = (self.state.score(), self.state.outcome_since(start));
+                self.state.rollback(start);
+                // A short chain can't be bettered, and a long one is too dear to try again and again.
+                let is_enough = (outcome.len() <= 2 && licence.evicts_below.is_none()) || outcome.len() > 16;
+                if best.as_ref().is_none_or(|(best, _)| score < *best) {
+                    best = Some((score, outcome));
+                }
+                if is_enough || !licence.range.barred.is_empty() {
+                    break;
+                }
+            }
+        }
+        best.map(|(_, outcome)| self.state.set_all(&outcome)).is_some()
+    }
+
+    /// The hosts that are nearest to taking the replica, among those whose objections others' leaving could lift.
+    fn hosts_to_clear(&mut self, replica: ReplicaId, licence: &Licence, count: usize) -> Vec<HostId> {
+        const MOST_HOSTS_WEIGHED: usize = 512;
+        let (state, placement) = (&*self.state, &self.state.placement);
+        let mut hosts = licence.range.only.unwrap_or(&self.sites.open).to_vec();
+        let now = placement.spots[replica];
+        let must_stay = now.active && !placement.may_move(replica);
+        let is_resize = |host| host == now.host && now.size != placement.row(replica).size;
+        hosts.retain(|&host| {
+            !licence.range.barred.contains(&host) && (is_resize(host) || (host != now.host && !must_stay))
+        });
+        if hosts.len() > MOST_HOSTS_WEIGHED {
+            self.dice.shuffle(&mut hosts);
+        }
+        let weigh = |host: HostId| {
+            let to = placement.spot_on(replica, host);
+            let (mut objections, mut shortage, mut obstacle) = (0, 0, "");
+            for (kind, rule, strength) in state.rules.objectors(placement, replica, to) {
+                let rivals = rule.rivals(placement, replica, to);
+                if !rivals.iter().any(|&rival| rival != replica && placement.may_move(rival)) {
+                    return None;
+                }
+                if kind.tier == Tier::Room {
+                    shortage += strength
+                } else {
+                    (objections, obstacle) = (objections + strength, kind.name)
+                }
+            }
+            let wishes = state.rules.strain_of(placement, replica, to, |kind| !kind.tier.is_hard())?;
+            let is_prey = |&other: &ReplicaId| may_evict(state, other, licence);
+            let lacks_prey = licence.evicts_below.is_some() && !placement.residents(host).iter().any(is_prey);
+            let soft = if licence.is_choosy { wishes.soft } else { 0 };
+            Some((
+                (lacks_prey, wishes.last_resorts, soft),
+                (objections, shortage, self.sites.rank(placement, replica, host)),
+                obstacle,
+                host,
+            ))
+        };
+        let mut looked_at = 0;
+        let weighed = hosts.iter().inspect(|_| looked_at += 1).filter_map(|&host| weigh(host)).take(MOST_HOSTS_WEIGHED);
+        // Where one host's obstacle can't be cleared, the like of it seldom can, so each kind gets its turn.
+        let mut turns = FxHashMap::<_, usize>::default();
+        let mut turn = |obstacle| *turns.entry(obstacle).and_modify(|turn| *turn += 1).or_default();
+        let in_turn =
+            weighed.sorted().map(|(wishes, nearness, obstacle, host)| (wishes, turn(obstacle), nearness, host));
+        let nearest = in_turn.k_smallest(count).map(|(.., host)| host).collect();
+        self.budget = self.budget.saturating_sub(4 * looked_at);
+        nearest
+    }
+
+    /// Clears a host for a replica and sends it there. On failure it rolls back to `start`.
+    fn take(&mut self, replica: ReplicaId, host: HostId, licence: &Licence, vacates: bool, start: Mark) -> bool {
+        let to = self.state.placement.spot_on(replica, host);
+        let from = self.state.spot(replica);
+        if vacates {
+            self.state.set(replica, Spot::NOWHERE);
+        }
+        let mut is_clear = false;
+        while !is_clear {
+            let placement = &self.state.placement;
+            is_clear = self.state.rules.objectors(placement, replica, to).next().is_none();
+            if !is_clear && (self.is_spent() || !self.displace_a_rival(replica, to, licence)) {
+                self.state.rollback(start);
+                return false;
+            }
+        }
+        if vacates && !self.state.spot(replica).is_placed() {
+            self.state.set(replica, from);
+        }
+        // A displaced sibling may have come home under this id, or taken the lead that it had left.
+        let is_intact = self.state.spot(replica) == from && self.state.placement.spot_on(replica, host) == to;
+        if is_intact {
+            _ = self.state.send(replica, host)
+        } else {
+            self.state.rollback(start)
+        }
+        is_intact
+    }
+
+    /// Gets rid of one replica that the first objecting rule names, and so lessens its objection.
+    fn displace_a_rival(&mut self, replica: ReplicaId, to: Spot, licence: &Licence) -> bool {
+        let objection = |state: &State| {
+            let objectors = state.rules.objectors(&state.placement, replica, to);
+            objectors.fold((0, 0), |(other, room), (kind, _, strength)| match kind.tier {
+                Tier::Room => (other, room + strength),
+                _ => (other + strength, room),
+            })
+        };
+        let before = objection(self.state);
+        let rivals = self.rivals(replica, to, |state| {
+            let after = objection(state);
+            if before.0 > 0 {
+                (before.0 - after.0) as f64 / before.0 as f64
+            } else {
+                (before.1 - after.1) as f64 / before.1 as f64
+            }
+        });
+        let onward = Licence {
+            range: Range { only: None, ..licence.range.barring(to.host) },
+            depth: licence.depth - 1,
+            evicts_below: None,
+            is_choosy: false,
+        };
+        let mark = self.state.mark();
+        for &rival in rivals.iter().take(RIVALS_TRIED) {
+            let work = self.sites.work;
+            let has_gone = match self.state.spot(rival).active {
+                true => self.hand_over(rival, |state| objection(state) < before) || self.settle(rival, &onward),
+                false => self.discard(rival),
+            };
+            self.budget = self.budget.saturating_sub(self.sites.work - work);
+            if has_gone && objection(self.state) < before {
+                return true;
+            }
+            self.state.rollback(mark);
+        }
+        let prey = rivals.into_iter().filter(|&rival| may_evict(self.state, rival, licence));
+        let weakest = prey.min_by_key(|&rival| self.state.placement.workload(rival).claim);
+        weakest.map(|victim| self.state.lift(victim)).is_some()
+    }
+
+    /// The rivals of the first objecting rule, best to displace first. `relief` gives the share of the objection
+    /// that has gone.
+    fn rivals(&mut self, replica: ReplicaId, to: Spot, relief: impl Fn(&State) -> f64) -> Vec<ReplicaId> {
+        let placement = &self.state.placement;
+        let objectors = self.state.rules.objectors(placement, replica, to);
+        let Some((_, rule, _)) = objectors.min_by_key(|(kind, ..)| kind.tier == Tier::Room) else { return Vec::new() };
+        let mut rivals = rule.rivals(placement, replica, to);
+        rivals.retain(|&rival| rival != replica && (placement.may_move(rival) || placement.spots[rival].leads));
+        rivals.sort_unstable();
+        if rivals.len() > RIVALS_WEIGHED {
+            self.dice.shuffle(&mut rivals);
+            rivals.truncate(RIVALS_WEIGHED);
+        }
+        self.budget = self.budget.saturating_sub(8 * rivals.len());
+        let mark = self.state.mark();
+        let mut weighed = Vec::new();
+        for rival in rivals {
+            let cost = to_f64(self.state.placement.cost_to_displace(rival));
+            self.state.set(rival, Spot::NOWHERE);
+            let relief = relief(self.state);
+            self.state.rollback(mark);
+            if relief > 0.0 {
+                let bulk = self.sites.appeal.bulk(&self.state.placement, rival);
+                weighed.push((ordered(((cost + 1.0) / relief) as f32), ordered(bulk), rival));
+            }
+        }
+        weighed.into_iter().sorted().map(|(.., rival)| rival).collect()
+    }
+
+    /// Passes a replica's lead to a sibling, if that is lawful and `helps`.
+    pub(super) fn hand_over(&mut self, leader: ReplicaId, helps: impl Fn(&State) -> bool) -> bool {
+        if !self.state.spot(leader).leads {
+            return false;
+        }
+        let (mark, before) = (self.state.mark(), self.state.score());
+        let mut best = None;
+        for heir in self.state.placement.siblings(leader) {
+            if self.state.spot(heir).active {
+                self.state.lead(heir);
+                let (score, placement) = (self.state.score(), &self.state.placement);
+                if score.forbidden <= before.forbidden && score.overfilled <= before.overfilled && helps(self.state) {
+                    let appeal = ordered(self.sites.appeal.cost(placement, heir, true)(placement.spots[heir].host));
+                    best = best.into_iter().chain([((score, appeal, placement.found(heir).position), heir)]).min();
+                }
+                self.state.rollback(mark);
+            }
+        }
+        best.map(|(_, heir)| self.state.lead(heir)).is_some()
+    }
+
+    /// Drops a dormant copy, unless it must be kept.
+    pub(super) fn discard(&mut self, copy: ReplicaId) -> bool {
+        let (mark, before) = (self.state.mark(), self.state.score());
+        self.state.lift(copy);
+        let is_allowed = self.state.score().forbidden <= before.forbidden;
+        if !is_allowed {
+            self.state.rollback(mark);
+        }
+        is_allowed
+    }
+}
+
+/// A replica that the plan only adds loses nothing by not being added.
+fn may_evict(state: &State, replica: ReplicaId, licence: &Licence) -> bool {
+    let placement = &state.placement;
+    let is_expendable = (placement.workload(replica).stateless && placement.may_move(replica))
+        || !placement.origin(replica).is_placed();
+    is_expendable && licence.evicts_below.is_some_and(|claim| placement.workload(replica).claim < claim)
+}

@@ -1,0 +1,179 @@
+//! Chooses a host for one replica: the best of all in a small cluster, and of a sample in a large one.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::appeal::{Appeal, ordered};
+use super::dice::Dice;
+use crate::Goal;
+use crate::goals::Ranking;
+use crate::model::{HostId, Owner, ReplicaId, WorkloadId};
+use crate::rules::Strain;
+use crate::state::{Placement, State};
+
+/// Up to so many hosts, looking at all costs no more than sampling.
+const FEW_HOSTS: usize = 48;
+/// The sizes of the samples that are tried before every host is.
+const SAMPLES: [usize; 2] = [12, 64];
+/// Under `fit` every host is ranked for every replica, until so many have been.
+const MOST_RANKINGS: usize = 50_000_000;
+
+/// The hosts that a replica may be sent to.
+#[derive(Clone, Default)]
+pub(super) struct Range<'a> {
+    pub only: Option<&'a [HostId]>,
+    pub barred: SmallVec<[HostId; 4]>,
+}
+
+impl Range<'_> {
+    pub fn barring(&self, host: HostId) -> Self {
+        let mut range = self.clone();
+        range.barred.push(host);
+        range
+    }
+}
+
+pub(super) struct Sites {
+    pub appeal: Appeal,
+    pub open: Vec<HostId>,
+    /// Where the plan drops a surplus replica of a workload.
+    pub freed: FxHashSet<(WorkloadId, HostId)>,
+    /// How many hosts have been looked at.
+    pub work: usize,
+    ranking: Ranking,
+    /// For workloads that fences treat alike, the hosts worth sampling.
+    shortlists: FxHashMap<(usize, Owner), Vec<HostId>>,
+    /// The least strain that each workload found when every host was last looked at. A sample need do no better.
+    best_possible: FxHashMap<WorkloadId, Strain>,
+    dice: Dice,
+}
+
+impl Sites {
+    pub fn new(placement: &Placement, seed: u64) -> Self {
+        let model = &placement.model;
+        Self {
+            appeal: Appeal::new(placement),
+            open: model.hosts.ids().filter(|&host| model.state(host).is_open()).collect(),
+            freed: FxHashSet::default(),
+            work: 0,
+            ranking: Ranking::new(model),
+            shortlists: FxHashMap::default(),
+            best_possible: FxHashMap::default(),
+            dice: Dice::new(seed),
+        }
+    }
+
+    pub fn rank(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> impl Ord + Copy + use<> {
+        let frees_surplus = !self.freed.is_empty() && self.freed.contains(&(placement.row(replica).workload, host));
+        self.ranking.rank(placement, replica, host, frees_surplus)
+    }
+
+    /// The best host in range that no rule forbids, other than the one that the replica is on.
+    pub fn best(&mut self, state: &State, replica: ReplicaId, range: &Range) -> Option<HostId> {
+        let placement = &state.placement;
+        if let Some(hosts) = range.only {
+            self.work += hosts.len();
+            return self.best_of(state, replica, hosts, range).map(|(host, _)| host);
+        }
+        let ranks_all = placement.model.policy.goal == Goal::Fit && self.work < MOST_RANKINGS;
+        let samples = self.open.len() > FEW_HOSTS && !ranks_all;
+        if samples && let Some(host) = self.best_of_samples(state, replica, range) {
+            return Some(host);
+        }
+        self.work += self.open.len();
+        let (host, strain) = self.best_of(state, replica, &self.open, range)?;
+        if samples {
+            self.best_possible.insert(placement.row(replica).workload, strain);
+            self.draw_up_shortlist(state, replica, host);
+        }
+        Some(host)
+    }
+
+    fn best_of(&self, state: &State, replica: ReplicaId, hosts: &[HostId], range: &Range) -> Option<(HostId, Strain)> {
+        let placement = &state.placement;
+        let (now, spot) = (placement.spots[replica].host, placement.spot_on(replica, hosts.first().copied()?));
+        let appeal = self.appeal.cost(placement, replica, spot.leads);
+        let mut best = None;
+        let mut best_rank = None;
+        for &host in hosts.iter().filter(|&&host| host != now && !range.barred.contains(&host)) {
+            let needs_copy = placement.native(placement.partition(replica), host).is_none();
+            let goal = (needs_copy, ordered(appeal(host)));
+            if best.is_some_and(|((strain, best_goal), _)| strain == Strain::default() && best_goal < goal) {
+                continue;
+            }
+            let Some(strain) = state.rules.strain(placement, replica, crate::state::Spot { host, ..spot }) else {
+                continue;
+            };
+            match best {
+                Some((merit, _)) if merit < (strain, goal) => {}
+                Some((merit, rival)) if merit == (strain, goal) => {
+                    let to_beat = *best_rank.get_or_insert_with(|| self.rank(placement, replica, rival));
+                    let rank = self.rank(placement, replica, host);
+                    if rank < to_beat {
+                        (best, best_rank) = (Some((merit, host)), Some(rank));
+                    }
+                }
+                _ => (best, best_rank) = (Some(((strain, goal), host)), None),
+            }
+        }
+        best.map(|((strain, _), host)| (host, strain))
+    }
+
+    fn shortlist_key(state: &State, replica: ReplicaId) -> (usize, Owner) {
+        (state.rules.terms.class(state.placement.row(replica).workload), state.placement.workload(replica).owner)
+    }
+
+    fn best_of_samples(&mut self, state: &State, replica: ReplicaId, range: &Range) -> Option<HostId> {
+        let placement = &state.placement;
+        let good_enough = self.best_possible.get(&placement.row(replica).workload).copied().unwrap_or_default();
+        let (now, spot) = (placement.spots[replica].host, placement.spot_on(replica, self.open[0]));
+        let suits = |host: HostId| {
+            let strain = || state.rules.strain(placement, replica, crate::state::Spot { host, ..spot });
+            host != now && !range.barred.contains(&host) && strain().is_some_and(|strain| strain <= good_enough)
+        };
+        let is_vacated = |&other: &ReplicaId| {
+            let (origin, spot) = (placement.origin(other), placement.spots[other]);
+            origin.is_placed() && !(spot.active && spot.host == origin.host)
+        };
+        let old_copies = placement.replicas(placement.partition(replica)).filter(is_vacated);
+        let reusable = old_copies.map(|other| placement.origin(other).host).filter(|&host| suits(host));
+        if let Some(host) = reusable.min_by_key(|&host| self.rank(placement, replica, host)) {
+            return Some(host);
+        }
+        let hosts = self.shortlists.get(&Self::shortlist_key(state, replica)).unwrap_or(&self.open);
+        let appeal = self.appeal.cost(placement, replica, spot.leads);
+        for size in SAMPLES {
+            self.work += size;
+            let drawn = (0..size)
+                .filter_map(|_| self.dice.pick(hosts))
+                .filter(|&host| !self.appeal.shuns(placement, placement.workload(replica).owner, host));
+            let mut sample: SmallVec<[_; SAMPLES[1]]> = drawn.map(|host| (ordered(appeal(host)), host)).collect();
+            while let Some((index, &(_, host))) = sample.iter().enumerate().min_by_key(|&(_, entry)| entry) {
+                if suits(host) {
+                    return Some(host);
+                }
+                sample.swap_remove(index);
+            }
+        }
+        None
+    }
+
+    /// Remembers the hosts that the fences like as well as `chosen`.
+    fn draw_up_shortlist(&mut self, state: &State, replica: ReplicaId, chosen: HostId) {
+        const MOST_SHORTLISTS: usize = 1000;
+        let placement = &state.placement;
+        let fence =
+            |host| state.rules.strain_of(placement, replica, placement.spot_on(replica, host), |kind| kind.fence);
+        let bar = fence(chosen);
+        let is_as_good = |&host: &HostId| {
+            host == chosen
+                || (!self.appeal.shuns(placement, placement.workload(replica).owner, host)
+                    && fence(host).is_some_and(|strain| Some(strain) <= bar))
+        };
+        let shortlist = self.open.iter().copied().filter(is_as_good).collect();
+        if self.shortlists.len() >= MOST_SHORTLISTS {
+            self.shortlists.clear();
+        }
+        self.shortlists.insert(Self::shortlist_key(state, replica), shortlist);
+    }
+}

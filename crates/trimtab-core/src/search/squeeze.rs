@@ -1,0 +1,121 @@
+//! For very full clusters: put replicas where they nearly fit, then shuffle until everything does.
+
+use itertools::Itertools;
+
+use super::Search;
+use super::anneal::{self, Targets};
+use super::appeal::ordered;
+use crate::model::{Amount, HostId, ReplicaId};
+use crate::rules::Tier;
+
+impl Search<'_> {
+    /// Meets the needs that lack only room, as far as the hosts have room between them.
+    pub(super) fn squeeze_in(&mut self, needs: &[ReplicaId]) {
+        if needs.is_empty() || self.is_stopped {
+            return;
+        }
+        let hosts = self.neighbourhood(&[], |_, _| true);
+        let mut free = self.free_room(&hosts);
+        self.attempt(|search| {
+            let mut forced = Vec::new();
+            for &need in needs.iter().rev().take(hosts.len()) {
+                let Some(replica) = search.still_needed(need) else { continue };
+                let placement = &search.state.placement;
+                let size = placement.model.sizes[placement.row(replica).size].to_vec();
+                if placement.may_move(replica) && size.iter().zip(&free).all(|(size, free)| size <= free) {
+                    let before = search.state.score().rules();
+                    let mark = search.state.mark();
+                    match search.force(replica, &hosts) {
+                        Some(sent) if search.state.score().rules() < before => forced.push(sent),
+                        _ => {
+                            search.state.rollback(mark);
+                            continue;
+                        }
+                    }
+                    free.iter_mut().zip(size).for_each(|(free, size)| *free -= size);
+                }
+            }
+            if !forced.is_empty() {
+                search.shuffle_to_fit(&hosts, search.scaled(2_000) * (forced.len() + 10).min(500));
+                search.retreat(&hosts);
+            }
+            !forced.is_empty()
+        });
+    }
+
+    /// Takes arrivals back off the hosts that are still overfilled, the smallest that suffices first.
+    fn retreat(&mut self, hosts: &[HostId]) {
+        for &host in hosts {
+            while self.state.score().overfilled > 0 {
+                let (placement, before) = (&self.state.placement, self.state.score());
+                let is_culprit = |&replica: &ReplicaId| {
+                    placement.is_arrival(replica, placement.spots[replica])
+                        && self.state.rules.offence(placement, replica, |tier| tier == Tier::Room).is_some()
+                };
+                let culprits: Vec<_> = placement.residents(host).iter().copied().filter(is_culprit).sorted().collect();
+                let go_back = |state: &mut crate::state::State, replica| match state.placement.origin(replica) {
+                    origin if origin.active => state.set(replica, origin.leading(state.spot(replica).leads)),
+                    _ => state.lift(replica),
+                };
+                let scores = culprits
+                    .into_iter()
+                    .map(|culprit| (self.state.score_after(|state| go_back(state, culprit)), culprit));
+                let Some((_, culprit)) = scores.min().filter(|(after, _)| after.overfilled < before.overfilled) else {
+                    break;
+                };
+                go_back(self.state, culprit);
+            }
+        }
+    }
+
+    /// Sends a replica to the one of `hosts` that it overfills least, among those that other rules allow.
+    pub(super) fn force(&mut self, replica: ReplicaId, hosts: &[HostId]) -> Option<ReplicaId> {
+        let (state, placement) = (&*self.state, &self.state.placement);
+        let appeal = self.sites.appeal.cost(placement, replica, placement.spots[replica].leads);
+        let mut best = None;
+        for &host in hosts.iter().filter(|&&host| host != placement.spots[replica].host) {
+            let to = placement.spot_on(replica, host);
+            let Some(shortage) = state.rules.shortage(placement, replica, to) else { continue };
+            let room = (shortage, ordered(appeal(host)));
+            if best.is_some_and(|(strain, best_room, _)| strain == Default::default() && best_room <= room) {
+                continue;
+            }
+            let strain = state.rules.strain_of(placement, replica, to, |kind| kind.tier != Tier::Room);
+            best = best.into_iter().chain(strain.map(|strain| (strain, room, host))).min();
+        }
+        drop(appeal);
+        self.sites.work += hosts.len();
+        best.map(|(.., host)| self.state.send(replica, host))
+    }
+
+    /// Moves replicas among `hosts` until none is overfilled, or the trials are spent. Returns those that were.
+    pub(super) fn shuffle_to_fit(&mut self, hosts: &[HostId], trials: usize) -> usize {
+        let job = anneal::Job::new(hosts, Targets::Limits, self.dice.seed(), self.options);
+        if self.state.score().overfilled > 0 { job.reach(self.state, trials) } else { 0 }
+    }
+
+    /// The room that hosts have left between them, in each resource.
+    pub(super) fn free_room(&self, hosts: &[HostId]) -> Vec<Amount> {
+        let placement = &self.state.placement;
+        let free =
+            |host, resource: usize| (placement.model.limit[host][resource] - placement.load[host][resource]).max(0);
+        let total = |resource| hosts.iter().fold(0, |sum: Amount, &host| sum.saturating_add(free(host, resource)));
+        (0..placement.model.resources.len()).map(total).collect()
+    }
+
+    /// `core`, and other hosts in service that `suit`: all of them, or a sample if there are very many.
+    pub(super) fn neighbourhood(&mut self, core: &[HostId], suit: impl Fn(&Self, HostId) -> bool) -> Vec<HostId> {
+        const MOST_REPLICAS: usize = 40_000;
+        let placement = &self.state.placement;
+        let is_other = |&host: &HostId| placement.is_in_service(host) && !core.contains(&host) && suit(self, host);
+        let mut hosts: Vec<_> = placement.model.hosts.ids().filter(is_other).collect();
+        let most = (MOST_REPLICAS * placement.model.hosts.len() / placement.spots.len().max(1)).max(100);
+        if hosts.len() > most {
+            self.dice.shuffle(&mut hosts);
+            hosts.truncate(most);
+        }
+        hosts.extend(core);
+        hosts.sort_unstable();
+        hosts
+    }
+}

@@ -1,0 +1,268 @@
+//! An assignment under change, with its running totals, and undo.
+//!
+//! [`State::set`] is the only way that anything changes. It keeps the [`Score`] exact, so any compound change is
+//! judged by making it, comparing scores, and rolling back.
+
+mod host_change;
+mod placement;
+mod roster;
+mod score;
+mod shift;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+pub(crate) use placement::Placement;
+pub(crate) use roster::{Found, Roster, Spot};
+pub(crate) use score::{Allowance, Breach, Score};
+
+use crate::goals::Gauge;
+use crate::model::{HostId, Id, Layout, Model, PartitionId, ReplicaId, Table};
+use crate::rules::{Census, Kind, Rulebook, Tier};
+
+#[derive(Clone)]
+pub(crate) struct State {
+    pub placement: Placement,
+    pub rules: Rulebook,
+    pub gauge: Gauge,
+    pub allowance: Allowance,
+    census: Census,
+    /// The part of the score that comes from the census.
+    counted: Score,
+    journal: Vec<(ReplicaId, Spot)>,
+}
+
+/// A moment to roll back to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Mark(usize);
+
+impl Mark {
+    /// The assignment as it was found.
+    pub const START: Self = Self(0);
+}
+
+impl State {
+    pub fn new(model: Arc<Model>, layout: &Layout, spares: &[HostId]) -> Self {
+        let roster = Roster::new(&model, layout);
+        let mut placement = Placement::new(model, roster, spares);
+        let mut rules = Rulebook::new(&placement);
+        for replica in placement.spots.ids() {
+            let origin = placement.origin(replica);
+            if origin.is_placed() {
+                placement.enter(replica, origin);
+                rules.count(&placement, replica, origin, 1);
+            }
+        }
+        rules.rebase(&placement);
+        let census = Census::new(&placement);
+        let mut counted = Score::default();
+        for partition in placement.model.partitions.ids() {
+            census.count(&placement, partition, 1, &mut counted);
+        }
+        let gauge = Gauge::new(&placement);
+        Self { placement, rules, gauge, allowance: Allowance::UNLIMITED, census, counted, journal: Vec::new() }
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.placement.model
+    }
+
+    pub fn spot(&self, replica: ReplicaId) -> Spot {
+        self.placement.spots[replica]
+    }
+
+    #[inline]
+    pub fn score(&self) -> Score {
+        let mut score = self.firm_score() + self.rules.fluid_score();
+        score.goal = self.gauge.distance();
+        score.forbidden += i64::from(!self.allowance.covers(&score));
+        score
+    }
+
+    /// The part of the score that placing more partitions can't lower, their own census aside.
+    #[inline]
+    pub fn firm_score(&self) -> Score {
+        self.counted + self.rules.firm_score()
+    }
+
+    pub fn lacks_replicas(&self) -> bool {
+        self.counted.unmet > 0
+    }
+
+    /// Whether every evicted replica has a weaker claim than some replica that the plan starts or enlarges.
+    pub fn justifies_evictions(&self) -> bool {
+        if !self.lacks_replicas() {
+            return true;
+        }
+        let placement = &self.placement;
+        let changes = self.changes_since(Mark::START);
+        let strongest = |is_counted: &dyn Fn(ReplicaId, Spot) -> bool| {
+            let counted = changes.iter().filter(|&&(replica, origin)| is_counted(replica, origin));
+            counted.map(|&(replica, _)| placement.workload(replica).claim).max()
+        };
+        let evicted = strongest(&|replica, origin| {
+            origin.active && !self.spot(replica).active && placement.shortfall(placement.partition(replica)) > 0
+        });
+        let gained = strongest(&|replica, origin| {
+            let (spot, sizes) = (self.spot(replica), &self.model().sizes);
+            let grows = || sizes[spot.size].iter().zip(&sizes[origin.size]).any(|(now, before)| now > before);
+            spot.active && (placement.is_arrival(replica, spot) || grows())
+        });
+        evicted.is_none() || evicted < gained
+    }
+
+    /// A quick test of a replica's move, which most moves that a rule would refuse fail. It asks only of the
+    /// replica's own partition, so it holds for a move that is part of a swap.
+    #[inline]
+    pub fn is_plausible(&self, replica: ReplicaId, to: Spot) -> bool {
+        let placement = &self.placement;
+        let is_there = |sibling| placement.origin(sibling).host == to.host || self.spot(sibling).host == to.host;
+        let is_local = |kind: Kind| kind.tier == Tier::Own && kind.local;
+        !placement.siblings(replica).any(is_there) && self.rules.strain_of(placement, replica, to, is_local).is_some()
+    }
+
+    /// Holds replicas as they were found. The state must be at its start.
+    pub fn freeze(&mut self, replicas: &[ReplicaId]) {
+        self.placement.frozen.grow(self.spots().len());
+        self.placement.frozen.extend(replicas.iter().map(|replica| replica.index()));
+    }
+
+    /// Lets the frozen replicas change again. They must be as they were found.
+    pub fn thaw(&mut self) {
+        self.placement.frozen.clear();
+    }
+
+    /// Goes back to the assignment as it was found.
+    pub fn restart(&mut self) {
+        self.rollback(Mark::START);
+        self.allowance = Allowance::UNLIMITED;
+        self.aim();
+    }
+
+    /// What one partition's replica count and steps add to the score.
+    pub fn census_of(&self, partition: PartitionId) -> Score {
+        let mut score = Score::default();
+        self.census.count(&self.placement, partition, 1, &mut score);
+        score
+    }
+
+    /// Puts one replica in a spot, whatever the rules say.
+    #[inline]
+    pub fn set(&mut self, replica: ReplicaId, to: Spot) {
+        let from = self.spot(replica);
+        if from != to {
+            self.journal.push((replica, from));
+            self.write(replica, to);
+        }
+    }
+
+    fn write(&mut self, replica: ReplicaId, to: Spot) {
+        let (from, partition) = (self.spot(replica), self.placement.partition(replica));
+        self.census.count(&self.placement, partition, -1, &mut self.counted);
+        if from.is_placed() {
+            self.rules.count(&self.placement, replica, from, -1);
+            self.placement.leave(replica);
+            self.gauge.refresh(&self.placement, from.host);
+        }
+        if to.is_placed() {
+            self.placement.enter(replica, to);
+            self.rules.count(&self.placement, replica, to, 1);
+            self.gauge.refresh(&self.placement, to.host);
+        }
+        self.census.count(&self.placement, partition, 1, &mut self.counted);
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.journal.len())
+    }
+
+    pub fn rollback(&mut self, mark: Mark) {
+        const WORTH_COMPACTING: usize = 64;
+        if self.journal.len() - mark.0 > WORTH_COMPACTING {
+            self.compact(mark);
+        }
+        while self.journal.len() > mark.0
+            && let Some((replica, spot)) = self.journal.pop()
+        {
+            if self.spot(replica) != spot {
+                self.write(replica, spot);
+            }
+        }
+    }
+
+    /// Makes a change, and keeps it only if it succeeds and lowers the score.
+    pub fn improve(&mut self, change: impl FnOnce(&mut Self) -> bool) -> bool {
+        let (mark, before) = (self.mark(), self.score());
+        let is_better = change(self) && self.score() < before;
+        if !is_better {
+            self.rollback(mark);
+        }
+        is_better
+    }
+
+    /// The score that a change would give.
+    pub fn score_after(&mut self, change: impl FnOnce(&mut Self)) -> Score {
+        let mark = self.mark();
+        change(self);
+        let score = self.score();
+        self.rollback(mark);
+        score
+    }
+
+    /// Forgets the way from `mark` to here, and so every later mark, to keep the journal short.
+    pub fn compact(&mut self, mark: Mark) {
+        let mut seen = FxHashSet::default();
+        let mut tail = self.journal.split_off(mark.0);
+        tail.retain(|&(replica, spot)| seen.insert(replica) && self.placement.spots[replica] != spot);
+        self.journal.append(&mut tail);
+    }
+
+    pub fn journal_len(&self) -> usize {
+        self.journal.len()
+    }
+
+    /// The replicas that differ from how they were at `mark`, in order, each with its spot then.
+    pub fn changes_since(&self, mark: Mark) -> Vec<(ReplicaId, Spot)> {
+        let mut changes = self.journal[mark.0..].to_vec();
+        changes.sort_by_key(|&(replica, _)| replica);
+        changes.dedup_by_key(|&mut (replica, _)| replica);
+        changes.retain(|&(replica, spot)| self.spot(replica) != spot);
+        changes
+    }
+
+    /// The same replicas, each with its spot now: what [`State::set_all`] needs to get here again.
+    pub fn outcome_since(&self, mark: Mark) -> Vec<(ReplicaId, Spot)> {
+        self.changes_since(mark).into_iter().map(|(replica, _)| (replica, self.spot(replica))).collect()
+    }
+
+    pub fn set_all(&mut self, spots: &[(ReplicaId, Spot)]) {
+        spots.iter().for_each(|&(replica, spot)| self.set(replica, spot));
+    }
+
+    pub fn spots(&self) -> &Table<ReplicaId, Spot> {
+        &self.placement.spots
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.placement.roster.layout(self.model(), self.spots())
+    }
+
+    /// Sets the goal's targets by the load that hosts carry now.
+    pub fn aim(&mut self) {
+        self.gauge = Gauge::new(&self.placement);
+    }
+
+    /// Holds room for a replica on its way to `to` (`sign` 1), or lets go of it (-1). It stays where it is
+    /// meanwhile, and the score takes no notice.
+    pub fn hold_room(&mut self, replica: ReplicaId, to: Spot, sign: i64) {
+        let growth: smallvec::SmallVec<[_; 8]> = self.placement.growth(replica, to).collect();
+        for (load, growth) in self.placement.load[to.host].iter_mut().zip(growth) {
+            *load += growth.max(0) * i128::from(sign);
+        }
+        let now = self.spot(replica);
+        if now.host != to.host || !now.active {
+            self.rules.hold(&self.placement, replica, to, sign);
+        }
+    }
+}

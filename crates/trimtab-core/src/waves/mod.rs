@@ -1,0 +1,226 @@
+//! From the assignment that was found to a better one, in waves that are each safe.
+//!
+//! The scheduler acts the plan out on the [`State`]. A step under way holds its room at once and frees its old
+//! room only when the wave ends, and the rules say which steps must wait.
+
+mod detour;
+mod pairing;
+mod queues;
+
+use queues::Queues;
+
+use crate::HostState;
+use crate::ReplicaState;
+use crate::model::{Amount, HostId, PartitionId, ReplicaId, Table};
+use crate::state::{Mark, Placement, Score, Spot, State};
+
+/// A step, by id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stride {
+    pub partition: PartitionId,
+    pub action: Action,
+    /// The host that it acts on; for a move, the target.
+    pub host: HostId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Add,
+    Move { from: HostId },
+    Drop,
+    Lead,
+    Resize,
+    Activate,
+}
+
+impl Stride {
+    /// The host whose replica it changes.
+    pub fn source(&self) -> HostId {
+        if let Action::Move { from } = self.action { from } else { self.host }
+    }
+}
+
+pub(crate) type Waves = Vec<Vec<Stride>>;
+
+#[derive(Default)]
+pub(crate) struct Schedule {
+    pub waves: Waves,
+    /// The replicas for which there is no safe order.
+    pub stuck: Vec<ReplicaId>,
+    /// The replicas that go by way of a third host, once for each time.
+    pub detoured: Vec<ReplicaId>,
+    pub detour_cost: Amount,
+}
+
+impl Schedule {
+    /// A score with the detours added.
+    pub fn charged_to(&self, score: Score) -> Score {
+        let detours = self.detoured.len() as i64;
+        score + Score { moves: detours, steps: detours, move_cost: self.detour_cost, ..Score::default() }
+    }
+}
+
+/// Schedules all that has changed. The state is left where the waves lead, which is short of where it was if any
+/// replica is stuck.
+pub(crate) fn schedule(state: &mut State) -> Schedule {
+    let changed: Vec<_> = state.changes_since(Mark::START).into_iter().map(|(replica, _)| replica).collect();
+    if let Some(wave) = births(&state.placement, &changed) {
+        return Schedule { waves: [wave].into_iter().filter(|wave| !wave.is_empty()).collect(), ..Schedule::default() };
+    }
+    let mut target = state.spots().clone();
+    state.rollback(Mark::START);
+    pairing::pair_up(state, &mut target, &changed);
+    let queues = Queues::new(&state.placement, &target, &changed);
+    let mut scheduler = Scheduler { state, target, queues, wave: Wave::default(), schedule: Schedule::default() };
+    while scheduler.run_wave() {}
+    scheduler.schedule.stuck = scheduler.queues.pending();
+    scheduler.schedule
+}
+
+/// The one wave of a plan that only starts new partitions. It frees nothing and copies nothing, so what is safe at
+/// its end is safe throughout.
+fn births(placement: &Placement, changed: &[ReplicaId]) -> Option<Vec<Stride>> {
+    let is_new = |&replica: &ReplicaId| !placement.origins_of(placement.partition(replica))[0].is_placed();
+    changed.iter().all(is_new).then(|| {
+        let mut leaders_first = changed.to_vec();
+        leaders_first.sort_by_key(|&replica| (placement.partition(replica), !placement.spots[replica].leads));
+        let add = |replica| Stride {
+            partition: placement.partition(replica),
+            action: Action::Add,
+            host: placement.spots[replica].host,
+        };
+        leaders_first.into_iter().map(add).collect()
+    })
+}
+
+/// A replica's next step toward `target`, and its spot after it.
+fn next_step(placement: &Placement, replica: ReplicaId, target: Spot) -> Option<(Action, Spot)> {
+    let now = placement.spots[replica];
+    let renewed = || placement.spot_on(replica, target.host);
+    match (now.is_placed(), target.is_placed()) {
+        (false, false) => None,
+        (false, true) => Some((Action::Add, renewed())),
+        (true, false) => Some((Action::Drop, target)),
+        _ if now.host != target.host => Some((Action::Move { from: now.host }, renewed())),
+        _ if now.active != target.active => Some((Action::Activate, renewed())),
+        _ if now.size != target.size => Some((Action::Resize, renewed())),
+        _ => (target.leads && !now.leads).then_some((Action::Lead, target)),
+    }
+}
+
+/// The hosts that a step counts against in the throttle: none unless it copies.
+fn copying_hosts(placement: &Placement, replica: ReplicaId, action: Action, to: HostId) -> [Option<HostId>; 2] {
+    match action {
+        Action::Move { from } => [Some(to), Some(from).filter(|&from| placement.model.state(from) != HostState::Down)],
+        Action::Add if placement.origins_of(placement.partition(replica)).iter().any(|origin| origin.active) => {
+            [Some(to), None]
+        }
+        _ => [None; 2],
+    }
+}
+
+struct Scheduler<'a> {
+    state: &'a mut State,
+    target: Table<ReplicaId, Spot>,
+    queues: Queues,
+    wave: Wave,
+    schedule: Schedule,
+}
+
+/// The wave being filled.
+#[derive(Default)]
+struct Wave {
+    strides: Vec<Stride>,
+    /// The steps that take effect when it ends. Adds free nothing, and take effect at once.
+    under_way: Vec<(ReplicaId, Action, Spot)>,
+    added: Vec<ReplicaId>,
+    /// Whether each partition that has a step has only adds.
+    busy: rustc_hash::FxHashMap<PartitionId, bool>,
+    copies_by_host: rustc_hash::FxHashMap<HostId, u32>,
+    copies: u32,
+}
+
+impl Scheduler<'_> {
+    /// Whether there was anything that could be done.
+    fn run_wave(&mut self) -> bool {
+        let mut queues = std::mem::take(&mut self.queues);
+        queues.offer(self);
+        self.queues = queues;
+        if self.wave.strides.is_empty() {
+            self.take_detours();
+        }
+        let Wave { mut strides, under_way, added, .. } = std::mem::take(&mut self.wave);
+        for &(replica, _, to) in under_way.iter().filter(|(.., to)| to.is_placed()) {
+            self.state.hold_room(replica, to, -1);
+        }
+        for &(replica, action, to) in &under_way {
+            if action == Action::Lead { self.state.lead(replica) } else { self.state.set(replica, to) }
+        }
+        for replica in under_way.iter().map(|&(replica, ..)| replica).chain(added) {
+            self.queues.enqueue(&self.state.placement, replica, self.target[replica]);
+        }
+        strides.sort_by_key(|stride| stride.partition);
+        let is_any = !strides.is_empty();
+        self.schedule.waves.extend(is_any.then_some(strides));
+        is_any
+    }
+
+    fn is_saturated(&self, host: HostId) -> bool {
+        let throttle = self.state.model().policy.throttle;
+        throttle.per_wave.is_some_and(|most| self.wave.copies >= most)
+            || self.wave.copies_by_host.get(&host).is_some_and(|&copies| copies >= throttle.per_host)
+    }
+
+    /// Starts a replica's next step if that is safe. Returns whether it need wait no longer.
+    fn advance(&mut self, replica: ReplicaId) -> bool {
+        let step = next_step(&self.state.placement, replica, self.target[replica]);
+        step.is_none_or(|(action, to)| self.start(replica, action, to))
+    }
+
+    fn may_start(&self, replica: ReplicaId, action: Action, to: Spot) -> bool {
+        let placement = &self.state.placement;
+        let is_throttled = copying_hosts(placement, replica, action, to.host)
+            .into_iter()
+            .flatten()
+            .any(|host| self.is_saturated(host));
+        if is_throttled
+            || self
+                .wave
+                .busy
+                .get(&placement.partition(replica))
+                .is_some_and(|&only_adds| !only_adds || action != Action::Add)
+        {
+            return false;
+        }
+        // The first to start leads, so the others wait for the one that should, unless it needs their data.
+        let usurps = to.leads && !placement.spots[replica].active && !self.target[replica].leads;
+        let is_unfit = match action {
+            Action::Lead => !placement.is_live(replica, placement.spots[replica]),
+            _ => usurps && placement.found(replica).state != ReplicaState::Inactive,
+        };
+        !is_unfit && self.state.rules.blockers(placement, replica, to, &self.target).next().is_none()
+    }
+
+    fn start(&mut self, replica: ReplicaId, action: Action, to: Spot) -> bool {
+        if !self.may_start(replica, action, to) {
+            return false;
+        }
+        let placement = &self.state.placement;
+        let (partition, copying) = (placement.partition(replica), copying_hosts(placement, replica, action, to.host));
+        let host = if action == Action::Drop { placement.spots[replica].host } else { to.host };
+        self.wave.strides.push(Stride { partition, action, host });
+        self.wave.busy.insert(partition, action == Action::Add);
+        self.wave.copies += u32::from(copying[0].is_some());
+        copying.into_iter().flatten().for_each(|host| *self.wave.copies_by_host.entry(host).or_default() += 1);
+        if action == Action::Add {
+            self.state.set(replica, to);
+            self.wave.added.push(replica);
+        } else {
+            if to.is_placed() {
+                self.state.hold_room(replica, to, 1);
+            }
+            self.wave.under_way.push((replica, action, to));
+        }
+        true
+    }
+}
