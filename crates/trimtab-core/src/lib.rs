@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod answers;
 mod bound;
 mod check;
 mod cluster;
@@ -42,6 +43,7 @@ mod search;
 mod state;
 mod waves;
 
+pub use answers::{Fix, Setting, WhatIf};
 pub use check::{Fault, Findings};
 pub use cluster::{
     Assignment, Cluster, Goal, Group, Host, HostState, Override, Partitions, Policy, Replica, ReplicaState, Resources,

@@ -23,6 +23,8 @@ pub struct Plan {
     pub violations: Vec<Violation>,
     /// The workloads whose partitions have leaders, so that the assignment can be read alone.
     pub led_workloads: Vec<Name>,
+    /// The what-if flags that it was made with, one argument each. Whoever applied them records them here.
+    pub what_if: Vec<String>,
 }
 
 impl Plan {

@@ -29,6 +29,14 @@ impl Error {
         Self { diagnostics: diagnostics.by_ref().take(MAX_SHOWN).collect(), has_more: diagnostics.next().is_some() }
     }
 
+    /// The same mistakes, in a flag's value: there is no line to show.
+    pub(crate) fn of_flag(mut self, flag: &str) -> Self {
+        for diagnostic in &mut self.diagnostics {
+            (diagnostic.message, diagnostic.place) = (format!("{flag} {}", diagnostic.message), None);
+        }
+        self
+    }
+
     /// The text for a terminal. Each mistake starts with `error: `, and there is no final newline.
     pub fn render(&self, color: bool) -> String {
         let mut parts = self.diagnostics.iter().map(|diagnostic| diagnostic.render(color)).collect_vec();

@@ -20,7 +20,9 @@ mod error;
 mod locate;
 mod plan_file;
 mod schema;
+mod set;
 mod source;
+mod what_if;
 mod writer;
 
 pub use atomic::write_atomically;
@@ -28,3 +30,4 @@ pub use cluster_file::{Syntax, read_cluster, write_cluster};
 pub use error::Error;
 pub use plan_file::{is_plan, read_plan, write_plan};
 pub use source::Source;
+pub use what_if::pretend;

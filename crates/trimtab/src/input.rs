@@ -1,13 +1,15 @@
 //! From a command's file arguments to a planner.
 
+use std::collections::HashSet;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use trimtab_core::{Cluster, Planner};
-use trimtab_format::{Error, Source, read_cluster};
+use trimtab_core::Planner;
+use trimtab_format::{Error, Source, is_plan, pretend, read_cluster, read_plan};
 
 use crate::failure::Failure;
+use crate::what_if::{self, shell_words};
 
 /// Stands for standard input, or output.
 pub const STANDARD_STREAM: &str = "-";
@@ -20,12 +22,14 @@ pub struct Input {
     pub files: Vec<PathBuf>,
     /// Accept partitions that their workload no longer has, so that a plan deletes their data
     #[arg(long)]
-    allow_delete: bool,
+    pub allow_delete: bool,
+    #[command(flatten)]
+    pub what_if: what_if::Flags,
 }
 
 impl Input {
     pub fn load(&self) -> Result<ManuallyDrop<Planner>, Failure> {
-        self.build(&self.read()?, |_| {})
+        self.build(&self.read()?)
     }
 
     pub fn read(&self) -> Result<Vec<Source>, Failure> {
@@ -33,25 +37,44 @@ impl Input {
         Ok(self.files.iter().map(|file| Source::read(file)).try_collect()?)
     }
 
-    /// Merges the sources, lets the command's own flags amend the result, and validates it.
-    pub fn build(
-        &self,
-        sources: &[Source],
-        amend: impl FnOnce(&mut Cluster),
-    ) -> Result<ManuallyDrop<Planner>, Failure> {
-        planner(sources, |cluster| {
-            cluster.allow_delete |= self.allow_delete;
-            amend(cluster);
-        })
+    /// Merges the sources, applies the what-if flags, and validates the result.
+    pub fn build(&self, sources: &[Source]) -> Result<ManuallyDrop<Planner>, Failure> {
+        planner(sources, self.allow_delete, &self.what_if.0)
     }
 }
 
 /// The planner is never dropped: the process is about to end, and freeing a million replicas one by one takes time.
-pub fn planner(sources: &[Source], amend: impl FnOnce(&mut Cluster)) -> Result<ManuallyDrop<Planner>, Failure> {
-    let mut cluster = read_cluster(sources)?;
-    amend(&mut cluster);
-    let planner = Planner::new(cluster).map_err(|invalid| Error::locate(&invalid, sources))?;
-    Ok(ManuallyDrop::new(planner))
+pub fn planner(sources: &[Source], allow_delete: bool, what_if: &[String]) -> Result<ManuallyDrop<Planner>, Failure> {
+    let build = |what_if| {
+        let mut cluster = read_cluster(sources)?;
+        cluster.allow_delete |= allow_delete;
+        pretend(&mut cluster, what_if).map(|()| Planner::new(cluster))
+    };
+    match build(what_if)? {
+        Ok(planner) => Ok(ManuallyDrop::new(planner)),
+        // No line of a file is to blame for what the flags did.
+        Err(invalid) if !what_if.is_empty() && build(&[])?.is_ok() => {
+            Err(Failure::Usage(format!("with {}: {}", shell_words(what_if), invalid.mistakes.iter().format("; "))))
+        }
+        Err(invalid) => Err(pretend_hosts(sources, what_if).unwrap_or_else(|| Error::locate(&invalid, sources).into())),
+    }
+}
+
+/// The failure to report if a plan among the sources has put replicas on hosts that it only pretended to have.
+fn pretend_hosts(sources: &[Source], what_if: &[String]) -> Option<Failure> {
+    let mut cluster = read_cluster(sources).ok()?;
+    pretend(&mut cluster, what_if).ok()?;
+    let known: HashSet<_> = cluster.hosts.iter().map(|host| &host.name).collect();
+    sources.iter().filter(|source| is_plan(source)).find_map(|source| {
+        let plan = read_plan(source).ok()?;
+        let added = plan.what_if.chunks(2).filter(|pair| pair[0] == "--add-hosts").flatten().collect_vec();
+        let mut hosts = plan.assignment.iter().flat_map(|(.., replicas)| replicas).map(|replica| &replica.host);
+        let host = hosts.find(|host| !added.is_empty() && host.starts_with("new-") && !known.contains(host))?;
+        let (file, flags) = (source.name(), shell_words(added));
+        Some(Failure::Usage(format!(
+            "{file} puts replicas on the pretend host {host}; repeat `{flags}`, or list the real hosts and plan again"
+        )))
+    })
 }
 
 /// A second read of standard input would find it empty.

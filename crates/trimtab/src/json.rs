@@ -51,6 +51,7 @@ impl<'a> Findings<'a> {
 #[derive(Serialize)]
 pub struct Safety<'a> {
     safe: bool,
+    stale: bool,
     fault: Option<Fault<'a>>,
 }
 
@@ -63,9 +64,9 @@ struct Fault<'a> {
 }
 
 impl<'a> Safety<'a> {
-    pub fn of(fault: Option<&'a core::Fault>) -> Self {
+    pub fn of(fault: Option<&'a core::Fault>, stale: bool) -> Self {
         let fault = fault.map(|it| Fault { wave: it.wave, step: it.step, rule: &it.rule, message: &it.message });
-        Self { safe: fault.is_none(), fault }
+        Self { safe: fault.is_none(), stale, fault }
     }
 }
 

@@ -8,6 +8,7 @@ mod output;
 mod progress;
 mod render;
 mod stop;
+mod what_if;
 
 use std::process::ExitCode;
 use std::time::Instant;

@@ -57,6 +57,10 @@ impl Assignment {
         self.0.get(workload).into_iter().flatten().map(|(key, replicas)| (&key.0, replicas.as_slice()))
     }
 
+    pub(crate) fn replicas_mut(&mut self) -> impl Iterator<Item = &mut Replica> {
+        self.0.values_mut().flat_map(BTreeMap::values_mut).flatten()
+    }
+
     /// Every listed workload and partition, with its replicas.
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Name, &[Replica])> {
         self.0.iter().flat_map(|(workload, partitions)| {

@@ -33,6 +33,8 @@ pub struct Cluster {
     pub assignment: Assignment,
     /// Whether a plan may delete the data of partitions that their workload no longer has.
     pub allow_delete: bool,
+    /// Hosts whose replicas go to an heir wherever the rules allow, as (old, new). With any, plans only repair.
+    pub(crate) replacements: Vec<(crate::Name, crate::Name)>,
 }
 
 impl Cluster {

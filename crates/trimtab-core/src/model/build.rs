@@ -19,6 +19,8 @@ impl Model {
             let label = model.label_id(&group.by);
             model.groups.push(GroupRow { spec: group.clone(), label, members: Vec::new() });
         }
+        let by_id = |(old, new): &(Name, Name)| model.host_id(old).zip(model.host_id(new));
+        model.replacements = cluster.replacements.iter().filter_map(by_id).unique().collect();
         let mut layout = Layout::default();
         for workload in cluster.workloads.iter().sorted_by_key(|workload| &workload.name) {
             let partitions = model.add_partitions(workload, cluster, &mut layout);
@@ -52,6 +54,7 @@ impl Model {
             tenants: cluster.tenants.iter().sorted_by_key(|tenant| &tenant.name).cloned().collect(),
             labels: Table::default(),
             balance_within: None,
+            replacements: Vec::new(),
             groups: Table::default(),
             workloads: Table::default(),
             partitions: Table::default(),

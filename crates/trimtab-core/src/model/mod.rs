@@ -59,6 +59,8 @@ pub(crate) struct Model {
     pub partition_names: Table<PartitionId, Name>,
     /// What replicas use. Each replica's row has one of `replicas`; each leader's extra has one of `leaders`.
     pub sizes: Grid<SizeId, Amount>,
+    /// Hosts that are being replaced, each with its heir.
+    pub replacements: Vec<(HostId, HostId)>,
     host_ids: FxHashMap<Name, HostId>,
 }
 

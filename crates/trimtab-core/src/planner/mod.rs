@@ -113,6 +113,11 @@ impl Planner {
         check::check_plan(self.model(), &self.layout, plan)
     }
 
+    /// A hash of the cluster that ignores order. A plan whose summary has another was made for a different cluster.
+    pub fn fingerprint(&self) -> String {
+        fingerprint(self.model(), &self.layout)
+    }
+
     /// The best way of the course that the checker accepts. Rounds are each safe, but a few promises span the whole
     /// plan, and rounds strung together may break one.
     fn first_safe(&self, course: &Course) -> Result<(Vec<Vec<Step>>, Outcome), Fault> {
@@ -177,6 +182,7 @@ impl Planner {
             unplaced,
             violations,
             led_workloads: led.map(|workload| workload.name.clone()).collect(),
+            what_if: Vec::new(),
         }
     }
 

@@ -14,6 +14,7 @@ mod motives;
 mod pack;
 mod regroup;
 mod repair;
+mod replace;
 mod room;
 mod rounds;
 mod sites;

@@ -64,6 +64,9 @@ struct Round {
 
 /// Leaves `state` anywhere; rolling it back to the start restores it.
 pub(crate) fn chart(state: &mut State, options: &Options) -> Course {
+    let mut options = options.clone();
+    options.repair_only |= !state.model().replacements.is_empty();
+    let options = &options;
     let policy = &state.model().policy;
     let moves = policy.max_moves.map(|moves| moves.min(1 << 40) as i64);
     let mut caps = Caps { moves, move_cost: policy.max_move_cost.map(|cost| cost.0), leads: None };
@@ -73,6 +76,10 @@ pub(crate) fn chart(state: &mut State, options: &Options) -> Course {
     let spares: Vec<_> = state.placement.spares.ones().map(HostId::new).collect();
     let mut course = Course::default();
     let mut later: Option<State> = None;
+    if let Some((waves, motives)) = super::replace::run_round(state) {
+        (course.rounds, course.motives) = (vec![waves], motives);
+        later = Some(State::new(state.placement.model.clone(), &state.layout(), &spares));
+    }
     while course.rounds.len() < MOST_ROUNDS {
         let current = later.as_mut().unwrap_or(state);
         let Some(round) = run_round(current, options, caps) else { break };

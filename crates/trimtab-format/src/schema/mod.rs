@@ -61,7 +61,7 @@ pub(crate) fn check_version(root: Node) -> Option<()> {
 }
 
 /// The help for an unknown word: the nearest known one, or else all of them.
-fn suggest(typed: &str, known: &[&str]) -> String {
+pub(crate) fn suggest(typed: &str, known: &[&str]) -> String {
     match Mistake::nearest(typed, known.iter().copied()) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => format!("expected one of: {}", known.join(", ")),

@@ -11,6 +11,7 @@ record!(Plan {
     blank: Plan::default(),
     layout: Lines in Lines,
     always: [status, summary, waves, assignment, unplaced, violations, led_workloads],
+    optional: [what_if],
 });
 
 record!(Summary {

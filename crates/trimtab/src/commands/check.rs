@@ -31,9 +31,9 @@ Examples:
 The exit status is 1 if the check fails.";
 
 impl Args {
-    pub fn run(self) -> Result<Answer, Failure> {
-        match &self.plan {
-            Some(file) => self.check_plan(file),
+    pub fn run(mut self) -> Result<Answer, Failure> {
+        match self.plan.take() {
+            Some(file) => self.check_plan(&file),
             None => self.check_cluster(),
         }
     }
@@ -44,12 +44,16 @@ impl Args {
         Ok(findings.status.into())
     }
 
-    fn check_plan(&self, file: &Path) -> Result<Answer, Failure> {
+    fn check_plan(&mut self, file: &Path) -> Result<Answer, Failure> {
         input::refuse_stdin_twice(self.input.files.iter().map(PathBuf::as_path).chain([file]))?;
-        let planner = self.input.load()?;
         let plan = ManuallyDrop::new(read_plan(&Source::read(file)?)?);
+        self.input.what_if.follow(&plan.what_if);
+        let planner = self.input.load()?;
         let fault = planner.check_plan(&plan).err();
-        self.output.print(|| render::safety(&plan, fault.as_ref()), || json::Safety::of(fault.as_ref()))?;
+        let made_for = &plan.summary.fingerprint;
+        let is_stale = !made_for.is_empty() && *made_for != planner.fingerprint();
+        let page = || render::safety(&plan, fault.as_ref(), is_stale);
+        self.output.print(page, || json::Safety::of(fault.as_ref(), is_stale))?;
         Ok(if fault.is_none() { Answer::Yes } else { Answer::No })
     }
 }

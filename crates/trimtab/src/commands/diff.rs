@@ -7,7 +7,7 @@ use trimtab_format::{Source, is_plan, read_plan};
 use super::Answer;
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::{input, json, render};
+use crate::{input, json, render, what_if};
 
 /// Measure how far apart two assignments are
 #[derive(clap::Args)]
@@ -17,6 +17,8 @@ pub struct Args {
     baseline: PathBuf,
     /// The cluster file or plan file to compare with it
     other: PathBuf,
+    #[command(flatten)]
+    what_if: what_if::Flags,
     #[command(flatten)]
     output: Output,
 }
@@ -31,7 +33,11 @@ The exit status is 0 however far apart they are.";
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         input::refuse_stdin_twice([&self.baseline, &self.other])?;
-        let (baseline, other) = (Side::read(&self.baseline)?, Side::read(&self.other)?);
+        let what_if = &self.what_if.0;
+        let (baseline, other) = (Side::read(&self.baseline, what_if)?, Side::read(&self.other, what_if)?);
+        if !what_if.is_empty() && matches!((&baseline, &other), (Side::Plan(_), Side::Plan(_))) {
+            return Err(Failure::Usage("what-if flags change a cluster file, and both of these are plans".into()));
+        }
         let led_workloads = [baseline.led_workloads(), other.led_workloads()].concat();
         let diff = trimtab_core::diff(baseline.assignment(), other.assignment(), &led_workloads);
         self.output.print(|| render::diff(&diff), || json::Diff::of(&diff))?;
@@ -45,13 +51,13 @@ enum Side {
 }
 
 impl Side {
-    fn read(file: &Path) -> Result<Self, Failure> {
+    fn read(file: &Path, what_if: &[String]) -> Result<Self, Failure> {
         let source = Source::read(file)?;
         Ok(if is_plan(&source) {
             Self::Plan(ManuallyDrop::new(read_plan(&source)?))
         } else {
             // Comparing deletes nothing, so partitions that are on their way out are no mistake.
-            Self::Cluster(input::planner(&[source], |cluster| cluster.allow_delete = true)?)
+            Self::Cluster(input::planner(&[source], true, what_if)?)
         })
     }
 

@@ -70,14 +70,14 @@ impl Args {
             refuse_to_overwrite_input(path, &self.input.files, &sources)?;
             try_writing(path).map_err(|error| cannot_write(path, &error))?;
         }
-        let mut planner = self.input.build(&sources, |cluster| {
-            cluster.policy.max_moves = self.max_moves.or(cluster.policy.max_moves);
-        })?;
+        self.input.what_if.0.extend(self.max_moves.iter().flat_map(|cap| ["--max-moves".into(), cap.to_string()]));
+        let mut planner = self.input.build(&sources)?;
         drop(sources);
 
         let bar = progress::Bar::new(start);
-        let plan = ManuallyDrop::new(planner.plan(&self.options(start).on_progress(bar.reporter()))?);
+        let mut plan = ManuallyDrop::new(planner.plan(&self.options(start).on_progress(bar.reporter()))?);
         drop(bar);
+        plan.what_if.clone_from(&self.input.what_if.0);
 
         if let Some(path) = &self.destination {
             write_atomically(path, |file| write_plan(&plan, file)).map_err(|error| cannot_write(path, &error))?;

@@ -2,8 +2,9 @@
 
 use trimtab_core::{Fault, Findings, Plan, Status};
 
-use super::page::{BAD, FAINT, GOOD, Page, Text};
+use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
 use super::{steps, trouble};
+use crate::what_if::shell_words;
 
 pub fn findings(findings: &Findings) -> Page {
     let headline = match findings.status {
@@ -15,7 +16,18 @@ pub fn findings(findings: &Findings) -> Page {
     page
 }
 
-pub fn safety(plan: &Plan, fault: Option<&Fault>) -> Page {
+pub fn safety(plan: &Plan, fault: Option<&Fault>, is_stale: bool) -> Page {
+    let mut page = verdict(plan, fault);
+    if !plan.what_if.is_empty() {
+        page.line(format!("Checked as it was planned, with {}.", shell_words(&plan.what_if)));
+    }
+    if is_stale {
+        page.line(Text::styled(WARNING, "Stale") + ": the cluster has changed since this plan was made.");
+    }
+    page
+}
+
+fn verdict(plan: &Plan, fault: Option<&Fault>) -> Page {
     let Some(fault) = fault else {
         let mut page = Page::new(Text::styled(GOOD, "✓ Safe") + format!(": {}.", steps::overview(plan)));
         page.line(format!("Afterwards {}.", trouble::overview(&plan.unplaced, &plan.violations)));

@@ -1,0 +1,52 @@
+//! Sends the replicas of a host that is being replaced to its heir, wherever the rules allow.
+//!
+//! This is a round of its own, before any repair. To later rounds the replicas are at home on the heir, so they stay.
+
+use itertools::Itertools;
+
+use super::motives::{Motives, Offences};
+use crate::model::{HostId, ReplicaId};
+use crate::rules::Tier;
+use crate::state::State;
+use crate::waves::{self, Waves};
+
+/// Leaves `state` where the waves lead, or at its start if there are none.
+pub(super) fn run_round(state: &mut State) -> Option<(Waves, Motives)> {
+    let replacements = state.model().replacements.clone();
+    let offences = (!replacements.is_empty()).then(|| Offences::of(state, Tier::is_hard))?;
+    for (old, new) in replacements {
+        // A pool or an isolated workload may have only so many hosts, and so must change them all at once.
+        let leaving = leaving(state, old, new);
+        if !send_all(state, &leaving, new) {
+            leaving.chunks(1).for_each(|one| _ = send_all(state, one, new));
+        }
+    }
+    let mut motives = Motives::default();
+    motives.note(state, &offences);
+    let waves = waves::schedule(state).waves;
+    if waves.is_empty() || !state.score().is_lawful() {
+        state.restart();
+        return None;
+    }
+    Some((waves, motives))
+}
+
+/// The replicas on `old` that may move and whose partition isn't on `new`, the strongest claim first.
+fn leaving(state: &State, old: HostId, new: HostId) -> Vec<ReplicaId> {
+    let placement = &state.placement;
+    let can_go = |&replica: &ReplicaId| {
+        let spots = placement.spots_of(placement.partition(replica));
+        let is_surplus = state.census_of(placement.partition(replica)).surplus > 0;
+        let is_there = spots.iter().any(|spot| spot.active && spot.host == new);
+        state.spot(replica).active && placement.may_move(replica) && !is_surplus && !is_there
+    };
+    let leaving = placement.residents(old).iter().copied().filter(can_go);
+    leaving.sorted_by_key(|&replica| (std::cmp::Reverse(placement.workload(replica).claim), replica)).collect()
+}
+
+fn send_all(state: &mut State, replicas: &[ReplicaId], host: HostId) -> bool {
+    state.improve(|state| {
+        replicas.iter().for_each(|&replica| _ = state.send(replica, host));
+        true
+    })
+}
