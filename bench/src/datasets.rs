@@ -58,7 +58,7 @@ pub fn gpu(data: &Path) -> Result<Cluster> {
     Ok(cluster)
 }
 
-fn read_table<Row: DeserializeOwned>(path: &Path) -> Result<Vec<Row>> {
+pub fn read_table<Row: DeserializeOwned>(path: &Path) -> Result<Vec<Row>> {
     let rows = csv::Reader::from_path(path).and_then(|reader| reader.into_deserialize().collect());
     rows.with_context(|| cannot_read(path))
 }

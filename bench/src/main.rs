@@ -1,9 +1,13 @@
 //! Measures the trimtab binary on generated and public clusters. `docs/benchmarks.md` has the method.
 
+mod compare;
 mod datasets;
+mod failover;
 mod generate;
+mod packing;
 mod random;
 mod runner;
+mod scaling;
 mod stopwatch;
 mod suite;
 mod table;
@@ -11,20 +15,29 @@ mod table;
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Args, Parser, ValueEnum};
 
 use crate::generate::Scenario;
-use crate::runner::Runner;
+use crate::runner::Timing;
 
 /// Measures the trimtab binary on generated and public clusters.
 #[derive(Parser)]
 enum Command {
     /// Plan each case, check the plan, and print a Markdown table.
     Run(Run),
+    /// Run trimtab and other solvers on the same clusters, and print a Markdown table.
+    Compare(compare::Compare),
+    /// Draw the saved results of `compare` as an SVG chart.
+    Chart(compare::chart::Chart),
+    /// Measure time and memory at 100,000 and at 1,000,000 replicas.
+    Scaling(scaling::Scaling),
+    /// Time the repair of a failed host, in the library.
+    Failover(failover::Failover),
+    /// Pack the vector packing instances, and set the sum against published results.
+    Packing(packing::Packing),
     /// Write a generated cluster to a file.
     Generate {
         scenario: Scenario,
@@ -69,20 +82,21 @@ struct Run {
     /// Passed to `trimtab plan`.
     #[arg(long, default_value = "normal", value_parser = ["quick", "normal", "thorough"])]
     effort: String,
-    /// How many runs the median is taken over.
-    #[arg(long, default_value = "5", value_name = "N")]
-    runs: NonZeroUsize,
     /// The folder of public data sets. Without it, only generated clusters run.
     #[arg(long, value_name = "FOLDER")]
     data: Option<PathBuf>,
-    /// The binary to measure. By default, the workspace's release build.
-    #[arg(long, value_name = "FILE")]
-    binary: Option<PathBuf>,
+    #[command(flatten)]
+    timing: Timing,
 }
 
 fn main() -> Result<()> {
     match Command::parse() {
         Command::Run(run) => print_table(run),
+        Command::Compare(compare) => compare.run(),
+        Command::Chart(chart) => chart.run(),
+        Command::Scaling(scaling) => scaling.run(),
+        Command::Failover(failover) => failover.run(),
+        Command::Packing(packing) => packing.run(),
         Command::Generate { scenario, hosts, replicas, output, seed } => {
             suite::save(&scenario.generate(hosts, replicas, seed)?, &output)
         }
@@ -99,10 +113,8 @@ fn main() -> Result<()> {
 }
 
 fn print_table(run: Run) -> Result<()> {
-    let binary = run.binary.map_or_else(release_binary, Ok)?;
-    ensure!(binary.is_file(), "{} is missing; build it with `cargo build --release`", binary.display());
     let cases = suite::cases(&run.only, run.seed, run.data.as_deref())?;
-    let runner = Runner { binary, effort: run.effort, runs: run.runs };
+    let runner = run.timing.runner(&run.effort)?;
     let mut out = io::stdout();
     writeln!(out, "Effort {}, seed {}, median of {}.\n\n{}", runner.effort, run.seed, runner.runs, table::HEADER)?;
     for case in &cases {

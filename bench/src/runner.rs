@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use clap::Args;
 use itertools::Itertools;
 use trimtab_core::{Cluster, HostState, Name, Op, Plan, ReplicaState, Status};
 use trimtab_format::{Source, read_plan};
@@ -13,6 +14,25 @@ use trimtab_format::{Source, read_plan};
 use crate::stopwatch::{self, Reading};
 use crate::suite::{self, Case};
 use crate::table::Outcome;
+
+/// The flags of every command that times the binary.
+#[derive(Args)]
+pub struct Timing {
+    /// How many runs the median is taken over.
+    #[arg(long, default_value = "5", value_name = "N")]
+    pub runs: NonZeroUsize,
+    /// The binary to measure. By default, the workspace's release build.
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+impl Timing {
+    pub fn runner(&self, effort: &str) -> Result<Runner> {
+        let binary = self.binary.clone().map_or_else(crate::release_binary, Ok)?;
+        ensure!(binary.is_file(), "{} is missing; build it with `cargo build --release`", binary.display());
+        Ok(Runner { binary, effort: effort.into(), runs: self.runs })
+    }
+}
 
 /// How to run trimtab.
 pub struct Runner {
@@ -28,7 +48,8 @@ impl Runner {
         outcomes.fold_ok(Outcome::default(), Outcome::merge)
     }
 
-    fn plan(&self, cluster: &Cluster, flags: &[&str]) -> Result<Outcome> {
+    /// A plan that has passed the check, with the median time and the largest memory.
+    pub fn measure(&self, cluster: &Cluster, flags: &[&str]) -> Result<(Plan, Reading)> {
         let folder = tempfile::tempdir()?;
         let (cluster_file, plan_file) = (folder.path().join("cluster.json"), folder.path().join("plan.json"));
         suite::save(cluster, &cluster_file)?;
@@ -36,13 +57,18 @@ impl Runner {
         command.arg("plan").arg(&cluster_file).arg("-o").arg(&plan_file).args(["--effort", &self.effort]).args(flags);
         let readings: Vec<Reading> = (0..self.runs.get()).map(|_| stopwatch::measure(&command)).try_collect()?;
         self.judge(&cluster_file, &plan_file)?;
+        let time = readings.iter().map(|reading| reading.time).sorted().nth(readings.len() / 2).unwrap_or_default();
+        let peak_bytes = readings.iter().map(|reading| reading.peak_bytes).max().unwrap_or_default();
+        Ok((read_plan(&Source::read(&plan_file)?)?, Reading { time, peak_bytes }))
+    }
 
-        let plan = read_plan(&Source::read(&plan_file)?)?;
+    fn plan(&self, cluster: &Cluster, flags: &[&str]) -> Result<Outcome> {
+        let (plan, Reading { time, peak_bytes }) = self.measure(cluster, flags)?;
         let summary = &plan.summary;
         Ok(Outcome {
             partial: plan.status != Status::Ok,
-            time: readings.iter().map(|reading| reading.time).sorted().nth(readings.len() / 2).unwrap_or_default(),
-            peak_bytes: readings.iter().map(|reading| reading.peak_bytes).max().unwrap_or_default(),
+            time,
+            peak_bytes,
             moves: summary.moves,
             move_cost: summary.move_cost.to_f64(),
             move_cost_bound: summary.move_cost_bound.to_f64(),

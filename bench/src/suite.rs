@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use itertools::Itertools;
 use trimtab_core::Cluster;
 use trimtab_format::{Syntax, write_atomically, write_cluster};
@@ -48,12 +48,16 @@ pub fn cases(only: &[String], seed: u64, data: Option<&Path>) -> Result<Vec<Case
             Case::new("vector-packing", &[], Origin::VectorPacking(data.into())),
         ]);
     }
-    if let Some(unknown) = only.iter().find(|&part| !cases.iter().any(|case| case.name.contains(part))) {
-        let names = cases.iter().map(|case| &case.name).format(", ");
-        let more = if data.is_none() { "; --data adds the public data sets" } else { "" };
-        bail!("no case matches {unknown:?}. The cases are {names}{more}");
+    let more = if data.is_none() { "; --data adds the public data sets" } else { "" };
+    chosen(cases, only, |case| &case.name).map_err(|error| anyhow!("{error}{more}"))
+}
+
+/// The cases whose names contain any of `only`, or all of them.
+pub fn chosen<T>(mut cases: Vec<T>, only: &[String], name: fn(&T) -> &str) -> Result<Vec<T>> {
+    if let Some(unknown) = only.iter().find(|&part| !cases.iter().any(|case| name(case).contains(part))) {
+        bail!("no case matches {unknown:?}. The cases are {}", cases.iter().map(name).format(", "));
     }
-    cases.retain(|case| only.is_empty() || only.iter().any(|part| case.name.contains(part)));
+    cases.retain(|case| only.is_empty() || only.iter().any(|part| name(case).contains(part)));
     Ok(cases)
 }
 
