@@ -1,10 +1,12 @@
 //! The command line: one file for each command, and rendering.
 
 mod commands;
+mod destination;
 mod failure;
 mod input;
 mod json;
 mod output;
+mod planning;
 mod progress;
 mod render;
 mod stop;

@@ -1,0 +1,71 @@
+//! The flags that steer the search, for every command that makes a plan.
+
+use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
+use std::time::{Duration, Instant};
+
+use trimtab_core::{Options, Plan, Planner};
+use trimtab_format::Source;
+
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::{progress, stop};
+
+#[derive(clap::Args)]
+pub struct Planning {
+    /// How much work to spend on finding fewer moves
+    #[arg(long, value_enum, default_value_t)]
+    effort: Effort,
+    /// Make no move for the goal or a soft rule
+    #[arg(long)]
+    repair_only: bool,
+    /// Cap the moves made for the goal and soft rules; repairs are never capped
+    #[arg(long, value_name = "N")]
+    max_moves: Option<u64>,
+    /// Stop searching this long after starting, as in 60s or 2m, and give the best safe plan so far
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    time_limit: Option<Duration>,
+    /// Use at most so many threads. The plan is the same for any number [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Effort {
+    Quick,
+    #[default]
+    Normal,
+    Thorough,
+}
+
+impl Planning {
+    /// Builds the cluster and plans for it, showing progress. `start` is when the process began.
+    pub fn plan(
+        &self,
+        input: &mut Input,
+        sources: Vec<Source>,
+        start: Instant,
+    ) -> Result<(ManuallyDrop<Planner>, ManuallyDrop<Plan>), Failure> {
+        input.what_if.0.extend(self.max_moves.iter().flat_map(|cap| ["--max-moves".into(), cap.to_string()]));
+        let mut planner = input.build(&sources)?;
+        drop(sources);
+
+        let bar = progress::Bar::new(start);
+        let mut plan = ManuallyDrop::new(planner.plan(&self.options(start).on_progress(bar.reporter()))?);
+        plan.what_if.clone_from(&input.what_if.0);
+        Ok((planner, plan))
+    }
+
+    fn options(&self, start: Instant) -> Options {
+        let deadline = self.time_limit.and_then(|limit| start.checked_add(limit));
+        let mut options = Options::default().stop_when(stop::watch(deadline));
+        options.effort = match self.effort {
+            Effort::Quick => trimtab_core::Effort::Quick,
+            Effort::Normal => trimtab_core::Effort::Normal,
+            Effort::Thorough => trimtab_core::Effort::Thorough,
+        };
+        options.repair_only = self.repair_only;
+        options.threads = self.threads;
+        options
+    }
+}
