@@ -11,7 +11,7 @@ pub(super) struct Share {
     pub host: HostId,
     used: f64,
     /// What it would use at the mean utilisation.
-    due: f64,
+    pub due: f64,
     /// Replicas and leaders come whole, so a host can't always be nearer than one to its share.
     is_count: bool,
 }

@@ -1,7 +1,7 @@
 //! How full each host is.
 
 use super::{Load, add, balance, lists_of, size_of, spares};
-use crate::model::{Amount, HostId, Id, LEADERS, Model};
+use crate::model::{Amount, HostId, Id, LEADERS, Model, ONE};
 use crate::{Assignment, Name, Planner, Quantity, ReplicaState};
 
 /// How full one host is.
@@ -24,6 +24,12 @@ pub struct ResourceUtilization {
     pub used: Quantity,
     /// What the host has; `None` for `replicas` and `leaders` where they are unlimited.
     pub capacity: Option<Quantity>,
+    /// Whether it uses more than `max_utilization` allows of that.
+    pub over_limit: bool,
+    /// What it would use at the mean utilisation; `None` if balance doesn't look at this resource on this host.
+    pub fair_share: Option<f64>,
+    /// Its relative distance from the mean, as a plan's summary counts it; 0 where balance doesn't look.
+    pub imbalance: f64,
     /// Its utilisation ÷ the mean; `None` if balance doesn't look at this resource on this host.
     pub share_of_mean: Option<f64>,
     /// Whether balance has nothing to mend here: it is near enough to the mean, or not looked at.
@@ -42,7 +48,9 @@ impl Planner {
             for share in shares {
                 let entry = &mut hosts[share.host.index()].resources[resource];
                 entry.share_of_mean = Some(share.of_mean());
-                entry.within_tolerance = share.imbalance() <= model.policy.tolerance;
+                entry.fair_share = Some(share.due / ONE as f64);
+                entry.imbalance = share.imbalance();
+                entry.within_tolerance = entry.imbalance <= model.policy.tolerance;
             }
         }
         hosts
@@ -55,6 +63,9 @@ fn unbalanced(model: &Model, id: HostId, used: &[Amount]) -> HostUtilization {
         resource: resource.clone(),
         used: Quantity(used[index]),
         capacity: host.capacity.get(resource).or((index > LEADERS).then_some(Quantity::ZERO)),
+        over_limit: used[index] > model.limit[id][index],
+        fair_share: None,
+        imbalance: 0.0,
         share_of_mean: None,
         within_tolerance: true,
     };
