@@ -71,6 +71,22 @@ impl<'a> Safety<'a> {
 }
 
 #[derive(Serialize)]
+pub struct Report<'a> {
+    /// The file that was written; none if the plan isn't safe.
+    report: Option<String>,
+    status: Option<&'a str>,
+    #[serde(flatten)]
+    safety: Safety<'a>,
+}
+
+impl<'a> Report<'a> {
+    pub fn of(path: &std::path::Path, plan: &core::Plan, safety: Safety<'a>) -> Self {
+        let report = safety.safe.then(|| path.display().to_string());
+        Self { report, status: safety.safe.then(|| plan.status.as_str()), safety }
+    }
+}
+
+#[derive(Serialize)]
 pub struct Usage<'a> {
     usage: BTreeMap<&'a str, BTreeMap<&'a str, Exact>>,
     unattributed: Option<BTreeMap<&'a str, Exact>>,

@@ -17,7 +17,7 @@ use std::time::Instant;
 
 use clap::Parser;
 
-use crate::commands::{Answer, check, diff, plan, usage};
+use crate::commands::{Answer, check, diff, plan, report, usage};
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
 #[global_allocator]
@@ -31,6 +31,7 @@ enum Command {
     Check(check::Args),
     Usage(usage::Args),
     Diff(diff::Args),
+    Report(report::Args),
 }
 
 const AFTER_HELP: &str = "\
@@ -52,6 +53,7 @@ fn main() -> ExitCode {
         Command::Check(args) => args.run(),
         Command::Usage(args) => args.run(),
         Command::Diff(args) => args.run(),
+        Command::Report(args) => args.run(start),
     };
     match answer {
         Ok(Answer::Yes) => ExitCode::SUCCESS,

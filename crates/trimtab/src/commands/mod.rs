@@ -3,6 +3,7 @@
 pub mod check;
 pub mod diff;
 pub mod plan;
+pub mod report;
 pub mod usage;
 
 use trimtab_core::Status;

@@ -9,10 +9,11 @@ mod tenancy;
 mod trouble;
 mod usage;
 mod utilization;
-mod words;
+
+use trimtab_report::wording as words;
 
 pub use check::{findings, safety};
 pub use diff::diff;
 pub use page::{BAD, Page, Text};
-pub use plan::plan;
+pub use plan::{plan, report};
 pub use usage::usage;

@@ -27,8 +27,7 @@ impl Text {
     pub fn styled(style: Style, text: impl Display) -> Self {
         let mut visible = String::new();
         for character in text.to_string().chars() {
-            let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if character.is_control() || reorders {
+            if super::words::is_invisible(character) {
                 visible.extend(character.escape_default());
             } else {
                 visible.push(character);

@@ -34,6 +34,14 @@ pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str, written_to: Option
     page
 }
 
+/// The verdict alone: the rest is in the page.
+pub fn report(plan: &Plan, written_to: &Path) -> Page {
+    let mut page = verdict(plan);
+    page.gap();
+    page.line(Text::styled(FAINT, format!("The report is in {}.", written_to.display())));
+    page
+}
+
 fn has_nothing_to_do(plan: &Plan) -> bool {
     plan.waves.is_empty() && plan.status == Status::Ok && !plan.summary.cut_short
 }

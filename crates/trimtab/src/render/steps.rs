@@ -1,25 +1,15 @@
 //! What a plan does, and why.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use trimtab_core::{Op, Plan, Step};
 
 use super::page::{FAINT, Page, Text};
-use super::words::{counted, listed};
+pub use super::words::steps_overview as overview;
+use super::words::{by_motive, is_eviction, purpose};
 
 /// A plan with more steps is only tallied.
 const MOST_STEPS: usize = 24;
 const MOST_EVICTIONS: usize = 8;
-
-/// `8 moves and 1 leader change in 2 waves`.
-pub fn overview(plan: &Plan) -> String {
-    match plan.waves.len() {
-        0 => "no steps".into(),
-        waves => format!("{} in {}", Tally::of(plan.steps()).words(), counted(waves, "wave")),
-    }
-}
 
 pub fn sections(page: &mut Page, plan: &Plan) {
     let count: usize = plan.waves.iter().map(Vec::len).sum();
@@ -37,7 +27,7 @@ pub fn sections(page: &mut Page, plan: &Plan) {
         return;
     }
     let steps = plan.waves.iter().zip(1..).flat_map(|(steps, wave)| steps.iter().map(move |step| (wave, step)));
-    let evictions = steps.filter(|(_, step)| Kind::of(step) == Kind::Eviction).collect_vec();
+    let evictions = steps.filter(|(_, step)| is_eviction(step)).collect_vec();
     if !evictions.is_empty() {
         page.heading("Evictions");
         page.capped_table(&evictions, MOST_EVICTIONS, |(wave, step)| row(format!("wave {wave}"), step));
@@ -46,36 +36,9 @@ pub fn sections(page: &mut Page, plan: &Plan) {
 
 /// A row for each `why`, the commonest first.
 fn reasons(plan: &Plan) -> impl Iterator<Item = [Text; 3]> {
-    let mut tallies = BTreeMap::<&str, Tally>::new();
-    for run in plan.waves.iter().flat_map(|wave| wave.chunk_by(|a, b| a.why == b.why)) {
-        tallies.entry(&run[0].why).or_default().add(run);
-    }
-    let commonest = tallies.into_iter().sorted_by_key(|(_, tally)| Reverse(tally.total()));
-    commonest.map(|(why, tally)| [why.into(), tally.words().into(), Text::styled(FAINT, purpose(why))])
-}
-
-fn purpose(why: &str) -> &'static str {
-    match why {
-        "balance" => "to even out the load",
-        "pack" => "to use fewer hosts",
-        "replicas" => "to reach the wanted number of replicas",
-        "state" => "to leave hosts that are draining, offline or down",
-        "retiring" => "to leave retiring hosts",
-        "room" => "to make room for other replicas",
-        "priority" => "to give way to a stronger claim",
-        "prefer" => "to reach preferred hosts",
-        "capacity" => "to relieve hosts that are too full",
-        "spread" => "to spread replicas over their domains",
-        "selector" => "to reach hosts that `require` and `avoid` allow",
-        "taint" => "to leave tainted hosts",
-        "reservation" => "to clear reserved hosts",
-        "group" => "to keep groups apart or together",
-        "isolation" => "to give pools and isolated workloads their own hosts",
-        "max_hosts" => "to bring pools within their cap",
-        "quota" => "to bring tenants within their quota",
-        "size" => "to give replicas their workload's resources",
-        _ => "",
-    }
+    by_motive(plan)
+        .into_iter()
+        .map(|(why, tally)| [why.into(), tally.words().into(), Text::styled(FAINT, purpose(why))])
 }
 
 fn row(wave: String, step: &Step) -> [Text; 5] {
@@ -97,62 +60,6 @@ fn row(wave: String, step: &Step) -> [Text; 5] {
         (place + &address).into(),
         Text::styled(FAINT, why),
     ]
-}
-
-/// Steps as an operator counts them, where an eviction is no ordinary drop.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Move,
-    Add,
-    Activation,
-    Resize,
-    Drop,
-    Eviction,
-    Lead,
-    Other,
-}
-
-impl Kind {
-    /// In the order of the variants.
-    const NOUNS: [&str; 8] = ["move", "add", "activation", "resize", "drop", "eviction", "leader change", "other step"];
-
-    fn of(step: &Step) -> Self {
-        match step.op {
-            Op::Move { .. } => Self::Move,
-            Op::Add(_) => Self::Add,
-            Op::Activate(_) => Self::Activation,
-            Op::Resize(_) => Self::Resize,
-            Op::Drop(_) if step.why == "priority" => Self::Eviction,
-            Op::Drop(_) => Self::Drop,
-            Op::Lead(_) => Self::Lead,
-            _ => Self::Other,
-        }
-    }
-}
-
-/// How many steps there are of each [`Kind`].
-#[derive(Default)]
-struct Tally([usize; Kind::NOUNS.len()]);
-
-impl Tally {
-    fn of<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Self {
-        let mut tally = Self::default();
-        tally.add(steps);
-        tally
-    }
-
-    fn add<'a>(&mut self, steps: impl IntoIterator<Item = &'a Step>) {
-        steps.into_iter().for_each(|step| self.0[Kind::of(step) as usize] += 1);
-    }
-
-    fn total(&self) -> usize {
-        self.0.iter().sum()
-    }
-
-    fn words(&self) -> String {
-        let kinds = self.0.into_iter().zip(Kind::NOUNS).filter(|&(count, _)| count > 0);
-        listed(&kinds.map(|(count, noun)| counted(count, noun)).collect_vec())
-    }
 }
 
 #[cfg(test)]

@@ -1,33 +1,15 @@
 //! What is unplaced or broken.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
-use trimtab_core::{Name, Unplaced, Violation};
+use trimtab_core::{Unplaced, Violation};
 
 use super::page::{BAD, Page, Text};
-use super::words::{counted, number};
+pub use super::words::trouble_overview as overview;
+use super::words::{by_obstacles, counted, missing, number};
 
 const MOST_GROUPS: usize = 6;
 const MOST_PARTITIONS: usize = 4;
 const MOST_VIOLATIONS_OF_A_RULE: usize = 5;
-
-/// `2 replicas are missing, but no hard rule is broken`.
-pub fn overview(unplaced: &[Unplaced], violations: &[Violation]) -> String {
-    let replicas = match missing(unplaced) {
-        0 => "every replica is placed".into(),
-        1 => "1 replica is missing".into(),
-        count => format!("{} replicas are missing", number(count)),
-    };
-    let rules = match violations.len() {
-        0 => "no hard rule is broken".into(),
-        1 => "a hard rule is broken in 1 place".into(),
-        count => format!("hard rules are broken in {} places", number(count)),
-    };
-    let joint = if unplaced.is_empty() == violations.is_empty() { "and" } else { "but" };
-    format!("{replicas}, {joint} {rules}")
-}
 
 pub fn sections(page: &mut Page, unplaced: &[Unplaced], violations: &[Violation]) {
     if !unplaced.is_empty() {
@@ -40,18 +22,9 @@ pub fn sections(page: &mut Page, unplaced: &[Unplaced], violations: &[Violation]
     }
 }
 
-fn missing<'a>(unplaced: impl IntoIterator<Item = &'a Unplaced>) -> usize {
-    unplaced.into_iter().map(|partition| partition.count as usize).sum()
-}
-
-/// Partitions that the same rules keep out make one group, and its first speaks for it.
+/// The first partition of a group speaks for it.
 fn list_unplaced(page: &mut Page, unplaced: &[Unplaced]) {
-    let mut groups = BTreeMap::<Vec<&Name>, Vec<&Unplaced>>::new();
-    for partition in unplaced {
-        let rules = partition.reasons.iter().map(|reason| &reason.rule).sorted();
-        groups.entry(rules.collect()).or_default().push(partition);
-    }
-    let groups = groups.into_values().sorted_by_key(|group| Reverse(group.len())).collect_vec();
+    let groups = by_obstacles(unplaced);
     for group in groups.iter().take(MOST_GROUPS) {
         let name = |it: &&Unplaced| format!("{}/{}", it.workload, it.partition);
         let names = group.iter().take(MOST_PARTITIONS).map(name).join(", ");

@@ -1,7 +1,10 @@
 //! The binary, run as a user would run it.
 
 mod answers;
+mod browser;
 mod examples;
 mod plan;
 mod process;
+mod readme;
+mod report;
 mod support;

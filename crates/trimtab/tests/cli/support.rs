@@ -40,6 +40,10 @@ impl Folder {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     pub fn file_count(&self) -> usize {
         fs::read_dir(self.0.path()).unwrap().count()
     }

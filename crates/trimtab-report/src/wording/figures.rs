@@ -5,7 +5,10 @@ use trimtab_core::Quantity;
 
 /// `1,234,567`.
 pub fn number(count: usize) -> String {
-    indicatif::HumanCount(count as u64).to_string()
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", number(count / 1000), count % 1000),
+    }
 }
 
 /// `1 move`, `2 moves`.

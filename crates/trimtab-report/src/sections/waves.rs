@@ -1,0 +1,91 @@
+//! What the plan does, why, and in which order.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+use trimtab_core::{Op, Plan, Step};
+
+use crate::charts::{meter, timeline};
+use crate::page::Section;
+use crate::parts::{IN_THE_PLAN, Text, Tone, left_out};
+use crate::wording::{Tally, by_motive, counted, is_eviction, number, purpose};
+
+/// A plan of so few steps has its waves open.
+const FEW_STEPS: usize = 24;
+const MOST_MOTIVES: usize = 24;
+const MOST_WAVES: usize = 12;
+const MOST_STEPS: usize = 40;
+
+pub fn section(plan: &Plan) -> Option<Section> {
+    let sizes = plan.waves.iter().map(Vec::len).collect_vec();
+    let total: usize = sizes.iter().sum();
+    let evictions = plan.steps().filter(|step| is_eviction(step)).collect_vec();
+    let body = html! {
+        div.cards {
+            div.card { h3 { "Why" } (motives(plan, total)) }
+            @if sizes.len() > 1 { div.card { h3 { "When" } (timeline(&sizes)) } }
+        }
+        div.card.waves {
+            @if !evictions.is_empty() {
+                details open[evictions.len() <= FEW_STEPS] {
+                    summary { (Tone::Warning) b { (counted(evictions.len(), "eviction")) } "in the whole plan" }
+                    (steps(evictions.into_iter()))
+                }
+            }
+            @for (wave, place) in plan.waves.iter().zip(1..).take(MOST_WAVES) {
+                details open[total <= FEW_STEPS] {
+                    summary { b { "Wave " (number(place)) } (Tally::of(wave).words()) }
+                    (steps(wave.iter()))
+                }
+            }
+            (left_out(sizes.len(), MOST_WAVES, "wave", IN_THE_PLAN))
+        }
+    };
+    let caption = "The steps of one wave may run at once, and the plan may stop after any wave.".into();
+    (total > 0).then_some(Section { id: "waves", title: "Waves", caption, body })
+}
+
+fn motives(plan: &Plan, total: usize) -> Markup {
+    let motives = by_motive(plan);
+    html! {
+        table {
+            @for (why, tally) in motives.iter().take(MOST_MOTIVES) {
+                tr {
+                    th scope="row" { (Text::name(why)) small { (purpose(why)) } }
+                    td.tally { (tally.words()) }
+                    td.drawn { (meter(tally.total(), total)) }
+                }
+            }
+        }
+        (left_out(motives.len(), MOST_MOTIVES, "reason", IN_THE_PLAN))
+    }
+}
+
+fn steps<'a>(steps: impl ExactSizeIterator<Item = &'a Step>) -> Markup {
+    let total = steps.len();
+    html! {
+        table.steps { @for step in steps.take(MOST_STEPS) { (row(step)) } }
+        (left_out(total, MOST_STEPS, "step", IN_THE_PLAN))
+    }
+}
+
+fn row(step: &Step) -> Markup {
+    let name = |name: &str| html! { bdi { (Text::name(name)) } };
+    html! {
+        tr {
+            td { span.tag { (step.op.as_str()) } }
+            td { code { (Text::name(&step.workload)) "/" (Text::name(&step.partition)) } }
+            td {
+                @match &step.op {
+                    Op::Move { from, to } => { (name(from)) " → " (name(to)) }
+                    Op::Drop(host) => { "from " (name(host)) }
+                    op => { "on " (name(op.host())) }
+                }
+                @if let Some(address) = &step.address { " at " (name(address)) }
+            }
+            td.was {
+                (Text::name(&step.why))
+                @if let Some(partition) = &step.makes_room_for { ": makes room for " (name(partition)) }
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The words that the page shares with trimtab's terminal output, so that the two agree. Not a public interface.
+
+#![allow(missing_docs)]
+
+mod figures;
+mod steps;
+mod trouble;
+
+pub use figures::{amount, counted, listed, number, percent};
+pub use steps::{Tally, by_motive, is_eviction, purpose, steps_overview};
+pub use trouble::{by_obstacles, is_content, missing, tenancy_words, trouble_overview};
+
+/// Whether a character would act on the text around it, and so is better spelt out.
+pub fn is_invisible(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
