@@ -20,8 +20,8 @@ const TOP: usize = 34;
 const LINE: usize = 17;
 const GAP: usize = 15;
 const SOLVER_END: usize = 196;
-const TIME: Panel = Panel { title: "Time", left: 210, longest: 190.0 };
-const MOVES: Panel = Panel { title: "Replicas moved", left: 540, longest: 160.0 };
+const TIME: Panel = Panel { title: "Time", left: 210, longest: 165.0 };
+const MOVES: Panel = Panel { title: "Replicas moved", left: 560, longest: 145.0 };
 
 #[derive(Args)]
 pub struct Chart {
@@ -59,15 +59,19 @@ fn draw(contests: &[Contest]) -> String {
         let slowest = contest.entries().map(|entry| entry.seconds).fold(0.0, f64::max);
         let most = contest.entries().map(|entry| entry.verdict.moves).max().unwrap_or_default();
         for (row, (entry, colour)) in contest.entries().zip(COLOURS).enumerate() {
-            shapes.push(text(SOLVER_END, y + 12, r#" text-anchor="end""#, &entry.solver));
+            shapes.push(text(SOLVER_END, y + 12, END, &entry.solver));
             shapes.push(TIME.bar(y, entry.seconds / slowest, colour, &time_label(entry, row > 0, &contest.peer)));
             if most > 0 {
-                let moves = entry.verdict.moves;
-                shapes.push(MOVES.bar(y, moves as f64 / most as f64, colour, &with_commas(moves)));
+                let (moves, mark) = (entry.verdict.moves, if entry.is_cut_short { "*" } else { "" });
+                shapes.push(MOVES.bar(y, moves as f64 / most as f64, colour, &(with_commas(moves) + mark)));
             }
             y += LINE;
         }
         y += GAP;
+    }
+    if contests.iter().any(|contest| contest.peer.is_cut_short) {
+        shapes.push(text(WIDTH, y + 2, END, "* Stopped early; with more time it may move fewer"));
+        y += LINE;
     }
     let height = y - GAP / 2;
     format!(
@@ -104,6 +108,7 @@ impl Panel {
 }
 
 const BOLD: &str = r#" font-weight="600""#;
+const END: &str = r#" text-anchor="end""#;
 
 fn text(x: usize, y: usize, attributes: &str, words: &str) -> String {
     format!(r#"<text x="{x}" y="{y}"{attributes}>{}</text>"#, words.replace('&', "&amp;").replace('<', "&lt;"))
@@ -121,24 +126,30 @@ mod tests {
     fn contest() -> Contest {
         let entry = |solver: &str, seconds, moves, is_balanced| {
             let verdict = Verdict { moves, is_balanced, ..Verdict::default() };
-            Entry { solver: solver.into(), seconds, remark: None, verdict }
+            Entry { solver: solver.into(), seconds, remark: None, is_cut_short: moves > 2000, verdict }
         };
-        let ours = vec![entry("quick", 0.5, 1010, true), entry("normal", 5.0, 505, false)];
+        let ours = vec![entry("quick", 1.0, 1010, true), entry("normal", 5.0, 505, false)];
         Contest { case: "peer-grow".into(), peer: entry("A & B", 10.0, 2020, true), ours }
     }
 
     #[test]
     fn bars_are_to_scale_and_a_flaw_is_shown() {
         let svg = draw(&[contest()]);
-        for part in
-            [r#"width="9.5""#, r#"width="80.0""#, "500 ms · 20× as", "s · out of tolerance", "1,010", "A &amp; B"]
-        {
+        for part in [
+            r#"width="16.5""#,
+            r#"width="72.5""#,
+            "1.00 s · 10× as",
+            "s · out of tolerance",
+            "1,010<",
+            "2,020*<",
+            "A &amp; B",
+        ] {
             assert!(svg.contains(part), "{part} is not in {svg}");
         }
     }
 
     #[test]
     fn the_table_sets_trimtab_against_the_peer() {
-        assert!(contest().to_string().contains("|  | quick | ok | 500 ms | 20.0 | 1010 | 50% | 0.0% |"));
+        assert!(contest().to_string().contains("|  | quick | ok | 1.00 s | 10.0 | 1010 | 50% | 0.0% |"));
     }
 }

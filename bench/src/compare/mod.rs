@@ -84,22 +84,28 @@ impl Compare {
     fn our_entry(&self, effort: &str, cluster: &Cluster) -> Result<Entry> {
         let (plan, reading) = self.timing.runner(effort)?.measure(cluster, &[])?;
         let verdict = Verdict::of(cluster, plan.assignment)?;
-        Ok(Entry { solver: format!("trimtab, {effort}"), seconds: reading.time.as_secs_f64(), remark: None, verdict })
+        Ok(Entry {
+            solver: format!("trimtab, {effort}"),
+            seconds: reading.time.as_secs_f64(),
+            remark: None,
+            is_cut_short: false,
+            verdict,
+        })
     }
 
     fn peer_entry(&self, peer: Peer, cluster: &Cluster) -> Result<Entry> {
         let solution = peer.solve(cluster, &self.setup)?;
         let verdict = Verdict::of(cluster, solution.assignment)?;
-        let (undoing, cap) = (solution.undo_seconds, self.setup.peer_seconds);
+        let (seconds, undoing, cap) = (solution.seconds, solution.undo_seconds, self.setup.peer_seconds);
+        let has_stages = matches!(peer, Peer::Rebalancer);
+        let is_skipped = has_stages && self.setup.skip_undo && verdict.moves > 0;
+        let is_capped = has_stages && seconds + undoing >= f64::from(cap);
         let remarks = [
             (undoing > 0.0).then(|| format!("{} more to undo moves", results::time(undoing))),
-            (self.setup.skip_undo && verdict.moves > 0).then(|| "undoing skipped".into()),
-            (solution.seconds + undoing >= f64::from(cap)).then(|| format!("stopped at {cap} s")),
+            is_skipped.then(|| "undoing skipped".into()),
+            is_capped.then(|| format!("stopped at {cap} s")),
         ];
-        let remark = match peer {
-            Peer::Rebalancer => remarks.into_iter().flatten().reduce(|all, next| format!("{all}, {next}")),
-            Peer::Waged => None,
-        };
-        Ok(Entry { solver: peer.title().into(), seconds: solution.seconds, remark, verdict })
+        let remark = remarks.into_iter().flatten().reduce(|all, next| format!("{all}, {next}"));
+        Ok(Entry { solver: peer.title().into(), seconds, remark, is_cut_short: is_skipped || is_capped, verdict })
     }
 }

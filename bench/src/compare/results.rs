@@ -24,6 +24,8 @@ pub struct Entry {
     pub seconds: f64,
     /// How the solver was held back, or what its time leaves out.
     pub remark: Option<String>,
+    /// Whether it was stopped while it might still have saved moves.
+    pub is_cut_short: bool,
     pub verdict: Verdict,
 }
 
@@ -36,7 +38,7 @@ impl Contest {
 /// Its rows of the table.
 impl fmt::Display for Contest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (row, Entry { solver, seconds, remark, verdict }) in self.entries().enumerate() {
+        for (row, Entry { solver, seconds, remark, verdict, .. }) in self.entries().enumerate() {
             let case = if row == 0 { &self.case } else { "" };
             let result = verdict.flaw().unwrap_or("ok".into());
             let remark = remark.as_ref().map_or(String::new(), |remark| format!("; {remark}"));
