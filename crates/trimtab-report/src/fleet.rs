@@ -77,8 +77,8 @@ impl<'a> Fleet<'a> {
 
 impl<'a> Member<'a> {
     fn new(host: &'a Host, loads: [Vec<ResourceUtilization>; 2], goal: Goal) -> Self {
-        let worst = |loads: &Vec<_>| loads.iter().map(|load| Condition::of(host, load, goal == Goal::Balance)).min();
-        Self { host, conditions: loads.each_ref().map(|loads| worst(loads).unwrap_or(Condition::Empty)), loads }
+        let conditions = loads.each_ref().map(|loads| Condition::worst(host, loads, goal == Goal::Balance));
+        Self { host, loads, conditions }
     }
 
     pub fn is_in_use(&self, side: Side) -> bool {
@@ -110,6 +110,15 @@ impl Condition {
             Self::Empty
         } else {
             Self::Closed
+        }
+    }
+
+    /// A host that is above the band on one resource and below it on another goes by the further.
+    fn worst(host: &Host, loads: &[ResourceUtilization], seeks_balance: bool) -> Self {
+        let of = |load| Self::of(host, load, seeks_balance);
+        match loads.iter().map(of).min().unwrap_or(Self::Empty) {
+            Self::Above => loads.iter().max_by(|a, b| a.imbalance.total_cmp(&b.imbalance)).map_or(Self::Above, of),
+            worst => worst,
         }
     }
 
