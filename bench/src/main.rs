@@ -4,6 +4,7 @@ mod compare;
 mod datasets;
 mod failover;
 mod generate;
+mod headroom;
 mod packing;
 mod random;
 mod runner;
@@ -38,6 +39,8 @@ enum Command {
     Failover(failover::Failover),
     /// Pack the vector packing instances, and set the sum against published results.
     Packing(packing::Packing),
+    /// Time `headroom` and `maintenance`, and print a Markdown table.
+    Headroom(headroom::Headroom),
     /// Write a generated cluster to a file.
     Generate {
         scenario: Scenario,
@@ -97,6 +100,7 @@ fn main() -> Result<()> {
         Command::Scaling(scaling) => scaling.run(),
         Command::Failover(failover) => failover.run(),
         Command::Packing(packing) => packing.run(),
+        Command::Headroom(headroom) => headroom.run(),
         Command::Generate { scenario, hosts, replicas, output, seed } => {
             suite::save(&scenario.generate(hosts, replicas, seed)?, &output)
         }

@@ -21,6 +21,10 @@ pub(crate) fn fingerprint(model: &Model, layout: &Layout) -> String {
         bytes.workload(model, workload);
         bytes.partitions(model, layout, workload);
     });
+    if !model.policy.survive.is_empty() {
+        bytes.text("survive");
+        bytes.names(&model.policy.survive);
+    }
     format!("{:032x}", xxh3_128(&bytes.0))
 }
 
@@ -218,8 +222,9 @@ mod tests {
 
     #[test]
     fn every_change_shows() {
-        let changes: [fn(&mut Cluster); 9] = [
+        let changes: [fn(&mut Cluster); 10] = [
             |_| {},
+            |cluster| cluster.policy.survive = vec!["host".into()],
             |cluster| cluster.policy.tolerance = 0.1,
             |cluster| cluster.hosts[1].state = HostState::Cordoned,
             |cluster| _ = cluster.hosts[1].capacity.set("cpu", 9),

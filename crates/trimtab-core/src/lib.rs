@@ -43,6 +43,7 @@ mod search;
 mod state;
 mod waves;
 
+pub use answers::{AnswerError, Batch, Blocked, Fit, Loss, Maintenance, Repairs, Shrink, Survival};
 pub use answers::{Fix, Setting, WhatIf};
 pub use check::{Fault, Findings};
 pub use cluster::{

@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use trimtab_core::PlanError;
+use trimtab_core::{AnswerError, PlanError};
 
 use crate::render::{BAD, Text};
 
@@ -40,5 +40,15 @@ impl From<trimtab_format::Error> for Failure {
 impl From<PlanError> for Failure {
     fn from(error: PlanError) -> Self {
         Self::Bug(error)
+    }
+}
+
+impl From<AnswerError> for Failure {
+    fn from(error: AnswerError) -> Self {
+        match error {
+            AnswerError::Plan(error) => Self::Bug(error),
+            // The mistake's path is the argument, which here is a flag.
+            error => Self::Usage(format!("--{error}")),
+        }
     }
 }

@@ -5,6 +5,7 @@ mod destination;
 mod failure;
 mod input;
 mod json;
+mod json_headroom;
 mod output;
 mod planning;
 mod progress;
@@ -17,7 +18,7 @@ use std::time::Instant;
 
 use clap::Parser;
 
-use crate::commands::{Answer, check, diff, plan, report, usage};
+use crate::commands::{Answer, check, diff, headroom, maintenance, plan, report, usage};
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
 #[global_allocator]
@@ -29,6 +30,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     Plan(plan::Args),
     Check(check::Args),
+    Headroom(headroom::Args),
+    Maintenance(maintenance::Args),
     Usage(usage::Args),
     Diff(diff::Args),
     Report(report::Args),
@@ -51,6 +54,8 @@ fn main() -> ExitCode {
     let answer = match Command::parse() {
         Command::Plan(args) => args.run(start),
         Command::Check(args) => args.run(),
+        Command::Headroom(args) => args.run(),
+        Command::Maintenance(args) => args.run(),
         Command::Usage(args) => args.run(),
         Command::Diff(args) => args.run(),
         Command::Report(args) => args.run(start),

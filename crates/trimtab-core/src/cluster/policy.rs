@@ -28,6 +28,8 @@ pub struct Policy {
     pub throttle: Throttle,
     /// The spread of workloads that state none.
     pub spread: Vec<Spread>,
+    /// Labels, such as `host` or `zone`. Plans keep the cluster able to lose any one value of each, where they can.
+    pub survive: Vec<Name>,
 }
 
 impl Default for Policy {
@@ -44,6 +46,7 @@ impl Default for Policy {
             spare_hosts: 0,
             throttle: Throttle::default(),
             spread: Vec::new(),
+            survive: Vec::new(),
         }
     }
 }

@@ -21,6 +21,11 @@ impl Held {
     pub fn is_active(&self) -> bool {
         self.state == ReplicaState::Active
     }
+
+    /// Whether it could lead, or be copied from.
+    pub fn is_live(&self, model: &Model) -> bool {
+        self.is_active() && !self.lagging && !model.state(self.host).is_away()
+    }
 }
 
 /// An assignment by id: each partition's replicas, in the order of its list.

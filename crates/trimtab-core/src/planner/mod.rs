@@ -3,6 +3,7 @@
 mod change;
 mod reasons;
 mod steps;
+mod witness;
 
 use std::sync::Arc;
 

@@ -10,8 +10,10 @@ mod balance;
 pub(crate) mod crew;
 mod dice;
 mod exact;
+pub(crate) mod losses;
 mod motives;
 mod pack;
+pub(crate) mod placing;
 mod regroup;
 mod repair;
 mod replace;
@@ -19,6 +21,7 @@ mod room;
 mod rounds;
 mod sites;
 mod squeeze;
+mod survive;
 
 pub(crate) use dice::Dice;
 pub(crate) use motives::Motives;

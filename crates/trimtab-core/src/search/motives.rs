@@ -48,6 +48,13 @@ impl Motives {
         }
     }
 
+    /// One motive for all that has changed.
+    pub fn all(state: &State, motive: &'static str) -> Self {
+        let changes = state.changes_since(Mark::START).into_iter();
+        let keyed = changes.map(|(replica, origin)| ((state.placement.partition(replica), origin.host), motive));
+        Self { by_origin: keyed.collect() }
+    }
+
     /// Adds a later round's. The earlier stand.
     pub(super) fn extend(&mut self, later: Self) {
         later.by_origin.into_iter().for_each(|(key, motive)| _ = self.by_origin.entry(key).or_insert(motive));

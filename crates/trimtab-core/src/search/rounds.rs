@@ -4,6 +4,7 @@
 //! repeats the last round, which found nothing: that is why a plan is settled.
 
 use super::motives::{Motives, Offences};
+use super::survive::Watch;
 use super::{Search, is_worthwhile};
 use crate::model::{Amount, HostId, Id, Layout};
 use crate::rules::Tier;
@@ -74,6 +75,7 @@ pub(crate) fn chart(state: &mut State, options: &Options) -> Course {
         caps = Caps::NOTHING;
     }
     let spares: Vec<_> = state.placement.spares.ones().map(HostId::new).collect();
+    let watch = Watch::new(state, &spares).filter(|_| !options.repair_only);
     let mut course = Course::default();
     let mut later: Option<State> = None;
     if let Some((waves, motives)) = super::replace::run_round(state) {
@@ -82,11 +84,15 @@ pub(crate) fn chart(state: &mut State, options: &Options) -> Course {
     }
     while course.rounds.len() < MOST_ROUNDS {
         let current = later.as_mut().unwrap_or(state);
-        let Some(round) = run_round(current, options, caps) else { break };
+        let round = match &watch {
+            Some(watch) => run_watched_round(current, options, caps, watch),
+            None => run_round(current, options, caps),
+        };
+        let Some(round) = round else { break };
         caps = caps.less(&round.optional);
         course.rounds.push(round.waves);
         course.motives.extend(round.motives);
-        if is_beyond_improving(current, options) || options.should_stop() {
+        if (watch.is_none() && is_beyond_improving(current, options)) || options.should_stop() {
             break;
         }
         later = Some(State::new(current.placement.model.clone(), &current.layout(), &spares));
@@ -165,6 +171,65 @@ fn run_round(state: &mut State, options: &Options, caps: Caps) -> Option<Round> 
     state.set_all(&outcome);
     state.aim();
     Some(round)
+}
+
+/// A round under `policy.survive`, which ranks between repairs and the other soft rules. It mends the first of the
+/// three that it can, and worsens none that ranks higher, so the rounds come to an end.
+fn run_watched_round(state: &mut State, options: &Options, caps: Caps, watch: &Watch) -> Option<Round> {
+    const MOST_REFUSALS: usize = 3;
+    let before = state.score();
+    if before.needs_repair() {
+        // Repairs and the goal cost less together, and most often leave nothing exposed.
+        let whole = run_round(state, options, caps);
+        if whole.is_some() && (options.should_stop() || watch.exposure(state) == 0) {
+            return whole;
+        }
+        state.restart();
+        let mut repairs_only = options.clone();
+        repairs_only.repair_only = true;
+        if let Some(round) = run_round(state, &repairs_only, Caps::NOTHING) {
+            return Some(Round { optional: Score::default(), ..round });
+        }
+    }
+    let allowance = caps.on_top_of(&Score::default());
+    state.allowance = allowance;
+    let exposure = watch.mend(state, options);
+    let is_safer = |state: &State| state.score().is_as_sound_as(&before) && watch.exposure(state) < exposure;
+    if let Some(round) = conclude(state, Motives::all(state, "survive"), is_safer) {
+        return Some(round);
+    }
+    let mut refused = Vec::new();
+    for _ in 0..MOST_REFUSALS {
+        state.freeze(&refused);
+        let Some(round) = run_round(state, options, caps) else { break };
+        let repairs = state.score().for_repair().merit() < before.for_repair().merit();
+        if repairs || watch.exposure(state) <= exposure {
+            return Some(round);
+        }
+        let changes = state.outcome_since(Mark::START);
+        refused.extend(changes.iter().map(|&(replica, _)| replica));
+        state.restart();
+        state.allowance = Allowance { discards: i64::MAX, ..allowance };
+        watch.keep_harmless(state, &changes, exposure, options);
+        let is_better = |state: &State| is_progress(&before, &state.score()) && watch.exposure(state) <= exposure;
+        if let Some(round) = conclude(state, round.motives, is_better) {
+            return Some(round);
+        }
+    }
+    state.thaw();
+    None
+}
+
+/// Makes a round of the optional changes so far, if `is_good` holds where their waves lead. If not, undoes them.
+fn conclude(state: &mut State, motives: Motives, is_good: impl Fn(&State) -> bool) -> Option<Round> {
+    let schedule = waves::schedule(state);
+    state.aim();
+    let spent = schedule.charged_to(state.score());
+    if !schedule.waves.is_empty() && spent.is_lawful() && state.allowance.covers(&spent) && is_good(state) {
+        return Some(Round { waves: schedule.waves, motives, optional: spent });
+    }
+    state.restart();
+    None
 }
 
 fn is_progress(before: &Score, after: &Score) -> bool {

@@ -70,6 +70,11 @@ impl Score {
         self.surplus > 0 || self.unmet > 0 || self.breach > 0 || self.overload > 0
     }
 
+    /// Whether no more is missing or broken, of any kind, than in `other`.
+    pub fn is_as_sound_as(&self, other: &Self) -> bool {
+        self.unmet <= other.unmet && self.breach <= other.breach && self.overload <= other.overload
+    }
+
     /// The assignment's own merit, however it was reached.
     pub fn merit(&self) -> impl Ord + use<> {
         (self.surplus, self.unmet, self.breach, self.overload, self.soft, self.goal)

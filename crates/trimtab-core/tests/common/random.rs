@@ -68,6 +68,7 @@ impl Draw {
         cluster.policy = self.policy();
         cluster.allow_delete = self.feature();
         workloads.iter().for_each(|workload| self.assign(workload, &mut cluster));
+        cluster.policy.survive.extend(self.maybe(|draw| draw.name(&DOMAINS)));
         cluster
     }
 

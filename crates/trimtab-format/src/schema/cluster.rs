@@ -12,7 +12,7 @@ record!(Policy {
     layout: Lines in Lines,
     optional: [
         goal, balance, tolerance, balance_within, move_cost, max_moves, max_move_cost, max_utilization, spare_hosts,
-        throttle, spread,
+        throttle, spread, survive,
     ],
 });
 

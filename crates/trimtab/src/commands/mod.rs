@@ -2,6 +2,8 @@
 
 pub mod check;
 pub mod diff;
+pub mod headroom;
+pub mod maintenance;
 pub mod plan;
 pub mod report;
 pub mod usage;

@@ -2,6 +2,8 @@
 
 mod check;
 mod diff;
+mod headroom;
+mod maintenance;
 mod page;
 mod plan;
 mod steps;
@@ -14,6 +16,8 @@ use trimtab_report::wording as words;
 
 pub use check::{findings, safety};
 pub use diff::diff;
+pub use headroom::{fit, shrink, survival};
+pub use maintenance::maintenance;
 pub use page::{BAD, Page, Text};
 pub use plan::{plan, report};
 pub use usage::usage;

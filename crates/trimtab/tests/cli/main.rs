@@ -3,6 +3,7 @@
 mod answers;
 mod browser;
 mod examples;
+mod headroom;
 mod plan;
 mod process;
 mod readme;

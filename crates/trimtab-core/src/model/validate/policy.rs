@@ -11,11 +11,14 @@ impl Validator<'_> {
             self.known_resource(|| path.key("balance").index(index), resource);
         }
         self.ratio(path.key("tolerance"), policy.tolerance, "0.05 allows 5% either side of the mean");
-        if let Some(label) = &policy.balance_within
-            && self.cluster.hosts.iter().all(|host| host.label(label).is_none())
-        {
-            let known = self.cluster.hosts.iter().flat_map(|host| host.labels.keys()).map(|label| label.as_str());
-            self.report.unknown(path.key("balance_within"), "label", label, known, "give the hosts that label");
+        self.report.distinct(path.key("survive"), "label", &policy.survive);
+        let within = policy.balance_within.iter().map(|label| (path.key("balance_within"), label));
+        let survived = policy.survive.iter().enumerate().map(|(at, label)| (path.key("survive").index(at), label));
+        for (path, label) in within.chain(survived) {
+            if label != "host" && self.cluster.hosts.iter().all(|host| host.label(label).is_none()) {
+                let known = self.cluster.hosts.iter().flat_map(|host| host.labels.keys()).map(|label| label.as_str());
+                self.report.unknown(path, "label", label, known.chain(["host"]), "give the hosts that label");
+            }
         }
         self.known_resource(|| path.key("move_cost"), &policy.move_cost);
         for (resource, &ratio) in &policy.max_utilization {

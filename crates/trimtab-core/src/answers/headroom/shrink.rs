@@ -1,0 +1,127 @@
+//! Which hosts could go, all together?
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::summed_room::Room;
+use crate::answers::grow::grow;
+use crate::model::{Amount, HostId};
+use crate::{
+    AnswerError, Change, HostState, Name, Op, Options, Plan, Planner, ReplicaState, Unplaced, Violation, measures,
+};
+
+/// With up to so many candidates, every set of them is tried.
+const FEW_HOSTS: usize = 8;
+
+/// The hosts that a cluster could do without.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Shrink {
+    /// They could all go at once. By name.
+    pub removable: Vec<Name>,
+    /// No more than so many could.
+    pub bound: usize,
+    /// The witness: a checked plan for the cluster with those hosts draining.
+    pub plan: Option<Plan>,
+}
+
+impl Shrink {
+    /// Whether it is certain that no more could go.
+    pub fn proven(&self) -> bool {
+        self.removable.len() == self.bound
+    }
+}
+
+struct Trials<'a> {
+    planner: &'a Planner,
+    survive: Option<&'a str>,
+    options: &'a Options,
+    room: Room<'a>,
+    /// What repairs alone leave missing and broken. Hosts may go only if that gets no worse.
+    trouble: [usize; 2],
+}
+
+fn trouble(unplaced: &[Unplaced], violations: &[Violation]) -> [usize; 2] {
+    [unplaced.iter().map(|unplaced| unplaced.count as usize).sum(), violations.len()]
+}
+
+impl Planner {
+    /// Finds as many hosts as it can that a plan could drain, moving other replicas if that helps. With `survive`,
+    /// the rest must still [survive](Self::survival) the loss of any one value of that label.
+    pub fn shrink(&self, survive: Option<&str>, options: &Options) -> Result<Shrink, AnswerError> {
+        survive.map_or(Ok(()), |label| self.require_label(label))?;
+        options.with_threads(|| {
+            let (repaired, _) = self.repaired(options)?;
+            let findings = repaired.check();
+            let (room, trouble) = (Room::new(&repaired, survive), trouble(&findings.unplaced, &findings.violations));
+            let (candidates, bound) = (room.candidates(), room.bound());
+            let trials = Trials { planner: self, survive, options, room, trouble };
+            let found = match candidates.len() {
+                ..=FEW_HOSTS => trials.best_set(&candidates, bound)?,
+                _ => trials.large_set(&candidates, bound)?,
+            };
+            let (hosts, plan): (Option<Vec<_>>, _) = found.unzip();
+            let names = hosts.into_iter().flatten().sorted().map(|host| self.model().hosts[host].name.clone());
+            Ok(Shrink { removable: names.collect(), bound, plan })
+        })?
+    }
+}
+
+type Found = Option<(Vec<HostId>, Plan)>;
+
+impl Trials<'_> {
+    /// The largest set that can go, and of those the dearest, and then the emptiest.
+    fn best_set(&self, candidates: &[HostId], bound: usize) -> Result<Found, AnswerError> {
+        let cost =
+            |hosts: &Vec<HostId>| -> Amount { hosts.iter().map(|&host| self.planner.model().hosts[host].cost.0).sum() };
+        let replicas = |hosts: &Vec<HostId>| -> usize { hosts.iter().map(|&host| self.room.replicas_on(host)).sum() };
+        for count in (1..=bound).rev() {
+            let sets = candidates.iter().copied().combinations(count);
+            for hosts in sets.sorted_by_key(|hosts| (Reverse(cost(hosts)), replicas(hosts))) {
+                if let Some(plan) = self.without(&hosts)? {
+                    return Ok(Some((hosts, plan)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn large_set(&self, candidates: &[HostId], bound: usize) -> Result<Found, AnswerError> {
+        let size = self.planner.model().partitions.len() + self.planner.model().hosts.len();
+        let mut witness = None;
+        let hosts = grow(candidates, bound, (100_000 / size).clamp(8, 100), |hosts| {
+            self.without(hosts).map(|plan| plan.map(|plan| witness = Some(plan)).is_some())
+        })?;
+        Ok(witness.map(|plan| (hosts, plan)))
+    }
+
+    /// A plan that empties the hosts, does no harm and leaves the spares alone.
+    fn without(&self, hosts: &[HostId]) -> Result<Option<Plan>, AnswerError> {
+        if !self.room.suffices_without(hosts) || self.options.should_stop() {
+            return Ok(None);
+        }
+        let names = hosts.iter().map(|&host| &self.planner.model().hosts[host].name).sorted().collect_vec();
+        let mut cluster = self.planner.cluster().clone();
+        let leaving = cluster.hosts.iter_mut().filter(|host| names.binary_search(&&host.name).is_ok());
+        leaving.for_each(|host| host.state = HostState::Draining);
+        let mut drained = Planner::new(cluster)?;
+        let spares = measures::spares(drained.model(), drained.layout());
+        let spares = spares.into_iter().map(|host| &self.planner.model().hosts[host].name).collect_vec();
+        let is_good = |plan: &Plan| {
+            let active = plan.assignment.iter().flat_map(|(.., replicas)| replicas);
+            let mut active = active.filter(|replica| replica.state == ReplicaState::Active);
+            trouble(&plan.unplaced, &plan.violations).iter().zip(self.trouble).all(|(&after, before)| after <= before)
+                && !active.any(|replica| names.binary_search(&&replica.host).is_ok())
+                && !plan.steps().any(|step| matches!(&step.op, Op::Move { to, .. } if spares.contains(&to)))
+        };
+        let Some(plan) = Some(drained.repair(self.options)?).filter(is_good) else { return Ok(None) };
+        let Some(label) = self.survive else { return Ok(Some(plan)) };
+        let mut after = drained.clone();
+        after.apply(Change::Assign(plan.assignment.clone()))?;
+        if after.survives(label, self.options) {
+            return Ok(Some(plan));
+        }
+        Ok(drained.plan_to_survive(label, self.options).filter(is_good))
+    }
+}

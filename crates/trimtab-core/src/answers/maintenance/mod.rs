@@ -1,0 +1,96 @@
+//! In which fewest batches can hosts be restarted, so that every partition keeps `min_active` live replicas?
+
+mod batching;
+mod evacuate;
+
+use itertools::Itertools;
+
+use self::batching::Quorums;
+use super::what_if::suggestion;
+use crate::model::{HostId, Model, PartitionId};
+use crate::{AnswerError, Name, Options, Plan, Planner};
+
+/// An order in which to restart hosts.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Maintenance {
+    /// Each begins once the hosts of the last are back, and their replicas have caught up.
+    pub batches: Vec<Batch>,
+    /// The hosts that can't be restarted even alone, by name.
+    pub blocked: Vec<Blocked>,
+    /// Whether it is certain that no fewer batches would do.
+    pub proven: bool,
+}
+
+/// Hosts that may be away at once.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Batch {
+    /// By name.
+    pub hosts: Vec<Name>,
+    /// When evacuating: what to run first, on the cluster as the plans of earlier batches leave it.
+    pub plan: Option<Plan>,
+}
+
+/// A host that can't be restarted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Blocked {
+    /// The host.
+    pub host: Name,
+    /// Which partition needs it, and why.
+    pub reason: String,
+}
+
+impl Planner {
+    /// Sorts hosts into the fewest batches for a rolling restart. Nothing moves.
+    pub fn maintenance(&self, hosts: &[Name]) -> Result<Maintenance, AnswerError> {
+        let (model, quorums) = (self.model(), Quorums::new(self.model(), self.layout()));
+        let hosts = self.host_ids(hosts)?;
+        let (free, blocked): (Vec<_>, Vec<_>) = hosts.iter().partition(|&&host| quorums.needing(host).is_empty());
+        let blocked = blocked.into_iter().map(|host| Blocked {
+            host: model.hosts[host].name.clone(),
+            reason: self.why_needed(quorums.needing(host)),
+        });
+        let (batches, proven) = quorums.fewest_batches(model, &free);
+        let batches = batches.iter().map(|hosts| Batch::new(model, hosts, None)).collect();
+        Ok(Maintenance { batches, blocked: blocked.collect(), proven })
+    }
+
+    /// The same, but each batch comes with a plan that first moves off it the replicas that can't be spared.
+    pub fn maintenance_with_evacuation(&self, hosts: &[Name], options: &Options) -> Result<Maintenance, AnswerError> {
+        let hosts = self.host_ids(hosts)?;
+        options.with_threads(|| evacuate::in_batches(self.clone(), &hosts))?
+    }
+
+    fn host_ids(&self, names: &[Name]) -> Result<Vec<HostId>, AnswerError> {
+        let id = |name: &Name| {
+            self.model().host_id(name).ok_or_else(|| {
+                let nearest = suggestion(name, self.model().hosts.iter().map(|host| &host.name));
+                AnswerError::in_argument("hosts", format!("there is no host `{name}`"), nearest)
+            })
+        };
+        names.iter().map(id).process_results(|ids| ids.sorted().dedup().collect())
+    }
+
+    fn why_needed(&self, partitions: &[PartitionId]) -> String {
+        let (model, first) = (self.model(), partitions[0]);
+        let live = self.layout().of(first).iter().filter(|held| held.is_live(model)).count();
+        let (title, least) = (model.title(first), batching::min_active(model, first));
+        let why = match live {
+            1 => format!("it has the only live replica of {title}"),
+            _ => format!("{title} has {live} live replicas and must keep {least}"),
+        };
+        match partitions.len() - 1 {
+            0 => why,
+            1 => format!("{why}; 1 more partition needs it too"),
+            more => format!("{why}; {more} more partitions need it too"),
+        }
+    }
+}
+
+impl Batch {
+    fn new(model: &Model, hosts: &[HostId], plan: Option<Plan>) -> Self {
+        Self { hosts: hosts.iter().sorted().map(|&host| model.hosts[host].name.clone()).collect(), plan }
+    }
+}

@@ -1,0 +1,230 @@
+//! `policy.survive`: moves that let a cluster lose a host or a domain, and a guard on all later moves.
+//!
+//! An assignment's **exposure** is the number of replicas that would find no place, summed over all losses. Measuring
+//! it tries every loss, so it is no part of the score.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::appeal::ordered;
+use super::losses::{Domain, Losses, is_doomed};
+use super::placing::{bulk, fullness};
+use crate::Options;
+use crate::model::{HostId, PartitionId, ReplicaId};
+use crate::state::{Spot, State};
+
+/// Up to so many pairs of a replica and a host, every single move is tried.
+const FEW_PAIRS: usize = 600;
+
+type Changes = Vec<(ReplicaId, Spot)>;
+
+/// The losses that the policy asks a cluster to survive.
+pub(super) struct Watch {
+    domains: Vec<Domain>,
+    spares: Vec<HostId>,
+}
+
+/// A loss that is not survived, with each stranded replica's partition and host.
+type Weakness<'a> = (&'a Domain, Vec<(PartitionId, HostId)>);
+
+fn exposure_of(weaknesses: &[Weakness]) -> usize {
+    weaknesses.iter().map(|(_, stranded)| stranded.len()).sum()
+}
+
+impl Watch {
+    pub fn new(state: &State, spares: &[HostId]) -> Option<Self> {
+        let labels = state.model().policy.survive.iter().sorted();
+        let domains = labels.flat_map(|label| Domain::all(state.model(), label)).collect_vec();
+        (!domains.is_empty()).then(|| Self { domains, spares: spares.to_vec() })
+    }
+
+    pub fn exposure(&self, state: &State) -> usize {
+        exposure_of(&self.weaknesses(&mut self.losses(state)))
+    }
+
+    /// Makes moves that lower the exposure, within the state's allowance. Returns what it was before.
+    pub fn mend(&self, state: &mut State, options: &Options) -> usize {
+        let mut weaknesses = self.weaknesses(&mut self.losses(state));
+        let (before, mut trials) = (exposure_of(&weaknesses), trials(state));
+        while let Some((changes, left)) = self.best_remedy(state, &weaknesses, &mut trials, options) {
+            state.set_all(&changes);
+            weaknesses = left;
+        }
+        before
+    }
+
+    /// Makes those of some changes that help, and that together leave the exposure within `limit`.
+    pub fn keep_harmless(&self, state: &mut State, changes: &Changes, limit: usize, options: &Options) {
+        let roster = state.placement.roster.clone();
+        let partitions = changes.chunk_by(|a, b| roster.partition[a.0] == roster.partition[b.0]).collect_vec();
+        let mut queue = std::collections::VecDeque::from([&partitions[..]]);
+        for _ in 0..trials(state) {
+            let Some(part) = queue.pop_front().filter(|_| !options.should_stop()) else { break };
+            let before = state.score();
+            let is_kept = state.improve(|state| {
+                part.iter().for_each(|changes| state.set_all(changes));
+                state.score() < before && self.exposure(state) <= limit
+            });
+            if !is_kept && part.len() > 1 {
+                queue.extend(part.chunks(part.len().div_ceil(2)));
+            }
+        }
+    }
+
+    /// Built afresh, so that the verdict depends on the assignment and not on the way to it.
+    fn losses(&self, state: &State) -> Losses {
+        Losses::new(state.model(), &state.layout(), &self.spares, Losses::LEAST_BUDGET)
+    }
+
+    fn weaknesses(&self, losses: &mut Losses) -> Vec<Weakness<'_>> {
+        weaknesses_among(losses, &self.domains.iter().collect_vec())
+    }
+
+    /// The remedy that leaves the least exposed, and then costs least. A large cluster takes the first that helps.
+    fn best_remedy(
+        &self,
+        state: &mut State,
+        weaknesses: &[Weakness],
+        trials: &mut usize,
+        options: &Options,
+    ) -> Option<(Changes, Vec<Weakness<'_>>)> {
+        let is_small = state.spots().len() * state.model().hosts.len() <= FEW_PAIRS;
+        let weak = weaknesses.iter().map(|&(domain, _)| domain).collect_vec();
+        let (mut least, mut best) = (exposure_of(weaknesses), None);
+        for changes in remedies(state, weaknesses, is_small, *trials) {
+            if *trials == 0 || least == 0 || (best.is_some() && !is_small) || options.should_stop() {
+                break;
+            }
+            *trials -= 1;
+            let mark = state.mark();
+            state.set_all(&changes);
+            let mut losses = self.losses(state);
+            state.rollback(mark);
+            if exposure_of(&weaknesses_among(&mut losses, &weak)) < least {
+                let left = self.weaknesses(&mut losses);
+                if exposure_of(&left) < least {
+                    (least, best) = (exposure_of(&left), Some((changes, left)));
+                }
+            }
+        }
+        best
+    }
+}
+
+fn weaknesses_among<'a>(losses: &mut Losses, domains: &[&'a Domain]) -> Vec<Weakness<'a>> {
+    let stranded = losses.try_each(domains, |setback| setback.stranded());
+    domains.iter().zip(stranded).filter_map(|(&domain, stranded)| Some((domain, stranded?))).collect()
+}
+
+/// How many assignments one step of a round may measure.
+fn trials(state: &State) -> usize {
+    (100_000 / (state.spots().len() + state.model().hosts.len())).clamp(8, 2_000)
+}
+
+/// Lawful changes that might help. On a small cluster the cheapest come first; on a large one, the most sweeping.
+fn remedies(state: &mut State, weaknesses: &[Weakness], is_small: bool, most: usize) -> Vec<Changes> {
+    let placement = &state.placement;
+    let resident = |&(partition, host): &(PartitionId, HostId)| {
+        let is_there = |&replica: &ReplicaId| placement.spots[replica].host == host;
+        placement.replicas(partition).find(is_there).filter(|_| !is_doomed(&placement.model, partition))
+    };
+    let stranded = weaknesses.iter().flat_map(|(domain, all)| all.iter().filter_map(resident).map(|id| (*domain, id)));
+    let stranded = stranded.collect_vec();
+    if stranded.is_empty() {
+        return Vec::new();
+    }
+    let hosts = placement.model.hosts.ids().filter(|&host| placement.is_in_service(host)).collect_vec();
+    let (before, mut found) = (state.score(), Vec::new());
+    let mut propose = |state: &mut State, change: &dyn Fn(&mut State) -> bool| {
+        let mark = state.mark();
+        if change(state) {
+            let (score, changes) = (state.score(), state.outcome_since(mark));
+            let is_allowed = score.is_lawful() && score.last_resorts <= before.last_resorts;
+            if is_allowed && score.is_as_sound_as(&before) && !changes.is_empty() {
+                found.push(((score.move_cost, score.moves, score), changes));
+            }
+        }
+        state.rollback(mark);
+    };
+    propose(state, &|state| {
+        let mark = state.mark();
+        let firsts = stranded.iter().unique_by(|&&(_, replica)| state.placement.partition(replica)).collect_vec();
+        for &(domain, replica) in firsts {
+            send_away(state, replica, &hosts, |host| !domain.contains(host));
+        }
+        state.mark() != mark
+    });
+    // A sample from all over, since the first few may be beyond help.
+    for &(domain, replica) in stranded.iter().step_by(stranded.len().div_ceil(most.max(4) / 2)) {
+        let shortage = |host| state.rules.shortage(&state.placement, replica, state.placement.spot_on(replica, host));
+        let outside = hosts.iter().filter(|&&host| !domain.contains(host));
+        let allowed = outside.filter(|&&host| state.rules.terms.allows(state.placement.row(replica).workload, host));
+        let nearest = allowed.filter_map(|&host| Some((shortage(host).filter(|&short| short > 0)?, host))).sorted();
+        for (_, host) in nearest.take(if is_small { usize::MAX } else { 1 }).collect_vec() {
+            propose(state, &|state| clear_room(state, replica, host, &hosts));
+        }
+        propose(state, &|state| send_away(state, replica, &hosts, |host| !domain.contains(host)));
+    }
+    if is_small {
+        let active = state.spots().ids().filter(|&replica| state.spot(replica).active).collect_vec();
+        for (&replica, &host) in active.iter().cartesian_product(&hosts) {
+            propose(state, &|state| try_sending(state, replica, host));
+        }
+        for (&one, &other) in active.iter().cartesian_product(&active).filter(|(one, other)| one < other) {
+            let (here, there) = (state.spot(one).host, state.spot(other).host);
+            let sizes = [one, other].map(|replica| &state.model().sizes[state.spot(replica).size]);
+            if sizes[0] != sizes[1] {
+                propose(state, &|state| try_sending(state, one, there) && try_sending(state, other, here));
+            }
+        }
+        found.sort_by_key(|&(cost, _)| cost);
+    }
+    found.into_iter().map(|(_, changes)| changes).dedup().collect()
+}
+
+/// Moves a replica, whatever the rules say, unless it is held or its partition has or had a copy on that host.
+fn try_sending(state: &mut State, replica: ReplicaId, host: HostId) -> bool {
+    let is_free = is_free_for(state, replica, host);
+    if is_free {
+        state.set(replica, state.placement.spot_on(replica, host));
+    }
+    is_free
+}
+
+fn is_free_for(state: &State, replica: ReplicaId, host: HostId) -> bool {
+    let placement = &state.placement;
+    let is_there = |sibling| placement.origin(sibling).host == host || state.spot(sibling).host == host;
+    placement.may_move(replica) && state.spot(replica).host != host && !placement.siblings(replica).any(is_there)
+}
+
+/// Moves a replica to the fullest of the hosts that suit it, which leaves the large gaps whole.
+fn send_away(state: &mut State, replica: ReplicaId, hosts: &[HostId], may_take: impl Fn(HostId) -> bool) -> bool {
+    let placement = &state.placement;
+    let merit = |host: HostId| {
+        let to = placement.spot_on(replica, host);
+        let strain = state.rules.strain(placement, replica, to).filter(|strain| strain.hard <= 0)?;
+        Some((strain, Reverse(ordered(fullness(placement, replica, to))), host))
+    };
+    let free = hosts.iter().copied().filter(|&host| may_take(host) && is_free_for(state, replica, host));
+    let Some((.., host)) = free.filter_map(merit).min() else { return false };
+    let (mark, before) = (state.mark(), state.score());
+    let is_sent = try_sending(state, replica, host)
+        && state.score().is_lawful()
+        && state.score().last_resorts <= before.last_resorts;
+    if !is_sent {
+        state.rollback(mark);
+    }
+    is_sent
+}
+
+/// Moves replicas off a host, the largest first, until it has room for `replica`.
+fn clear_room(state: &mut State, replica: ReplicaId, host: HostId, hosts: &[HostId]) -> bool {
+    let placement = &state.placement;
+    let to = placement.spot_on(replica, host).leading(false);
+    let residents = placement.residents(host).iter().copied().filter(|&other| placement.spots[other].active);
+    let residents = residents.sorted_by_key(|&other| (Reverse(ordered(bulk(placement, other, host))), other));
+    residents.collect_vec().into_iter().any(|other| {
+        send_away(state, other, hosts, |_| true) && state.rules.shortage(&state.placement, replica, to) == Some(0)
+    })
+}

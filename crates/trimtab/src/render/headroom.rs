@@ -1,0 +1,120 @@
+//! The answers of `headroom`.
+
+use itertools::Itertools;
+use trimtab_core::{Fit, Loss, Repairs, Shrink, Status, Survival};
+
+use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
+use super::steps;
+use super::words::{counted, number};
+use crate::what_if::shell_words;
+
+const MOST_LOSSES: usize = 12;
+const MOST_NAMES: usize = 24;
+
+pub fn survival(survival: &Survival, label: &str) -> Page {
+    let (failures, all) = (&survival.failures, number(survival.domains));
+    if survival.survives() {
+        let verdict = Text::styled(GOOD, format!("✓ Survives the loss of any {label}"));
+        let mut page = Page::new(verdict + format!(": all {all} tried, and every replica finds a new place."));
+        repairs(&mut page, survival.repairs);
+        return page;
+    }
+    let verdict = if survival.proven() { "✗ Doesn't survive" } else { "✗ May not survive" };
+    let verdict = Text::styled(BAD, format!("{verdict} the loss of every {label}"));
+    let mut page = Page::new(verdict + format!(": {} of {all} can't be lost.", number(failures.len())));
+    repairs(&mut page, survival.repairs);
+    page.heading("If lost");
+    page.capped_table(failures, MOST_LOSSES, |loss: &Loss| {
+        let outcome = match loss.served {
+            true => Text::styled(WARNING, "served, not rebuilt"),
+            false => Text::styled(BAD, "outage"),
+        };
+        let doubt = Text::styled(FAINT, if loss.proven { "" } else { " (not proven)" });
+        [loss.domain.as_str().into(), outcome, Text::plain(&loss.reason) + doubt]
+    });
+    if survival.fixes.is_empty() {
+        page.gap();
+        page.line(Text::styled(FAINT, "No moves and no added hosts were found that mend them all."));
+    } else {
+        page.heading("Fixes, each tried");
+        let rows = survival.fixes.iter().map(|fix| [fix.message.as_str().into(), shell_words(&fix.flags).into()]);
+        page.table(rows);
+    }
+    page
+}
+
+pub fn fit(fit: &Fit, workload: &str) -> Page {
+    let verdict = match fit.more {
+        None => Text::styled(GOOD, format!("✓ Any number of partitions of {workload} fit")) + ": nothing limits them.",
+        Some(more) => {
+            let headline = match more {
+                0 => Text::styled(BAD, format!("✗ No more partitions of {workload} fit")),
+                1 => Text::styled(GOOD, format!("✓ 1 more partition of {workload} fits")),
+                _ => Text::styled(GOOD, format!("✓ {} more partitions of {workload} fit", number(more as usize))),
+            };
+            headline + fit.limited_by.as_ref().map_or(".".into(), |limit| format!(": the limit is {limit}."))
+        }
+    };
+    let mut page = Page::new(verdict);
+    repairs(&mut page, fit.repairs);
+    let bound = match fit.bound {
+        _ if fit.proven() => "proven, with nothing else moving".into(),
+        Some(bound) => format!("at most {} could, with nothing else moving", number(bound as usize)),
+        None => "none is known".into(),
+    };
+    if let Some(reason) = &fit.reason {
+        page.gap();
+        page.table(
+            [("The next", reason.clone()), ("Bound", bound)].map(|(name, it)| [Text::styled(FAINT, name), it.into()]),
+        );
+    }
+    page
+}
+
+pub fn shrink(shrink: &Shrink, hosts: usize, survive: Option<&str>) -> Page {
+    let condition = survive.map(|label| format!(", and leave a cluster that survives the loss of any {label}"));
+    let headline = match shrink.removable.len() {
+        0 => Text::styled(BAD, "✗ No host could go"),
+        count => Text::styled(GOOD, format!("✓ {} of {} could go", number(count), counted(hosts, "host"))),
+    };
+    let mut page = Page::new(headline + condition.unwrap_or_default() + ".");
+    if !shrink.proven() {
+        let doubt = format!("That is the best found; summed room would allow {} at most.", number(shrink.bound));
+        page.line(Text::styled(FAINT, doubt));
+    }
+    let Some(plan) = &shrink.plan else { return page };
+    let mut facts = vec![("Hosts", some_of(&shrink.removable)), ("It takes", steps::overview(plan))];
+    if shrink.removable.len() <= MOST_NAMES {
+        let drains = shrink.removable.iter().flat_map(|host| ["--drain".to_owned(), host.to_string()]);
+        let moves_to_survive = survive.filter(|_| plan.steps().any(|step| step.why == "survive"));
+        let rest = match moves_to_survive {
+            Some(label) => vec!["--set".into(), format!("policy.survive=[{label}]")],
+            None => vec!["--repair-only".into()],
+        };
+        facts.push(("Plan it with", shell_words(drains.chain(rest))));
+    }
+    page.gap();
+    page.table(facts.into_iter().map(|(name, fact)| [Text::styled(FAINT, name), fact.into()]));
+    page
+}
+
+/// `a b c … and 40 more`.
+pub fn some_of(names: &[trimtab_core::Name]) -> String {
+    let shown = names.iter().take(MOST_NAMES).join(" ");
+    match names.len().saturating_sub(MOST_NAMES) {
+        0 => shown,
+        hidden => format!("{shown} … and {} more", number(hidden)),
+    }
+}
+
+fn repairs(page: &mut Page, repairs: Repairs) {
+    if repairs.steps > 0 {
+        let steps = counted(repairs.steps, "step");
+        page.line(Text::styled(WARNING, "!") + format!(" This is once `trimtab plan --repair-only` has run: {steps}."));
+    }
+    if repairs.status != Status::Ok {
+        page.line(
+            Text::styled(WARNING, "!") + " Something is already missing or broken beyond repair: see `trimtab plan`.",
+        );
+    }
+}
