@@ -68,7 +68,8 @@ impl Draw {
         cluster.policy = self.policy();
         cluster.allow_delete = self.feature();
         workloads.iter().for_each(|workload| self.assign(workload, &mut cluster));
-        cluster.policy.survive.extend(self.maybe(|draw| draw.name(&DOMAINS)));
+        // Planning under it tries every loss again and again, so only a few small clusters have it.
+        cluster.policy.survive.extend(self.rarely(|draw| draw.name(&DOMAINS)).filter(|_| self.hosts <= 8));
         cluster
     }
 
