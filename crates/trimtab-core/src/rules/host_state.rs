@@ -58,6 +58,11 @@ impl PartitionRule for AbsentLeader {
         }
     }
 
+    fn is_plainly_met(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> bool {
+        let leads_from_afar = |spot: Spot| spot.leads && placement.model.state(spot.host).is_away();
+        !leads_from_afar(to) && !placement.siblings(replica).any(|sibling| leads_from_afar(placement.spots[sibling]))
+    }
+
     fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> String {
         format!("the leader of {} is away, and can't hand over", placement.model.title(placement.partition(replica)))
     }

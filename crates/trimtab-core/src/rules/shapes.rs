@@ -54,6 +54,11 @@ pub(crate) trait PartitionRule: Clone + Send + Sync {
 
     fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String;
 
+    /// A shortcut: true only if there is no breach with the replica at `to`, nor with it nowhere.
+    fn is_plainly_met(&self, _placement: &Placement, _replica: ReplicaId, _to: Spot) -> bool {
+        false
+    }
+
     /// As [`Rule::follow_host`].
     fn follow_host(&mut self, _placement: &Placement, _host: HostId, _was: HostState) -> bool {
         true
@@ -93,6 +98,9 @@ impl<R: PartitionRule> Rule for PerPartition<R> {
 
     #[inline]
     fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+        if self.0.is_plainly_met(placement, replica, to) {
+            return Breach::NONE;
+        }
         let partition = placement.partition(replica);
         let (mut spots, index) = spots_with(placement, replica, to);
         let with = self.0.judge(placement, partition, &spots);

@@ -45,7 +45,9 @@ impl Search<'_> {
         let is_trimmed = is_split && self.balance_in_shards(bands, pool, shards);
         let troubled: Vec<_> = pool.iter().copied().filter(|&host| is_troubled(self.state, bands, host)).collect();
         let hosts = match is_mostly_well(self.state, 40) {
-            true => self.neighbourhood(&troubled, |_, host| pool.binary_search(&host).is_ok()),
+            true => self.neighbourhood(&troubled, self.scaled(512).max(64) + 16 * troubled.len(), |_, host| {
+                pool.binary_search(&host).is_ok()
+            }),
             false => pool.to_vec(),
         };
         let job = Job::new(&hosts, Targets::Bands(bands), self.dice.seed(), self.options);
@@ -160,7 +162,7 @@ fn approach(job: &Job, state: &mut State) -> Option<Excuses> {
     if is_needed {
         job.descend(state);
     }
-    if !job.excuse(state).is_empty() {
+    if !job.excuse(state).is_empty() && (state.allowance.has_room(&state.score()) || job.hosts.len() < SHARD_HOSTS) {
         job.reach(state, reach_trials(job.hosts));
     }
     (!is_needed || state.score().goal < before).then(|| job.excuse(state))

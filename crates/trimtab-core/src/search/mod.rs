@@ -115,7 +115,7 @@ impl<'a> Search<'a> {
             Some(bands) => self.balance(&bands),
             None if self.state.model().policy.goal == Goal::Pack => self.pack(),
             None if before.moves > 1 && !self.is_small() => {
-                let hosts = self.neighbourhood(&[], |_, _| true);
+                let hosts = self.neighbourhood(&[], usize::MAX, |_, _| true);
                 self.attempt(|search| {
                     search.trim_within_limits(&hosts);
                     true

@@ -63,7 +63,7 @@ struct Trade {
 impl Search<'_> {
     pub(super) fn pack(&mut self) {
         let replicas = self.state.spots().len();
-        let total = self.scaled(320) * replicas.clamp(20, 6_000);
+        let total = self.scaled((1_200 * replicas).min(120_000 + 150 * replicas.min(8_000)));
         let (mut spent, mut refused) = (0, FxHashSet::default());
         while spent < total && !self.options.should_stop() {
             self.options.report("packing", spent, total);
@@ -75,7 +75,8 @@ impl Search<'_> {
                 refused.insert(trade);
             }
         }
-        let in_use = self.neighbourhood(&[], |search, host| !search.state.placement.residents(host).is_empty());
+        let in_use =
+            self.neighbourhood(&[], usize::MAX, |search, host| !search.state.placement.residents(host).is_empty());
         self.trim_within_limits(&in_use);
     }
 
@@ -127,7 +128,7 @@ impl Search<'_> {
                 budget -= if is_affordable { cost(host) } else { 0 };
                 is_affordable
             };
-            let open: Vec<_> = bargains.iter().copied().take(MOST_TRADES).filter(is_affordable).collect();
+            let open: Vec<_> = bargains.iter().copied().take(MOST_TRADES).filter(is_affordable).sorted().collect();
             (!open.is_empty()).then_some(Trade { close, open })
         };
         let closings =
@@ -139,7 +140,7 @@ impl Search<'_> {
     fn trade(&mut self, trade: &Trade, spent: &mut usize, most_trials: usize) -> bool {
         let stays_in_use =
             |search: &Self, host| !search.state.placement.residents(host).is_empty() && !trade.close.contains(&host);
-        let hosts = self.neighbourhood(&trade.open, stays_in_use);
+        let hosts = self.neighbourhood(&trade.open, usize::MAX, stays_in_use);
         let mut leavers: Vec<_> =
             trade.close.iter().flat_map(|&host| self.state.placement.residents(host)).copied().collect();
         self.sort_hardest_first(&mut leavers);

@@ -104,6 +104,10 @@ impl Search<'_> {
         };
         match placement.model.policy.goal {
             Goal::Fit => replicas.sort_unstable(),
+            // Among very many, those within a quarter of each other's size keep their order, and so their place in the cache.
+            Goal::Balance if replicas.len() > 10_000 => {
+                replicas.sort_by_cached_key(|&replica| (Reverse(ordered(difficulty(replica)) >> 21), replica))
+            }
             _ => replicas.sort_by_cached_key(|&replica| (Reverse(ordered(difficulty(replica))), replica)),
         }
     }
@@ -111,10 +115,16 @@ impl Search<'_> {
     /// The id by which a need goes now, or `None` if it has been met.
     pub(super) fn still_needed(&self, replica: ReplicaId) -> Option<ReplicaId> {
         let placement = &self.state.placement;
-        match self.state.rules.offence(placement, replica, is_own) {
-            Some(_) if placement.origin(replica).is_placed() => Some(replica),
-            _ => placement.vacancies(placement.partition(replica)).next(),
+        if self.is_misplaced(replica) {
+            Some(replica)
+        } else {
+            placement.vacancies(placement.partition(replica)).next()
         }
+    }
+
+    fn is_misplaced(&self, replica: ReplicaId) -> bool {
+        let placement = &self.state.placement;
+        placement.origin(replica).is_placed() && self.state.rules.offence(placement, replica, is_own).is_some()
     }
 
     /// Tries each need once, and keeps those that remain.
@@ -143,7 +153,7 @@ impl Search<'_> {
             }
             let is_met = self.relocate(replica, licence);
             failed.extend(kind.filter(|_| !is_met));
-            !is_met || self.state.rules.offence(&self.state.placement, need, is_own).is_some()
+            !is_met || self.is_misplaced(need)
         });
     }
 

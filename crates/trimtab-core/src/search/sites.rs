@@ -14,7 +14,7 @@ use crate::state::{Placement, State};
 /// Up to so many hosts, looking at all costs no more than sampling.
 const FEW_HOSTS: usize = 48;
 /// The sizes of the samples that are tried before every host is.
-const SAMPLES: [usize; 2] = [12, 64];
+const SAMPLES: [usize; 3] = [8, 8, 64];
 /// Under `fit` every host is ranked for every replica, until so many have been.
 const MOST_RANKINGS: usize = 50_000_000;
 
@@ -142,17 +142,21 @@ impl Sites {
         }
         let hosts = self.shortlists.get(&Self::shortlist_key(state, replica)).unwrap_or(&self.open);
         let appeal = self.appeal.cost(placement, replica, spot.leads);
+        let owner = placement.workload(replica).owner;
         for size in SAMPLES {
             self.work += size;
-            let drawn = (0..size)
-                .filter_map(|_| self.dice.pick(hosts))
-                .filter(|&host| !self.appeal.shuns(placement, placement.workload(replica).owner, host));
-            let mut sample: SmallVec<[_; SAMPLES[1]]> = drawn.map(|host| (ordered(appeal(host)), host)).collect();
-            while let Some((index, &(_, host))) = sample.iter().enumerate().min_by_key(|&(_, entry)| entry) {
-                if suits(host) {
-                    return Some(host);
+            // Cost and host in one integer, so that the least is found without a branch.
+            let mut sample = [i64::MAX; SAMPLES[2]];
+            for entry in &mut sample[..size] {
+                if let Some(host) = self.dice.pick(hosts).filter(|&host| !self.appeal.shuns(placement, owner, host)) {
+                    *entry = i64::from(ordered(appeal(host))) << 32 | i64::from(host.0);
                 }
-                sample.swap_remove(index);
+            }
+            while let Some(least) = sample[..size].iter().copied().min().filter(|&least| least < i64::MAX) {
+                if suits(HostId(least as u32)) {
+                    return Some(HostId(least as u32));
+                }
+                sample[..size].iter_mut().for_each(|entry| *entry = if *entry == least { i64::MAX } else { *entry });
             }
         }
         None
@@ -162,6 +166,11 @@ impl Sites {
     fn draw_up_shortlist(&mut self, state: &State, replica: ReplicaId, chosen: HostId) {
         const MOST_SHORTLISTS: usize = 1000;
         let placement = &state.placement;
+        let known = self.shortlists.get(&Self::shortlist_key(state, replica));
+        // One that has the host on it is seldom worth drawing up again.
+        if known.is_some_and(|hosts| hosts.binary_search(&chosen).is_ok()) && self.dice.below(8) > 0 {
+            return;
+        }
         let fence =
             |host| state.rules.strain_of(placement, replica, placement.spot_on(replica, host), |kind| kind.fence);
         let bar = fence(chosen);

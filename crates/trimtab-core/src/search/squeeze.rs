@@ -14,7 +14,7 @@ impl Search<'_> {
         if needs.is_empty() || self.is_stopped {
             return;
         }
-        let hosts = self.neighbourhood(&[], |_, _| true);
+        let hosts = self.neighbourhood(&[], usize::MAX, |_, _| true);
         let mut free = self.free_room(&hosts);
         self.attempt(|search| {
             let mut forced = Vec::new();
@@ -103,13 +103,20 @@ impl Search<'_> {
         (0..placement.model.resources.len()).map(total).collect()
     }
 
-    /// `core`, and other hosts in service that `suit`: all of them, or a sample if there are very many.
-    pub(super) fn neighbourhood(&mut self, core: &[HostId], suit: impl Fn(&Self, HostId) -> bool) -> Vec<HostId> {
+    /// `core`, which is in order, and other hosts in service that `suit`: all of them, or a sample if there are over `most`,
+    /// or more than the processor's cache holds.
+    pub(super) fn neighbourhood(
+        &mut self,
+        core: &[HostId],
+        most: usize,
+        suit: impl Fn(&Self, HostId) -> bool,
+    ) -> Vec<HostId> {
         const MOST_REPLICAS: usize = 40_000;
         let placement = &self.state.placement;
-        let is_other = |&host: &HostId| placement.is_in_service(host) && !core.contains(&host) && suit(self, host);
+        let is_other =
+            |&host: &HostId| placement.is_in_service(host) && core.binary_search(&host).is_err() && suit(self, host);
         let mut hosts: Vec<_> = placement.model.hosts.ids().filter(is_other).collect();
-        let most = (MOST_REPLICAS * placement.model.hosts.len() / placement.spots.len().max(1)).max(100);
+        let most = (MOST_REPLICAS * placement.model.hosts.len() / placement.spots.len().max(1)).max(100).min(most);
         if hosts.len() > most {
             self.dice.shuffle(&mut hosts);
             hosts.truncate(most);

@@ -121,6 +121,11 @@ impl Allowance {
             && score.leads <= self.leads
     }
 
+    /// Whether one more move might be within it.
+    pub fn has_room(&self, score: &Score) -> bool {
+        score.moves < self.moves && score.move_cost < self.move_cost
+    }
+
     pub fn caps_moves(&self) -> bool {
         self.moves < i64::MAX || self.move_cost < Amount::MAX
     }

@@ -100,6 +100,19 @@ impl PartitionRule for Spread {
         }
     }
 
+    /// Replicas that are all in different domains meet every demand.
+    #[inline]
+    fn is_plainly_met(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> bool {
+        let domains = &placement.model.labels[self.shape.label].domain;
+        let spots = placement.siblings(replica).map(|sibling| placement.spots[sibling]).chain([to]);
+        let mut seen = 0_u64;
+        spots.filter(|spot| spot.active).all(|spot| {
+            let bit = domains[spot.host].map_or(0, |domain| 1 << (domain.0 % 64)) & !seen;
+            seen |= bit;
+            bit != 0
+        })
+    }
+
     fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String {
         let (model, label) = (&placement.model, self.shape.label);
         let is_there =

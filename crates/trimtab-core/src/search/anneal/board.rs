@@ -53,7 +53,13 @@ pub(super) struct Item<const N: usize> {
 impl<const N: usize> Item<N> {
     #[inline]
     pub fn cost_in(&self, bin: u32) -> f32 {
-        if bin == self.home { 0.0 } else { self.cost }
+        self.cost * f32::from(bin != self.home)
+    }
+
+    /// The change in move cost if it went to a bin.
+    #[inline]
+    pub fn fare_to(&self, bin: u32) -> f32 {
+        self.cost * (i32::from(bin != self.home) - i32::from(self.bin != self.home)) as f32
     }
 }
 
@@ -165,6 +171,8 @@ impl<'a, const N: usize> Board<'a, N> {
         let mut bin_of = Table::filled(placement.model.hosts.len(), NONE);
         self.hosts.iter().zip(0..).for_each(|(&host, bin)| bin_of[host] = bin);
         let mut costs: Amount = 0;
+        // With no move left to spend, only what moves anyway can be rearranged.
+        let may_spend = self.state.allowance.has_room(&self.state.score());
         for (&host, bin) in self.hosts.iter().zip(0..) {
             let mut residents = placement.residents(host).to_vec();
             residents.sort_unstable();
@@ -174,7 +182,7 @@ impl<'a, const N: usize> Board<'a, N> {
                     spot.active && spot.size == placement.row(replica).size && origin.active == origin.is_placed();
                 let is_led = placement.workload(replica).leader.is_some();
                 if is_plain
-                    && (is_led || placement.may_move(replica))
+                    && (is_led || (placement.may_move(replica) && (may_spend || origin.host != host)))
                     && job.is_free.is_none_or(|is_free| is_free(replica))
                 {
                     let home = if origin.active { bin_of[origin.host] } else { NONE };
@@ -231,18 +239,29 @@ impl<'a, const N: usize> Board<'a, N> {
         self.troubled.set(bin, outside.sum() > 0.0);
     }
 
-    /// A bin's penalty if its load changed.
-    #[inline]
-    pub fn penalty(&self, bin: u32, change: Lanes<N>) -> f32 {
-        let bin = &self.bins[bin as usize];
+    #[inline(always)]
+    fn penalties(&self, bin: &Bin<N>, change: Lanes<N>) -> Lanes<N> {
         let weighted = bin.outside(change) * bin.weight;
-        if self.is_squared { (weighted * weighted).sum() } else { weighted.sum() }
+        if self.is_squared { weighted * weighted } else { weighted }
+    }
+
+    /// A bin's penalty if its load changed.
+    #[inline(always)]
+    pub fn penalty(&self, bin: u32, change: Lanes<N>) -> f32 {
+        self.penalties(&self.bins[bin as usize], change).sum()
     }
 
     /// How much a bin's penalty would rise if its load changed.
-    #[inline]
+    #[inline(always)]
     pub fn rise(&self, bin: u32, change: Lanes<N>) -> f32 {
         self.penalty(bin, change) - self.bins[bin as usize].penalty
+    }
+
+    /// The same for two bins, with one sum across the lanes.
+    #[inline(always)]
+    pub fn rises(&self, (first, change): (u32, Lanes<N>), (second, other_change): (u32, Lanes<N>)) -> f32 {
+        let (first, second) = (&self.bins[first as usize], &self.bins[second as usize]);
+        (self.penalties(first, change) + self.penalties(second, other_change)).sum() - (first.penalty + second.penalty)
     }
 
     pub fn reweigh(&mut self, weight: impl Fn(&Self, usize) -> Lanes<N>) {

@@ -1,6 +1,8 @@
 //! The kinds of move. Each looks at a handful of candidates, and proposes the best with its change in cost.
 
-use super::board::{Board, NONE};
+use std::hint::select_unpredictable;
+
+use super::board::{Board, Item, NONE};
 use super::lanes::Lanes;
 use crate::search::dice::Dice;
 use crate::state::Spot;
@@ -22,11 +24,20 @@ pub(super) enum Change {
 
 pub(super) type Proposal = Option<(f32, Change)>;
 
-/// The candidate with the lowest cost.
-#[inline]
-fn cheapest<T>(candidates: impl Iterator<Item = (f32, T)>) -> Option<(f32, T)> {
-    candidates.reduce(|best, next| if next.0 < best.0 { next } else { best })
+/// The candidate with the lowest cost, unless all are [`RULED_OUT`]. Which one wins can't be predicted, so this
+/// doesn't branch on it.
+#[inline(always)]
+fn cheapest(candidates: impl Iterator<Item = u32>, cost: impl Fn(u32) -> f32) -> Option<(f32, u32)> {
+    let (mut least, mut best) = (RULED_OUT, NONE);
+    for candidate in candidates {
+        let cost = cost(candidate);
+        best = select_unpredictable(cost < least, candidate, best);
+        least = if cost < least { cost } else { least };
+    }
+    (best != NONE).then_some((least, best))
 }
+
+const RULED_OUT: f32 = f32::INFINITY;
 
 pub(super) struct Proposer<'a, 'b, const N: usize> {
     pub board: &'a Board<'b, N>,
@@ -51,7 +62,13 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// A change that might save a move, or open the way to.
     #[inline]
     pub fn economise(&mut self) -> Proposal {
-        let item = self.dice.pick(&self.board.loose.members)?;
+        let mut item = self.dice.pick(&self.board.loose.members)?;
+        // Where every bin costs the same, there is no move to save, and only room to make.
+        for _ in 0..2 {
+            if self.home(item).is_none() {
+                item = self.dice.pick(&self.board.loose.members)?;
+            }
+        }
         match self.dice.below(if self.board.led.is_empty() { 8 } else { 9 }) {
             0 => self.go_home(item),
             1 | 2 => self.exchange(item),
@@ -78,8 +95,7 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// The change in move cost if an item went to a bin.
     #[inline]
     fn fare(&self, item: u32, to: u32) -> f32 {
-        let item = &self.board.items[item as usize];
-        self.price * (item.cost_in(to) - item.cost_in(item.bin))
+        self.price * self.board.items[item as usize].fare_to(to)
     }
 
     /// One of a bin's items, more often one that is away from home.
@@ -96,25 +112,42 @@ impl<const N: usize> Proposer<'_, '_, N> {
         Some(item)
     }
 
-    /// A run of items from anywhere: loose ones, or any. A run costs one draw, and lies together in memory.
-    #[inline]
-    fn strangers(&mut self) -> impl Iterator<Item = u32> + use<'_, N> {
-        let loose = &self.board.loose.members;
-        let are_loose = !loose.is_empty() && self.dice.below(4) > 0;
-        let count = if are_loose { loose.len() } else { self.board.items.len() };
-        let start = self.dice.below(count.saturating_sub(GLANCE).max(1));
-        (start..count.min(start + 2 * GLANCE)).map(move |index| if are_loose { loose[index] } else { index as u32 })
+    /// The cheapest of a run of items from anywhere: loose ones, or any. A run costs one draw, and lies together
+    /// in memory.
+    #[inline(always)]
+    fn cheapest_stranger(&mut self, cost: impl Fn(&Item<N>) -> f32) -> Option<(f32, u32)> {
+        let (items, loose) = (&self.board.items, &self.board.loose.members);
+        let cost = |item: u32| cost(&items[item as usize]);
+        if !loose.is_empty() && self.dice.below(4) > 0 {
+            cheapest(loose[self.run(loose.len(), 2 * GLANCE)].iter().copied(), cost)
+        } else {
+            cheapest(self.run(items.len(), 2 * GLANCE).map(|item| item as u32), cost)
+        }
+    }
+
+    /// About `length` neighbours among `count`, each as likely as any other to be one of them.
+    #[inline(always)]
+    fn run(&mut self, count: usize, length: usize) -> std::ops::Range<usize> {
+        if count <= length {
+            return 0..count;
+        }
+        let end = 1 + self.dice.below(count + length - 1);
+        end.saturating_sub(length)..end.min(count)
     }
 
     /// The best bin for an item among a few, and what its arrival there would cost.
     #[inline]
     fn destination(&mut self, item: u32, barred: u32) -> Option<(f32, u32)> {
-        let (size, from, count) = (self.size(item), self.bin(item), self.board.bins.len());
-        let start = self.dice.below(count + GLANCE);
-        let run = start.saturating_sub(GLANCE) as u32..(start + GLANCE).min(count) as u32;
-        let needy = self.dice.pick(&self.board.troubled.members);
-        let bins = run.chain(needy).filter(|&bin| bin != from && bin != barred);
-        cheapest(bins.map(|bin| (self.board.rise(bin, size) + self.fare(item, bin), bin)))
+        let (board, price, item) = (self.board, self.price, self.board.items[item as usize]);
+        let cost = |bin| match bin == item.bin || bin == barred {
+            true => RULED_OUT,
+            false => board.rise(bin, item.size) + price * item.cost_in(bin),
+        };
+        let near = cheapest(self.run(board.bins.len(), 2 * GLANCE).map(|bin| bin as u32), cost);
+        let needy = cheapest(self.dice.pick(&board.troubled.members).into_iter(), cost);
+        let (cost, bin) =
+            near.into_iter().chain(needy).reduce(|near, needy| if needy.0 < near.0 { needy } else { near })?;
+        Some((cost - price * item.cost_in(item.bin), bin))
     }
 
     #[inline]
@@ -123,39 +156,37 @@ impl<const N: usize> Proposer<'_, '_, N> {
         Some((self.board.rise(self.bin(item), -self.size(item)) + arrival, Change::Move(item, to)))
     }
 
+    /// What it adds to the move cost to send an item anywhere but home.
+    #[inline(always)]
+    fn fare_away(&self, item: &Item<N>) -> f32 {
+        self.price * (item.cost - item.cost_in(item.bin))
+    }
+
     fn push(&mut self, bin: u32) -> Proposal {
-        let contents = &self.board.contents[bin as usize];
-        let start = self.dice.below(contents.len() + GLANCE / 2);
-        let run = &contents[start.saturating_sub(GLANCE / 2)..contents.len().min(start + GLANCE / 2)];
-        let (_, item) = cheapest(
-            run.iter().map(|&item| (self.board.rise(bin, -self.size(item)) + self.fare(item, NONE - 1), item)),
-        )?;
+        let (board, contents) = (self.board, &self.board.contents[bin as usize]);
+        let run = contents[self.run(contents.len(), GLANCE)].iter().copied();
+        let (_, item) =
+            cheapest(run, |item| board.rise(bin, -self.size(item)) + self.fare_away(&board.items[item as usize]))?;
         self.redirect(item)
     }
 
     fn pull(&mut self, bin: u32) -> Proposal {
         let (board, price) = (self.board, self.price);
-        let candidates =
-            self.strangers().map(|item| (item, &board.items[item as usize])).filter(|(_, item)| item.bin != bin);
-        cheapest(candidates.map(|(index, item)| {
-            let fare = price * (item.cost_in(bin) - item.cost_in(item.bin));
-            (board.rise(bin, item.size) + board.rise(item.bin, -item.size) + fare, Change::Move(index, bin))
-        }))
+        let (cost, item) = self.cheapest_stranger(|item| match item.bin == bin {
+            true => RULED_OUT,
+            false => board.rises((bin, item.size), (item.bin, -item.size)) + price * item.fare_to(bin),
+        })?;
+        Some((cost, Change::Move(item, bin)))
     }
 
     fn swap(&mut self, own: u32) -> Proposal {
         let (board, price, item) = (self.board, self.price, self.board.items[own as usize]);
-        let candidates = self
-            .strangers()
-            .map(|other| (other, &board.items[other as usize]))
-            .filter(|(_, other)| other.bin != item.bin);
-        let (cost, (index, to)) = cheapest(candidates.map(|(index, other)| {
-            let fares =
-                item.cost_in(other.bin) - item.cost_in(item.bin) + other.cost_in(item.bin) - other.cost_in(other.bin);
-            let difference = other.size - item.size;
-            (board.rise(item.bin, difference) + board.rise(other.bin, -difference) + price * fares, (index, other.bin))
-        }))?;
-        Some((cost, Change::Chain([(own, to), (index, item.bin)])))
+        let (cost, other) = self.cheapest_stranger(|other| {
+            let (difference, fares) = (other.size - item.size, item.fare_to(other.bin) + other.fare_to(item.bin));
+            let cost = board.rises((item.bin, difference), (other.bin, -difference)) + price * fares;
+            if other.bin == item.bin { RULED_OUT } else { cost }
+        })?;
+        Some((cost, Change::Chain([(own, self.bin(other)), (other, item.bin)])))
     }
 
     fn home(&self, item: u32) -> Option<u32> {
@@ -166,7 +197,7 @@ impl<const N: usize> Proposer<'_, '_, N> {
     fn go_home(&mut self, item: u32) -> Proposal {
         let (home, size) = (self.home(item)?, self.size(item));
         Some((
-            self.board.rise(self.bin(item), -size) + self.board.rise(home, size) + self.fare(item, home),
+            self.board.rises((self.bin(item), -size), (home, size)) + self.fare(item, home),
             Change::Move(item, home),
         ))
     }
@@ -174,23 +205,21 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// An item goes home, and another leaves in its stead: for the same bin, or for a better one.
     fn exchange(&mut self, item: u32) -> Proposal {
         let Some(home) = self.home(item) else { return self.swap(item) };
-        let (size, away, homecoming) = (self.size(item), self.bin(item), self.fare(item, home));
-        let contents = &self.board.contents[home as usize];
-        let start = self.dice.below(contents.len().saturating_sub(3 * GLANCE).max(1));
-        let others = contents[start..].iter().take(4 * GLANCE).copied();
-        let board = self.board;
-        let at_home = |other: u32| board.rise(home, size - board.items[other as usize].size);
+        let (board, size, away, homecoming) = (self.board, self.size(item), self.bin(item), self.fare(item, home));
+        let contents = &board.contents[home as usize];
+        let others = contents[self.run(contents.len(), 3 * GLANCE)].iter().copied();
         if self.dice.below(2) == 0 {
-            let total =
-                |other| at_home(other) + self.board.rise(away, self.size(other) - size) + self.fare(other, away);
-            let (cost, other) = cheapest(others.map(|other| (total(other), other)))?;
+            let (cost, other) = cheapest(others, |other| {
+                let other = &board.items[other as usize];
+                board.rises((home, size - other.size), (away, other.size - size)) + self.price * other.fare_to(away)
+            })?;
             return Some((cost + homecoming, Change::Chain([(item, home), (other, away)])));
         }
-        let (_, other) = cheapest(others.map(|other| (at_home(other) + self.fare(other, away), other)))?;
-        let at_home = at_home(other);
+        let at_home = |other: u32| board.rise(home, size - board.items[other as usize].size);
+        let (_, other) = cheapest(others, |other| at_home(other) + self.fare_away(&board.items[other as usize]))?;
         let (arrival, to) = self.destination(other, away)?;
         Some((
-            self.board.rise(away, -size) + homecoming + at_home + arrival,
+            board.rise(away, -size) + homecoming + at_home(other) + arrival,
             Change::Chain([(item, home), (other, to)]),
         ))
     }
@@ -200,13 +229,11 @@ impl<const N: usize> Proposer<'_, '_, N> {
         let Some(home) = self.home(own) else { return self.swap(own) };
         let (board, price, item) = (self.board, self.price, self.board.items[own as usize]);
         let homecoming = board.rise(home, item.size) + self.fare(own, home);
-        let candidates = self.strangers().map(|other| (other, &board.items[other as usize]));
-        let (cost, other) = cheapest(candidates.filter(|(_, other)| other.bin != item.bin && other.bin != home).map(
-            |(index, other)| {
-                let fare = price * (other.cost_in(item.bin) - other.cost_in(other.bin));
-                (board.rise(item.bin, other.size - item.size) + board.rise(other.bin, -other.size) + fare, index)
-            },
-        ))?;
+        let (cost, other) = self.cheapest_stranger(|other| {
+            let cost = board.rises((item.bin, other.size - item.size), (other.bin, -other.size))
+                + price * other.fare_to(item.bin);
+            if other.bin == item.bin || other.bin == home { RULED_OUT } else { cost }
+        })?;
         Some((cost + homecoming, Change::Chain([(own, home), (other, item.bin)])))
     }
 
@@ -219,12 +246,15 @@ impl<const N: usize> Proposer<'_, '_, N> {
         board.led.get(&replica)?;
         let extra = board.size(replica, spot.leading(true)) - board.size(replica, spot.leading(false));
         let partners = placement.siblings(replica).filter(|&sibling| spot.leads || placement.spots[sibling].leads);
-        cheapest(partners.filter_map(|sibling| board.led.get(&sibling)).map(|&other| {
-            let (from, to) = if spot.leads { (own, other) } else { (other, own) };
+        let roles = |other| if spot.leads { (own, other) } else { (other, own) };
+        let (cost, other) = cheapest(partners.filter_map(|sibling| board.led.get(&sibling).copied()), |other| {
+            let (from, to) = roles(other);
             let is_original = |item: u32| f32::from(placement.origin(board.items[item as usize].replica).leads);
             let fare = self.price * LEAD_COST * (is_original(from) - is_original(to));
-            (board.rise(self.bin(from), -extra) + board.rise(self.bin(to), extra) + fare, Change::Lead(from, to))
-        }))
+            board.rises((self.bin(from), -extra), (self.bin(to), extra)) + fare
+        })?;
+        let (from, to) = roles(other);
+        Some((cost, Change::Lead(from, to)))
     }
 }
 

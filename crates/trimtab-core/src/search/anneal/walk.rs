@@ -12,7 +12,7 @@ use super::moves::Proposer;
 use crate::Options;
 use crate::model::to_f64;
 use crate::search::dice::Dice;
-use crate::state::Mark;
+use crate::state::{Mark, State};
 
 /// Evenly spaced quantiles of the exponential distribution: how many temperatures a change may cost.
 static LENIENCE: LazyLock<[f32; 1024]> =
@@ -145,13 +145,15 @@ impl<'a, const N: usize> Walk<'a, N> {
         self.board.reweigh(|board, bin| board.per_share[bin]);
         let mut price = self.board.bins.iter().map(|bin| bin.penalty).fold(0.0, f32::max);
         // Under a cap each move counts, so more are looked at before the price comes down.
-        let (care, step) = if self.board.state.allowance.caps_moves() { (64, 0.8) } else { (8, 0.5) };
+        let may_spend = |state: &State| state.allowance.has_room(&state.score());
+        let (care, step) =
+            if self.board.state.allowance.caps_moves() && may_spend(self.board.state) { (64, 0.8) } else { (8, 0.5) };
         let mut idle = 0;
         while !self.is_in_range() && idle < 3 && !self.options.should_stop() {
             let (excess, troubled) = (self.board.excess, self.board.troubled.members.len());
             self.run(care * troubled + 200, Pace { price, temperature: 0.0, mending: 16, may_overfill: false }, true);
             let gain = excess - self.board.excess;
-            if price <= self.trifle {
+            if price <= self.trifle || !may_spend(self.board.state) {
                 idle = if gain > 0.005 * excess { 0 } else { idle + 1 };
             } else if gain < (f64::from(price) * (1.0 + troubled as f64 / 8.0)).max(0.001 * excess) {
                 price = (price * step).max(self.trifle);
