@@ -49,7 +49,13 @@ pub(crate) struct Bands {
 }
 
 /// Distances are summed as integers, so that undoing a change restores the sum exactly.
-const PRECISION: f64 = 1e12;
+pub(super) const PRECISION: f64 = 1e12;
+
+/// The least that a move must lower the sum of squared misses by, unless it reaches tolerance.
+pub(crate) fn trifle(model: &Model) -> f64 {
+    let miss = model.policy.tolerance.max(0.01) / 10.0;
+    miss * miss
+}
 
 impl Bands {
     pub fn new(placement: &Placement) -> Self {

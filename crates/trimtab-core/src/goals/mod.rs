@@ -5,11 +5,11 @@ pub(crate) mod prefer;
 mod ranking;
 pub(crate) mod retiring;
 
-pub(crate) use balance::{Band, Bands, balanced_resources, shares};
+pub(crate) use balance::{Band, Bands, balanced_resources, shares, trifle};
 pub(crate) use ranking::Ranking;
 
 use crate::Goal;
-use crate::model::{HostId, Table};
+use crate::model::{Amount, HostId, Model, Table};
 use crate::state::Placement;
 
 /// Keeps the distance from the goal up to date. Each host adds its own part, whatever the others carry.
@@ -60,12 +60,22 @@ impl Gauge {
         self.distance
     }
 
+    /// What one host adds to the distance.
+    pub fn part(&self, host: HostId) -> i128 {
+        self.parts[host]
+    }
+
     /// No more than the distance once `to_come`, an amount of each resource, has been placed as well.
-    pub fn least_distance(&self, placement: &Placement, to_come: &[crate::model::Amount]) -> i128 {
+    pub fn least_distance(&self, placement: &Placement, to_come: &[Amount]) -> i128 {
         match &self.aim {
             Aim::Balance(bands) => bands.least_distance(placement, to_come),
             Aim::Pack | Aim::Nothing => self.distance,
         }
+    }
+
+    /// The least gain in distance that is worth a move.
+    pub fn trifle(&self, model: &Model) -> i128 {
+        if self.bands().is_some() { (balance::trifle(model) * balance::PRECISION) as i128 } else { 0 }
     }
 
     pub fn bands(&self) -> Option<&std::sync::Arc<Bands>> {

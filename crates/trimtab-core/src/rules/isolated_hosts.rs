@@ -30,6 +30,10 @@ pub(super) fn add(draft: &mut Draft) {
     }
 }
 
+fn hosts(count: i64) -> String {
+    format!("{count} host{}", if count == 1 { "" } else { "s" })
+}
+
 #[derive(Clone)]
 struct IsolatedHosts {
     workload: WorkloadId,
@@ -186,8 +190,8 @@ impl Rule for IsolatedHosts {
     fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> String {
         let (workload, host) = (&placement.model.workloads[self.workload].name, &placement.model.hosts[to.host].name);
         match self.held.get(to.host) {
-            0 => format!("{workload} needs exactly {} hosts to itself, and has {}", self.due, self.held.len()),
-            held => format!("{workload} fills its {} hosts evenly, and {host} has {held}", self.due),
+            0 => format!("{workload} needs exactly {} to itself, and has {}", hosts(self.due), self.held.len()),
+            held => format!("{workload} fills its {} evenly, and {host} has {held}", hosts(self.due)),
         }
     }
 
@@ -201,29 +205,30 @@ impl Rule for IsolatedHosts {
         placement.residents(to.host).iter().copied().filter(is_own).collect()
     }
 
+    /// It trades one of its hosts for another.
+    fn escort(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Option<Regrouping> {
+        let now = placement.spots[replica];
+        (now.active && self.held.get(host) == 0).then(|| {
+            let lift = self.rivals(placement, replica, now).into_iter().filter(|&other| placement.spots[other].active);
+            Regrouping { lift: lift.sorted().collect(), hosts: Some(vec![host]), workloads: Vec::new() }
+        })
+    }
+
     fn verdict(&self, placement: &Placement, _: WorkloadId) -> Option<(&'static str, String)> {
         if self.held.len() >= self.due {
             return None;
         }
         let (name, due) = (&placement.model.workloads[self.workload].name, self.due);
+        let needs = format!("{name} needs {} to itself", hosts(due));
         let available = self.candidates(placement, f64::INFINITY).len() as i64;
         let pool = placement.model.workloads[self.workload].tenant.map(|tenant| &placement.model.tenants[tenant]);
         let room = self.room_in_pool(placement);
         Some(match pool.and_then(|pool| Some((&pool.name, pool.max_hosts?))) {
-            Some((pool, max)) if room < due => (
-                "max_hosts",
-                format!(
-                    "{name} needs {due} hosts to itself, and pool {pool} has room for {} of its {max}",
-                    room.max(0)
-                ),
-            ),
-            _ if available < due => {
-                ("isolation", format!("{name} needs {due} hosts to itself, and only {available} could be had"))
+            Some((pool, max)) if room < due => {
+                ("max_hosts", format!("{needs}, and pool {pool} has room for {} of its {max}", room.max(0)))
             }
-            _ => (
-                "isolation",
-                format!("{name} needs {due} hosts to itself, and so many can't be cleared or can't hold it"),
-            ),
+            _ if available < due => ("isolation", format!("{needs}, and only {available} could be had")),
+            _ => ("isolation", format!("{needs}, and those that could be had are too small or can't be cleared")),
         })
     }
 

@@ -82,6 +82,25 @@ impl Rule for MaxHosts {
         self.held.len() > self.max && placement.counts(placement.spots[replica])
     }
 
+    /// The pool trades a host for another: the replica's own, or for a new replica the smallest.
+    fn escort(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Option<Regrouping> {
+        let is_ours = |&host: &HostId| {
+            self.members_on(placement, host)
+                .iter()
+                .all(|&other| placement.workload(other).owner == placement.workload(replica).owner)
+        };
+        let ours: Vec<_> = self.expendable(placement).filter(is_ours).collect();
+        let now = placement.spots[replica];
+        let given_up =
+            if now.active { now.host } else { *ours.iter().min_by_key(|&&host| &placement.model.limit[host])? };
+        let mut hosts = vec![host];
+        if placement.workload(replica).isolated_hosts.is_none() {
+            hosts.extend(ours.into_iter().filter(|&other| other != given_up));
+        }
+        let workloads = (!now.active).then_some(placement.row(replica).workload).into_iter().collect();
+        Some(Regrouping { lift: self.members_on(placement, given_up), hosts: Some(hosts), workloads })
+    }
+
     /// A host leaves the pool only with its last replica.
     fn regroupings(&self, placement: &Placement, workload: WorkloadId) -> Vec<Regrouping> {
         const HOSTS_TRIED: usize = 3;

@@ -88,7 +88,7 @@ pub(crate) struct Kind {
     pub fence: bool,
     /// Placing another partition may lessen its breach, so a partial assignment gives no bound on it.
     pub fluid: bool,
-    /// It suggests regroupings.
+    /// It suggests regroupings or escorts.
     pub regroups: bool,
     /// It looks at no other partition.
     pub local: bool,
@@ -182,6 +182,11 @@ pub(crate) trait Rule: dyn_clone::DynClone + Send + Sync {
     /// Compound changes that might help a workload that lacks replicas or has offenders, most promising first.
     fn regroupings(&self, _placement: &Placement, _workload: WorkloadId) -> Vec<Regrouping> {
         Vec::new()
+    }
+
+    /// What else must change for a replica to go to a host that the rule objects to.
+    fn escort(&self, _placement: &Placement, _replica: ReplicaId, _host: HostId) -> Option<Regrouping> {
+        None
     }
 
     /// Why a workload that lacks replicas can't have them on any host, under the name of the rule to blame.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::counting::{Counts, Histogram, place_name, tier};
 use super::{Draft, Kind, Regrouping, Rule, Terms, Tier};
-use crate::model::{Amount, DomainId, GroupId, GroupRow, HostId, ReplicaId, WorkloadId};
+use crate::model::{Amount, DomainId, GroupId, GroupRow, HOST_LABEL, HostId, ReplicaId, WorkloadId};
 use crate::state::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
@@ -42,6 +42,17 @@ impl Together {
 
     fn members<'a>(&self, placement: &'a Placement) -> impl Iterator<Item = ReplicaId> + Clone + use<'a> {
         self.row(placement).members.iter().flat_map(|&member| placement.replicas_of(member))
+    }
+
+    /// The whole group on some hosts, which are of one domain.
+    fn regrouping(&self, placement: &Placement, hosts: Vec<HostId>) -> Regrouping {
+        let domain = self.domain(placement, hosts[0]);
+        let is_outside = |spot: Spot| {
+            spot.active
+                && (self.domain(placement, spot.host) != domain || placement.model.state(spot.host).must_empty())
+        };
+        let lift = self.members(placement).filter(|&member| is_outside(placement.spots[member])).collect();
+        Regrouping { lift, hosts: Some(hosts), workloads: self.row(placement).members.clone() }
     }
 
     /// How many resources the hosts would lack, between them, with the whole group on them.
@@ -112,15 +123,18 @@ impl Rule for Together {
             let suits = |&member: &WorkloadId| hosts.iter().any(|&host| self.terms.allows(member, host));
             (!members.iter().all(suits), self.shortages(placement, hosts), -self.held.get(*domain), *domain)
         });
-        let regrouping = |(_, hosts): (_, Vec<HostId>)| {
-            let is_outside = |spot: Spot| {
-                spot.active
-                    && (self.domain(placement, spot.host) != self.domain(placement, hosts[0])
-                        || placement.model.state(spot.host).must_empty())
-            };
-            let lift = self.members(placement).filter(|&member| is_outside(placement.spots[member])).collect();
-            Regrouping { lift, hosts: Some(hosts), workloads: members.clone() }
+        best.take(DOMAINS_TRIED).map(|(_, hosts)| self.regrouping(placement, hosts)).collect()
+    }
+
+    fn escort(&self, placement: &Placement, _: ReplicaId, host: HostId) -> Option<Regrouping> {
+        let is_beside = |&other: &HostId| {
+            placement.model.state(other).is_open() && self.domain(placement, other) == self.domain(placement, host)
         };
-        best.take(DOMAINS_TRIED).map(regrouping).collect()
+        let hosts = if self.row(placement).label == HOST_LABEL {
+            vec![host]
+        } else {
+            placement.model.hosts.ids().filter(is_beside).collect()
+        };
+        Some(self.regrouping(placement, hosts))
     }
 }

@@ -9,6 +9,7 @@ mod appeal;
 mod balance;
 pub(crate) mod crew;
 mod dice;
+mod escort;
 mod exact;
 pub(crate) mod losses;
 mod motives;
@@ -19,6 +20,7 @@ mod repair;
 mod replace;
 mod room;
 mod rounds;
+mod shards;
 mod sites;
 mod squeeze;
 mod survive;
@@ -110,6 +112,10 @@ impl<'a> Search<'a> {
         let may_spend = self.state.allowance.moves > 0 || self.state.allowance.leads > 0;
         if before.steps == 0 && (before.goal == 0 || !may_spend) {
             return;
+        }
+        if before.goal > 0 {
+            self.renew_budget();
+            self.escort_toward_goal();
         }
         match self.state.gauge.bands().cloned() {
             Some(bands) => self.balance(&bands),

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{HostId, Model, PartitionId, ReplicaId};
+use crate::model::{HostId, Model, PartitionId, ReplicaId, WorkloadId};
 use crate::rules::Tier;
-use crate::state::{Mark, Placement, State};
+use crate::state::{Mark, State};
 use crate::waves::{Action, Stride};
 
 /// A missing replica is added, or a surplus one dropped.
@@ -21,7 +21,10 @@ pub(crate) struct Motives {
 }
 
 /// The rules that replicas offend before anything changes.
-pub(super) struct Offences(FxHashMap<ReplicaId, &'static str>);
+pub(super) struct Offences {
+    by_replica: FxHashMap<ReplicaId, &'static str>,
+    by_workload: FxHashMap<WorkloadId, &'static str>,
+}
 
 impl Offences {
     pub fn of(state: &State, tiers: fn(Tier) -> bool) -> Self {
@@ -31,7 +34,24 @@ impl Offences {
             let own = rules.offence(placement, replica, |tier| tiers(tier) && tier != Tier::Room);
             Some((replica, own.or_else(|| rules.offence(placement, replica, tiers))?.name))
         };
-        Self(rules.offenders(placement, tiers).into_iter().filter_map(named).collect())
+        let offences: Vec<_> = rules.offenders(placement, tiers).into_iter().filter_map(named).collect();
+        let by_workload =
+            offences.iter().rev().map(|&(replica, name)| (placement.row(replica).workload, name)).collect();
+        Self { by_replica: offences.into_iter().collect(), by_workload }
+    }
+
+    /// The offence of a workload that a replica moves with, or else the rule that ties it to others.
+    fn of_party(&self, state: &State, replica: ReplicaId) -> Option<&'static str> {
+        let (model, workload) = (state.model(), state.placement.row(replica).workload);
+        let (tie, _) = state.rules.of(workload).find(|(kind, _)| kind.regroups)?;
+        let mates = model.workloads[workload].groups.iter().flat_map(|&group| &model.groups[group].members);
+        Some(
+            [&workload]
+                .into_iter()
+                .chain(mates)
+                .find_map(|mate| self.by_workload.get(mate))
+                .map_or(tie.name, |name| name),
+        )
     }
 }
 
@@ -43,7 +63,7 @@ impl Motives {
             return;
         }
         for (replica, origin) in state.changes_since(Mark::START).into_iter().filter(|(_, origin)| origin.is_placed()) {
-            let motive = motive(placement, replica, offences);
+            let motive = motive(state, replica, offences);
             self.by_origin.entry((placement.partition(replica), origin.host)).or_insert(motive);
         }
     }
@@ -79,23 +99,32 @@ impl Motives {
     }
 }
 
-fn motive(placement: &Placement, replica: ReplicaId, offences: &Offences) -> &'static str {
+fn motive(state: &State, replica: ReplicaId, offences: &Offences) -> &'static str {
+    let placement = &state.placement;
     let (origin, spot) = (placement.origin(replica), placement.spots[replica]);
     let row = placement.row(replica);
     let of_sibling = || {
         let has_changed = |&sibling: &ReplicaId| placement.spots[sibling] != placement.origin(sibling);
-        placement.siblings(replica).filter(has_changed).find_map(|sibling| offences.0.get(&sibling).copied())
+        placement.siblings(replica).filter(has_changed).find_map(|sibling| offences.by_replica.get(&sibling).copied())
     };
     let is_evicted = origin.active && !spot.is_placed() && placement.shortfall(placement.partition(replica)) > 0;
     let was_surplus = placement.origins_of(placement.partition(replica)).iter().filter(|origin| origin.active).count()
         > row.wanted as usize;
-    match offences.0.get(&replica) {
+    match offences.by_replica.get(&replica) {
         _ if is_evicted => PRIORITY,
         _ if !spot.is_placed() && (row.wanted == 0 || (origin.active && was_surplus)) => REPLICAS,
         Some(offence) => offence,
         None if spot.host == origin.host => {
             of_sibling().unwrap_or(if origin.active && !was_surplus { ROOM } else { REPLICAS })
         }
-        None => ROOM,
+        None if placement
+            .residents(origin.host)
+            .iter()
+            .any(|&other| placement.is_arrival(other, placement.spots[other])) =>
+        {
+            ROOM
+        }
+        // Nothing takes its place, so it goes along with others.
+        None => offences.of_party(state, replica).unwrap_or(ROOM),
     }
 }

@@ -63,12 +63,13 @@ struct Trade {
 impl Search<'_> {
     pub(super) fn pack(&mut self) {
         let replicas = self.state.spots().len();
-        let total = self.scaled((1_200 * replicas).min(120_000 + 150 * replicas.min(8_000)));
+        let usual = (1_200 * replicas).min(120_000 + 120 * replicas.min(8_000));
+        // The last host is seldom won by trying much longer.
+        let total = self.scaled(usual).min(6 * usual);
         let (mut spent, mut refused) = (0, FxHashSet::default());
         while spent < total && !self.options.should_stop() {
             self.options.report("packing", spent, total);
-            let trades = self.trades();
-            let Some(trade) = trades.into_iter().find(|trade| !refused.contains(trade)) else { break };
+            let Some(trade) = self.next_trade(&refused) else { break };
             let is_made = self.attempt(|search| search.trade(&trade, &mut spent, total / 4));
             spent += self.state.model().hosts.len() + replicas.min(40_000) / 4;
             if !is_made {
@@ -80,8 +81,8 @@ impl Search<'_> {
         self.trim_within_limits(&in_use);
     }
 
-    /// The trades that would lower the cost and leave enough capacity, most promising first.
-    fn trades(&self) -> Vec<Trade> {
+    /// The most promising of the trades that would lower the cost and leave enough capacity.
+    fn next_trade(&self, refused: &FxHashSet<Trade>) -> Option<Trade> {
         const MOST_TRADES: usize = 64;
         let (placement, model) = (&self.state.placement, self.state.model());
         let is_empty = |&host: &HostId| placement.residents(host).is_empty();
@@ -121,20 +122,38 @@ impl Search<'_> {
         });
         let bargains = unused.into_iter().filter(|&host| placement.is_in_service(host));
         let bargains: Vec<_> = bargains.sorted_by_key(|&host| dearness(placement, &worths, host)).collect();
-        let for_less = |close: Vec<HostId>| {
+        let workload_on = |host| placement.residents(host).iter().map(|&replica| placement.row(replica).workload).min();
+        let for_less = |close: &[HostId]| {
             let mut budget: Amount = close.iter().map(|&host| cost(host)).sum();
+            let is_usable = |&host: &HostId| {
+                workload_on(close[0]).is_some_and(|workload| self.state.rules.terms.allows(workload, host))
+            };
             let is_affordable = |&host: &HostId| {
                 let is_affordable = cost(host) < budget;
                 budget -= if is_affordable { cost(host) } else { 0 };
                 is_affordable
             };
-            let open: Vec<_> = bargains.iter().copied().take(MOST_TRADES).filter(is_affordable).sorted().collect();
-            (!open.is_empty()).then_some(Trade { close, open })
+            let open = bargains
+                .iter()
+                .copied()
+                .filter(is_usable)
+                .take(MOST_TRADES)
+                .filter(is_affordable)
+                .sorted()
+                .collect_vec();
+            (!open.is_empty()).then(|| Trade { close: close.to_vec(), open })
         };
-        let closings =
-            in_use.iter().map(|&host| Trade { close: vec![host], open: Vec::new() }).filter(fits).take(MOST_TRADES);
-        let groups = (1..=4).flat_map(|size| in_use.chunks_exact(size).take(MOST_TRADES / 8));
-        closings.chain(groups.filter_map(|close| for_less(close.to_vec())).filter(fits)).collect()
+        let is_new = |trade: &Trade| fits(trade) && !refused.contains(trade);
+        let closings = in_use.iter().map(|&host| Trade { close: vec![host], open: Vec::new() });
+        closings.filter(fits).take(MOST_TRADES).find(is_new).or_else(|| {
+            // Hosts are replaced together only if their replicas could share the new ones.
+            let class = |&host: &HostId| workload_on(host).map(|workload| self.state.rules.terms.class(workload));
+            let by_class = in_use.iter().copied().sorted_by_key(class).collect_vec();
+            let alike = || by_class.chunk_by(|left, right| class(left) == class(right));
+            let groups =
+                (1..=8).flat_map(|size| alike().flat_map(move |hosts| hosts.chunks_exact(size).take(MOST_TRADES / 8)));
+            groups.filter_map(for_less).find(is_new)
+        })
     }
 
     fn trade(&mut self, trade: &Trade, spent: &mut usize, most_trials: usize) -> bool {
@@ -145,9 +164,11 @@ impl Search<'_> {
             trade.close.iter().flat_map(|&host| self.state.placement.residents(host)).copied().collect();
         self.sort_hardest_first(&mut leavers);
         let rules = self.state.score().rules();
-        if !leavers.into_iter().all(|replica| self.force(replica, &hosts).is_some())
-            || self.state.score().rules() > rules
-        {
+        let leaves = |replica| {
+            let has_left = !trade.close.contains(&self.state.spot(replica).host);
+            has_left || self.force(replica, &hosts).is_some() || self.escort(replica, Some(&hosts))
+        };
+        if !leavers.into_iter().all(leaves) || self.state.score().rules() > rules {
             return false;
         }
         *spent += self.shuffle_to_fit(&hosts, most_trials);

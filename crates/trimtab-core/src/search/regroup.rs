@@ -13,8 +13,7 @@ impl Search<'_> {
     /// Tries what the rules of some tiers suggest for the workloads of `troubled` replicas.
     pub(super) fn regroup(&mut self, troubled: &[ReplicaId], tiers: fn(Tier) -> bool, evicts_below: Option<Claim>) {
         let workload_of = |replica| self.state.placement.row(replica).workload;
-        let may_regroup =
-            |&replica: &ReplicaId| self.state.rules.of(workload_of(replica)).any(|(kind, _)| kind.regroups);
+        let may_regroup = |&replica: &ReplicaId| self.needs_escort(replica);
         let by_workload =
             troubled.iter().copied().filter(may_regroup).into_group_map_by(|&replica| workload_of(replica));
         for (workload, troubled) in by_workload.into_iter().sorted() {
@@ -56,7 +55,7 @@ impl Search<'_> {
         best.0 < before
     }
 
-    fn carry_out(&mut self, regrouping: &Regrouping, evicts_below: Option<Claim>) {
+    pub(super) fn carry_out(&mut self, regrouping: &Regrouping, evicts_below: Option<Claim>) {
         let forbidden = self.state.score().forbidden;
         let lifted: Vec<_> = regrouping.lift.iter().map(|&replica| (replica, self.state.spot(replica))).collect();
         lifted.iter().for_each(|&(replica, _)| self.state.lift(replica));

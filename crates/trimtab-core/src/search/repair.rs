@@ -73,7 +73,9 @@ impl Search<'_> {
         }
         if !needs.is_empty() && self.state.model().workloads.iter().any(|workload| workload.claim < claim) {
             self.renew_budget();
-            self.meet(&mut needs, &Licence { evicts_below: Some(claim), ..Licence::to_depth(1) });
+            for depth in 1..=2 {
+                self.meet(&mut needs, &Licence { evicts_below: Some(claim), ..Licence::to_depth(depth) });
+            }
             self.regroup(&needs, Tier::is_hard, Some(claim));
         }
     }
@@ -193,7 +195,8 @@ impl Search<'_> {
     fn relocate(&mut self, replica: ReplicaId, licence: &Licence) -> bool {
         let spot = self.state.spot(replica);
         if !spot.is_placed() {
-            return self.attempt(|search| search.settle(replica, licence));
+            return self.attempt(|search| search.settle(replica, licence))
+                || (licence.depth == 1 && self.attempt(|search| search.escort(replica, None)));
         }
         if !spot.active {
             return self.attempt(|search| search.discard(replica));
@@ -208,6 +211,7 @@ impl Search<'_> {
             || self.attempt(hands_over)
             || self.attempt(resizes)
             || (!must_move && self.attempt(moves))
+            || (licence.depth == 1 && may_move && self.attempt(|search| search.escort(replica, None)))
             || (licence.depth > 0 && self.attempt(|search| search.make_room(replica, licence)))
             || self.attempt(|search| search.hand_over(replica, |_| true) && moves(search))
     }

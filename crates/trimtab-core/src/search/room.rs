@@ -8,7 +8,7 @@ use super::appeal::ordered;
 use super::sites::Range;
 use crate::model::{Claim, HostId, ReplicaId, to_f64};
 use crate::rules::Tier;
-use crate::state::{Mark, Spot, State};
+use crate::state::{Mark, Placement, Spot, State};
 
 /// How far a replica may go to get a place.
 #[derive(Clone)]
@@ -23,6 +23,26 @@ pub(super) struct Licence<'a> {
 }
 
 impl Licence<'_> {
+    /// The licence of a rival that must leave `host` for a replica with this one.
+    fn onward(&self, placement: &Placement, replica: ReplicaId, rival: ReplicaId, host: HostId) -> Self {
+        let (own, theirs) = (placement.workload(replica), placement.workload(rival));
+        let mut range = self.range.clone();
+        range.barred.push(host);
+        if placement.row(replica).workload != placement.row(rival).workload {
+            let claimed = range.only.take().filter(|_| own.owner != theirs.owner);
+            range.barred.extend(claimed.into_iter().flatten().copied());
+        }
+        // A host that a pool clears for itself must not be made up for by one more.
+        range.bars_empty_hosts |=
+            own.owner != theirs.owner && own.tenant.is_some() && own.tenant == theirs.tenant && theirs.claim.pooled;
+        Self { range, depth: self.depth - 1, evicts_below: self.evicts_below, is_choosy: false }
+    }
+
+    /// Whether it is any use to displace a rival. One that wants the same as a choosy replica would only lose it.
+    fn may_displace(&self, placement: &Placement, replica: ReplicaId, rival: ReplicaId) -> bool {
+        let (own, theirs) = (placement.workload(replica), placement.workload(rival));
+        rival != replica && !(self.is_choosy && !own.prefer.is_empty() && own.prefer == theirs.prefer)
+    }
     pub fn to_depth(depth: usize) -> Self {
         Self { range: Range::default(), depth, evicts_below: None, is_choosy: false }
     }
@@ -49,7 +69,7 @@ impl Search<'_> {
         if self.is_spent() {
             return false;
         }
-        let start = self.state.mark();
+        let (start, before) = (self.state.mark(), self.state.score());
         let mut best = None;
         let breadth = HOSTS_TRIED[usize::from(!licence.range.barred.is_empty())];
         for host in self.hosts_to_clear(replica, licence, breadth) {
@@ -62,7 +82,8 @@ impl Search<'_> {
                 let (score, outcome) = (self.state.score(), self.state.outcome_since(start));
                 self.state.rollback(start);
                 // A short chain can't be bettered, and a long one is too dear to try again and again.
-                let is_enough = (outcome.len() <= 2 && licence.evicts_below.is_none()) || outcome.len() > 16;
+                let is_enough =
+                    score < before && ((outcome.len() <= 2 && licence.evicts_below.is_none()) || outcome.len() > 16);
                 if best.as_ref().is_none_or(|(best, _)| score < *best) {
                     best = Some((score, outcome));
                 }
@@ -83,7 +104,7 @@ impl Search<'_> {
         let must_stay = now.active && !placement.may_move(replica);
         let is_resize = |host| host == now.host && now.size != placement.row(replica).size;
         hosts.retain(|&host| {
-            !licence.range.barred.contains(&host) && (is_resize(host) || (host != now.host && !must_stay))
+            !licence.range.bars(placement, host) && (is_resize(host) || (host != now.host && !must_stay))
         });
         if hosts.len() > MOST_HOSTS_WEIGHED {
             self.dice.shuffle(&mut hosts);
@@ -93,7 +114,10 @@ impl Search<'_> {
             let (mut objections, mut shortage, mut obstacle) = (0, 0, "");
             for (kind, rule, strength) in state.rules.objectors(placement, replica, to) {
                 let rivals = rule.rivals(placement, replica, to);
-                if !rivals.iter().any(|&rival| rival != replica && placement.may_move(rival)) {
+                if !rivals
+                    .iter()
+                    .any(|&rival| licence.may_displace(placement, replica, rival) && placement.may_move(rival))
+                {
                     return None;
                 }
                 if kind.tier == Tier::Room {
@@ -164,7 +188,7 @@ impl Search<'_> {
             })
         };
         let before = objection(self.state);
-        let rivals = self.rivals(replica, to, |state| {
+        let rivals = self.rivals(replica, to, licence, |state| {
             let after = objection(state);
             if before.0 > 0 {
                 (before.0 - after.0) as f64 / before.0 as f64
@@ -172,15 +196,9 @@ impl Search<'_> {
                 (before.1 - after.1) as f64 / before.1 as f64
             }
         });
-        let onward = Licence {
-            range: Range { only: None, ..licence.range.barring(to.host) },
-            depth: licence.depth - 1,
-            evicts_below: None,
-            is_choosy: false,
-        };
         let mark = self.state.mark();
         for &rival in rivals.iter().take(RIVALS_TRIED) {
-            let work = self.sites.work;
+            let (work, onward) = (self.sites.work, licence.onward(&self.state.placement, replica, rival, to.host));
             let has_gone = match self.state.spot(rival).active {
                 true => self.hand_over(rival, |state| objection(state) < before) || self.settle(rival, &onward),
                 false => self.discard(rival),
@@ -198,12 +216,21 @@ impl Search<'_> {
 
     /// The rivals of the first objecting rule, best to displace first. `relief` gives the share of the objection
     /// that has gone.
-    fn rivals(&mut self, replica: ReplicaId, to: Spot, relief: impl Fn(&State) -> f64) -> Vec<ReplicaId> {
+    fn rivals(
+        &mut self,
+        replica: ReplicaId,
+        to: Spot,
+        licence: &Licence,
+        relief: impl Fn(&State) -> f64,
+    ) -> Vec<ReplicaId> {
         let placement = &self.state.placement;
         let objectors = self.state.rules.objectors(placement, replica, to);
         let Some((_, rule, _)) = objectors.min_by_key(|(kind, ..)| kind.tier == Tier::Room) else { return Vec::new() };
         let mut rivals = rule.rivals(placement, replica, to);
-        rivals.retain(|&rival| rival != replica && (placement.may_move(rival) || placement.spots[rival].leads));
+        rivals.retain(|&rival| {
+            licence.may_displace(placement, replica, rival)
+                && (placement.may_move(rival) || placement.spots[rival].leads)
+        });
         rivals.sort_unstable();
         if rivals.len() > RIVALS_WEIGHED {
             self.dice.shuffle(&mut rivals);

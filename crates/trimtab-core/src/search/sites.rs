@@ -23,13 +23,12 @@ const MOST_RANKINGS: usize = 50_000_000;
 pub(super) struct Range<'a> {
     pub only: Option<&'a [HostId]>,
     pub barred: SmallVec<[HostId; 4]>,
+    pub bars_empty_hosts: bool,
 }
 
 impl Range<'_> {
-    pub fn barring(&self, host: HostId) -> Self {
-        let mut range = self.clone();
-        range.barred.push(host);
-        range
+    pub fn bars(&self, placement: &Placement, host: HostId) -> bool {
+        self.barred.contains(&host) || (self.bars_empty_hosts && placement.residents(host).is_empty())
     }
 }
 
@@ -95,7 +94,7 @@ impl Sites {
         let appeal = self.appeal.cost(placement, replica, spot.leads);
         let mut best = None;
         let mut best_rank = None;
-        for &host in hosts.iter().filter(|&&host| host != now && !range.barred.contains(&host)) {
+        for &host in hosts.iter().filter(|&&host| host != now && !range.bars(placement, host)) {
             let needs_copy = placement.native(placement.partition(replica), host).is_none();
             let goal = (needs_copy, ordered(appeal(host)));
             if best.is_some_and(|((strain, best_goal), _)| strain == Strain::default() && best_goal < goal) {
@@ -129,7 +128,7 @@ impl Sites {
         let (now, spot) = (placement.spots[replica].host, placement.spot_on(replica, self.open[0]));
         let suits = |host: HostId| {
             let strain = || state.rules.strain(placement, replica, crate::state::Spot { host, ..spot });
-            host != now && !range.barred.contains(&host) && strain().is_some_and(|strain| strain <= good_enough)
+            host != now && !range.bars(placement, host) && strain().is_some_and(|strain| strain <= good_enough)
         };
         let is_vacated = |&other: &ReplicaId| {
             let (origin, spot) = (placement.origin(other), placement.spots[other]);

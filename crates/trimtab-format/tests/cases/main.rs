@@ -37,6 +37,11 @@ fn groups_tenants_claims_and_ranking() {
     run(include_str!("policy.yaml"));
 }
 
+#[test]
+fn the_finer_points_of_the_model() {
+    run(include_str!("model.yaml"));
+}
+
 fn run(file: &str) {
     // Otherwise a workload named `y` would be `true`.
     let options = serde_saphyr::options! { strict_booleans: true };

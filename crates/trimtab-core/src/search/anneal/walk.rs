@@ -62,8 +62,7 @@ pub(super) struct Walk<'a, const N: usize> {
 
 impl<'a, const N: usize> Walk<'a, N> {
     pub fn new(board: Board<'a, N>, seed: u64, options: &'a Options) -> Self {
-        let tolerance = board.state.model().policy.tolerance.max(0.01) as f32;
-        let (trifle, start) = (tolerance * tolerance / 100.0, board.state.mark());
+        let (trifle, start) = (crate::goals::trifle(board.state.model()) as f32, board.state.mark());
         let best = (Self::standing(&board, trifle), start);
         let compact_at = board.state.journal_len() + 4 * board.items.len() + 1024;
         Self { board, dice: Dice::new(seed), options, trials: 0, trifle, start, best, compact_at }

@@ -1,0 +1,113 @@
+//! Replicas that a rule won't let go alone: a group that stays together, or all that a full pool has on a host.
+
+use itertools::Itertools;
+
+use super::Search;
+use super::appeal::ordered;
+use crate::model::{HostId, LEADERS, ReplicaId, to_f64};
+use crate::rules::{Kind, Regrouping, Tier};
+use crate::state::Score;
+
+const HOSTS_WEIGHED: usize = 512;
+const HOSTS_TRIED: usize = 4;
+
+impl Search<'_> {
+    pub(super) fn needs_escort(&self, replica: ReplicaId) -> bool {
+        self.state.rules.of(self.state.placement.row(replica).workload).any(|(kind, _)| kind.regroups)
+    }
+
+    /// Sends a replica, and those that must go with it, to whichever of `hosts` scores best, or of all open hosts.
+    /// That may still be worse than staying. Returns whether any host would have them.
+    pub(super) fn escort(&mut self, replica: ReplicaId, hosts: Option<&[HostId]>) -> bool {
+        if !self.needs_escort(replica) || self.is_spent() {
+            return false;
+        }
+        let start = self.state.mark();
+        let mut best: Option<(Score, _)> = None;
+        for regrouping in self.escorts(replica, hosts) {
+            self.budget = self.budget.saturating_sub(16 * regrouping.lift.len());
+            self.carry_out(&regrouping, None);
+            let (score, outcome) = (self.state.score(), self.state.outcome_since(start));
+            if !outcome.is_empty() && best.as_ref().is_none_or(|(best, _)| score < *best) {
+                best = Some((score, outcome));
+            }
+            self.state.rollback(start);
+        }
+        best.map(|(_, outcome)| self.state.set_all(&outcome)).is_some()
+    }
+
+    /// The ways to the best hosts among those that only a rule with an escort objects to, or capacity.
+    fn escorts(&mut self, replica: ReplicaId, hosts: Option<&[HostId]>) -> Vec<Regrouping> {
+        let mut hosts = hosts.unwrap_or(&self.sites.open).to_vec();
+        if hosts.len() > HOSTS_WEIGHED {
+            self.dice.shuffle(&mut hosts);
+            hosts.truncate(HOSTS_WEIGHED);
+        }
+        self.budget = self.budget.saturating_sub(hosts.len());
+        let (rules, placement) = (&self.state.rules, &self.state.placement);
+        let appeal = self.sites.appeal.cost(placement, replica, false);
+        let weigh = |host: HostId| {
+            let to = placement.spot_on(replica, host);
+            let stands_firm = |kind: Kind| kind.tier != Tier::Room && !(kind.regroups && kind.tier.is_hard());
+            let strain = rules.strain_of(placement, replica, to, stands_firm)?;
+            rules.objectors(placement, replica, to).find(|(kind, ..)| kind.regroups)?;
+            let size: f64 = placement.model.capacity[host].iter().skip(LEADERS).map(|&amount| to_f64(amount)).sum();
+            Some((
+                rules.shortage(placement, replica, to)? > 0,
+                strain,
+                ordered(appeal(host)),
+                ordered(-size as f32),
+                host,
+            ))
+        };
+        let others = hosts.into_iter().filter(|&host| host != placement.spots[replica].host);
+        let escort_to = |host| {
+            let mut objectors = rules.objectors(placement, replica, placement.spot_on(replica, host));
+            objectors.find_map(|(_, rule, _)| rule.escort(placement, replica, host))
+        };
+        others.filter_map(weigh).sorted().filter_map(|(.., host)| escort_to(host)).take(HOSTS_TRIED).collect()
+    }
+
+    /// Moves parties for the goal's sake, for as long as that gains more than a trifle for each move.
+    pub(super) fn escort_toward_goal(&mut self) {
+        const MOST_PASSES: usize = 8;
+        let trifle = self.state.gauge.trifle(self.state.model());
+        // At first, parties leave only hosts that are the better for it. Filling others may then take more.
+        for pass in 0..MOST_PASSES {
+            let (before, spares_source) = (self.state.score(), pass < 2);
+            for replica in self.party_leaders() {
+                let (score, source) = (self.state.score(), self.state.spot(replica).host);
+                let distance = self.state.gauge.part(source);
+                if spares_source && distance == 0 {
+                    continue;
+                }
+                self.attempt(|search| {
+                    score.goal > 0 && search.escort(replica, None) && {
+                        let after = search.state.score();
+                        after.goal == 0 || score.goal - after.goal > trifle * i128::from(after.moves - score.moves)
+                    }
+                });
+            }
+            if (self.state.score() == before && !spares_source) || self.options.should_stop() {
+                break;
+            }
+        }
+    }
+
+    /// One replica of each workload on each host in service, among those that may need an escort.
+    fn party_leaders(&self) -> Vec<ReplicaId> {
+        let placement = &self.state.placement;
+        let replicas = placement.model.workloads.ids().flat_map(|workload| {
+            let replicas = placement.replicas_of(workload);
+            replicas.clone().next().filter(|&first| self.needs_escort(first)).map(|_| replicas).into_iter().flatten()
+        });
+        let may_go = |&replica: &ReplicaId| {
+            let spot = placement.spots[replica];
+            spot.active && placement.is_in_service(spot.host) && placement.may_move(replica)
+        };
+        replicas
+            .filter(may_go)
+            .unique_by(|&replica| (placement.spots[replica].host, placement.row(replica).workload))
+            .collect()
+    }
+}

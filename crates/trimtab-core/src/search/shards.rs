@@ -1,0 +1,162 @@
+//! Balancing in shards. A large cluster is dealt into shards that each look like the whole, and they are balanced
+//! apart, on all cores and within the processor's cache.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use itertools::Itertools;
+
+use super::anneal::{Job, Targets};
+use super::appeal::ordered;
+use super::balance::approach;
+use super::sites::Range;
+use super::{Search, crew};
+use crate::goals::Bands;
+use crate::model::{HostId, PartitionId, ReplicaId, Table, to_f64};
+use crate::rules::Tier;
+use crate::state::{Mark, Spot, State};
+
+/// How far into their cooling shards are joined.
+const JOIN: f32 = 0.5;
+
+impl Search<'_> {
+    /// Two shards that move replicas of one partition may clash, and one must then give way. So they cool freely
+    /// at first, and once joined they finish with each partition left to one shard. Returns whether that helped.
+    pub(super) fn balance_in_shards(&mut self, bands: &Bands, pool: &[HostId], count: usize) -> bool {
+        let shards = deal(self.state, bands, pool, count);
+        let turns: Vec<_> = (0..count).map(|shard| (shard, self.dice.seed())).collect();
+        let (options, trials, done) = (self.options, self.trials_per_move(), AtomicUsize::new(0));
+        let (start, before) = (self.state.mark(), self.state.score());
+        self.gather(&shards);
+        let job = |shard: usize, seed| {
+            options.report("balancing", done.fetch_add(1, Ordering::Relaxed), 2 * count);
+            Job::new(&shards[shard], Targets::Bands(bands), seed, options)
+        };
+        let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
+            let (start, job) = (state.mark(), job(shard, seed));
+            let excuses = approach(&job, state);
+            if excuses.is_some() {
+                Job { excuses: excuses.as_ref(), ..job }.trim(state, trials, 0.0..JOIN);
+            }
+            (state.outcome_since(start), excuses)
+        });
+        outcomes.iter().for_each(|(outcome, _)| self.join(outcome));
+        let keepers = self.keepers(&shards);
+        let roster = self.state.placement.roster.clone();
+        let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
+            let (start, job) = (state.mark(), job(shard, !seed));
+            let is_free = |replica| keepers[roster.partition[replica]] == shard;
+            if let Some(excuses) = &outcomes[shard].1 {
+                Job { excuses: Some(excuses), is_free: Some(&is_free), ..job }.trim(state, trials, JOIN..1.0);
+            }
+            state.outcome_since(start)
+        });
+        outcomes.iter().for_each(|outcome| self.join(outcome));
+        self.shuffle_to_fit(pool, 200 * pool.len());
+        let is_joined = self.state.score() <= before;
+        if !is_joined {
+            self.state.rollback(start);
+        }
+        is_joined
+    }
+
+    /// Brings each replica that a repair has moved into the shard of the host that it left, so that it can still go
+    /// back, and a better one leave in its stead.
+    fn gather(&mut self, shards: &[Vec<HostId>]) {
+        const HOSTS_TRIED: usize = 64;
+        let shard_of = shard_of(self.state, shards);
+        for (replica, origin) in self.state.changes_since(Mark::START).into_iter().filter(|(_, origin)| origin.active) {
+            let spot = self.state.spot(replica);
+            let Some(shard) = shard_of[origin.host].filter(|&shard| spot.active && shard_of[spot.host] != Some(shard))
+            else {
+                continue;
+            };
+            let is_neutral =
+                |&host: &HostId| self.state.placement.native(self.state.placement.partition(replica), host).is_none();
+            let hosts: Vec<_> =
+                (0..HOSTS_TRIED).filter_map(|_| self.dice.pick(&shards[shard])).filter(is_neutral).collect();
+            if let Some(host) = self.sites.best(self.state, replica, &Range { only: Some(&hosts), ..Range::default() })
+            {
+                let (mark, before) = (self.state.mark(), self.state.score());
+                self.state.set(replica, Spot { host, ..spot });
+                if self.state.score().without_goal() > before.without_goal() {
+                    self.state.rollback(mark);
+                }
+            }
+        }
+    }
+
+    /// The one shard that may change each partition: one that holds a moved replica of it, if any does.
+    fn keepers(&mut self, shards: &[Vec<HostId>]) -> Table<PartitionId, usize> {
+        let placement = &self.state.placement;
+        let shard_of = shard_of(self.state, shards);
+        let mut keeper = |partition| {
+            let spots = placement.spots_of(partition).iter().zip(placement.origins_of(partition));
+            let candidates = spots.filter(|(spot, _)| spot.active).filter_map(|(spot, origin)| {
+                Some((spot.host != origin.host, self.dice.below(1 << 16), shard_of[spot.host]?))
+            });
+            candidates.max().map_or(0, |(.., shard)| shard)
+        };
+        placement.model.partitions.ids().map(&mut keeper).collect()
+    }
+
+    /// Takes over a shard's changes, but for those that clash with an earlier shard's.
+    fn join(&mut self, outcome: &[(ReplicaId, Spot)]) {
+        let (start, rules) = (self.state.mark(), self.state.score().rules());
+        let earlier: Vec<_> = outcome.iter().map(|&(replica, _)| (replica, self.state.spot(replica))).collect();
+        self.state.set_all(outcome);
+        let roster = self.state.placement.roster.clone();
+        for earlier in earlier.chunk_by(|left, right| roster.partition[left.0] == roster.partition[right.0]) {
+            let (mark, clashed) = (self.state.mark(), self.state.score().rules());
+            let offends = |&(replica, _): &_| {
+                self.state.rules.offence(&self.state.placement, replica, |tier| tier != Tier::Room).is_some()
+            };
+            if clashed > rules && earlier.iter().any(offends) {
+                self.state.set_all(earlier);
+                if self.state.score().rules() >= clashed {
+                    self.state.rollback(mark);
+                }
+            }
+        }
+        if self.state.score().rules() > rules {
+            self.state.rollback(start);
+        }
+    }
+}
+
+fn shard_of(state: &State, shards: &[Vec<HostId>]) -> Table<HostId, Option<usize>> {
+    let mut shard_of = Table::filled(state.model().hosts.len(), None);
+    shards.iter().enumerate().for_each(|(shard, hosts)| hosts.iter().for_each(|&host| shard_of[host] = Some(shard)));
+    shard_of
+}
+
+/// Deals hosts out so that each shard has the same sizes of host, and is as full as the whole in every resource.
+fn deal(state: &State, bands: &Bands, pool: &[HostId], count: usize) -> Vec<Vec<HostId>> {
+    let band = |host, resource| bands.band(host, resource);
+    let unit: Vec<f64> = (bands.resources.iter())
+        .map(|&resource| pool.iter().map(|&host| band(host, resource).per_share).sum::<f64>() / pool.len() as f64)
+        .collect();
+    let excess = |host: HostId| -> Vec<f64> {
+        let lanes = bands.resources.iter().zip(&unit).map(|(&resource, unit)| match band(host, resource).per_share {
+            0.0 => 0.0,
+            per_share => (to_f64(state.placement.load[host][resource]) - 1.0 / per_share) * unit,
+        });
+        lanes.collect()
+    };
+    let by_excess = pool
+        .iter()
+        .map(|&host| (excess(host), host))
+        .sorted_by_cached_key(|(excess, _)| ordered(excess.iter().sum::<f64>() as f32));
+    let mut shards = vec![(vec![0.0; unit.len()], Vec::new()); count];
+    // Each shard takes one of every hand of alike hosts: the one that best offsets what it has.
+    for hand in &by_excess.chunks(count) {
+        let mut waiting: Vec<usize> = (0..count).collect();
+        for (excess, host) in hand {
+            let alignment = |shard: usize| shards[shard].0.iter().zip(&excess).map(|(sum, own)| sum * own).sum::<f64>();
+            let turn = waiting.iter().position_min_by_key(|&shard| ordered(alignment(shard) as f32)).unwrap_or(0);
+            let (sums, hosts) = &mut shards[waiting.swap_remove(turn)];
+            sums.iter_mut().zip(&excess).for_each(|(sum, own)| *sum += own);
+            hosts.push(host);
+        }
+    }
+    shards.into_iter().map(|(_, hosts)| hosts.into_iter().sorted().collect()).collect()
+}
