@@ -88,8 +88,15 @@ impl Planner {
             let (course, terms) = (search::chart(state, options), state.rules.terms.clone());
             let cut_short = options.should_stop();
             options.report("checking", 0, 1);
-            let (waves, outcome) = self.first_safe(&course).map_err(PlanError::Refused)?;
-            Ok(self.account(waves, outcome, &terms, &spares, cut_short))
+            let of_the_start = || Summary {
+                imbalance_before: measures::imbalance(self.model(), &self.layout, &spares),
+                fingerprint: self.fingerprint(),
+                cut_short,
+                ..Summary::default()
+            };
+            let (checked, summary) = rayon::join(|| self.first_safe(&course), of_the_start);
+            let (waves, outcome) = checked.map_err(PlanError::Refused)?;
+            Ok(self.account(waves, outcome, &terms, &spares, summary))
         })?
     }
 
@@ -138,7 +145,7 @@ impl Planner {
         outcome: Outcome,
         terms: &Terms,
         spares: &[HostId],
-        cut_short: bool,
+        summary: Summary,
     ) -> Plan {
         let (model, start, end) = (self.model(), &self.layout, &outcome.layout);
         let Findings { status, mut unplaced, violations } = outcome.findings;
@@ -165,12 +172,11 @@ impl Planner {
                 waves: waves.len(),
                 move_cost: Quantity(outcome.move_cost),
                 move_cost_bound: Quantity(bound),
-                imbalance_before: measures::imbalance(model, start, spares),
+
                 imbalance_after,
                 hosts_used: measures::hosts_used(model, end),
                 divergence: measures::divergence(model, start, end),
-                fingerprint: fingerprint(model, start),
-                cut_short,
+                ..summary
             }
         };
         let (summary, assignment) = rayon::join(summarise, || end.named(model));

@@ -30,11 +30,11 @@ impl Search<'_> {
         let is_mostly_well = |state: &State, share: usize| {
             pool.iter().filter(|&&host| is_troubled(state, bands, host)).count() * share < pool.len()
         };
-        let allowance = self.state.allowance;
+
         let shards = (pool.len() / SHARD_HOSTS) & !1;
         // A cap is spent on the best moves of the whole cluster, so it can't be shared out beforehand.
         let is_split = shards > 0
-            && !(allowance.caps_moves() && allowance.has_room(&self.state.score()))
+            && (self.options.repair_only || !self.state.allowance.caps_moves())
             && !is_mostly_well(self.state, 40);
         let is_trimmed = is_split && self.balance_in_shards(bands, pool, shards);
         let troubled: Vec<_> = pool.iter().copied().filter(|&host| is_troubled(self.state, bands, host)).collect();

@@ -3,6 +3,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
 use super::anneal::{Job, Targets};
@@ -11,7 +12,7 @@ use super::balance::approach;
 use super::sites::Range;
 use super::{Search, crew};
 use crate::goals::Bands;
-use crate::model::{HostId, PartitionId, ReplicaId, Table, to_f64};
+use crate::model::{HostId, Id, PartitionId, ReplicaId, Table, to_f64};
 use crate::rules::Tier;
 use crate::state::{Mark, Spot, State};
 
@@ -31,8 +32,12 @@ impl Search<'_> {
             options.report("balancing", done.fetch_add(1, Ordering::Relaxed), 2 * count);
             Job::new(&shards[shard], Targets::Bands(bands), seed, options)
         };
+        // With nothing to spend, no shard may use what another saves.
+        let movers: FixedBitSet =
+            self.state.changes_since(Mark::START).iter().map(|(replica, _)| replica.index()).collect();
+        let may_change = |replica: ReplicaId| !options.repair_only || movers.contains(replica.index());
         let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
-            let (start, job) = (state.mark(), job(shard, seed));
+            let (start, job) = (state.mark(), Job { is_free: Some(&may_change), ..job(shard, seed) });
             let excuses = approach(&job, state);
             if excuses.is_some() {
                 Job { excuses: excuses.as_ref(), ..job }.trim(state, trials, 0.0..JOIN);
@@ -44,7 +49,7 @@ impl Search<'_> {
         let roster = self.state.placement.roster.clone();
         let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
             let (start, job) = (state.mark(), job(shard, !seed));
-            let is_free = |replica| keepers[roster.partition[replica]] == shard;
+            let is_free = |replica| keepers[roster.partition[replica]] == shard && may_change(replica);
             if let Some(excuses) = &outcomes[shard].1 {
                 Job { excuses: Some(excuses), is_free: Some(&is_free), ..job }.trim(state, trials, JOIN..1.0);
             }

@@ -52,6 +52,7 @@ pub(super) struct Walk<'a, const N: usize> {
     dice: Dice,
     options: &'a Options,
     trials: usize,
+    idle_changes: usize,
     /// The least that a move must lower the excess by, short of reaching the range.
     trifle: f32,
     start: Mark,
@@ -65,7 +66,7 @@ impl<'a, const N: usize> Walk<'a, N> {
         let (trifle, start) = (crate::goals::trifle(board.state.model()) as f32, board.state.mark());
         let best = (Self::standing(&board, trifle), start);
         let compact_at = board.state.journal_len() + 4 * board.items.len() + 1024;
-        Self { board, dice: Dice::new(seed), options, trials: 0, trifle, start, best, compact_at }
+        Self { board, dice: Dice::new(seed), options, trials: 0, idle_changes: 0, trifle, start, best, compact_at }
     }
 
     /// Goes back to the best state seen, and returns the trials made.
@@ -122,11 +123,21 @@ impl<'a, const N: usize> Walk<'a, N> {
             };
             if let Some((cost, change)) = proposal
                 && cost < pace.temperature * lenience[self.dice.below(lenience.len())] - 1e-12
+                && (cost != 0.0 || until_in_range || self.may_idle())
                 && self.board.make(change, pace.may_overfill)
             {
                 self.note_progress();
             }
         }
+    }
+
+    /// Changes that gain and lose nothing open the way for others, but may abound, and making one takes as long as
+    /// several trials. So they are rationed.
+    fn may_idle(&mut self) -> bool {
+        const TRIALS_PER_IDLE_CHANGE: usize = 12;
+        let may = self.idle_changes * TRIALS_PER_IDLE_CHANGE < self.trials;
+        self.idle_changes += usize::from(may);
+        may
     }
 
     /// Raises the weights of what is out of range, and lowers the others toward `floor`.
