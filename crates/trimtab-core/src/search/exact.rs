@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::Search;
 use super::appeal::ordered;
 use crate::model::{Amount, HostId, PartitionId, ReplicaId, Table};
+use crate::rules::Tier;
 use crate::state::{Mark, Score, Spot, State};
 use crate::waves;
 
@@ -34,6 +35,11 @@ impl Search<'_> {
         self.state.model().hosts.len() <= MOST_HOSTS && self.state.spots().len() <= MOST_REPLICAS
     }
 
+    /// How many nodes a pass may visit: more where that may well be all of them.
+    fn nodes(&self) -> usize {
+        if self.state.model().hosts.len() <= 6 && self.state.spots().len() <= 12 { 300_000 } else { 30_000 }
+    }
+
     /// Looks for a better assignment than this one or the one at `fallback`, which is known to be reachable.
     pub(super) fn search_exhaustively(&mut self, view: View, fallback: Mark) {
         let start = self.state.mark();
@@ -55,7 +61,7 @@ impl Search<'_> {
         let best = self.state.spots().clone();
         best.ids().for_each(|replica| self.state.set(replica, Spot::NOWHERE));
         let stages = stages(self.state, &partitions);
-        let (nodes, hosts) = (self.scaled(60_000), self.sites.open.clone());
+        let (nodes, hosts) = (self.scaled(self.nodes()), self.sites.open.clone());
         let mut tree = Tree {
             state: self.state,
             hosts,
@@ -175,6 +181,15 @@ impl Tree<'_> {
         for spot in self.spots_for(replica, differences > 0) {
             if self.nodes == 0 {
                 return;
+            }
+            if spot.is_placed()
+                && self
+                    .state
+                    .rules
+                    .strain_of(&self.state.placement, replica, spot, |kind| kind.tier == Tier::Room)
+                    .is_none()
+            {
+                continue;
             }
             self.nodes -= 1;
             self.state.set(replica, spot);

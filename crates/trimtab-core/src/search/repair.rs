@@ -72,7 +72,6 @@ impl Search<'_> {
             self.meet(&mut needs, &Licence::to_depth(depth));
         }
         if !needs.is_empty() && self.state.model().workloads.iter().any(|workload| workload.claim < claim) {
-            self.renew_budget();
             for depth in 1..=2 {
                 self.meet(&mut needs, &Licence { evicts_below: Some(claim), ..Licence::to_depth(depth) });
             }
@@ -133,6 +132,7 @@ impl Search<'_> {
     fn meet(&mut self, needs: &mut Vec<ReplicaId>, licence: &Licence) {
         // Alike partitions fail alike, which saves trying thousands of them on a full cluster.
         let mut failed = FxHashSet::default();
+        self.renew_budget();
         let (total, mut done) = (needs.len(), 0);
         needs.retain(|&need| {
             done += 1;
@@ -162,6 +162,7 @@ impl Search<'_> {
     /// Mends the breaches of some tiers, by moving first the replicas that do the most good for their cost.
     fn mend(&mut self, tiers: fn(Tier) -> bool) {
         for depth in 0..=2 {
+            self.renew_budget();
             let offenders = self.state.rules.offenders(&self.state.placement, tiers);
             let licence = Licence { is_choosy: depth > 0 && tiers(Tier::Soft), ..Licence::to_depth(depth) };
             let offenders = self.most_useful_first(offenders);

@@ -7,7 +7,7 @@ use super::appeal::{Appeal, ordered};
 use super::dice::Dice;
 use crate::Goal;
 use crate::goals::Ranking;
-use crate::model::{HostId, Owner, ReplicaId, WorkloadId};
+use crate::model::{Amount, Grid, HostId, Owner, ReplicaId, WorkloadId};
 use crate::rules::Strain;
 use crate::state::{Placement, State};
 
@@ -40,6 +40,7 @@ pub(super) struct Sites {
     /// How many hosts have been looked at.
     pub work: usize,
     ranking: Ranking,
+    first_load: Grid<HostId, Amount>,
     /// For workloads that fences treat alike, the hosts worth sampling.
     shortlists: FxHashMap<(usize, Owner), Vec<HostId>>,
     /// The least strain that each workload found when every host was last looked at. A sample need do no better.
@@ -56,6 +57,7 @@ impl Sites {
             freed: FxHashSet::default(),
             work: 0,
             ranking: Ranking::new(model),
+            first_load: placement.load.clone(),
             shortlists: FxHashMap::default(),
             best_possible: FxHashMap::default(),
             dice: Dice::new(seed),
@@ -96,7 +98,7 @@ impl Sites {
         let mut best_rank = None;
         for &host in hosts.iter().filter(|&&host| host != now && !range.bars(placement, host)) {
             let needs_copy = placement.native(placement.partition(replica), host).is_none();
-            let goal = (needs_copy, ordered(appeal(host)));
+            let goal = (needs_copy, needs_copy && self.must_wait(placement, replica, host), ordered(appeal(host)));
             if best.is_some_and(|((strain, best_goal), _)| strain == Strain::default() && best_goal < goal) {
                 continue;
             }
@@ -116,6 +118,13 @@ impl Sites {
             }
         }
         best.map(|((strain, _), host)| (host, strain))
+    }
+
+    /// Whether a move would fit only once others have left the host, which takes a wave more and risks a deadlock.
+    fn must_wait(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> bool {
+        let room = placement.model.limit[host].iter().zip(&self.first_load[host]);
+        let mut sizes = placement.model.sizes[placement.row(replica).size].iter().zip(room);
+        placement.origin(replica).active && sizes.any(|(&size, (limit, load))| size > 0 && load + size > *limit)
     }
 
     fn shortlist_key(state: &State, replica: ReplicaId) -> (usize, Owner) {

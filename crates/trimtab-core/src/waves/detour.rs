@@ -28,11 +28,19 @@ impl Scheduler<'_> {
         let movers = pending.iter().copied().filter(is_moving).filter(|replica| cost(replica).0 < MOST_DETOURS);
         let movers: Vec<_> = movers.sorted_by_cached_key(cost).collect();
         let awaited: FxHashSet<_> = pending.iter().map(|&replica| self.target[replica].host).collect();
-        for ring in self.rings(&movers) {
-            movers.iter().filter(|mover| ring.contains(mover)).any(|&mover| self.step_aside(mover, &ring, &awaited));
+        // In a short plan one detour may well free every ring, so they are taken one at a time.
+        let rings_at_once = if pending.len() > MOST_TRIED { usize::MAX } else { 0 };
+        for ring in self.rings(&movers).into_iter().take(rings_at_once) {
+            movers
+                .iter()
+                .filter(|mover| ring.contains(mover))
+                .any(|&mover| self.step_aside(mover, &ring, &awaited, false));
         }
-        if self.wave.strides.is_empty() && pending.len() > 1 {
-            movers.iter().take(MOST_TRIED).any(|&mover| self.step_aside(mover, &pending, &awaited));
+        // A host that must lose several replicas for one to fit shows no gain from the first.
+        for is_patient in [false, true] {
+            if self.wave.strides.is_empty() && pending.len() > 1 {
+                movers.iter().take(MOST_TRIED).any(|&mover| self.step_aside(mover, &pending, &awaited, is_patient));
+            }
         }
     }
 
@@ -57,7 +65,13 @@ impl Scheduler<'_> {
 
     /// Moves a replica to a host that can take it now, where that helps one of those `waiting`. It prefers a host
     /// that nothing else waits for.
-    fn step_aside(&mut self, replica: ReplicaId, waiting: &[ReplicaId], awaited: &FxHashSet<HostId>) -> bool {
+    fn step_aside(
+        &mut self,
+        replica: ReplicaId,
+        waiting: &[ReplicaId],
+        awaited: &FxHashSet<HostId>,
+        is_patient: bool,
+    ) -> bool {
         let placement = &self.state.placement;
         let (partition, action) = (placement.partition(replica), Action::Move { from: placement.spots[replica].host });
         let is_neutral = |&host: &HostId| {
@@ -82,9 +96,9 @@ impl Scheduler<'_> {
             self.state.set(replica, spot);
             let after = self.obstacles(&others);
             self.state.rollback(mark);
-            // A host that must lose several replicas for one to fit shows no gain from the first.
             after < before
-                || (after == before
+                || (is_patient
+                    && after == before
                     && others.iter().any(|&other| self.target[other].host == self.state.spot(replica).host))
         };
         let Some(aside) = spots.into_iter().find(helps) else { return false };

@@ -5,8 +5,10 @@
 
 mod detour;
 mod pairing;
+mod precedence;
 mod queues;
 
+use precedence::Precedence;
 use queues::Queues;
 
 use crate::HostState;
@@ -71,7 +73,9 @@ pub(crate) fn schedule(state: &mut State) -> Schedule {
     state.rollback(Mark::START);
     pairing::pair_up(state, &mut target, &changed);
     let queues = Queues::new(&state.placement, &target, &changed);
-    let mut scheduler = Scheduler { state, target, queues, wave: Wave::default(), schedule: Schedule::default() };
+    let precedence = Precedence::new(&state.placement, &target, &changed);
+    let mut scheduler =
+        Scheduler { state, target, queues, precedence, wave: Wave::default(), schedule: Schedule::default() };
     while scheduler.run_wave() {}
     scheduler.schedule.stuck = scheduler.queues.pending();
     scheduler.schedule
@@ -123,6 +127,7 @@ struct Scheduler<'a> {
     state: &'a mut State,
     target: Table<ReplicaId, Spot>,
     queues: Queues,
+    precedence: Precedence,
     wave: Wave,
     schedule: Schedule,
 }
@@ -143,9 +148,15 @@ struct Wave {
 impl Scheduler<'_> {
     /// Whether there was anything that could be done.
     fn run_wave(&mut self) -> bool {
-        let mut queues = std::mem::take(&mut self.queues);
-        queues.offer(self);
-        self.queues = queues;
+        self.start_what_can();
+        if self.wave.strides.is_empty() && !self.precedence.is_empty() {
+            // Those that were let go first wait for more than room, so perhaps for the very steps that yielded.
+            self.take_detours();
+            if self.wave.strides.is_empty() {
+                self.precedence = Precedence::default();
+                self.start_what_can();
+            }
+        }
         if self.wave.strides.is_empty() {
             self.take_detours();
         }
@@ -165,6 +176,12 @@ impl Scheduler<'_> {
         is_any
     }
 
+    fn start_what_can(&mut self) {
+        let mut queues = std::mem::take(&mut self.queues);
+        queues.offer(self);
+        self.queues = queues;
+    }
+
     fn is_saturated(&self, host: HostId) -> bool {
         let throttle = self.state.model().policy.throttle;
         throttle.per_wave.is_some_and(|most| self.wave.copies >= most)
@@ -174,7 +191,10 @@ impl Scheduler<'_> {
     /// Starts a replica's next step if that is safe. Returns whether it need wait no longer.
     fn advance(&mut self, replica: ReplicaId) -> bool {
         let step = next_step(&self.state.placement, replica, self.target[replica]);
-        step.is_none_or(|(action, to)| self.start(replica, action, to))
+        step.is_none_or(|(action, to)| {
+            let is_arrival = matches!(action, Action::Add | Action::Move { .. });
+            !(is_arrival && self.precedence.must_yield(replica, to.host)) && self.start(replica, action, to)
+        })
     }
 
     fn may_start(&self, replica: ReplicaId, action: Action, to: Spot) -> bool {
@@ -209,6 +229,7 @@ impl Scheduler<'_> {
         let (partition, copying) = (placement.partition(replica), copying_hosts(placement, replica, action, to.host));
         let host = if action == Action::Drop { placement.spots[replica].host } else { to.host };
         self.wave.strides.push(Stride { partition, action, host });
+        self.precedence.release(replica, self.target[replica].host);
         self.wave.busy.insert(partition, action == Action::Add);
         self.wave.copies += u32::from(copying[0].is_some());
         copying.into_iter().flatten().for_each(|host| *self.wave.copies_by_host.entry(host).or_default() += 1);
