@@ -90,7 +90,7 @@ impl Scheduler<'_> {
         };
         let others = waiting.iter().copied().filter(|&other| other != replica);
         let others: Vec<_> = others.sorted_by_key(|other| !is_near(other)).take(MOST_TRIED).collect();
-        let before = self.obstacles(&others);
+        let (before, wanted) = (self.obstacles(&others), self.passed_over + 1);
         let helps = |&spot: &Spot| {
             let mark = self.state.mark();
             self.state.set(replica, spot);
@@ -101,7 +101,12 @@ impl Scheduler<'_> {
                     && after == before
                     && others.iter().any(|&other| self.target[other].host == self.state.spot(replica).host))
         };
-        let Some(aside) = spots.into_iter().find(helps) else { return false };
+        let helpful: Vec<_> = spots.into_iter().filter(helps).take(wanted).collect();
+        let Some(&aside) = helpful.get(self.passed_over) else {
+            self.passed_over -= helpful.len();
+            return false;
+        };
+        self.passed_over = 0;
         self.schedule.detour_cost += self.state.model().cost_of_moving(partition);
         self.schedule.detoured.push(replica);
         self.queues.remove(replica);

@@ -69,13 +69,46 @@ pub(crate) fn schedule(state: &mut State) -> Schedule {
     if let Some(wave) = births(&state.placement, &changed) {
         return Schedule { waves: [wave].into_iter().filter(|wave| !wave.is_empty()).collect(), ..Schedule::default() };
     }
-    let mut target = state.spots().clone();
+    let target = state.spots().clone();
+    if changed.len() > SHORT_PLAN || target.len() > SHORT_PLAN * SHORT_PLAN {
+        return act_out(state, target, &changed, 0);
+    }
+    let mut best = act_out(state, target.clone(), &changed, 0);
+    // Which replica steps aside first, and where to, decides how many more must. A short plan can try them all.
+    let is_improvable = |schedule: &Schedule| schedule.detoured.len() > usize::from(schedule.stuck.is_empty());
+    if is_improvable(&best) {
+        let mut reached = state.outcome_since(Mark::START);
+        for passed_over in 1..SHORT_PLAN {
+            let other = act_out(state, target.clone(), &changed, passed_over);
+            let is_exhausted = other.detoured.is_empty();
+            if (other.stuck.len(), other.detour_cost) < (best.stuck.len(), best.detour_cost) {
+                (best, reached) = (other, state.outcome_since(Mark::START));
+            }
+            if is_exhausted || !is_improvable(&best) {
+                break;
+            }
+        }
+        state.rollback(Mark::START);
+        state.set_all(&reached);
+    }
+    best
+}
+
+const SHORT_PLAN: usize = 12;
+
+/// One try, which passes over so many of the detours that it could take first.
+fn act_out(
+    state: &mut State,
+    mut target: Table<ReplicaId, Spot>,
+    changed: &[ReplicaId],
+    passed_over: usize,
+) -> Schedule {
     state.rollback(Mark::START);
-    pairing::pair_up(state, &mut target, &changed);
-    let queues = Queues::new(&state.placement, &target, &changed);
-    let precedence = Precedence::new(&state.placement, &target, &changed);
-    let mut scheduler =
-        Scheduler { state, target, queues, precedence, wave: Wave::default(), schedule: Schedule::default() };
+    pairing::pair_up(state, &mut target, changed);
+    let queues = Queues::new(&state.placement, &target, changed);
+    let precedence = Precedence::new(&state.placement, &target, changed);
+    let (wave, schedule) = Default::default();
+    let mut scheduler = Scheduler { state, target, queues, precedence, passed_over, wave, schedule };
     while scheduler.run_wave() {}
     scheduler.schedule.stuck = scheduler.queues.pending();
     scheduler.schedule
@@ -128,6 +161,8 @@ struct Scheduler<'a> {
     target: Table<ReplicaId, Spot>,
     queues: Queues,
     precedence: Precedence,
+    /// How many more detours to pass over.
+    passed_over: usize,
     wave: Wave,
     schedule: Schedule,
 }
