@@ -71,23 +71,25 @@ pub(crate) fn schedule(state: &mut State) -> Schedule {
     }
     let target = state.spots().clone();
     if changed.len() > SHORT_PLAN || target.len() > SHORT_PLAN * SHORT_PLAN {
-        return act_out(state, target, &changed, 0);
+        return act_out(state, target, &changed, None);
     }
-    let mut best = act_out(state, target.clone(), &changed, 0);
     // Which replica steps aside first, and where to, decides how many more must. A short plan can try them all.
-    let is_improvable = |schedule: &Schedule| schedule.detoured.len() > usize::from(schedule.stuck.is_empty());
-    if is_improvable(&best) {
-        let mut reached = state.outcome_since(Mark::START);
-        for passed_over in 1..SHORT_PLAN {
-            let other = act_out(state, target.clone(), &changed, passed_over);
-            let is_exhausted = other.detoured.is_empty();
-            if (other.stuck.len(), other.detour_cost) < (best.stuck.len(), best.detour_cost) {
-                (best, reached) = (other, state.outcome_since(Mark::START));
-            }
-            if is_exhausted || !is_improvable(&best) {
-                break;
-            }
+    let mut best = act_out(state, target.clone(), &changed, None);
+    let mut reached = state.outcome_since(Mark::START);
+    for passed_over in 0..SHORT_PLAN {
+        if best.stuck.is_empty() && best.detoured.len() <= usize::from(passed_over > 2) {
+            break;
         }
+        let other = act_out(state, target.clone(), &changed, Some(passed_over));
+        let is_exhausted = other.detoured.is_empty();
+        if (other.stuck.len(), other.detour_cost) < (best.stuck.len(), best.detour_cost) {
+            (best, reached) = (other, state.outcome_since(Mark::START));
+        }
+        if is_exhausted {
+            break;
+        }
+    }
+    if state.outcome_since(Mark::START) != reached {
         state.rollback(Mark::START);
         state.set_all(&reached);
     }
@@ -96,18 +98,18 @@ pub(crate) fn schedule(state: &mut State) -> Schedule {
 
 const SHORT_PLAN: usize = 12;
 
-/// One try, which passes over so many of the detours that it could take first.
+/// One try. A retry keeps the room of adds free for detours, and passes over so many of the first that it finds.
 fn act_out(
     state: &mut State,
     mut target: Table<ReplicaId, Spot>,
     changed: &[ReplicaId],
-    passed_over: usize,
+    retry: Option<usize>,
 ) -> Schedule {
     state.rollback(Mark::START);
     pairing::pair_up(state, &mut target, changed);
     let queues = Queues::new(&state.placement, &target, changed);
-    let precedence = Precedence::new(&state.placement, &target, changed);
-    let (wave, schedule) = Default::default();
+    let precedence = Precedence::new(&state.placement, &target, changed, retry.is_some());
+    let (passed_over, wave, schedule) = (retry.unwrap_or(0), Wave::default(), Schedule::default());
     let mut scheduler = Scheduler { state, target, queues, precedence, passed_over, wave, schedule };
     while scheduler.run_wave() {}
     scheduler.schedule.stuck = scheduler.queues.pending();
@@ -227,8 +229,7 @@ impl Scheduler<'_> {
     fn advance(&mut self, replica: ReplicaId) -> bool {
         let step = next_step(&self.state.placement, replica, self.target[replica]);
         step.is_none_or(|(action, to)| {
-            let is_arrival = matches!(action, Action::Add | Action::Move { .. });
-            !(is_arrival && self.precedence.must_yield(replica, to.host)) && self.start(replica, action, to)
+            !self.precedence.must_yield(replica, action, to.host) && self.start(replica, action, to)
         })
     }
 

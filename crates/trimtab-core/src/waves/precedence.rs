@@ -5,6 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Action;
 use crate::model::{Amount, HostId, ReplicaId, Table};
 use crate::state::{Placement, Spot};
 
@@ -13,11 +14,13 @@ pub(super) struct Precedence {
     /// The moves from one tight host to another that have yet to start.
     urgent: FxHashSet<ReplicaId>,
     urgent_by_target: FxHashMap<HostId, usize>,
+    /// Whether adds yield to all else.
+    adds_last: bool,
 }
 
 impl Precedence {
     /// The placement is at its start.
-    pub fn new(placement: &Placement, target: &Table<ReplicaId, Spot>, changed: &[ReplicaId]) -> Self {
+    pub fn new(placement: &Placement, target: &Table<ReplicaId, Spot>, changed: &[ReplicaId], adds_last: bool) -> Self {
         let mut peaks: FxHashMap<HostId, Vec<Amount>> = FxHashMap::default();
         for &replica in changed.iter().filter(|&&replica| target[replica].is_placed()) {
             let host = target[replica].host;
@@ -31,7 +34,7 @@ impl Precedence {
                 .get(&host)
                 .is_some_and(|peak| peak.iter().zip(&placement.model.limit[host]).any(|(peak, limit)| peak > limit))
         };
-        let mut precedence = Self::default();
+        let mut precedence = Self { adds_last, ..Self::default() };
         for &replica in changed {
             let (from, to) = (placement.spots[replica].host, target[replica].host);
             if from != to && is_tight(from) && is_tight(to) {
@@ -43,11 +46,16 @@ impl Precedence {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.urgent.is_empty()
+        self.urgent.is_empty() && !self.adds_last
     }
 
-    pub fn must_yield(&self, replica: ReplicaId, target: HostId) -> bool {
-        self.urgent_by_target.get(&target).is_some_and(|&waiting| waiting > 0) && !self.urgent.contains(&replica)
+    pub fn must_yield(&self, replica: ReplicaId, action: Action, target: HostId) -> bool {
+        let is_awaited = || self.urgent_by_target.get(&target).is_some_and(|&waiting| waiting > 0);
+        match action {
+            Action::Add => self.adds_last || is_awaited(),
+            Action::Move { .. } => is_awaited() && !self.urgent.contains(&replica),
+            _ => false,
+        }
     }
 
     /// Takes note that a replica has left the host that it was found on.
