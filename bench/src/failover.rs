@@ -43,7 +43,7 @@ impl Failover {
         planner.apply(Change::Assign(placed))?;
         let cluster = planner.cluster();
         let failing = (0..runs).map(|run| &cluster.hosts[run * hosts / runs].name);
-        let repairs: Vec<Repair> = failing.map(|host| repair(planner.clone(), host)).try_collect()?;
+        let repairs: Vec<Repair> = failing.map(|host| repair(Planner::new(cluster.clone())?, host)).try_collect()?;
 
         let ranked = |time: fn(&Repair) -> Duration| repairs.iter().map(time).sorted().collect_vec();
         let (found, returned) = (ranked(|repair| repair.found), ranked(|repair| repair.returned));

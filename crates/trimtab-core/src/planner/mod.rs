@@ -88,15 +88,9 @@ impl Planner {
             let (course, terms) = (search::chart(state, options), state.rules.terms.clone());
             let cut_short = options.should_stop();
             options.report("checking", 0, 1);
-            let of_the_start = || Summary {
-                imbalance_before: measures::imbalance(self.model(), &self.layout, &spares),
-                fingerprint: self.fingerprint(),
-                cut_short,
-                ..Summary::default()
-            };
-            let (checked, summary) = rayon::join(|| self.first_safe(&course), of_the_start);
+            let (checked, summary) = rayon::join(|| self.first_safe(&course), || self.summary_of_start(&spares));
             let (waves, outcome) = checked.map_err(PlanError::Refused)?;
-            Ok(self.account(waves, outcome, &terms, &spares, summary))
+            Ok(self.account(waves, outcome, &terms, &spares, Summary { cut_short, ..summary }))
         })?
     }
 
@@ -137,6 +131,12 @@ impl Planner {
         let ways = course.direct.iter().map(|direct| direct.iter().collect());
         let mut ways = ways.chain((2..=course.rounds.len()).rev().map(first_rounds));
         ways.find_map(|way| replay(way).ok()).map_or_else(|| replay(first_rounds(1)), Ok)
+    }
+
+    /// The figures that don't depend on the plan.
+    fn summary_of_start(&self, spares: &[HostId]) -> Summary {
+        let imbalance_before = measures::imbalance(self.model(), &self.layout, spares);
+        Summary { imbalance_before, fingerprint: self.fingerprint(), ..Summary::default() }
     }
 
     fn account(

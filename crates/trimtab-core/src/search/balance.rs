@@ -5,11 +5,13 @@ use itertools::Itertools;
 use super::Search;
 use super::anneal::{Excuses, Job, Targets};
 use crate::goals::Bands;
-use crate::model::HostId;
-use crate::state::State;
+use crate::model::{HostId, Id};
+use crate::state::{Spot, State};
 
 /// The fewest hosts in a shard. With fewer, replicas have too little choice.
 const SHARD_HOSTS: usize = 400;
+/// With fewer hosts, the ranking decides among all that are within tolerance.
+const CENTRED_HOSTS: usize = 100;
 
 impl Search<'_> {
     pub(super) fn balance(&mut self, bands: &Bands) {
@@ -51,6 +53,32 @@ impl Search<'_> {
             }
         } else if let Some(excuses) = approach(&job, self.state) {
             Job { excuses: Some(&excuses), ..job }.trim(self.state, self.trials_per_move(), 0.0..1.0);
+        }
+    }
+
+    /// Replicas that are only added can be placed anywhere for free. With them, hosts are brought well inside their
+    /// bands, so that the cluster can drift for longer before anything must move.
+    pub(super) fn centre(&mut self) {
+        const NARROWING: f64 = 25.0;
+        let (placement, before) = (&self.state.placement, self.state.score());
+        let (trials, hosts) = (self.scaled(400_000), placement.model.hosts.len());
+        let is_mostly_new = 2 * (before.steps - before.moves - before.leads) as usize > placement.spots.len();
+        if before.goal > 0 || !is_mostly_new || !(CENTRED_HOSTS..trials / 50).contains(&hosts) {
+            return;
+        }
+        let spares: Vec<_> = placement.spares.ones().map(HostId::new).collect();
+        let narrow =
+            Bands::of(&placement.model, &placement.load, &spares, &|_| placement.model.policy.tolerance / NARROWING);
+        let roster = placement.roster.clone();
+        let is_new = |replica| roster.origin[replica] == Spot::NOWHERE;
+        for pool in &narrow.pools {
+            let (mark, job) =
+                (self.state.mark(), Job::new(pool, Targets::Bands(&narrow), self.dice.seed(), self.options));
+            Job { is_free: Some(&is_new), ..job }
+                .reach(self.state, (trials * pool.len() / hosts).min(100 * pool.len()));
+            if self.state.score() > before {
+                self.state.rollback(mark);
+            }
         }
     }
 

@@ -118,7 +118,10 @@ impl<'a> Search<'a> {
             self.escort_toward_goal();
         }
         match self.state.gauge.bands().cloned() {
-            Some(bands) => self.balance(&bands),
+            Some(bands) => {
+                self.balance(&bands);
+                self.centre();
+            }
             None if self.state.model().policy.goal == Goal::Pack => self.pack(),
             None if before.moves > 1 && !self.is_small() => {
                 let hosts = self.neighbourhood(&[], usize::MAX, |_, _| true);

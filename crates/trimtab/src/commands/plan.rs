@@ -48,14 +48,15 @@ impl Args {
         }
         let (planner, plan) = self.planning.plan(&mut self.input, sources, start)?;
 
-        if let Some(path) = &self.destination {
-            destination::write(path, |file| write_plan(&plan, file))?;
-        }
-        match self.output.format {
-            Format::Json => output::print_with(|out| write_plan(&plan, out))?,
-            Format::Text => {
-                output::print_page(&render::plan(&planner, &plan, stop::cause(), self.destination.as_deref()))?
-            }
+        let (destination, is_text) = (self.destination.as_deref(), matches!(self.output.format, Format::Text));
+        let (written, page) = rayon::join(
+            || destination.map_or(Ok(()), |path| destination::write(path, |file| write_plan(&plan, file))),
+            || is_text.then(|| render::plan(&planner, &plan, stop::cause(), destination)),
+        );
+        written?;
+        match page {
+            Some(page) => output::print_page(&page)?,
+            None => output::print_with(|out| write_plan(&plan, out))?,
         }
         Ok(plan.status.into())
     }

@@ -9,10 +9,10 @@ use std::sync::LazyLock;
 use super::board::Board;
 use super::lanes::Lanes;
 use super::moves::Proposer;
-use crate::Options;
 use crate::model::to_f64;
 use crate::search::dice::Dice;
 use crate::state::{Mark, State};
+use crate::{Effort, Options};
 
 /// Evenly spaced quantiles of the exponential distribution: how many temperatures a change may cost.
 static LENIENCE: LazyLock<[f32; 1024]> =
@@ -156,13 +156,26 @@ impl<'a, const N: usize> Walk<'a, N> {
         let mut price = self.board.bins.iter().map(|bin| bin.penalty).fold(0.0, f32::max);
         // Under a cap each move counts, so more are looked at before the price comes down.
         let may_spend = |state: &State| state.allowance.has_room(&state.score());
-        let (care, step) =
-            if self.board.state.allowance.caps_moves() && may_spend(self.board.state) { (64, 0.8) } else { (8, 0.5) };
+        let (care, step) = if self.board.state.allowance.caps_moves() && may_spend(self.board.state) {
+            (64, 0.8)
+        } else if self.options.effort == Effort::Quick {
+            (2, 0.25)
+        } else {
+            (4, 0.5)
+        };
         let mut idle = 0;
         while !self.is_in_range() && idle < 3 && !self.options.should_stop() {
             let (excess, troubled) = (self.board.excess, self.board.troubled.members.len());
             self.run(care * troubled + 200, Pace { price, temperature: 0.0, mending: 16, may_overfill: false }, true);
             let gain = excess - self.board.excess;
+            // What little is left is left to the weights, which are better at it.
+            if self.board.excess < f64::from(self.trifle) * self.board.bins.len() as f64
+                && may_spend(self.board.state)
+                && !self.board.state.allowance.caps_moves()
+                && self.board.bins.len() > 100
+            {
+                return;
+            }
             if price <= self.trifle || !may_spend(self.board.state) {
                 idle = if gain > 0.005 * excess { 0 } else { idle + 1 };
             } else if gain < (f64::from(price) * (1.0 + troubled as f64 / 8.0)).max(0.001 * excess) {
