@@ -2,6 +2,7 @@
 
 mod compare;
 mod datasets;
+mod explain;
 mod failover;
 mod generate;
 mod headroom;
@@ -35,6 +36,8 @@ enum Command {
     Chart(compare::chart::Chart),
     /// Measure time and memory at 100,000 and at 1,000,000 replicas.
     Scaling(scaling::Scaling),
+    /// Time `explain` with its fixes, on 1,000 hosts and 30,000 replicas.
+    Explain(explain::Explain),
     /// Time the repair of a failed host, in the library.
     Failover(failover::Failover),
     /// Pack the vector packing instances, and set the sum against published results.
@@ -97,6 +100,7 @@ fn main() -> Result<()> {
         Command::Run(run) => print_table(run),
         Command::Compare(compare) => compare.run(),
         Command::Chart(chart) => chart.run(),
+        Command::Explain(explain) => explain.run(),
         Command::Scaling(scaling) => scaling.run(),
         Command::Failover(failover) => failover.run(),
         Command::Packing(packing) => packing.run(),

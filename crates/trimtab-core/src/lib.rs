@@ -43,8 +43,10 @@ mod search;
 mod state;
 mod waves;
 
-pub use answers::{AnswerError, Batch, Blocked, Fit, Loss, Maintenance, Repairs, Shrink, Survival};
-pub use answers::{Fix, Setting, WhatIf};
+pub use answers::{
+    Account, AnswerError, Batch, Blocked, Explanation, Fate, Fit, Fix, Loss, Maintenance, Prospect, Question, Repairs,
+    Setting, Shrink, Survival, WhatIf,
+};
 pub use check::{Fault, Findings};
 pub use cluster::{
     Assignment, Cluster, Goal, Group, Host, HostState, Override, Partitions, Policy, Replica, ReplicaState, Resources,

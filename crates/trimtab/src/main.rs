@@ -18,7 +18,7 @@ use std::time::Instant;
 
 use clap::Parser;
 
-use crate::commands::{Answer, check, diff, headroom, maintenance, plan, report, usage};
+use crate::commands::{Answer, check, diff, explain, headroom, maintenance, plan, report, usage};
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
 #[global_allocator]
@@ -29,6 +29,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "trimtab", version, after_help = AFTER_HELP)]
 enum Command {
     Plan(plan::Args),
+    Explain(explain::Args),
     Check(check::Args),
     Headroom(headroom::Args),
     Maintenance(maintenance::Args),
@@ -40,6 +41,8 @@ enum Command {
 const AFTER_HELP: &str = "\
 Examples:
   trimtab plan cluster.yaml -o plan.json
+  trimtab plan cluster.yaml --drain a1
+  trimtab explain cluster.yaml --for orders
   trimtab check cluster.yaml --plan plan.json
   trimtab usage cluster.yaml --by zone
 
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
     let start = Instant::now();
     let answer = match Command::parse() {
         Command::Plan(args) => args.run(start),
+        Command::Explain(args) => args.run(start),
         Command::Check(args) => args.run(),
         Command::Headroom(args) => args.run(),
         Command::Maintenance(args) => args.run(),

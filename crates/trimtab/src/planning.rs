@@ -9,6 +9,7 @@ use trimtab_format::Source;
 
 use crate::failure::Failure;
 use crate::input::Input;
+use crate::what_if::shell_words;
 use crate::{progress, stop};
 
 #[derive(clap::Args)]
@@ -46,7 +47,7 @@ impl Planning {
         sources: Vec<Source>,
         start: Instant,
     ) -> Result<(ManuallyDrop<Planner>, ManuallyDrop<Plan>), Failure> {
-        input.what_if.0.extend(self.max_moves.iter().flat_map(|cap| ["--max-moves".into(), cap.to_string()]));
+        input.what_if.0.extend(self.max_moves());
         let mut planner = input.build(&sources)?;
         drop(sources);
 
@@ -56,7 +57,25 @@ impl Planning {
         Ok((planner, plan))
     }
 
-    fn options(&self, start: Instant) -> Options {
+    /// The cap as a flag, which a plan records with its what-if flags.
+    pub fn max_moves(&self) -> impl Iterator<Item = String> {
+        self.max_moves.iter().flat_map(|cap| ["--max-moves".into(), cap.to_string()])
+    }
+
+    /// Another command, as a shell takes it, with the same files and every flag that shapes the plan.
+    pub fn command(&self, name: &str, input: &Input) -> String {
+        let mut words = vec!["trimtab".into(), name.into()];
+        words.extend(input.files.iter().map(|file| file.display().to_string()));
+        words.extend(input.allow_delete.then(|| "--allow-delete".into()));
+        words.extend(input.what_if.0.iter().cloned().chain(self.max_moves()));
+        words.extend(self.repair_only.then(|| "--repair-only".into()));
+        let effort =
+            clap::ValueEnum::to_possible_value(&self.effort).filter(|_| !matches!(self.effort, Effort::Normal));
+        words.extend(effort.iter().flat_map(|effort| ["--effort".into(), effort.get_name().into()]));
+        shell_words(words)
+    }
+
+    pub fn options(&self, start: Instant) -> Options {
         let deadline = self.time_limit.and_then(|limit| start.checked_add(limit));
         let mut options = Options::default().stop_when(stop::watch(deadline));
         options.effort = match self.effort {

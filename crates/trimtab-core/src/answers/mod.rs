@@ -1,6 +1,7 @@
 //! Answers to an operator's questions, each found by trying.
 
 mod error;
+mod explain;
 mod fix;
 mod grow;
 mod headroom;
@@ -9,6 +10,7 @@ mod setting;
 mod what_if;
 
 pub use error::AnswerError;
+pub use explain::{Account, Explanation, Fate, Prospect, Question};
 pub use fix::Fix;
 pub use headroom::{Fit, Loss, Repairs, Shrink, Survival};
 pub use maintenance::{Batch, Blocked, Maintenance};

@@ -69,6 +69,11 @@ impl Breaches {
         }
     }
 
+    /// Each with how far it goes, and its message.
+    pub fn iter(&self) -> impl Iterator<Item = (Site, Amount, &str)> {
+        self.found.iter().map(|breach| (breach.site, breach.excess, breach.message.as_str()))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.found.is_empty()
     }

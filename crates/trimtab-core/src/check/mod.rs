@@ -13,10 +13,12 @@ mod account;
 mod breaches;
 mod directory;
 mod facts;
+mod ledger;
 mod owners;
 mod replay;
 mod rules;
 
+pub(crate) use ledger::Ledger;
 pub(crate) use replay::replay;
 
 use crate::model::{Amount, Layout, Model};

@@ -6,7 +6,7 @@ mod ranking;
 pub(crate) mod retiring;
 
 pub(crate) use balance::{Band, Bands, balanced_resources, shares, trifle};
-pub(crate) use ranking::Ranking;
+pub(crate) use ranking::{Rank, Ranking};
 
 use crate::Goal;
 use crate::model::{Amount, HostId, Model, Table};

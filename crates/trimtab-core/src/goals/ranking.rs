@@ -33,6 +33,29 @@ pub(crate) struct Rank {
     host: HostId,
 }
 
+impl Rank {
+    /// The first criterion on which two ranks differ, in words, if this is the better.
+    pub fn advantage_over(&self, other: &Self) -> Option<&'static str> {
+        let criteria = [
+            (self.is_spare != other.is_spare, "it is not a spare"),
+            (self.lacks_reserved_copy != other.lacks_reserved_copy, "it holds a reserved copy of the partition"),
+            (self.lacks_inactive_copy != other.lacks_inactive_copy, "it holds an inactive copy of the partition"),
+            (self.frees_no_surplus != other.frees_no_surplus, "the plan drops a surplus replica of the workload there"),
+            (self.is_unreserved != other.is_unreserved, "it is reserved for the tenant"),
+            (self.shares_switch != other.shares_switch, "no other replica of the partition uses its `switch`"),
+            (self.has_fast_disk != other.has_fast_disk, "its `disk_speed` is slow, which leaves fast disks free"),
+            (self.has_local_storage != other.has_local_storage, "its `storage` is remote, which leaves local free"),
+            (self.is_cramped != other.is_cramped, "it is at least twice the replica's size"),
+            (self.added_skew != other.added_skew, "the replica adds less skew between its resources"),
+            (self.cost != other.cost, "its `cost` is lower"),
+            (self.state != other.state, "its `state` is nearer to active"),
+            (self.os_version != other.os_version, "its `os_version` is newer"),
+            (self.host != other.host, "they tie on all else, and its name comes first"),
+        ];
+        criteria.into_iter().find(|&(differs, _)| differs && self < other).map(|(_, words)| words)
+    }
+}
+
 /// What the ranking reads from labels, read once.
 pub(crate) struct Ranking {
     hosts: Table<HostId, Traits>,

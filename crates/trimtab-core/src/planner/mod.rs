@@ -94,6 +94,12 @@ impl Planner {
         })?
     }
 
+    /// The waves of the plan and where they lead, without its figures and reasons.
+    pub(crate) fn rehearse(&mut self, options: &Options) -> Result<(Vec<Vec<Step>>, Outcome), PlanError> {
+        let course = search::chart(self.state(), options);
+        self.first_safe(&course).map_err(PlanError::Refused)
+    }
+
     /// The running totals of the cluster as it stands.
     pub(crate) fn state(&mut self) -> &mut State {
         if let Built::Model(model) = &self.built {

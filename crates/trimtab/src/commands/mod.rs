@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod diff;
+pub mod explain;
 pub mod headroom;
 pub mod maintenance;
 pub mod plan;

@@ -31,6 +31,7 @@ Examples:
   trimtab plan cluster.yaml -o plan.json             Keep the plan
   trimtab plan imported.json policy.yaml             Amend one file with another
   trimtab plan cluster.yaml plan.json -o plan.json   Carry on from the last plan
+  trimtab plan cluster.yaml --drain zone=a           See what emptying a zone would take
   trimtab plan cluster.yaml --format json            Print the plan file, not the summary
 
 The exit status is 1 if a replica stays unplaced or a hard rule stays broken.";
@@ -46,6 +47,7 @@ impl Args {
             let inputs = self.input.files.iter().zip(&sources);
             destination::vet(path, inputs, |source| !is_plan(source))?;
         }
+        let explain_command = self.planning.command("explain", &self.input);
         let (planner, plan) = self.planning.plan(&mut self.input, sources, start)?;
 
         let (destination, is_text) = (self.destination.as_deref(), matches!(self.output.format, Format::Text));
@@ -55,7 +57,10 @@ impl Args {
         );
         written?;
         match page {
-            Some(page) => output::print_page(&page)?,
+            Some(mut page) => {
+                render::point_to_explain(&mut page, &plan, &explain_command);
+                output::print_page(&page)?;
+            }
             None => output::print_with(|out| write_plan(&plan, out))?,
         }
         Ok(plan.status.into())

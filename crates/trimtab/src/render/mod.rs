@@ -2,6 +2,7 @@
 
 mod check;
 mod diff;
+mod explain;
 mod headroom;
 mod maintenance;
 mod page;
@@ -16,6 +17,7 @@ use trimtab_report::wording as words;
 
 pub use check::{findings, safety};
 pub use diff::diff;
+pub use explain::{explanation, point_to_explain};
 pub use headroom::{fit, shrink, survival};
 pub use maintenance::maintenance;
 pub use page::{BAD, Page, Text};

@@ -3,9 +3,11 @@
 mod answers;
 mod browser;
 mod examples;
+mod explain;
 mod headroom;
 mod plan;
 mod process;
 mod readme;
 mod report;
 mod support;
+mod what_if;

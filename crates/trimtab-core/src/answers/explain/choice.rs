@@ -1,0 +1,108 @@
+//! Why a replica has its host and not another. It claims only what trying the other shows.
+
+use std::cmp::Reverse;
+
+use crate::Goal;
+use crate::goals::{Rank, Ranking};
+use crate::model::{HostId, ReplicaId};
+use crate::rules::Tier;
+use crate::state::{Score, Spot, State};
+
+/// How a replica's host compares with the best of the others. `None` if there is nothing to add to its being there.
+pub(super) fn of_host(change: &mut State, replica: ReplicaId) -> Option<String> {
+    let (mark, now) = (change.mark(), change.spot(replica));
+    let is_arrival = change.placement.is_arrival(replica, now);
+    go_back_to_turn(change, replica);
+    let (placement, ranking) = (&change.placement, Ranking::new(change.model()));
+    let fits = |&host: &HostId| {
+        host != now.host && change.rules.objectors(placement, replica, Spot { host, ..now }).next().is_none()
+    };
+    let is_left = |&host: &HostId| host == placement.origin(replica).host;
+    let others: Vec<_> = placement.model.hosts.ids().filter(|host| !is_left(host) && fits(host)).collect();
+    let runner_up =
+        others.into_iter().min_by_key(|&host| (score_on(change, replica, host), rank(change, &ranking, replica, host)));
+    let sentence = match runner_up {
+        None => Some("no other host could take it".into()),
+        Some(other) => {
+            let (own_name, name) =
+                (change.model().hosts[now.host].name.clone(), change.model().hosts[other].name.clone());
+            match (is_arrival, advantage(change, &ranking, replica, other)) {
+                (true, Some(advantage)) => Some(format!("{own_name} beat the runner-up, {name}: {advantage}")),
+                (true, None) => Some(format!("{name} would do as well; the search came upon {own_name} first")),
+                (false, _) => rank(change, &ranking, replica, now.host)
+                    .advantage_over(&rank(change, &ranking, replica, other))
+                    .map(|criterion| format!("{own_name} also outranks the runner-up, {name}: {criterion}")),
+            }
+        }
+    };
+    change.rollback(mark);
+    sentence
+}
+
+/// Why a replica is not on another host that fits it, to follow "It could go there, but".
+pub(super) fn against(change: &mut State, replica: ReplicaId, other: HostId) -> String {
+    let (now, ranking) = (change.spot(replica), Ranking::new(change.model()));
+    let own = change.model().hosts[now.host].name.clone();
+    if !change.placement.is_arrival(replica, now) {
+        return format!("it is already on {own}, and the plan has no need to move it");
+    }
+    match advantage(change, &ranking, replica, other) {
+        Some(advantage) => format!("{own} is better: {advantage}"),
+        None => format!("the search came upon {own} first"),
+    }
+}
+
+/// Under `fit`, new replicas choose one at a time, so those that chose later are taken away.
+fn go_back_to_turn(change: &mut State, replica: ReplicaId) {
+    let placement = &change.placement;
+    let is_new = |replica| !placement.origin(replica).is_placed();
+    if placement.model.policy.goal == Goal::Fit && is_new(replica) {
+        let turn = |replica| (Reverse(placement.workload(replica).claim), replica);
+        let later: Vec<_> =
+            placement.spots.ids().filter(|&other| is_new(other) && turn(other) > turn(replica)).collect();
+        later.into_iter().for_each(|other| change.set(other, Spot::NOWHERE));
+    }
+}
+
+fn score_on(change: &mut State, replica: ReplicaId, host: HostId) -> Score {
+    change.score_after(|state| _ = state.send(replica, host))
+}
+
+fn rank(change: &State, ranking: &Ranking, replica: ReplicaId, host: HostId) -> Rank {
+    let placement = &change.placement;
+    let had_surplus = |other: ReplicaId| {
+        let (origin, is_gone) = (placement.origin(other), !placement.spots[other].is_placed());
+        origin.host == host && origin.active && is_gone && placement.shortfall(placement.partition(other)) == 0
+    };
+    let frees_surplus =
+        change.placement.replicas_of(placement.row(replica).workload).take(MOST_SIBLINGS).any(had_surplus);
+    ranking.rank(placement, replica, host, frees_surplus)
+}
+
+/// How many of a workload's replicas are searched for a dropped one, for each host.
+const MOST_SIBLINGS: usize = 2000;
+
+/// The first thing, in the order of what a plan strives for, in which the replica's host beats another.
+fn advantage(change: &mut State, ranking: &Ranking, replica: ReplicaId, other: HostId) -> Option<String> {
+    let (now, here, there) = (change.spot(replica), change.score(), score_on(change, replica, other));
+    let (placement, goal) = (&change.placement, change.model().policy.goal.as_str());
+    let criterion = rank(change, ranking, replica, now.host).advantage_over(&rank(change, ranking, replica, other));
+    if there < here {
+        return None;
+    }
+    if there.rules() > here.rules() {
+        let to = Spot { host: other, ..now };
+        let strained = change.rules.of(placement.row(replica).workload).find(|(kind, rule)| {
+            !kind.tier.is_hard()
+                && rule.strain(placement, replica, to).total > rule.strain(placement, replica, now).total
+        });
+        return Some(strained.map_or("it keeps the rules better".into(), |(kind, rule)| {
+            let rule_kind = if kind.tier == Tier::Soft { "soft rule" } else { "rule" };
+            format!("the {rule_kind} `{}` decided, since {}", kind.name, rule.objection(placement, replica, to))
+        }));
+    }
+    if there.goal > here.goal {
+        return Some(format!("the goal, `{goal}`, decided"));
+    }
+    criterion.map(String::from).or_else(|| (there > here).then(|| "it takes fewer steps".into()))
+}

@@ -1,0 +1,141 @@
+//! What is asked about, and the answer in one sentence.
+
+use itertools::Itertools;
+
+use super::ending::{Ending, needs};
+use super::{Account, Fate};
+use crate::answers::what_if::suggestion;
+use crate::model::{HostId, Layout, Model, PartitionId, ReplicaId, WorkloadId};
+use crate::state::State;
+use crate::{AnswerError, Name};
+
+/// What to explain. By default, the first workload that the plan leaves in trouble.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Question {
+    /// A workload, or `workload/partition`.
+    pub subject: Option<String>,
+    /// With a subject: why is it not on this host? Alone: what is on this host, and what arrives and leaves?
+    pub host: Option<Name>,
+}
+
+impl Question {
+    /// About a workload, or `workload/partition`.
+    pub fn about(subject: impl Into<String>) -> Self {
+        Self { subject: Some(subject.into()), host: None }
+    }
+
+    /// The question about one host.
+    #[must_use]
+    pub fn on(self, host: impl Into<Name>) -> Self {
+        Self { host: Some(host.into()), ..self }
+    }
+
+    pub(super) fn resolve(&self, model: &Model) -> Result<Scope, AnswerError> {
+        let host = self.host.as_ref().map(|name| {
+            let known = model.hosts.iter().map(|host| &host.name);
+            model.host_id(name).ok_or_else(|| {
+                AnswerError::in_argument("host", format!("there is no host {name}"), suggestion(name, known))
+            })
+        });
+        let subject = self.subject.as_ref().map(|subject| resolve_subject(model, subject));
+        Ok(Scope { subject: subject.transpose()?, host: host.transpose()? })
+    }
+}
+
+/// Either name may hold a slash, so every division is tried.
+fn resolve_subject(model: &Model, subject: &str) -> Result<(WorkloadId, Option<PartitionId>), AnswerError> {
+    if let Some(workload) = model.workload_id(subject) {
+        return Ok((workload, None));
+    }
+    let mut mistake = None;
+    for (name, partition) in subject.match_indices('/').map(|(at, _)| (&subject[..at], &subject[at + 1..])) {
+        let Some(workload) = model.workload_id(name) else { continue };
+        if let Some(partition) = model.partition_id(workload, partition) {
+            return Ok((workload, Some(partition)));
+        }
+        let known = model.workloads[workload].partitions().map(|known| &model.partition_names[known]);
+        mistake = Some(AnswerError::in_argument(
+            "for",
+            format!("{name} has no partition {partition}"),
+            suggestion(partition, known),
+        ));
+    }
+    let name = subject.rsplit_once('/').map_or(subject, |(name, _)| name);
+    let known = model.workloads.iter().map(|workload| &workload.name);
+    Err(mistake.unwrap_or_else(|| {
+        AnswerError::in_argument("for", format!("there is no workload {name}"), suggestion(name, known))
+    }))
+}
+
+/// A question by id.
+pub(super) struct Scope {
+    subject: Option<(WorkloadId, Option<PartitionId>)>,
+    host: Option<HostId>,
+}
+
+impl Scope {
+    /// Gives an open question its subject. Returns false if nothing is in trouble.
+    pub fn narrow_to_trouble(&mut self, end: &State) -> bool {
+        if self.subject.is_none() && self.host.is_none() {
+            let first = end.model().partitions.entries().find(|&(partition, _)| needs(end, partition).next().is_some());
+            self.subject = first.map(|(_, row)| (row.workload, None));
+        }
+        self.subject.is_some() || self.host.is_some()
+    }
+
+    pub fn is_one_partition(&self) -> bool {
+        matches!(self.subject, Some((_, Some(_))))
+    }
+
+    pub fn host_alone(&self) -> Option<HostId> {
+        self.host.filter(|_| self.subject.is_none())
+    }
+
+    pub fn host_for_replica(&self) -> Option<HostId> {
+        self.host.filter(|_| self.subject.is_some())
+    }
+
+    pub fn partitions(&self, start: &Layout, ending: &Ending) -> Vec<PartitionId> {
+        let is_on_host =
+            |layout: &Layout, partition| layout.of(partition).iter().any(|held| Some(held.host) == self.host);
+        match self.subject {
+            Some((_, Some(partition))) => vec![partition],
+            Some((workload, None)) => ending.model.workloads[workload].partitions().collect(),
+            None => {
+                let all = ending.model.partitions.ids();
+                all.filter(|&partition| is_on_host(start, partition) || is_on_host(&ending.layout, partition)).collect()
+            }
+        }
+    }
+
+    pub fn verdict(&self, end: &State, accounts: &[Account], troubled: &[ReplicaId]) -> String {
+        let (placement, model) = (&end.placement, end.model());
+        let host = self.host_alone().map(|host| &model.hosts[host]);
+        let title = match (self.subject, host) {
+            (Some((_, Some(partition))), _) => model.title(partition),
+            (Some((workload, None)), _) => model.workloads[workload].name.to_string(),
+            (None, host) => host.map(|host| format!("{} is {}", host.name, host.state.as_str())).unwrap_or_default(),
+        };
+        let lacking = troubled.iter().filter(|&&replica| !end.spot(replica).is_placed());
+        let lacking = lacking.map(|&replica| placement.partition(replica)).dedup();
+        let missing = lacking.map(|partition| placement.shortfall(partition)).sum();
+        let verbs = |account: &Account| match account.fate {
+            Fate::Stuck => ["stays in breach of a rule", "stay in breach of a rule"],
+            Fate::Stays => ["stays", "stay"],
+            _ if host.is_some_and(|host| account.host.as_ref() == Some(&host.name)) => ["arrives", "arrive"],
+            _ if host.is_some() => ["leaves", "leave"],
+            Fate::Unplaced => ["is unplaced", "are unplaced"],
+            Fate::Moved => ["moves", "move"],
+            Fate::Added => ["is added", "are added"],
+            Fate::Dropped => ["is dropped", "are dropped"],
+        };
+        let counts = accounts.iter().counts_by(verbs);
+        let clauses = accounts.iter().unique_by(|account| verbs(account)).enumerate().map(|(index, account)| {
+            let count = if account.fate == Fate::Unplaced { missing } else { counts[&verbs(account)] };
+            let noun = if index == 0 { [" replica", " replicas"] } else { [""; 2] };
+            format!("{count}{} {}", noun[usize::from(count != 1)], verbs(account)[usize::from(count != 1)])
+        });
+        if accounts.is_empty() { format!("{title}: no replica") } else { format!("{title}: {}", clauses.format(", ")) }
+    }
+}
