@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Search;
 use super::anneal::{Excuses, Job, Targets};
+use crate::Effort;
 use crate::goals::Bands;
 use crate::model::{HostId, Id};
 use crate::state::{Spot, State};
@@ -61,9 +62,9 @@ impl Search<'_> {
     pub(super) fn centre(&mut self) {
         const NARROWING: f64 = 25.0;
         let (placement, before) = (&self.state.placement, self.state.score());
-        let (trials, hosts) = (self.scaled(400_000), placement.model.hosts.len());
+        let (trials, hosts) = (self.scaled(800_000), placement.model.hosts.len());
         let is_mostly_new = 2 * (before.steps - before.moves - before.leads) as usize > placement.spots.len();
-        if before.goal > 0 || !is_mostly_new || !(CENTRED_HOSTS..trials / 50).contains(&hosts) {
+        if before.goal > 0 || !is_mostly_new || !(CENTRED_HOSTS..trials / 100).contains(&hosts) {
             return;
         }
         let spares: Vec<_> = placement.spares.ones().map(HostId::new).collect();
@@ -75,7 +76,7 @@ impl Search<'_> {
             let (mark, job) =
                 (self.state.mark(), Job::new(pool, Targets::Bands(&narrow), self.dice.seed(), self.options));
             Job { is_free: Some(&is_new), ..job }
-                .reach(self.state, (trials * pool.len() / hosts).min(100 * pool.len()));
+                .polish(self.state, (trials * pool.len() / hosts).min(160 * pool.len()));
             if self.state.score() > before {
                 self.state.rollback(mark);
             }
@@ -83,7 +84,7 @@ impl Search<'_> {
     }
 
     pub(super) fn trials_per_move(&self) -> usize {
-        self.scaled(1_600)
+        if self.options.effort == Effort::Quick { 0 } else { self.scaled(1_600) }
     }
 
     /// Sends back what need not have moved, and changes no host's standing for the worse.
@@ -102,10 +103,8 @@ fn reach_trials(hosts: &[HostId]) -> usize {
 pub(super) fn approach(job: &Job, state: &mut State) -> Option<Excuses> {
     let (before, is_needed) = (state.score().goal, !job.excuse(state).is_empty());
     if is_needed {
-        job.descend(state);
-    }
-    if !job.excuse(state).is_empty() && (state.allowance.has_room(&state.score()) || job.hosts.len() < SHARD_HOSTS) {
-        job.reach(state, reach_trials(job.hosts));
+        let may_reach = state.allowance.has_room(&state.score()) || job.hosts.len() < SHARD_HOSTS;
+        job.approach(state, if may_reach { reach_trials(job.hosts) } else { 0 });
     }
     (!is_needed || state.score().goal < before).then(|| job.excuse(state))
 }

@@ -27,7 +27,9 @@ impl Search<'_> {
         let turns: Vec<_> = (0..count).map(|shard| (shard, self.dice.seed())).collect();
         let (options, trials, done) = (self.options, self.trials_per_move(), AtomicUsize::new(0));
         let (start, before) = (self.state.mark(), self.state.score());
-        self.gather(&shards);
+        if trials > 0 {
+            self.gather(&shards);
+        }
         let job = |shard: usize, seed| {
             options.report("balancing", done.fetch_add(1, Ordering::Relaxed), 2 * count);
             Job::new(&shards[shard], Targets::Bands(bands), seed, options)
@@ -45,17 +47,19 @@ impl Search<'_> {
             (state.outcome_since(start), excuses)
         });
         outcomes.iter().for_each(|(outcome, _)| self.join(outcome));
-        let keepers = self.keepers(&shards);
-        let roster = self.state.placement.roster.clone();
-        let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
-            let (start, job) = (state.mark(), job(shard, !seed));
-            let is_free = |replica| keepers[roster.partition[replica]] == shard && may_change(replica);
-            if let Some(excuses) = &outcomes[shard].1 {
-                Job { excuses: Some(excuses), is_free: Some(&is_free), ..job }.trim(state, trials, JOIN..1.0);
-            }
-            state.outcome_since(start)
-        });
-        outcomes.iter().for_each(|outcome| self.join(outcome));
+        if trials > 0 {
+            let keepers = self.keepers(&shards);
+            let roster = self.state.placement.roster.clone();
+            let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
+                let (start, job) = (state.mark(), job(shard, !seed));
+                let is_free = |replica| keepers[roster.partition[replica]] == shard && may_change(replica);
+                if let Some(excuses) = &outcomes[shard].1 {
+                    Job { excuses: Some(excuses), is_free: Some(&is_free), ..job }.trim(state, trials, JOIN..1.0);
+                }
+                state.outcome_since(start)
+            });
+            outcomes.iter().for_each(|outcome| self.join(outcome));
+        }
         self.shuffle_to_fit(pool, 200 * pool.len());
         let is_joined = self.state.score() <= before;
         if !is_joined {

@@ -39,7 +39,8 @@ pub(super) struct Job<'a> {
 }
 
 enum Stage {
-    Descend,
+    Approach(usize),
+    Polish(usize),
     Reach(usize),
     Trim(usize, Range<f32>),
 }
@@ -52,9 +53,14 @@ impl<'a> Job<'a> {
         Self { hosts, targets, seed, options, excuses: None, is_free: None }
     }
 
-    /// Takes the most gainful moves first, and none that gains next to nothing.
-    pub fn descend(&self, state: &mut State) {
-        self.run(state, Stage::Descend);
+    /// Takes the most gainful moves first, and none that gains next to nothing. Then it tries to reach the ranges.
+    pub fn approach(&self, state: &mut State, trials_to_reach: usize) {
+        self.run(state, Stage::Approach(trials_to_reach));
+    }
+
+    /// Makes only changes that bring hosts nearer to their ranges, whatever they cost.
+    pub fn polish(&self, state: &mut State, most_trials: usize) {
+        self.run(state, Stage::Polish(most_trials));
     }
 
     /// Tries to get every host into range, by way of worse states. Returns the trials that it took.
@@ -65,7 +71,7 @@ impl<'a> Job<'a> {
     /// Does as well with fewer moves. `part` is the stretch of the cooling to run, from 0 to 1; before its end,
     /// hosts may be left out of range, or even overfilled.
     pub fn trim(&self, state: &mut State, trials_per_move: usize, part: Range<f32>) {
-        if state.score().moves + state.score().leads > 0 {
+        if trials_per_move > 0 && state.score().moves + state.score().leads > 0 {
             self.run(state, Stage::Trim(trials_per_move, part));
         }
     }
@@ -95,7 +101,11 @@ impl<'a> Job<'a> {
         let board = Board::<N>::new(state, self, lanes);
         let mut walk = Walk::new(board, self.seed, self.options);
         match stage {
-            Stage::Descend => walk.descend(),
+            Stage::Approach(trials) => {
+                walk.descend();
+                walk.reach(trials);
+            }
+            Stage::Polish(trials) => walk.polish(trials),
             Stage::Reach(trials) => walk.reach(trials),
             Stage::Trim(trials_per_move, part) => walk.trim(trials_per_move, part),
         }

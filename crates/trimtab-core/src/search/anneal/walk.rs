@@ -150,16 +150,25 @@ impl<'a, const N: usize> Walk<'a, N> {
         });
     }
 
-    pub fn descend(&mut self) {
+    fn weigh_by_squares(&mut self) {
         self.board.is_squared = true;
         self.board.reweigh(|board, bin| board.per_share[bin]);
+    }
+
+    pub fn polish(&mut self, most_trials: usize) {
+        self.weigh_by_squares();
+        self.run(most_trials, Pace { price: 0.0, temperature: 0.0, mending: 16, may_overfill: false }, true);
+    }
+
+    pub fn descend(&mut self) {
+        self.weigh_by_squares();
         let mut price = self.board.bins.iter().map(|bin| bin.penalty).fold(0.0, f32::max);
         // Under a cap each move counts, so more are looked at before the price comes down.
         let may_spend = |state: &State| state.allowance.has_room(&state.score());
         let (care, step) = if self.board.state.allowance.caps_moves() && may_spend(self.board.state) {
             (64, 0.8)
         } else if self.options.effort == Effort::Quick {
-            (2, 0.25)
+            (3, 0.4)
         } else {
             (4, 0.5)
         };
@@ -190,6 +199,8 @@ impl<'a, const N: usize> Walk<'a, N> {
         if self.board.is_hopeless() {
             return;
         }
+        let most_trials = self.trials + most_trials;
+        self.board.is_squared = false;
         self.board.reweigh(|_, _| Lanes::splat(FLOOR));
         let pace = Pace { price: 1.0, temperature: COLD, mending: 12, may_overfill: true };
         while !self.is_in_range() && self.trials < most_trials && !self.options.should_stop() {
@@ -229,7 +240,11 @@ impl<'a, const N: usize> Walk<'a, N> {
         }
         let most_trials = self.trials + self.trials / 2 + 100 * stretch;
         while !self.is_in_range() && self.trials < most_trials {
-            self.run(stretch, Pace { price: 1.0, temperature: COLD, mending: 12, may_overfill: true }, true);
+            self.run(
+                stretch / 4 + 8 * self.board.troubled.members.len(),
+                Pace { price: 1.0, temperature: COLD, mending: 12, may_overfill: true },
+                true,
+            );
             self.adapt_weights(1.1, 1.0, FLOORS.1);
         }
     }
