@@ -89,6 +89,8 @@ pub struct Summary {
     pub fingerprint: String,
     /// Whether the caller stopped the search early. The plan is safe all the same.
     pub cut_short: bool,
+    /// For each soft rule that is still not met, how many replicas are at odds with it.
+    pub unmet_wishes: BTreeMap<Name, usize>,
 }
 
 /// One thing done to one partition.

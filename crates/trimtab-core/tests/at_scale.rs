@@ -130,3 +130,12 @@ fn a_cluster_balanced_in_shards_gives_one_plan_for_any_number_of_threads() {
     assert_eq!(plans[0].summary.moves, 800);
     assert!(plans[0].steps().all(|step| matches!(&step.op, Op::Move { to, .. } if to.starts_with('b'))));
 }
+
+#[test]
+fn a_retiring_host_that_stays_full_is_reported() {
+    let mut cluster = cluster(Goal::Fit, [hosts("a", 20, 100), hosts("b", 1, 30)], [workload("w", 200, 10)]);
+    lay(&mut cluster, "w", 200, "a", 10);
+    cluster.hosts[0].state = HostState::Retiring;
+    let summary = plan(cluster).summary;
+    assert_eq!((summary.moves, summary.unmet_wishes), (3, [("retiring".into(), 7)].into()));
+}

@@ -5,6 +5,8 @@ mod reasons;
 mod steps;
 mod witness;
 
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use change::Change;
@@ -13,7 +15,7 @@ use crate::bound::{Ending, move_cost_bound};
 use crate::check::{self, Outcome};
 use crate::fingerprint::fingerprint;
 use crate::model::{HostId, Id, Layout, Model};
-use crate::rules::Terms;
+use crate::rules::Rulebook;
 use crate::search::{self, Course};
 use crate::state::State;
 use crate::{Cluster, Fault, Findings, Invalid, Op, Options, Plan, Quantity, Step, Summary, measures};
@@ -85,12 +87,13 @@ impl Planner {
         options.with_threads(|| {
             let state = self.state();
             let spares: Vec<_> = state.placement.spares.ones().map(HostId::new).collect();
-            let (course, terms) = (search::chart(state, options), state.rules.terms.clone());
+            let course = search::chart(state, options);
             let cut_short = options.should_stop();
             options.report("checking", 0, 1);
             let (checked, summary) = rayon::join(|| self.first_safe(&course), || self.summary_of_start(&spares));
             let (waves, outcome) = checked.map_err(PlanError::Refused)?;
-            Ok(self.account(waves, outcome, &terms, &spares, Summary { cut_short, ..summary }))
+            let Built::State(state) = &self.built else { unreachable!("the search has used it") };
+            Ok(self.account(waves, outcome, &state.rules, &spares, Summary { cut_short, ..summary }))
         })?
     }
 
@@ -149,15 +152,17 @@ impl Planner {
         &self,
         waves: Vec<Vec<Step>>,
         outcome: Outcome,
-        terms: &Terms,
+        rules: &Rulebook,
         spares: &[HostId],
         summary: Summary,
     ) -> Plan {
         let (model, start, end) = (self.model(), &self.layout, &outcome.layout);
         let Findings { status, mut unplaced, violations } = outcome.findings;
+        let ended = LazyCell::new(|| State::new(model.clone(), end, spares));
         if !unplaced.is_empty() {
-            reasons::give_reasons(&State::new(self.model().clone(), end, spares), &mut unplaced);
+            reasons::give_reasons(&ended, &mut unplaced);
         }
+        let unmet_wishes = if rules.has_wishes() { reasons::unmet_wishes(&ended) } else { BTreeMap::new() };
         let summarise = || {
             let count =
                 |is_counted: fn(&Op) -> bool| waves.iter().flatten().filter(|step| is_counted(&step.op)).count();
@@ -167,7 +172,7 @@ impl Planner {
                 reached.map_or(0.0, |reached| reached + 1e-5).max(model.policy.tolerance)
             };
             let ending = Ending { layout: end, spares, tolerance: &tolerance };
-            let bound = if outcome.move_cost > 0 { move_cost_bound(model, terms, start, &ending) } else { 0 };
+            let bound = if outcome.move_cost > 0 { move_cost_bound(model, &rules.terms, start, &ending) } else { 0 };
             Summary {
                 moves: count(|op| matches!(op, Op::Move { .. })),
                 adds: count(|op| matches!(op, Op::Add(_))),
@@ -182,6 +187,7 @@ impl Planner {
                 imbalance_after,
                 hosts_used: measures::hosts_used(model, end),
                 divergence: measures::divergence(model, start, end),
+                unmet_wishes,
                 ..summary
             }
         };

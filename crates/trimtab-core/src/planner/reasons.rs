@@ -1,12 +1,14 @@
-//! Why a replica is unplaced: every rule that keeps it off some open host.
+//! What a plan leaves undone: the rules that keep each unplaced replica off the open hosts, and the unmet wishes.
+
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::model::{HostId, PartitionId, ReplicaId};
-use crate::rules::{Census, Rule};
+use crate::rules::{Census, Rule, Tier};
 use crate::state::State;
-use crate::{Reason, Unplaced};
+use crate::{Name, Reason, Unplaced};
 
 pub(super) fn give_reasons(state: &State, unplaced: &mut [Unplaced]) {
     let (placement, model) = (&state.placement, state.model());
@@ -23,6 +25,16 @@ pub(super) fn give_reasons(state: &State, unplaced: &mut [Unplaced]) {
         let reasons = placement.vacancies(alike[0].0).next().map(|replica| reasons(state, replica)).unwrap_or_default();
         alike.iter_mut().for_each(|(_, entry)| entry.reasons.clone_from(&reasons));
     });
+}
+
+/// How many replicas are at odds with each soft rule.
+pub(super) fn unmet_wishes(state: &State) -> BTreeMap<Name, usize> {
+    let (rules, placement, is_soft) = (&state.rules, &state.placement, |tier| tier == Tier::Soft);
+    let offences = rules
+        .offenders(placement, is_soft)
+        .into_iter()
+        .filter_map(|replica| rules.offence(placement, replica, is_soft));
+    offences.counts_by(|kind| kind.name).into_iter().map(|(name, count)| (name.into(), count)).collect()
 }
 
 fn reasons(state: &State, replica: ReplicaId) -> Vec<Reason> {

@@ -18,6 +18,6 @@ impl Planner {
         let course = Course { rounds: vec![schedule.waves], direct: None, motives };
         let (waves, outcome) = self.first_safe(&course).map_err(PlanError::Refused)?;
         let spares: Vec<_> = state.placement.spares.ones().map(HostId::new).collect();
-        Ok(Some(self.account(waves, outcome, &state.rules.terms, &spares, self.summary_of_start(&spares))))
+        Ok(Some(self.account(waves, outcome, &state.rules, &spares, self.summary_of_start(&spares))))
     }
 }

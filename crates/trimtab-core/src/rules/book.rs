@@ -193,6 +193,10 @@ impl Rulebook {
         rules.flat_map(|(_, rule)| rule.regroupings(placement, workload)).collect()
     }
 
+    pub fn has_wishes(&self) -> bool {
+        self.entries.iter().any(|entry| entry.kind.tier == Tier::Soft)
+    }
+
     pub fn verdicts(&self, placement: &Placement, workload: WorkloadId) -> Vec<(&'static str, String)> {
         self.of(workload).filter_map(|(_, rule)| rule.verdict(placement, workload)).collect()
     }

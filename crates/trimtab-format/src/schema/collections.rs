@@ -78,6 +78,8 @@ impl Entry for Name {}
 
 impl Entry for f64 {}
 
+impl Entry for usize {}
+
 /// An annotation.
 impl Entry for String {
     const BARE_KEY: Option<&str> = Some("note");

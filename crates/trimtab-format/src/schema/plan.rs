@@ -21,6 +21,7 @@ record!(Summary {
         moves, adds, drops, leads, resizes, activates, waves, move_cost, move_cost_bound, imbalance_before,
         imbalance_after, hosts_used, divergence, fingerprint, cut_short,
     ],
+    optional: [unmet_wishes],
 });
 
 record!(Unplaced {
