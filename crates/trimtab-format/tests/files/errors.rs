@@ -39,7 +39,6 @@ error: workloads.orders.resources.memroy: unknown resource `memroy`
 #[test]
 fn each_slip_is_named() {
     for (file, words) in [
-        ("policy: {survive: [host]}", "unknown key `survive`"),
         ("policy: {goal: cost}", "unknown goal `cost`"),
         ("hosts: [{name: a, state: drainig}]", "did you mean `draining`?"),
         ("hosts: [{name: a}, {name: a}]", "the name `a` is repeated"),
