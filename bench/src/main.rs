@@ -8,6 +8,7 @@ mod generate;
 mod headroom;
 mod packing;
 mod random;
+mod roadef;
 mod runner;
 mod scaling;
 mod stopwatch;
@@ -44,6 +45,8 @@ enum Command {
     Packing(packing::Packing),
     /// Time `headroom` and `maintenance`, and print a Markdown table.
     Headroom(headroom::Headroom),
+    /// Plan the instances of the ROADEF/EURO 2012 challenge, and print the contest's score.
+    Roadef(roadef::Args),
     /// Write a generated cluster to a file.
     Generate {
         scenario: Scenario,
@@ -105,6 +108,7 @@ fn main() -> Result<()> {
         Command::Failover(failover) => failover.run(),
         Command::Packing(packing) => packing.run(),
         Command::Headroom(headroom) => headroom.run(),
+        Command::Roadef(args) => args.run(),
         Command::Generate { scenario, hosts, replicas, output, seed } => {
             suite::save(&scenario.generate(hosts, replicas, seed)?, &output)
         }

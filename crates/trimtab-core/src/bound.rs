@@ -114,7 +114,7 @@ fn least_cost(model: &Model, cargo: &mut [Cargo], resource: usize, mut need: Amo
             // When every move costs the same, part of one is a whole one.
             let whole = (need + size(cargo) - 1) / size(cargo) * cost;
             let part = (to_f64(need) * unit_cost(cargo) * (1.0 - 1e-12)).ceil() as Amount;
-            return total + if model.move_cost == REPLICAS { whole } else { part };
+            return total + if model.move_cost == REPLICAS && model.own_move_costs.is_empty() { whole } else { part };
         }
         need -= size(cargo) * cargo.count;
         total += cost * cargo.count;

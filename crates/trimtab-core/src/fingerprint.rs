@@ -7,7 +7,7 @@ use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::model::{Amount, Held, Layout, Model, PartitionRow, WorkloadRow};
-use crate::{Group, Host, Name, Policy, Resources, Scope, Selector, Spread, Tenant};
+use crate::{Group, Host, Name, Policy, Prices, Resources, Scope, Selector, Spread, Tenant};
 
 /// XXH3-128 of the cluster, in hex. Annotations don't count, nor does the order of any list but a partition's.
 pub(crate) fn fingerprint(model: &Model, layout: &Layout) -> String {
@@ -25,6 +25,7 @@ pub(crate) fn fingerprint(model: &Model, layout: &Layout) -> String {
         bytes.text("survive");
         bytes.names(&model.policy.survive);
     }
+    bytes.additions(model);
     format!("{:032x}", xxh3_128(&bytes.0))
 }
 
@@ -49,6 +50,61 @@ impl Bytes {
         self.number(policy.throttle.per_host);
         self.list(policy.throttle.per_wave, Self::number);
         self.set(&policy.spread, Self::spread);
+    }
+
+    /// The keys that most clusters lack, each under its name and only if it is used.
+    fn additions(&mut self, model: &Model) {
+        self.if_any("transient", model.transient.iter(), |bytes, &resource| bytes.number(resource as u64));
+        self.if_any(
+            "prices",
+            [&model.policy.prices].into_iter().filter(|&prices| *prices != Prices::default()),
+            Self::prices,
+        );
+        self.if_any("target", model.hosts.iter().filter(|host| !host.target.is_empty()), |bytes, host| {
+            bytes.text(&host.name);
+            bytes.resources(&host.target);
+        });
+        self.if_any("move_cost", model.own_move_costs.iter().sorted(), |bytes, (partition, cost)| {
+            bytes.number(partition.0);
+            bytes.number(cost.cast_unsigned());
+        });
+        let needs = model.workloads.entries().flat_map(|(id, row)| row.depends_on.iter().map(move |need| (id, need)));
+        self.if_any("depends_on", needs, |bytes, (dependent, &(provider, label))| {
+            bytes.number(dependent.0);
+            bytes.number(provider.0);
+            bytes.text(&model.labels[label].name);
+        });
+    }
+
+    fn if_any<T>(&mut self, key: &str, items: impl Iterator<Item = T>, write: impl Fn(&mut Self, T)) {
+        let items = items.collect_vec();
+        if !items.is_empty() {
+            self.text(key);
+            self.list(items, write);
+        }
+    }
+
+    fn prices(&mut self, prices: &Prices) {
+        let price = |bytes: &mut Self, price: f64| bytes.number(price.to_bits().swap_bytes());
+        self.list(&prices.over_target, |bytes, (resource, &each)| {
+            bytes.text(resource);
+            price(bytes, each);
+        });
+        self.set(&prices.stranded, |bytes, term| {
+            bytes.list([&term.free, &term.needs], |bytes, resource| bytes.text(resource));
+            bytes.number(term.ratio.thousandths());
+            price(bytes, term.price);
+        });
+        self.list([prices.move_cost, prices.busiest_workload], price);
+        self.list(&prices.routes, |bytes, routes| {
+            let columns = (0..routes.to.len()).sorted_by_key(|&column| &routes.to[column]).collect_vec();
+            bytes.text(&routes.by);
+            bytes.names(&routes.to);
+            bytes.list(&routes.from, |bytes, (value, row)| {
+                bytes.text(value);
+                bytes.list(columns.iter().map(|&column| row[column]), price);
+            });
+        });
     }
 
     fn host(&mut self, host: &Host) {
@@ -222,9 +278,14 @@ mod tests {
 
     #[test]
     fn every_change_shows() {
-        let changes: [fn(&mut Cluster); 10] = [
+        let changes: [fn(&mut Cluster); 15] = [
             |_| {},
             |cluster| cluster.policy.survive = vec!["host".into()],
+            |cluster| cluster.policy.transient = vec!["cpu".into()],
+            |cluster| cluster.policy.goal = crate::Goal::Cost,
+            |cluster| (cluster.policy.goal, cluster.policy.prices.move_cost) = (crate::Goal::Cost, 1.0),
+            |cluster| cluster.workloads[0].move_cost = Some(2.into()),
+            |cluster| cluster.workloads[1].depends_on.push(crate::Dependency::new("db", "zone")),
             |cluster| cluster.policy.tolerance = 0.1,
             |cluster| cluster.hosts[1].state = HostState::Cordoned,
             |cluster| _ = cluster.hosts[1].capacity.set("cpu", 9),

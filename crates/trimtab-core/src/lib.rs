@@ -49,12 +49,13 @@ pub use answers::{
 };
 pub use check::{Fault, Findings};
 pub use cluster::{
-    Assignment, Cluster, Goal, Group, Host, HostState, Override, Partitions, Policy, Replica, ReplicaState, Resources,
-    Scope, Selector, Spread, Tenant, Throttle, Workload,
+    Assignment, Cluster, Dependency, Goal, Group, Host, HostState, Override, Partitions, Policy, Prices, Replica,
+    ReplicaState, Resources, Routes, Scope, Selector, Spread, Stranded, Tenant, Throttle, Workload,
 };
 pub use invalid::{Invalid, Mistake};
 pub use measures::{
-    Diff, Difference, HostUtilization, Occupant, ResourceUtilization, Role, Tenancy, Usage, UsageBy, diff, tenancy,
+    Cost, Diff, Difference, HostUtilization, Occupant, ResourceUtilization, Role, Tenancy, Usage, UsageBy, diff,
+    tenancy,
 };
 pub use name::Name;
 pub use options::{Effort, Options, Progress};

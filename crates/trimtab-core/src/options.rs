@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::PlanError;
 
-/// How to plan. Only `effort`, `repair_only` and stopping change the result.
+/// How to plan. Only `effort`, `repair_only`, `end_state_only`, pacing and stopping change the result.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Options {
@@ -12,10 +12,13 @@ pub struct Options {
     pub effort: Effort,
     /// Makes no move for the goal or a soft rule.
     pub repair_only: bool,
+    /// Looks for no safe order: the plan has [`unordered_steps`](crate::Plan::unordered_steps), and no waves.
+    pub end_state_only: bool,
     /// The most threads to use. By default, one for each core.
     pub threads: Option<NonZeroUsize>,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     stop: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    pace: Option<Arc<dyn Fn() -> f64 + Send + Sync>>,
 }
 
 impl Options {
@@ -31,6 +34,18 @@ impl Options {
     pub fn stop_when(mut self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         self.stop = Some(Arc::new(stop));
         self
+    }
+
+    /// Under the goal `cost`, has the search take the caller's time in place of its effort. `used` says what share
+    /// of that time has gone, from 0 to 1. The plan then depends on the speed of the machine.
+    #[must_use]
+    pub fn pace_by(mut self, used: impl Fn() -> f64 + Send + Sync + 'static) -> Self {
+        self.pace = Some(Arc::new(used));
+        self
+    }
+
+    pub(crate) fn time_used(&self) -> Option<f64> {
+        self.pace.as_ref().map(|used| used())
     }
 
     /// Runs `work` with the number of threads asked for.
@@ -58,6 +73,7 @@ impl fmt::Debug for Options {
         f.debug_struct("Options")
             .field("effort", &self.effort)
             .field("repair_only", &self.repair_only)
+            .field("end_state_only", &self.end_state_only)
             .field("threads", &self.threads)
             .finish_non_exhaustive()
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::{Assignment, Name, Quantity};
+use crate::{Assignment, Cost, Name, Quantity};
 
 /// Safe steps from today's assignment to a better one.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,6 +15,8 @@ pub struct Plan {
     pub summary: Summary,
     /// The steps. Those of one wave may run at once, and the plan may stop after any wave.
     pub waves: Vec<Vec<Step>>,
+    /// In place of waves, if only an end state was asked for: the steps that it takes, in no order known to be safe.
+    pub unordered_steps: Vec<Step>,
     /// Where each replica ends up.
     pub assignment: Assignment,
     /// The replicas that are still missing then.
@@ -91,6 +93,12 @@ pub struct Summary {
     pub cut_short: bool,
     /// For each soft rule that is still not met, how many replicas are at odds with it.
     pub unmet_wishes: BTreeMap<Name, usize>,
+    /// Whether only an end state was asked for, so that there are no waves.
+    pub end_state_only: bool,
+    /// Under the goal `cost`, that of the assignment before the plan.
+    pub cost_before: Option<Cost>,
+    /// The same after it, with its moves.
+    pub cost_after: Option<Cost>,
 }
 
 /// One thing done to one partition.

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::panic::catch_unwind;
 
-use common::{random, with};
+use common::{priced, random, with};
 use itertools::Itertools;
 use trimtab_core::{Change, Cluster, HostState, Name, Options, Plan, Planner, Status};
 
@@ -58,6 +58,58 @@ fn a_planner_that_is_changed_plans_like_a_new_one() {
         let is_same = kept.plan(&Options::default()).ok() == Some(plan(kept.cluster(), &Options::default())?);
         is_same.then_some(()).ok_or("the plans differ".into())
     });
+}
+
+#[test]
+fn with_prices_every_plan_is_safe_and_reproducible_and_makes_no_sound_cluster_dearer() {
+    for_every_seed(|seed| {
+        let cluster = priced::cluster(seed);
+        let on = |threads| {
+            with(Options::default(), |options| {
+                (options.threads, options.end_state_only) = (NonZeroUsize::new(threads), seed % 3 == 0)
+            })
+        };
+        let (found, planner) = (plan(&cluster, &on(2))?, planner(&cluster)?);
+        planner.check_plan(&found).map_err(|fault| format!("{fault:?}"))?;
+        let is_for_the_goal = found.steps().chain(&found.unordered_steps).all(|step| step.why == "cost");
+        let [before, after] =
+            [found.summary.cost_before, found.summary.cost_after].map(|cost| cost.map(|cost| cost.total));
+        if is_for_the_goal && after > before && !has_wishes_or_faults(&cluster)? {
+            return Err(format!("the cost rises from {before:?} to {after:?}"));
+        }
+        (found == plan(&random::shuffled(&cluster, seed), &on(1))?).then_some(()).ok_or("the plans differ".into())
+    });
+}
+
+#[test]
+fn with_prices_planning_again_gives_no_step_where_the_terms_allow() {
+    for_every_seed(|seed| {
+        let before = with(priced::cluster(seed), |cluster| {
+            let policy = &mut cluster.policy;
+            (policy.transient, policy.prices.routes, policy.prices.busiest_workload) = (Vec::new(), None, 0.0);
+            (policy.max_moves, policy.max_move_cost, policy.spare_hosts) = (None, None, 0);
+        });
+        let result = plan(&before, &Options::default())?.assignment;
+        let is_large = result.iter().map(|(.., replicas)| replicas.len()).sum::<usize>() > 200;
+        let again = plan(&with(before, |cluster| cluster.assignment = result), &Options::default())?;
+        (is_large || again.waves.is_empty()).then_some(()).ok_or(format!("then {}", again.steps().take(3).join(", ")))
+    });
+}
+
+/// Whether a plan may make a move that the goal alone would not.
+fn has_wishes_or_faults(cluster: &Cluster) -> Result<bool, String> {
+    let fit = with(cluster.clone(), |cluster| {
+        (cluster.policy.goal, cluster.policy.prices) = (trimtab_core::Goal::Fit, Default::default());
+        cluster.hosts.iter_mut().for_each(|host| host.target = Default::default());
+    });
+    let plan = plan(&fit, &Options::default())?;
+    let is_soft = |spreads: &[trimtab_core::Spread]| spreads.iter().any(|spread| spread.soft);
+    let has_wishes = |workload: &trimtab_core::Workload| {
+        !workload.prefer.is_empty()
+            || !workload.groups.is_empty()
+            || is_soft(workload.spread.as_ref().unwrap_or(&fit.policy.spread))
+    };
+    Ok(plan.status != Status::Ok || !plan.waves.is_empty() || fit.workloads.iter().any(has_wishes))
 }
 
 #[test]

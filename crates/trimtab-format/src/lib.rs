@@ -19,6 +19,7 @@ mod document;
 mod error;
 mod locate;
 mod plan_file;
+pub mod roadef;
 mod schema;
 mod set;
 mod source;

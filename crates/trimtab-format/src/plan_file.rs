@@ -51,9 +51,10 @@ pub fn write_plan(plan: &Plan, mut out: impl Write) -> io::Result<()> {
     })
 }
 
-fn count_steps(Plan { summary, waves, .. }: &mut Plan) {
+fn count_steps(Plan { summary, waves, unordered_steps, .. }: &mut Plan) {
     summary.waves = waves.len();
-    for step in waves.iter().flatten() {
+    summary.end_state_only = !unordered_steps.is_empty();
+    for step in waves.iter().flatten().chain(&*unordered_steps) {
         match step.op {
             Op::Move { .. } => summary.moves += 1,
             Op::Add(_) => summary.adds += 1,

@@ -45,6 +45,6 @@ fn try_writing(destination: &Path) -> io::Result<()> {
     }
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> Failure {
+pub fn cannot_write(path: &Path, error: &io::Error) -> Failure {
     Failure::Usage(format!("can't write {}: {error}", path.display()))
 }

@@ -51,6 +51,9 @@ impl<'a> Findings<'a> {
 #[derive(Serialize)]
 pub struct Safety<'a> {
     safe: bool,
+    /// Said only of a plan without waves, of which `safe` then judges the end alone.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    end_state_only: bool,
     stale: bool,
     fault: Option<Fault<'a>>,
 }
@@ -64,9 +67,9 @@ struct Fault<'a> {
 }
 
 impl<'a> Safety<'a> {
-    pub fn of(fault: Option<&'a core::Fault>, stale: bool) -> Self {
+    pub fn of(plan: &core::Plan, fault: Option<&'a core::Fault>, stale: bool) -> Self {
         let fault = fault.map(|it| Fault { wave: it.wave, step: it.step, rule: &it.rule, message: &it.message });
-        Self { safe: fault.is_none(), stale, fault }
+        Self { safe: fault.is_none(), end_state_only: !plan.unordered_steps.is_empty(), stale, fault }
     }
 }
 

@@ -18,7 +18,7 @@ use std::time::Instant;
 
 use clap::Parser;
 
-use crate::commands::{Answer, check, diff, explain, headroom, maintenance, plan, report, usage};
+use crate::commands::{Answer, check, diff, explain, export, headroom, import, maintenance, plan, report, usage};
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
 #[global_allocator]
@@ -36,6 +36,8 @@ enum Command {
     Usage(usage::Args),
     Diff(diff::Args),
     Report(report::Args),
+    Import(import::Args),
+    Export(export::Args),
 }
 
 const AFTER_HELP: &str = "\
@@ -63,6 +65,8 @@ fn main() -> ExitCode {
         Command::Usage(args) => args.run(),
         Command::Diff(args) => args.run(),
         Command::Report(args) => args.run(start),
+        Command::Import(args) => args.run(),
+        Command::Export(args) => args.run(),
     };
     match answer {
         Ok(Answer::Yes) => ExitCode::SUCCESS,

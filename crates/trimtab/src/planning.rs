@@ -23,12 +23,16 @@ pub struct Planning {
     /// Cap the moves made for the goal and soft rules; repairs are never capped
     #[arg(long, value_name = "N")]
     max_moves: Option<u64>,
-    /// Stop searching this long after starting, as in 60s or 2m, and give the best safe plan so far
+    /// Stop searching this long after starting, as in 60s or 2m, and give the best safe plan so far.
+    /// Under `goal: cost`, the search takes all of this time
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     time_limit: Option<Duration>,
     /// Use at most so many threads. The plan is the same for any number [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Only `plan` offers this.
+    #[arg(skip)]
+    pub end_state_only: bool,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -84,6 +88,10 @@ impl Planning {
             Effort::Thorough => trimtab_core::Effort::Thorough,
         };
         options.repair_only = self.repair_only;
+        options.end_state_only = self.end_state_only;
+        if let Some(limit) = self.time_limit {
+            options = options.pace_by(move || start.elapsed().div_duration_f64(limit));
+        }
         options.threads = self.threads;
         options
     }

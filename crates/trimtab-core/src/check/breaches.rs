@@ -27,6 +27,8 @@ pub(super) enum Aspect {
     Domain(DomainId),
     /// One of a workload's spreads, by index; for its `max`, in one domain.
     Spread(usize, Option<DomainId>),
+    /// One of a workload's dependencies, by index, in one domain.
+    Dependency(usize, DomainId),
 }
 
 /// A rule, and the place where it is judged.

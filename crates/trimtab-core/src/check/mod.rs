@@ -19,7 +19,7 @@ mod replay;
 mod rules;
 
 pub(crate) use ledger::Ledger;
-pub(crate) use replay::replay;
+pub(crate) use replay::{replay, replay_unordered};
 
 use crate::model::{Amount, Layout, Model};
 use crate::{Name, Plan, Status, Unplaced, Violation};
@@ -44,7 +44,7 @@ pub struct Findings {
 pub struct Fault {
     /// The wave at fault, from 1; `None` if it is the plan's end or its own account.
     pub wave: Option<usize>,
-    /// The step at fault within that wave, from 1.
+    /// The step at fault within that wave, or among the unordered steps, from 1.
     pub step: Option<usize>,
     /// The rule that it breaks.
     pub rule: Name,
@@ -73,7 +73,11 @@ pub(crate) fn judge(model: &Model, layout: &Layout) -> Findings {
 
 /// Whether a plan's waves are safe, and it tells the truth about where they lead. Its summary plays no part.
 pub(crate) fn check_plan(model: &Model, layout: &Layout, plan: &Plan) -> Result<(), Fault> {
-    account::check(model, plan, &replay(model, layout, &plan.waves)?)
+    if plan.unordered_steps.is_empty() {
+        return account::check(model, plan, &replay(model, layout, &plan.waves)?);
+    }
+    ensure!(plan.waves.is_empty(), "wave", "the plan has both waves and unordered steps");
+    account::check(model, plan, &replay_unordered(model, layout, &plan.unordered_steps)?)
 }
 
 fn findings(model: &Model, layout: &Layout, breaches: Breaches) -> Findings {

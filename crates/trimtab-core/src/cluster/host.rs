@@ -10,6 +10,8 @@ pub struct Host {
     pub name: Name,
     /// What it has. It has none of an unlisted resource, except that `replicas` and `leaders` are then unlimited.
     pub capacity: Resources,
+    /// Under the goal `cost`, how much of each resource it may use before that has a price.
+    pub target: Resources,
     /// Its zone, rack, kind of disk and so on.
     pub labels: BTreeMap<Name, Name>,
     /// Whether it takes replicas, and what becomes of those it has.
@@ -32,6 +34,7 @@ impl Host {
         Self {
             name: name.into(),
             capacity: Resources::default(),
+            target: Resources::default(),
             labels: BTreeMap::new(),
             state: HostState::Active,
             taints: Vec::new(),

@@ -3,6 +3,7 @@
 mod assignment;
 mod host;
 mod policy;
+mod prices;
 mod resources;
 mod workload;
 
@@ -10,8 +11,9 @@ pub(crate) use assignment::partition_order;
 pub use assignment::{Assignment, Replica, ReplicaState};
 pub use host::{Host, HostState};
 pub use policy::{Goal, Policy, Throttle};
+pub use prices::{Prices, Routes, Stranded};
 pub use resources::Resources;
-pub use workload::{Group, Override, Partitions, Scope, Selector, Spread, Tenant, Workload};
+pub use workload::{Dependency, Group, Override, Partitions, Scope, Selector, Spread, Tenant, Workload};
 
 /// Hosts, workloads, the rules between them, and where each replica is today.
 ///

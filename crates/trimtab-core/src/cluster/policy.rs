@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::{Name, Quantity, Spread};
+use crate::{Name, Prices, Quantity, Spread};
 
 /// What plans strive for, and how fast they may go.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +30,10 @@ pub struct Policy {
     pub spread: Vec<Spread>,
     /// Labels, such as `host` or `zone`. Plans keep the cluster able to lose any one value of each, where they can.
     pub survive: Vec<Name>,
+    /// The resources of which a replica that moves keeps its old room until the plan is over.
+    pub transient: Vec<Name>,
+    /// What the goal `cost` adds up.
+    pub prices: Prices,
 }
 
 impl Default for Policy {
@@ -47,6 +51,8 @@ impl Default for Policy {
             throttle: Throttle::default(),
             spread: Vec::new(),
             survive: Vec::new(),
+            transient: Vec::new(),
+            prices: Prices::default(),
         }
     }
 }
@@ -62,11 +68,13 @@ pub enum Goal {
     Pack,
     /// No move for the goal's sake; each new replica on its best-ranked host.
     Fit,
+    /// The lowest sum of the policy's prices, those of moves included.
+    Cost,
 }
 
 impl Goal {
     /// Every goal.
-    pub const ALL: &[Self] = &[Self::Balance, Self::Pack, Self::Fit];
+    pub const ALL: &[Self] = &[Self::Balance, Self::Pack, Self::Fit, Self::Cost];
 
     /// The word for it in a cluster file.
     pub fn as_str(self) -> &'static str {
@@ -74,6 +82,7 @@ impl Goal {
             Self::Balance => "balance",
             Self::Pack => "pack",
             Self::Fit => "fit",
+            Self::Cost => "cost",
         }
     }
 }

@@ -37,6 +37,10 @@ pub struct Workload {
     pub spread: Option<Vec<Spread>>,
     /// The groups that it belongs to.
     pub groups: Vec<Name>,
+    /// The workloads that each of its replicas needs nearby.
+    pub depends_on: Vec<Dependency>,
+    /// What moving one replica costs, in place of its amount of the policy's `move_cost` resource.
+    pub move_cost: Option<Quantity>,
     /// Runs alone on exactly so many hosts.
     pub isolated_hosts: Option<u32>,
     /// When room is short, the higher wins.
@@ -73,6 +77,8 @@ impl Workload {
             tolerate: Vec::new(),
             spread: None,
             groups: Vec::new(),
+            depends_on: Vec::new(),
+            move_cost: None,
             isolated_hosts: None,
             priority: 0,
             stateless: false,
@@ -151,6 +157,25 @@ pub struct Override {
     pub replicas: Option<u32>,
     /// Replaces the workload's.
     pub pinned: Option<bool>,
+    /// Replaces the workload's.
+    pub move_cost: Option<Quantity>,
+}
+
+/// A hard rule: each replica has one of another workload in its domain.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Dependency {
+    /// The workload that is needed.
+    pub workload: Name,
+    /// The label whose values are the domains.
+    pub by: Name,
+}
+
+impl Dependency {
+    /// A need for a workload under the same value of a label.
+    pub fn new(workload: impl Into<Name>, by: impl Into<Name>) -> Self {
+        Self { workload: workload.into(), by: by.into() }
+    }
 }
 
 /// How replicas spread over the values of a label, its domains. With neither `max` nor `min_domains`, evenly.

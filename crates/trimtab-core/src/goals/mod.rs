@@ -1,16 +1,19 @@
 //! What a plan strives for beyond the hard rules: the soft rules that stand alone, the goals, and the ranking.
 
 mod balance;
+mod cost;
 pub(crate) mod prefer;
 mod ranking;
 pub(crate) mod retiring;
 
 pub(crate) use balance::{Band, Bands, balanced_resources, shares, trifle};
+use cost::Fares;
+pub(crate) use cost::Movers;
 pub(crate) use ranking::{Rank, Ranking};
 
 use crate::Goal;
-use crate::model::{Amount, HostId, Model, Table};
-use crate::state::Placement;
+use crate::model::{Amount, HostId, Model, ReplicaId, Table};
+use crate::state::{Placement, Spot};
 
 /// Keeps the distance from the goal up to date. Each host adds its own part, whatever the others carry.
 #[derive(Clone)]
@@ -24,6 +27,7 @@ pub(crate) struct Gauge {
 enum Aim {
     Balance(std::sync::Arc<Bands>),
     Pack,
+    Cost(Fares),
     Nothing,
 }
 
@@ -32,9 +36,11 @@ impl Gauge {
         let aim = match placement.model.policy.goal {
             Goal::Balance => Aim::Balance(Bands::new(placement).into()),
             Goal::Pack => Aim::Pack,
+            Goal::Cost => Aim::Cost(Fares::new(placement)),
             Goal::Fit => Aim::Nothing,
         };
-        let mut gauge = Self { aim, ..Self::idle(placement) };
+        let distance = if let Aim::Cost(fares) = &aim { fares.total(placement) } else { 0 };
+        let mut gauge = Self { aim, distance, ..Self::idle(placement) };
         placement.model.hosts.ids().for_each(|host| gauge.refresh(placement, host));
         gauge
     }
@@ -50,9 +56,19 @@ impl Gauge {
             Aim::Balance(bands) => bands.distance(host, &placement.load[host]),
             Aim::Pack if placement.residents(host).is_empty() => 0,
             Aim::Pack => placement.model.hosts[host].cost.0,
+            Aim::Cost(_) => placement.model.price_of_load(host, &placement.load[host]).iter().sum(),
             Aim::Nothing => return,
         };
         self.distance += part - std::mem::replace(&mut self.parts[host], part);
+    }
+
+    /// Follows a replica that has come to a spot (`sign` 1), or left it (-1).
+    #[inline]
+    pub fn count(&mut self, placement: &Placement, replica: ReplicaId, spot: Spot, sign: i64) {
+        self.refresh(placement, spot.host);
+        if let Aim::Cost(fares) = &mut self.aim {
+            self.distance += fares.count(placement, replica, spot, sign);
+        }
     }
 
     #[inline]
@@ -69,7 +85,9 @@ impl Gauge {
     pub fn least_distance(&self, placement: &Placement, to_come: &[Amount]) -> i128 {
         match &self.aim {
             Aim::Balance(bands) => bands.least_distance(placement, to_come),
-            Aim::Pack | Aim::Nothing => self.distance,
+            // More load may leave less room stranded.
+            Aim::Cost(fares) if !placement.model.tariff.stranded.is_empty() => fares.total(placement),
+            Aim::Pack | Aim::Cost(_) | Aim::Nothing => self.distance,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Figures of an assignment, counted from scratch.
 
 mod balance;
+mod cost;
 mod divergence;
 mod spares;
 mod tenancy;
@@ -8,6 +9,8 @@ mod usage;
 mod utilization;
 
 pub(crate) use balance::imbalance;
+pub use cost::Cost;
+pub(crate) use cost::cost;
 pub(crate) use divergence::divergence;
 pub use divergence::{Diff, Difference, Role, diff};
 pub(crate) use spares::spares;

@@ -26,7 +26,21 @@ impl Model {
             let partitions = model.add_partitions(workload, cluster, &mut layout);
             model.add_workload(workload, partitions);
         }
+        model.add_dependencies(cluster);
+        let route_label = cluster.policy.prices.routes.as_ref().map(|routes| model.label_id(&routes.by));
+        model.tariff = Tariff::new(&model, route_label);
         Ok((model, layout))
+    }
+
+    fn add_dependencies(&mut self, cluster: &Cluster) {
+        let dependents = cluster.workloads.iter().filter(|workload| !workload.depends_on.is_empty());
+        for workload in dependents.sorted_by_key(|workload| &workload.name) {
+            let needs = workload.depends_on.iter().sorted_by_key(|need| (&need.workload, &need.by)).dedup();
+            let needs = needs.filter_map(|need| Some((self.workload_id(&need.workload)?, self.label_id(&need.by))));
+            if let (needs, Some(id)) = (needs.collect(), self.workload_id(&workload.name)) {
+                self.workloads[id].depends_on = needs;
+            }
+        }
     }
 
     fn of_hosts(cluster: &Cluster) -> Self {
@@ -49,6 +63,9 @@ impl Model {
         }
         Self {
             move_cost: resources.iter().position(|resource| *resource == policy.move_cost).unwrap_or(REPLICAS),
+            own_move_costs: FxHashMap::default(),
+            transient: resources.iter().positions(|resource| policy.transient.contains(resource)).collect(),
+            tariff: Tariff::none(),
             host_ids: hosts.entries().map(|(id, host)| (host.name.clone(), id)).collect(),
             sizes: Grid::filled(0, resources.len(), 0),
             tenants: cluster.tenants.iter().sorted_by_key(|tenant| &tenant.name).cloned().collect(),
@@ -112,7 +129,10 @@ impl Model {
             };
             let wanted = if is_declared { own.and_then(|own| own.replicas).unwrap_or(workload.replicas) } else { 0 };
             let pinned = own.and_then(|own| own.pinned).unwrap_or(workload.pinned);
-            self.partitions.push(PartitionRow { workload: id, size, wanted, pinned });
+            let partition = self.partitions.push(PartitionRow { workload: id, size, wanted, pinned });
+            if let Some(cost) = own.and_then(|own| own.move_cost).or(workload.move_cost) {
+                self.own_move_costs.insert(partition, cost.0);
+            }
             self.partition_names.push(name);
             layout.push(replicas.iter().filter_map(|replica| self.held(replica, size)));
         }
@@ -155,6 +175,7 @@ impl Model {
             tolerate: workload.tolerate.clone(),
             spreads: spreads.into_iter().map(|spec| SpreadRow { label: self.label_id(&spec.by), spec }).collect(),
             groups,
+            depends_on: Vec::new(),
             isolated_hosts,
             owner,
             claim: Claim {

@@ -4,6 +4,7 @@
 mod build;
 mod ids;
 mod layout;
+mod tariff;
 mod validate;
 
 use std::ops::Range;
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use ids::*;
 pub(crate) use layout::{Held, Layout};
+pub(crate) use tariff::{StrandedRow, Tariff};
 
 use crate::cluster::partition_order;
 use crate::{Group, Host, HostState, Name, Policy, Selector, Spread, Tenant};
@@ -44,6 +46,11 @@ pub(crate) struct Model {
     pub resources: Vec<Name>,
     /// The resource whose amount a move costs.
     pub move_cost: usize,
+    /// The move costs that partitions state for themselves.
+    pub own_move_costs: FxHashMap<PartitionId, Amount>,
+    /// The resources of which a move frees no room until the plan is over, in order.
+    pub transient: Vec<usize>,
+    pub tariff: Tariff,
     pub hosts: Table<HostId, Host>,
     /// As listed; 0 if not.
     pub capacity: Grid<HostId, Amount>,
@@ -102,6 +109,8 @@ pub(crate) struct WorkloadRow {
     /// Its own, or else the policy's; hard and soft.
     pub spreads: Vec<SpreadRow>,
     pub groups: Vec<GroupId>,
+    /// Each workload that it needs under the same value of a label, in order.
+    pub depends_on: Vec<(WorkloadId, LabelId)>,
     pub isolated_hosts: Option<u32>,
     pub owner: Owner,
     pub claim: Claim,
@@ -185,6 +194,7 @@ impl Model {
     }
 
     pub fn cost_of_moving(&self, partition: PartitionId) -> Amount {
-        self.sizes[self.partitions[partition].size][self.move_cost]
+        let by_size = || self.sizes[self.partitions[partition].size][self.move_cost];
+        self.own_move_costs.get(&partition).copied().unwrap_or_else(by_size)
     }
 }

@@ -93,7 +93,12 @@ impl Planner {
             let (checked, summary) = rayon::join(|| self.first_safe(&course), || self.summary_of_start(&spares));
             let (waves, outcome) = checked.map_err(PlanError::Refused)?;
             let Built::State(state) = &self.built else { unreachable!("the search has used it") };
-            Ok(self.account(waves, outcome, &state.rules, &spares, Summary { cut_short, ..summary }))
+            let mut plan = self.account(waves, outcome, &state.rules, &spares, Summary { cut_short, ..summary });
+            if options.end_state_only {
+                plan.unordered_steps = plan.waves.drain(..).flatten().collect();
+                (plan.summary.end_state_only, plan.summary.waves) = (true, 0);
+            }
+            Ok(plan)
         })?
     }
 
@@ -111,6 +116,7 @@ impl Planner {
         }
         let Built::State(state) = &mut self.built else { unreachable!("it has just been built") };
         state.restart();
+        state.rules.end_state_only = false;
         state
     }
 
@@ -119,7 +125,7 @@ impl Planner {
         check::judge(self.model(), &self.layout)
     }
 
-    /// Whether a plan, perhaps edited or old, is safe on this cluster.
+    /// Whether a plan, perhaps edited or old, is safe on this cluster. Of one with unordered steps, only the end is judged.
     pub fn check_plan(&self, plan: &Plan) -> Result<(), Fault> {
         check::check_plan(self.model(), &self.layout, plan)
     }
@@ -134,7 +140,11 @@ impl Planner {
     fn first_safe(&self, course: &Course) -> Result<(Vec<Vec<Step>>, Outcome), Fault> {
         let replay = |waves: Vec<_>| {
             let waves = steps::name_waves(self.model(), &self.layout, &waves, &course.motives);
-            check::replay(self.model(), &self.layout, &waves).map(|outcome| (waves, outcome))
+            let outcome = match course.is_unordered {
+                true => check::replay_unordered(self.model(), &self.layout, waves.iter().flatten()),
+                false => check::replay(self.model(), &self.layout, &waves),
+            };
+            outcome.map(|outcome| (waves, outcome))
         };
         let first_rounds = |count: usize| course.rounds.iter().take(count).flatten().collect();
         let ways = course.direct.iter().map(|direct| direct.iter().collect());
@@ -188,6 +198,8 @@ impl Planner {
                 hosts_used: measures::hosts_used(model, end),
                 divergence: measures::divergence(model, start, end),
                 unmet_wishes,
+                cost_before: measures::cost(model, start, &[]),
+                cost_after: measures::cost(model, end, &waves),
                 ..summary
             }
         };
@@ -197,6 +209,7 @@ impl Planner {
             status,
             summary,
             waves,
+            unordered_steps: Vec::new(),
             assignment,
             unplaced,
             violations,

@@ -15,7 +15,7 @@ impl Planner {
         if !schedule.stuck.is_empty() {
             return Ok(None);
         }
-        let course = Course { rounds: vec![schedule.waves], direct: None, motives };
+        let course = Course { rounds: vec![schedule.waves], motives, ..Course::default() };
         let (waves, outcome) = self.first_safe(&course).map_err(PlanError::Refused)?;
         let spares: Vec<_> = state.placement.spares.ones().map(HostId::new).collect();
         Ok(Some(self.account(waves, outcome, &state.rules, &spares, self.summary_of_start(&spares))))

@@ -9,7 +9,7 @@ pub(super) fn add(draft: &mut Draft) {
     if model.workloads.iter().any(|workload| workload.needs_address) {
         let free = model.hosts.iter().map(|host| host.addresses.len() as i64).collect();
         // Any replica may have come with an address, which is then not free.
-        draft.add(Kind::new("address", Tier::Shared), Addresses { free }, draft.workloads(|_| true));
+        draft.add(Kind::new("address", Tier::Shared).literal(), Addresses { free }, draft.workloads(|_| true));
     }
 }
 

@@ -12,6 +12,8 @@ use crate::state::{Breach, Placement, Score, Spot};
 #[derive(Clone)]
 pub(crate) struct Rulebook {
     pub terms: Arc<Terms>,
+    /// Whether steps need no safe order.
+    pub end_state_only: bool,
     entries: Vec<Entry>,
     bindings: Arc<Table<WorkloadId, Binding>>,
     /// What the firm rules add to the score, and what the fluid ones do.
@@ -50,7 +52,13 @@ impl Rulebook {
             bound.into_iter().for_each(|workload| bindings[workload].entries.push(entries.len() as u32));
             entries.push(Entry { kind, rule, total: 0 });
         }
-        Self { terms: draft.terms, entries, bindings: Arc::new(bindings), scores: Default::default() }
+        Self {
+            terms: draft.terms,
+            end_state_only: false,
+            entries,
+            bindings: Arc::new(bindings),
+            scores: Default::default(),
+        }
     }
 
     #[inline]
@@ -219,6 +227,7 @@ impl Rulebook {
         target: &'a Table<ReplicaId, Spot>,
     ) -> impl Iterator<Item = &'static str> {
         let rules = self.of(placement.row(replica).workload).filter(|(kind, _)| kind.tier != Tier::Soft);
+        let rules = rules.filter(|(kind, _)| kind.literal || !self.end_state_only);
         let blocking = rules.filter(move |(_, rule)| rule.blocks(placement, replica, to, target));
         census::blocks(placement, replica, to, target)
             .then_some("replicas")

@@ -8,7 +8,7 @@ pub(super) fn add(draft: &mut Draft) {
     let placement = draft.placement;
     let has_several = |partition| placement.roster.span(partition).len() > 1;
     let bound = draft.workloads(|workload| placement.model.workloads[workload].partitions().any(has_several));
-    draft.add(Kind::new("distinct_hosts", Tier::Own), DistinctHosts, bound);
+    draft.add(Kind::new("distinct_hosts", Tier::Own).literal(), DistinctHosts, bound);
 }
 
 #[derive(Clone)]

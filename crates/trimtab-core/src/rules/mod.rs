@@ -5,6 +5,7 @@ mod book;
 mod capacity;
 mod census;
 mod counting;
+mod dependency;
 mod distinct_hosts;
 mod group;
 mod host_state;
@@ -22,6 +23,7 @@ mod spread;
 mod taint;
 mod terms;
 mod together;
+mod transient;
 
 use std::sync::Arc;
 
@@ -50,6 +52,8 @@ const ALL: &[fn(&mut Draft)] = &[
     spread::add,
     group::add,
     together::add,
+    dependency::add,
+    transient::add,
     quota::add,
     address::add,
     size::add,
@@ -92,11 +96,13 @@ pub(crate) struct Kind {
     pub regroups: bool,
     /// It looks at no other partition.
     pub local: bool,
+    /// A step that it blocks can't even be written down, so it holds in a plan without waves too.
+    pub literal: bool,
 }
 
 impl Kind {
     pub const fn new(name: &'static str, tier: Tier) -> Self {
-        Self { name, tier, fence: false, fluid: false, regroups: false, local: false }
+        Self { name, tier, fence: false, fluid: false, regroups: false, local: false, literal: false }
     }
 
     pub const fn fence(self) -> Self {
@@ -105,6 +111,10 @@ impl Kind {
 
     pub const fn regroups(self) -> Self {
         Self { regroups: true, ..self }
+    }
+
+    pub const fn literal(self) -> Self {
+        Self { literal: true, ..self }
     }
 
     pub const fn fluid(self) -> Self {

@@ -40,7 +40,7 @@ impl Appeal {
         model.workloads.iter().for_each(|workload| add_demand(model, workload, &mut demand));
         let capacity = |resource: usize| hosts.iter().map(|&host| model.capacity[host][resource]).sum::<Amount>();
         let resources = match model.policy.goal {
-            Goal::Balance => balanced_resources(model, &demand),
+            Goal::Balance | Goal::Cost => balanced_resources(model, &demand),
             Goal::Pack => {
                 (0..demand.len()).filter(|&resource| demand[resource] > 0 && capacity(resource) > 0).collect()
             }

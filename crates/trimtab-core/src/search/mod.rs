@@ -7,6 +7,7 @@ mod allotment;
 mod anneal;
 mod appeal;
 mod balance;
+mod cost;
 pub(crate) mod crew;
 mod dice;
 mod escort;
@@ -44,9 +45,11 @@ struct Search<'a> {
     is_stopped: bool,
 }
 
-/// Whether the goal has gained enough to move for: all that there was to gain, or a hundredth.
-fn is_worthwhile(before: &Score, after: &Score) -> bool {
-    after.goal < before.goal && (after.goal == 0 || (before.goal - after.goal) * 100 >= before.goal)
+/// Whether the goal has gained enough to move for: all that there was to gain, or a hundredth. A cost has
+/// the moves in it already, so there any gain is enough.
+fn is_worthwhile(goal: Goal, before: &Score, after: &Score) -> bool {
+    after.goal < before.goal
+        && (after.goal == 0 || goal == Goal::Cost || (before.goal - after.goal) * 100 >= before.goal)
 }
 
 impl<'a> Search<'a> {
@@ -95,7 +98,10 @@ impl<'a> Search<'a> {
         self.pursue_goal();
         let after = self.state.score();
         let spends_more = !Allowance::spent_by(&before).covers(&after);
-        if spends_more && after.rules() == before.rules() && !is_worthwhile(&before, &after) {
+        if spends_more
+            && after.rules() == before.rules()
+            && !is_worthwhile(self.state.model().policy.goal, &before, &after)
+        {
             self.state.rollback(start);
             self.state.aim();
             self.state.allowance = Allowance::spent_by(&before);
@@ -113,7 +119,7 @@ impl<'a> Search<'a> {
         if before.steps == 0 && (before.goal == 0 || !may_spend) {
             return;
         }
-        if before.goal > 0 {
+        if before.goal > 0 && !cost::is_endless(self.state) {
             self.renew_budget();
             self.escort_toward_goal();
         }
@@ -123,6 +129,7 @@ impl<'a> Search<'a> {
                 self.centre();
             }
             None if self.state.model().policy.goal == Goal::Pack => self.pack(),
+            None if self.state.model().policy.goal == Goal::Cost => self.lower_cost(),
             None if before.moves > 1 && !self.is_small() => {
                 let hosts = self.neighbourhood(&[], usize::MAX, |_, _| true);
                 self.attempt(|search| {

@@ -5,7 +5,7 @@
 
 use super::motives::{Motives, Offences};
 use super::survive::Watch;
-use super::{Search, is_worthwhile};
+use super::{Search, cost, is_worthwhile};
 use crate::model::{Amount, HostId, Id, Layout};
 use crate::rules::Tier;
 use crate::state::{Allowance, Mark, Score, State};
@@ -24,6 +24,8 @@ pub(crate) struct Course {
     /// The same end reached in one go, where there were several rounds and that is safe.
     pub direct: Option<Waves>,
     pub motives: Motives,
+    /// Whether the waves claim no safe order.
+    pub is_unordered: bool,
 }
 
 /// What is left of the caps on optional moves.
@@ -76,33 +78,44 @@ pub(crate) fn chart(state: &mut State, options: &Options) -> Course {
     }
     let spares: Vec<_> = state.placement.spares.ones().map(HostId::new).collect();
     let watch = Watch::new(state, &spares).filter(|_| !options.repair_only);
-    let mut course = Course::default();
+    state.rules.end_state_only = options.end_state_only;
+    let mut course = Course { is_unordered: options.end_state_only, ..Course::default() };
     let mut later: Option<State> = None;
     if let Some((waves, motives)) = super::replace::run_round(state) {
         (course.rounds, course.motives) = (vec![waves], motives);
+        if keeps_room(state) {
+            return course;
+        }
         later = Some(State::new(state.placement.model.clone(), &state.layout(), &spares));
     }
     while course.rounds.len() < MOST_ROUNDS {
         let current = later.as_mut().unwrap_or(state);
+        current.rules.end_state_only = options.end_state_only;
         let round = match &watch {
             Some(watch) => run_watched_round(current, options, caps, watch),
             None => run_round(current, options, caps),
         };
         let Some(round) = round else { break };
-        caps = caps.less(&round.optional);
+        caps = if cost::is_endless(current) { Caps::NOTHING } else { caps.less(&round.optional) };
         course.rounds.push(round.waves);
         course.motives.extend(round.motives);
-        if (watch.is_none() && is_beyond_improving(current, options)) || options.should_stop() {
+        if keeps_room(current) || (watch.is_none() && is_beyond_improving(current, options)) || options.should_stop() {
             break;
         }
         later = Some(State::new(current.placement.model.clone(), &current.layout(), &spares));
     }
-    if let Some(last) = later.filter(|_| course.rounds.len() > 1) {
+    // Where routes have prices, the straight way may be the dearer.
+    if let Some(last) = later.filter(|_| course.rounds.len() > 1 && state.model().policy.prices.routes.is_none()) {
         let moves = |waves: &Waves| waves.iter().flatten().filter(|stride| stride.source() != stride.host).count();
         let by_rounds: usize = course.rounds.iter().map(moves).sum();
         course.direct = go_directly(state, &last.layout()).filter(|direct| moves(direct) <= by_rounds);
     }
     course
+}
+
+/// Whether a round's moves keep transient room, which another round would take to be free.
+fn keeps_room(state: &State) -> bool {
+    !state.model().transient.is_empty() && state.score().moves > 0
 }
 
 fn is_beyond_improving(state: &State, options: &Options) -> bool {
@@ -123,7 +136,7 @@ fn run_round(state: &mut State, options: &Options, caps: Caps) -> Option<Round> 
     if is_beyond_improving(state, options) {
         return None;
     }
-    let before = state.score();
+    let (goal, before) = (state.model().policy.goal, state.score());
     let offences = [Offences::of(state, Tier::is_hard), Offences::of(state, |tier| tier == Tier::Soft)];
     let mut best: Option<(Score, Vec<_>, Round)> = None;
     for attempt in 0..MOST_ATTEMPTS {
@@ -138,7 +151,7 @@ fn run_round(state: &mut State, options: &Options, caps: Caps) -> Option<Round> 
         search.run_wishes();
         motives.note(search.state, &offences[1]);
         search.run_goal();
-        if !is_progress(&before, &state.score()) {
+        if !is_progress(goal, &before, &state.score()) {
             break;
         }
         let changed = state.changes_since(Mark::START);
@@ -146,7 +159,7 @@ fn run_round(state: &mut State, options: &Options, caps: Caps) -> Option<Round> 
         state.aim();
         let after = schedule.charged_to(state.score());
         let is_affordable = repairs_alone || options.repair_only || state.allowance.covers(&after);
-        let is_sound = is_progress(&before, &state.score()) && is_affordable && state.justifies_evictions();
+        let is_sound = is_progress(goal, &before, &after) && is_affordable && state.justifies_evictions();
         let Schedule { waves, stuck, detoured, .. } = schedule;
         let round = Round { waves, motives, optional: if repairs_alone { Score::default() } else { after - repaired } };
         // What little is stuck is left to the next round, which costs less than searching again.
@@ -211,7 +224,9 @@ fn run_watched_round(state: &mut State, options: &Options, caps: Caps, watch: &W
         state.restart();
         state.allowance = Allowance { discards: i64::MAX, ..allowance };
         watch.keep_harmless(state, &changes, exposure, options);
-        let is_better = |state: &State| is_progress(&before, &state.score()) && watch.exposure(state) <= exposure;
+        let is_better = |state: &State| {
+            is_progress(state.model().policy.goal, &before, &state.score()) && watch.exposure(state) <= exposure
+        };
         if let Some(round) = conclude(state, round.motives, is_better) {
             return Some(round);
         }
@@ -232,7 +247,8 @@ fn conclude(state: &mut State, motives: Motives, is_good: impl Fn(&State) -> boo
     None
 }
 
-fn is_progress(before: &Score, after: &Score) -> bool {
+fn is_progress(goal: Goal, before: &Score, after: &Score) -> bool {
     let (rules_before, rules_after) = (before.without_goal().merit(), after.without_goal().merit());
-    after.is_lawful() && (rules_after < rules_before || (rules_after == rules_before && is_worthwhile(before, after)))
+    after.is_lawful()
+        && (rules_after < rules_before || (rules_after == rules_before && is_worthwhile(goal, before, after)))
 }

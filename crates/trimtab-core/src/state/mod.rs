@@ -163,12 +163,12 @@ impl State {
         if from.is_placed() {
             self.rules.count(&self.placement, replica, from, -1);
             self.placement.leave(replica);
-            self.gauge.refresh(&self.placement, from.host);
+            self.gauge.count(&self.placement, replica, from, -1);
         }
         if to.is_placed() {
             self.placement.enter(replica, to);
             self.rules.count(&self.placement, replica, to, 1);
-            self.gauge.refresh(&self.placement, to.host);
+            self.gauge.count(&self.placement, replica, to, 1);
         }
         self.census.count(&self.placement, partition, 1, &mut self.counted);
     }

@@ -155,6 +155,13 @@ impl Placement {
         spot.active && !(origin.active && origin.host == spot.host)
     }
 
+    /// Whether it takes a move to bring a replica to `spot`.
+    #[inline]
+    pub fn has_moved(&self, replica: ReplicaId, spot: Spot) -> bool {
+        let origin = self.origin(replica);
+        spot.active && origin.active && origin.host != spot.host
+    }
+
     /// Whether a replica there counts in spreads and groups.
     #[inline]
     pub fn counts(&self, spot: Spot) -> bool {

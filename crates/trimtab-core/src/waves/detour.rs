@@ -16,6 +16,9 @@ const MOST_TRIED: usize = 32;
 
 impl Scheduler<'_> {
     pub(super) fn take_detours(&mut self) {
+        if self.state.rules.end_state_only {
+            return;
+        }
         let pending = self.queues.pending();
         let is_moving = |&replica: &ReplicaId| {
             let (now, target) = (self.state.spot(replica), self.target[replica]);
@@ -108,6 +111,10 @@ impl Scheduler<'_> {
         };
         self.passed_over = 0;
         self.schedule.detour_cost += self.state.model().cost_of_moving(partition);
+        let (model, now, end) = (self.state.model(), self.state.spot(replica).host, self.target[replica].host);
+        let price = |from, to| model.price_of_move(partition, from, to).iter().sum::<i128>();
+        self.schedule.detour_price +=
+            (price(now, aside.host) + price(aside.host, end) - price(now, end)).max(0) + model.price_of_busiest(1);
         self.schedule.detoured.push(replica);
         self.queues.remove(replica);
         self.start(replica, action, aside)

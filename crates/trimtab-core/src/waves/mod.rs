@@ -52,13 +52,16 @@ pub(crate) struct Schedule {
     /// The replicas that go by way of a third host, once for each time.
     pub detoured: Vec<ReplicaId>,
     pub detour_cost: Amount,
+    /// The most that the detours add under the goal `cost`.
+    pub detour_price: Amount,
 }
 
 impl Schedule {
     /// A score with the detours added.
     pub fn charged_to(&self, score: Score) -> Score {
         let detours = self.detoured.len() as i64;
-        score + Score { moves: detours, steps: detours, move_cost: self.detour_cost, ..Score::default() }
+        let (move_cost, goal) = (self.detour_cost, self.detour_price);
+        score + Score { moves: detours, steps: detours, move_cost, goal, ..Score::default() }
     }
 }
 
@@ -221,8 +224,9 @@ impl Scheduler<'_> {
 
     fn is_saturated(&self, host: HostId) -> bool {
         let throttle = self.state.model().policy.throttle;
-        throttle.per_wave.is_some_and(|most| self.wave.copies >= most)
-            || self.wave.copies_by_host.get(&host).is_some_and(|&copies| copies >= throttle.per_host)
+        let is_full = throttle.per_wave.is_some_and(|most| self.wave.copies >= most)
+            || self.wave.copies_by_host.get(&host).is_some_and(|&copies| copies >= throttle.per_host);
+        is_full && !self.state.rules.end_state_only
     }
 
     /// Starts a replica's next step if that is safe. Returns whether it need wait no longer.

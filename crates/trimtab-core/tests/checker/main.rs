@@ -4,6 +4,7 @@
 mod common;
 
 mod account;
+mod costs;
 mod findings;
 mod rules;
 mod waves;

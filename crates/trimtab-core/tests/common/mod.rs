@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod dice;
+pub mod priced;
 pub mod random;
 pub mod script;
 

@@ -1,6 +1,8 @@
 //! The keys of a cluster file.
 
-use trimtab_core::{Group, Host, Override, Policy, Replica, Spread, Tenant, Throttle, Workload};
+use trimtab_core::{
+    Dependency, Group, Host, Override, Policy, Prices, Replica, Routes, Spread, Stranded, Tenant, Throttle, Workload,
+};
 
 use super::record::record;
 use super::{Record, Value};
@@ -12,8 +14,32 @@ record!(Policy {
     layout: Lines in Lines,
     optional: [
         goal, balance, tolerance, balance_within, move_cost, max_moves, max_move_cost, max_utilization, spare_hosts,
-        throttle, spread, survive,
+        throttle, spread, survive, transient, prices,
     ],
+});
+
+record!(Prices {
+    blank: Prices::default(),
+    layout: Lines in Lines,
+    optional: [over_target, stranded, move_cost, busiest_workload, routes],
+});
+
+record!(Stranded {
+    blank: Stranded::default(),
+    layout: Inline in Lines,
+    required: [free, needs, ratio, price],
+});
+
+record!(Routes {
+    blank: Routes::default(),
+    layout: Lines in Lines,
+    required: [by, to, from],
+});
+
+record!(Dependency {
+    blank: Dependency::new("", ""),
+    layout: Inline in Inline,
+    required: [workload, by],
 });
 
 record!(Throttle {
@@ -33,7 +59,7 @@ record!(Host {
     blank: Host::new(""),
     layout: Inline in Lines,
     required: [name],
-    optional: [capacity, labels, state, taints, reserved_for, cost, addresses, annotations],
+    optional: [capacity, target, labels, state, taints, reserved_for, cost, addresses, annotations],
 });
 
 record!(Tenant {
@@ -57,14 +83,14 @@ record!(Workload {
     optional: [
         tenant, partitions, replicas, resources, leader, leader_resources, require, avoid, prefer, tolerate, spread,
         groups, isolated_hosts, priority, stateless, shared_storage, pinned, needs_address, min_active, annotations,
-        overrides,
+        depends_on, move_cost, overrides,
     ],
 });
 
 record!(Override {
     blank: Override::default(),
     layout: Inline in Lines,
-    optional: [resources, replicas, pinned],
+    optional: [resources, replicas, pinned, move_cost],
 });
 
 record!(Replica {

@@ -80,6 +80,8 @@ impl Entry for f64 {}
 
 impl Entry for usize {}
 
+impl Entry for Vec<f64> {}
+
 /// An annotation.
 impl Entry for String {
     const BARE_KEY: Option<&str> = Some("note");

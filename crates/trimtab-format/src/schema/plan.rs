@@ -1,6 +1,6 @@
 //! The keys of a plan file.
 
-use trimtab_core::{Name, Op, Plan, Reason, Step, Summary, Unplaced, Violation};
+use trimtab_core::{Cost, Name, Op, Plan, Reason, Step, Summary, Unplaced, Violation};
 
 use super::record::record;
 use super::{Record, Value, suggest};
@@ -11,7 +11,7 @@ record!(Plan {
     blank: Plan::default(),
     layout: Lines in Lines,
     always: [status, summary, waves, assignment, unplaced, violations, led_workloads],
-    optional: [what_if],
+    optional: [unordered_steps, what_if],
 });
 
 record!(Summary {
@@ -21,7 +21,13 @@ record!(Summary {
         moves, adds, drops, leads, resizes, activates, waves, move_cost, move_cost_bound, imbalance_before,
         imbalance_after, hosts_used, divergence, fingerprint, cut_short,
     ],
-    optional: [unmet_wishes],
+    optional: [unmet_wishes, end_state_only, cost_before, cost_after],
+});
+
+record!(Cost {
+    blank: Cost::default(),
+    layout: Inline in Inline,
+    always: [total, over_target, stranded, move_cost, routes, busiest_workload],
 });
 
 record!(Unplaced {

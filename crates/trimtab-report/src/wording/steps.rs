@@ -11,7 +11,8 @@ use super::{counted, listed};
 /// `8 moves and 1 leader change in 2 waves`.
 pub fn steps_overview(plan: &Plan) -> String {
     match plan.waves.len() {
-        0 => "no steps".into(),
+        0 if plan.unordered_steps.is_empty() => "no steps".into(),
+        0 => Tally::of(&plan.unordered_steps).words(),
         waves => format!("{} in {}", Tally::of(plan.steps()).words(), counted(waves, "wave")),
     }
 }
@@ -19,7 +20,7 @@ pub fn steps_overview(plan: &Plan) -> String {
 /// The steps of each `why`, the commonest first.
 pub fn by_motive(plan: &Plan) -> Vec<(&str, Tally)> {
     let mut tallies = BTreeMap::<&str, Tally>::new();
-    for run in plan.waves.iter().flat_map(|wave| wave.chunk_by(|a, b| a.why == b.why)) {
+    for run in plan.waves.iter().chain([&plan.unordered_steps]).flat_map(|wave| wave.chunk_by(|a, b| a.why == b.why)) {
         tallies.entry(&run[0].why).or_default().add(run);
     }
     tallies.into_iter().sorted_by_key(|(_, tally)| Reverse(tally.total())).collect()
@@ -29,6 +30,8 @@ pub fn purpose(why: &str) -> &'static str {
     match why {
         "balance" => "to even out the load",
         "pack" => "to use fewer hosts",
+        "cost" => "to lower the cost",
+        "dependency" => "to be near the workloads that they depend on",
         "replicas" => "to reach the wanted number of replicas",
         "state" => "to leave hosts that are draining, offline or down",
         "retiring" => "to leave retiring hosts",

@@ -53,7 +53,7 @@ impl Args {
         let made_for = &plan.summary.fingerprint;
         let is_stale = !made_for.is_empty() && *made_for != planner.fingerprint();
         let page = || render::safety(&plan, fault.as_ref(), is_stale);
-        self.output.print(page, || json::Safety::of(fault.as_ref(), is_stale))?;
+        self.output.print(page, || json::Safety::of(&plan, fault.as_ref(), is_stale))?;
         Ok(if fault.is_none() { Answer::Yes } else { Answer::No })
     }
 }

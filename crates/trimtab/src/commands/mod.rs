@@ -3,7 +3,9 @@
 pub mod check;
 pub mod diff;
 pub mod explain;
+pub mod export;
 pub mod headroom;
+pub mod import;
 pub mod maintenance;
 pub mod plan;
 pub mod report;

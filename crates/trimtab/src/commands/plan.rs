@@ -23,6 +23,9 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     planning: Planning,
+    /// Give an end state alone, with no safe order of steps to reach it
+    #[arg(long)]
+    no_waves: bool,
 }
 
 const EXAMPLES: &str = "\
@@ -48,6 +51,7 @@ impl Args {
             destination::vet(path, inputs, |source| !is_plan(source))?;
         }
         let explain_command = self.planning.command("explain", &self.input);
+        self.planning.end_state_only = self.no_waves;
         let (planner, plan) = self.planning.plan(&mut self.input, sources, start)?;
 
         let (destination, is_text) = (self.destination.as_deref(), matches!(self.output.format, Format::Text));

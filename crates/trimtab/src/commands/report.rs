@@ -69,6 +69,11 @@ impl Args {
 
     fn draw_if_safe(&mut self, sources: &[Source], plan: &Source) -> Result<Answer, Failure> {
         let plan = ManuallyDrop::new(read_plan(plan)?);
+        if !plan.unordered_steps.is_empty() {
+            return Err(Failure::Usage(
+                "a plan made with --no-waves has no waves to draw; plan again without it".into(),
+            ));
+        }
         self.input.what_if.follow(&plan.what_if);
         let planner = self.input.build(sources)?;
         let made_for = &plan.summary.fingerprint;
@@ -80,7 +85,7 @@ impl Args {
             // Whatever reads standard output expects HTML. With standard error gone, the status says it all.
             let _ = anstream::stderr().write_all(page().as_str().as_bytes());
         } else {
-            let safety = json::Safety::of(Some(&fault), is_stale);
+            let safety = json::Safety::of(&plan, Some(&fault), is_stale);
             self.output.print(page, || json::Report::of(&self.destination, &plan, safety))?;
         }
         Ok(Answer::No)
@@ -93,7 +98,7 @@ impl Args {
             output::print_with(|out| out.write_all(html.as_bytes()))?;
         } else {
             destination::write(&self.destination, |file| file.write_all(html.as_bytes()))?;
-            let json = || json::Report::of(&self.destination, plan, json::Safety::of(None, is_stale));
+            let json = || json::Report::of(&self.destination, plan, json::Safety::of(plan, None, is_stale));
             self.output.print(|| render::report(plan, &self.destination), json)?;
         }
         Ok(plan.status.into())

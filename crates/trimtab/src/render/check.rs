@@ -29,13 +29,16 @@ pub fn safety(plan: &Plan, fault: Option<&Fault>, is_stale: bool) -> Page {
 
 fn verdict(plan: &Plan, fault: Option<&Fault>) -> Page {
     let Some(fault) = fault else {
-        let mut page = Page::new(Text::styled(GOOD, "✓ Safe") + format!(": {}.", steps::overview(plan)));
+        let verdict = if plan.unordered_steps.is_empty() { "✓ Safe" } else { "✓ Sound end state" };
+        let mut page = Page::new(Text::styled(GOOD, verdict) + format!(": {}.", steps::overview(plan)));
         page.line(format!("Afterwards {}.", trouble::overview(&plan.unplaced, &plan.violations)));
+        steps::warn_if_unordered(&mut page, plan);
         return page;
     };
     let mut page = Page::new(Text::styled(BAD, "✗ Not safe") + format!(": {}", fault.message));
-    let step = fault.wave.zip(fault.step).and_then(|(wave, step)| {
-        let written = plan.waves.get(wave.checked_sub(1)?)?.get(step.checked_sub(1)?)?;
+    let step = fault.step.and_then(|step| {
+        let steps = fault.wave.map_or(Some(&plan.unordered_steps), |wave| plan.waves.get(wave.checked_sub(1)?))?;
+        let written = steps.get(step.checked_sub(1)?)?;
         Some(format!("{step}: {written}"))
     });
     let facts =

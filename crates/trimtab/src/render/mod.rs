@@ -1,6 +1,7 @@
 //! Answers for people: the verdict first, then the detail, capped so that it fits a screen or two.
 
 mod check;
+mod cost;
 mod diff;
 mod explain;
 mod headroom;

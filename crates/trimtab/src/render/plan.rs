@@ -7,7 +7,7 @@ use trimtab_core::{Goal, HostUtilization, Plan, Planner, Policy, Quantity, Statu
 
 use super::page::{FAINT, GOOD, Page, STRONG, Text, WARNING};
 use super::words::{amount, counted, number, percent};
-use super::{steps, tenancy, trouble, utilization};
+use super::{cost, steps, tenancy, trouble, utilization};
 
 /// `stopped_by` is named if the search was cut short.
 pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str, written_to: Option<&Path>) -> Page {
@@ -20,6 +20,7 @@ pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str, written_to: Option
     }
     page.gap();
     page.table(figures(&cluster.policy, &plan.summary, &before));
+    cost::section(&mut page, &plan.summary);
     utilization::section(&mut page, cluster, &before, &after);
     steps::sections(&mut page, plan);
     tenancy::section(&mut page, &trimtab_core::tenancy(cluster, plan));
@@ -43,18 +44,20 @@ pub fn report(plan: &Plan, written_to: &Path) -> Page {
 }
 
 fn has_nothing_to_do(plan: &Plan) -> bool {
-    plan.waves.is_empty() && plan.status == Status::Ok && !plan.summary.cut_short
+    plan.waves.is_empty() && plan.unordered_steps.is_empty() && plan.status == Status::Ok && !plan.summary.cut_short
 }
 
 fn verdict(plan: &Plan) -> Page {
     let work = Text::styled(STRONG, format!(": {}.", steps::overview(plan)));
     let mut page = Page::new(match plan.status {
         _ if has_nothing_to_do(plan) => Text::styled(GOOD, "✓ Nothing to do."),
+        Status::Ok if plan.summary.end_state_only => Text::styled(GOOD, "✓ End state") + work,
         Status::Ok => Text::styled(GOOD, "✓ Safe plan") + work,
         _ => Text::styled(WARNING, "! Partial plan") + work,
     });
-    let when = if plan.waves.is_empty() { "Now" } else { "Afterwards" };
+    let when = if plan.waves.is_empty() && plan.unordered_steps.is_empty() { "Now" } else { "Afterwards" };
     page.line(format!("{when} {}.", trouble::overview(&plan.unplaced, &plan.violations)));
+    steps::warn_if_unordered(&mut page, plan);
     page
 }
 
@@ -93,7 +96,8 @@ fn imbalance(summary: &Summary, tolerance: f64) -> Option<Text> {
 fn move_cost(summary: &Summary, resource: &str) -> String {
     let (cost, bound) = (summary.move_cost, summary.move_cost_bound);
     let spent = match resource {
-        "replicas" => counted(summary.moves, "replica"),
+        "replicas" if cost == Quantity::from(summary.moves as u64) => counted(summary.moves, "replica"),
+        "replicas" => amount(cost),
         _ => format!("{} of {resource}", amount(cost)),
     };
     if cost <= bound {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use trimtab_core::{Op, Plan, Step};
 
-use super::page::{FAINT, Page, Text};
+use super::page::{FAINT, Page, Text, WARNING};
 pub use super::words::steps_overview as overview;
 use super::words::{by_motive, is_eviction, purpose};
 
@@ -11,8 +11,14 @@ use super::words::{by_motive, is_eviction, purpose};
 const MOST_STEPS: usize = 24;
 const MOST_EVICTIONS: usize = 8;
 
+pub fn warn_if_unordered(page: &mut Page, plan: &Plan) {
+    if !plan.unordered_steps.is_empty() {
+        page.line(Text::styled(WARNING, "No order is proven") + ": on the way there, these steps may break any rule.");
+    }
+}
+
 pub fn sections(page: &mut Page, plan: &Plan) {
-    let count: usize = plan.waves.iter().map(Vec::len).sum();
+    let count: usize = plan.waves.iter().chain([&plan.unordered_steps]).map(Vec::len).sum();
     if count == 0 {
         return;
     }
@@ -20,18 +26,27 @@ pub fn sections(page: &mut Page, plan: &Plan) {
     page.table(reasons(plan));
     if count <= MOST_STEPS {
         page.heading("Steps");
-        page.table(plan.waves.iter().zip(1..).flat_map(|(steps, wave)| {
-            let label = move |index| if index == 0 { format!("wave {wave}") } else { String::new() };
+        page.table(batches(plan).flat_map(|(steps, wave)| {
+            let label = move |index| if index == 0 { title(wave) } else { String::new() };
             steps.iter().enumerate().map(move |(index, step)| row(label(index), step))
         }));
         return;
     }
-    let steps = plan.waves.iter().zip(1..).flat_map(|(steps, wave)| steps.iter().map(move |step| (wave, step)));
+    let steps = batches(plan).flat_map(|(steps, wave)| steps.iter().map(move |step| (wave, step)));
     let evictions = steps.filter(|(_, step)| is_eviction(step)).collect_vec();
     if !evictions.is_empty() {
         page.heading("Evictions");
-        page.capped_table(&evictions, MOST_EVICTIONS, |(wave, step)| row(format!("wave {wave}"), step));
+        page.capped_table(&evictions, MOST_EVICTIONS, |(wave, step)| row(title(*wave), step));
     }
+}
+
+/// Each wave with its number, and the steps that are in none.
+fn batches(plan: &Plan) -> impl Iterator<Item = (&Vec<Step>, Option<usize>)> {
+    plan.waves.iter().zip((1..).map(Some)).chain([(&plan.unordered_steps, None)])
+}
+
+fn title(wave: Option<usize>) -> String {
+    wave.map_or("unordered".into(), |wave| format!("wave {wave}"))
 }
 
 /// A row for each `why`, the commonest first.

@@ -2,6 +2,7 @@
 
 mod answers;
 mod browser;
+mod costs;
 mod examples;
 mod explain;
 mod headroom;

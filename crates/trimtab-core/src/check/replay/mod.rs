@@ -9,6 +9,7 @@ mod caps;
 mod data;
 mod drops;
 mod isolation;
+mod kept;
 mod lists;
 mod room;
 mod span;
@@ -62,10 +63,39 @@ pub(crate) fn replay(model: &Model, start: &Layout, waves: &[Vec<Step>]) -> Resu
         &mut caps::Caps::new(model, start),
         &mut span::Span::new(model, start),
     ];
+    run(model, start, waves.iter().map(Vec::as_slice), guards)
+}
+
+/// Where steps lead that claim no safe order, if each may be taken at all and they leave no rule worse off.
+pub(crate) fn replay_unordered<'a>(
+    model: &Model,
+    start: &Layout,
+    steps: impl IntoIterator<Item = &'a Step>,
+) -> Result<Outcome, Fault> {
+    let guards: &mut [&mut dyn Guard] = &mut [
+        &mut admission::Admission::new(model, start),
+        &mut data::Data::new(model, start),
+        &mut drops::Drops::new(model),
+        &mut addresses::Addresses::new(model, start),
+        &mut kept::Kept::new(model, start),
+    ];
+    // Each step stands as a wave of its own.
+    let outcome = run(model, start, steps.into_iter().map(std::slice::from_ref), guards);
+    outcome.map_err(|fault| Fault { wave: None, step: fault.wave, ..fault })
+}
+
+fn run<'a>(
+    model: &Model,
+    start: &Layout,
+    waves: impl Iterator<Item = &'a [Step]>,
+    guards: &mut [&mut dyn Guard],
+) -> Result<Outcome, Fault> {
+    let mut waves = waves.peekable();
+    let has_steps = waves.peek().is_some();
     let directory = Directory::new(model);
     let mut wave = Wave::new(model, Lists::new(model, start));
     let mut moves = Moves::default();
-    for (number, steps) in waves.iter().enumerate() {
+    for (number, steps) in waves.enumerate() {
         wave.apply(number, steps, &directory)?;
         guards.iter_mut().try_for_each(|guard| guard.wave(&wave))?;
         moves.count(model, &wave);
@@ -74,7 +104,7 @@ pub(crate) fn replay(model: &Model, start: &Layout, waves: &[Vec<Step>]) -> Resu
     guards.iter().try_for_each(|guard| guard.end(&layout))?;
     moves.check_caps(model, start)?;
     let breaches = Breaches::described(model, &layout);
-    if !breaches.is_empty() && !waves.is_empty() {
+    if !breaches.is_empty() && has_steps {
         breaches.ensure_no_worse_than(&Breaches::measured(model, start))?;
     }
     Ok(Outcome { findings: findings(model, &layout, breaches), layout, move_cost: moves.cost })

@@ -1,7 +1,7 @@
 //! What arrives on a host fits beside everything that was there when the wave began.
 
 use super::Guard;
-use super::wave::{Change, Wave};
+use super::wave::{Action, Change, Wave};
 use crate::Quantity;
 use crate::check::Fault;
 use crate::measures::{Load, leader, load};
@@ -50,11 +50,17 @@ impl<'a> Room<'a> {
             let total = |rows: &[Option<&[Amount]>]| rows.iter().flatten().map(|row| row[resource]).sum::<Amount>();
             let growth = total(&new) - total(&old);
             if growth < 0 {
-                self.freed.push((host, resource, -growth));
+                let kept = match cause.action {
+                    Action::Move { old, .. } if old.host == host && model.transient.contains(&resource) => {
+                        model.sizes[old.size][resource]
+                    }
+                    _ => 0,
+                };
+                self.freed.push((host, resource, -growth - kept));
             } else if growth > 0 {
                 ensure!(
                     *used + growth <= *limit,
-                    "capacity",
+                    if model.transient.contains(&resource) { "transient" } else { "capacity" },
                     "{} needs {} of {} on host {}, which has {} free during this wave",
                     model.title(cause.partition),
                     Quantity(growth).rounded(),

@@ -2,6 +2,7 @@
 
 pub(super) mod admission;
 mod capacity;
+mod dependency;
 mod group;
 mod isolation;
 mod replicas;
@@ -22,6 +23,7 @@ pub(super) const RULES: &[fn(&Model, &Layout, &mut Breaches)] = &[
     admission::judge,
     spread::judge,
     group::judge,
+    dependency::judge,
     isolation::judge_hosts,
     isolation::judge_workloads,
     tenant::judge_pools,

@@ -16,7 +16,8 @@ impl<'a> Validator<'a> {
             let spreads = spreads.iter().filter(|spread| !spread.soft).map(|spread| ("spread", &spread.by));
             let groups = workload.groups.iter().filter_map(|name| self.groups.get(name.as_str()));
             let groups = groups.filter(|group| !group.soft).map(|group| ("group", &group.by));
-            for (rule, label) in spreads.chain(groups).filter(|(_, label)| !label.is_empty()) {
+            let needs = workload.depends_on.iter().map(|need| ("dependency", &need.by));
+            for (rule, label) in spreads.chain(groups).chain(needs).filter(|(_, label)| !label.is_empty()) {
                 let lacks_it = |host: &&Host| host.state.is_open() && host.label(label).is_none();
                 let hosts = lacking.entry(label).or_insert_with(|| cluster.hosts.iter().filter(lacks_it).collect());
                 let terms = (label, &workload.require, &workload.avoid, &workload.tolerate, &workload.tenant);

@@ -5,6 +5,7 @@ mod hosts;
 mod labels;
 mod limits;
 mod policy;
+mod prices;
 mod report;
 mod suggest;
 #[cfg(test)]
@@ -20,6 +21,7 @@ pub(super) fn validate(cluster: &Cluster) -> Result<(), Invalid> {
     limits::check(cluster)?;
     let mut validator = Validator::new(cluster);
     validator.policy();
+    validator.prices();
     validator.hosts();
     validator.tenants();
     validator.groups();

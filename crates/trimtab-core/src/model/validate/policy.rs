@@ -20,6 +20,10 @@ impl Validator<'_> {
                 self.report.unknown(path, "label", label, known.chain(["host"]), "give the hosts that label");
             }
         }
+        self.report.distinct(path.key("transient"), "resource", &policy.transient);
+        for (index, resource) in policy.transient.iter().enumerate() {
+            self.known_resource(|| path.key("transient").index(index), resource);
+        }
         self.known_resource(|| path.key("move_cost"), &policy.move_cost);
         for (resource, &ratio) in &policy.max_utilization {
             let path = path.key("max_utilization").key(resource);

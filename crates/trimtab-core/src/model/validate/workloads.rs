@@ -25,7 +25,7 @@ impl Declared<'_> {
 impl<'a> Validator<'a> {
     pub(super) fn workloads(&mut self) {
         let (workloads, path) = (&self.cluster.workloads, Path::of("workloads"));
-        self.report.distinct(path, "name", workloads.iter().map(|workload| &workload.name));
+        let names = self.report.distinct(path, "name", workloads.iter().map(|workload| &workload.name));
         for (index, workload) in workloads.iter().enumerate() {
             let path = path.entry(index, &workload.name);
             let declared = match &workload.partitions {
@@ -37,6 +37,7 @@ impl<'a> Validator<'a> {
             self.sizes(path, workload);
             self.overrides(path.key("overrides"), workload, &declared);
             self.rules(path, workload);
+            self.dependencies(path.key("depends_on"), workload, &names);
             self.assignment(workload, &declared);
         }
     }
@@ -81,6 +82,24 @@ impl<'a> Validator<'a> {
             }
         }
         self.report.not_zero(path.key("isolated_hosts"), workload.isolated_hosts, "leave it out to share hosts");
+    }
+
+    fn dependencies(&mut self, path: Path<'a>, workload: &'a Workload, workloads: &FxHashSet<&str>) {
+        for (index, need) in workload.depends_on.iter().enumerate() {
+            self.report.not_empty(path.index(index).key("by"), "label", &need.by);
+            let path = path.index(index).key("workload");
+            if need.workload == workload.name {
+                self.report.refuse(path, "a workload can't depend on itself", "name another, or remove this");
+            } else if !workloads.contains(need.workload.as_str()) {
+                self.report.unknown(
+                    path,
+                    "workload",
+                    &need.workload,
+                    workloads.iter().copied(),
+                    "list it under `workloads`",
+                );
+            }
+        }
     }
 
     fn selector(&mut self, path: Path<'a>, selector: &'a Selector) {

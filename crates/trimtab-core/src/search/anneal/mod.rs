@@ -4,6 +4,7 @@
 mod board;
 mod lanes;
 mod moves;
+pub(super) mod priced;
 mod walk;
 
 use std::ops::Range;

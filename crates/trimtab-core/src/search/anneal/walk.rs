@@ -15,7 +15,7 @@ use crate::state::{Mark, State};
 use crate::{Effort, Options};
 
 /// Evenly spaced quantiles of the exponential distribution: how many temperatures a change may cost.
-static LENIENCE: LazyLock<[f32; 1024]> =
+pub(super) static LENIENCE: LazyLock<[f32; 1024]> =
     LazyLock::new(|| std::array::from_fn(|index| -libm::logf((index as f32 + 0.5) / 1024.0)));
 
 /// The first and last temperature, in moves.

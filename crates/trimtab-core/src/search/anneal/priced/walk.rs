@@ -1,0 +1,193 @@
+//! Which trades are tried and taken, and when.
+//!
+//! A quick descent within the limits comes first, so that there is always a result. The long cooling may then
+//! overfill hosts, at a weight that rises on each for as long as it does. It pauses a few times to mend, which raises
+//! those weights until no host is overfilled. A last descent saves what moves it can.
+
+use itertools::Itertools;
+
+use super::ledger::{Ledger, bulk};
+use super::trades::Trader;
+use super::{Cooling, Length};
+use crate::search::anneal::lanes::Lanes;
+use crate::search::anneal::walk::LENIENCE;
+use crate::search::dice::Dice;
+use crate::state::{Mark, Score};
+
+/// The weight, in average prices, at which nothing is worth overfilling a host.
+const PROHIBITIVE: f32 = 1e7;
+
+/// The first and last least weight.
+const FLOORS: (f32, f32) = (1.0, 4.0);
+/// The first and last temperature, as shares of what an average replica's load costs.
+const HEAT: (f32, f32) = (0.3, 0.005);
+/// The shares of the whole at which the long cooling begins, pauses and ends.
+const MILESTONES: [f32; 6] = [0.03, 0.5, 0.62, 0.72, 0.8, 0.88];
+
+/// One part of a cooling.
+#[derive(Clone, Copy)]
+struct Stage {
+    /// The share of the cooling that has gone when it ends.
+    until: f32,
+    /// The first and the last of each.
+    temperatures: (f32, f32),
+    floors: (f32, f32),
+    room: Room,
+}
+
+/// What a stage does about the limits.
+#[derive(Clone, Copy, PartialEq)]
+enum Room {
+    Kept,
+    Overdrawn,
+    /// The stage ends as soon as they hold.
+    Mended,
+}
+
+/// The value so far along a geometric way from one to another.
+fn between((first, last): (f32, f32), along: f32) -> f32 {
+    first * libm::powf(last / first, along)
+}
+
+pub(super) struct Walk<'a, const N: usize> {
+    ledger: Ledger<'a, N>,
+    cooling: &'a Cooling<'a>,
+    dice: Dice,
+    trials: usize,
+    start: Mark,
+    /// The best lawful assignment so far, as each item's bin.
+    best: (Score, Vec<u32>),
+    overfilled: Vec<u32>,
+    /// The price of an average replica's load in one lane.
+    unit: f32,
+}
+
+impl<'a, const N: usize> Walk<'a, N> {
+    pub fn new(mut ledger: Ledger<'a, N>, cooling: &'a Cooling<'a>) -> Self {
+        let best = (ledger.exact_score(), ledger.items.iter().map(|item| item.bin).collect());
+        let priced = ledger.prices.where_positive(1.0, 0.0).sum();
+        let unit = (ledger.prices.sum() / priced.max(1.0)).max(1e-3);
+        let (start, dice) = (ledger.state.mark(), Dice::new(cooling.seed));
+        Self { ledger, cooling, dice, trials: 0, start, best, overfilled: Vec::new(), unit }
+    }
+
+    pub fn run(mut self) {
+        let items = &self.ledger.items;
+        if items.is_empty() || self.ledger.bins.len() < 2 {
+            return;
+        }
+        let mean = |sum: f64| (sum / items.len() as f64) as f32;
+        let toll = mean(items.iter().map(|item| f64::from(item.toll)).sum());
+        let size = mean(items.iter().map(|item| f64::from(bulk(item.size, self.ledger.prices))).sum()).max(toll);
+        let (hot, cool) = (size * HEAT.0, size * HEAT.1);
+        let cold = toll.max(size * 1e-6).min(cool);
+        let [first, .., last] = MILESTONES;
+        self.descend(first, (cool, cold));
+        self.ledger.reweigh(|_| Lanes::ZERO);
+        for (from, until) in MILESTONES.into_iter().tuple_windows() {
+            let stretch = |ends| [from, until].map(|at| between(ends, (at - first) / (last - first))).into();
+            let (temperatures, floors) = (stretch((hot, cool)), stretch(FLOORS));
+            self.run_stage(Stage { until, temperatures, floors, room: Room::Overdrawn });
+            // The cooling goes on with the weights that it had, not with those that mending has driven up.
+            let weights: Vec<_> = self.ledger.bins.iter().map(|bin| bin.weight).collect();
+            let (temperatures, floors) = ((temperatures.1, temperatures.1), (floors.1, floors.1));
+            self.run_stage(Stage { until: until + 0.03, temperatures, floors, room: Room::Mended });
+            self.ledger.bins.iter_mut().zip(weights).for_each(|(bin, weight)| bin.weight = weight);
+        }
+        self.ledger.restore(&self.best.1);
+        self.descend(1.0, (cool, cold));
+        self.ledger.restore(&self.best.1);
+        self.ledger.state.compact(self.start);
+    }
+
+    fn descend(&mut self, until: f32, temperatures: (f32, f32)) {
+        self.run_stage(Stage { until, temperatures, floors: (PROHIBITIVE, PROHIBITIVE), room: Room::Kept });
+    }
+
+    /// The share of the cooling that has gone.
+    fn progress(&self) -> f32 {
+        let options = self.cooling.options;
+        match self.cooling.length {
+            _ if options.should_stop() => 1.0,
+            Length::Trials(trials) if trials > 0 => self.trials as f32 / trials as f32,
+            Length::Time(from, to) if from < to => ((options.time_used().unwrap_or(to) - from) / (to - from)) as f32,
+            _ => 1.0,
+        }
+    }
+
+    fn run_stage(&mut self, stage: Stage) {
+        let (begun, stretch) = (self.progress(), (16 * self.ledger.bins.len()).min(1 << 14));
+        let between_reviews = 8 * self.ledger.items.len() + 64 * self.ledger.bins.len();
+        let mut review_at = self.trials + between_reviews;
+        while let now = self.progress()
+            && now < stage.until
+            && !(stage.room == Room::Mended && self.ledger.state.score().is_lawful())
+        {
+            let along = (now - begun) / (stage.until - begun);
+            self.adapt_weights(between(stage.floors, along));
+            self.trade(stretch, between(stage.temperatures, along), stage.room);
+            if self.trials >= review_at {
+                review_at = self.trials + between_reviews;
+                self.review();
+                self.cooling.options.report("lowering cost", (now * 100.0) as usize, 100);
+            }
+        }
+        self.review();
+    }
+
+    /// Raises the weights of what is overfilled, and lowers the others toward `floor`.
+    fn adapt_weights(&mut self, floor: f32) {
+        const RISE: f32 = 1.12;
+        const DECAY: f32 = 0.99;
+        let (least, most) = (Lanes::splat(self.unit * floor), Lanes::splat(self.unit * PROHIBITIVE));
+        self.ledger.reweigh(|bin| (bin.weight * bin.excess.where_positive(RISE, DECAY)).max(least).min(most));
+        let bins = self.ledger.bins.iter().zip(0..).filter(|(bin, _)| bin.excess.max(Lanes::ZERO).sum() > 0.0);
+        self.overfilled = bins.map(|(_, index)| index).collect();
+    }
+
+    /// Notes the assignment if it is the best so far, and clears away what piles up.
+    fn review(&mut self) {
+        self.ledger.state.compact(self.start);
+        self.ledger.read_loads();
+        if self.ledger.state.score().is_lawful() {
+            let score = self.ledger.exact_score();
+            if score < self.best.0 {
+                self.best = (score, self.ledger.items.iter().map(|item| item.bin).collect());
+            }
+        }
+    }
+
+    /// Any item, the large ones most often: they matter most, and are the hardest to move.
+    #[inline]
+    fn any_item(&mut self) -> u32 {
+        let smallest = self.dice.below(self.ledger.items.len());
+        self.dice.below(smallest + 1) as u32
+    }
+
+    /// An item in an overfilled bin, more often one that is away from home.
+    #[inline]
+    fn culprit(&mut self) -> Option<u32> {
+        let bin = self.dice.pick(&self.overfilled)?;
+        let contents = &self.ledger.contents[bin as usize];
+        let item = self.dice.pick(contents)?;
+        if self.ledger.items[item as usize].home == bin { self.dice.pick(contents) } else { Some(item) }
+    }
+
+    fn trade(&mut self, trials: usize, temperature: f32, room: Room) {
+        let lenience = &*LENIENCE;
+        self.trials += trials;
+        for _ in 0..trials {
+            let culprit = if room == Room::Mended && self.dice.below(4) == 0 { self.culprit() } else { None };
+            let item = culprit.unwrap_or_else(|| self.any_item());
+            let (kind, bar) = (self.dice.below(128), temperature * lenience[self.dice.below(lenience.len())]);
+            let mut trader = Trader { ledger: &mut self.ledger, dice: &mut self.dice, bar };
+            let is_drafted = match kind {
+                0 => trader.eject(item),
+                1..=40 => trader.shift(item),
+                41..=84 => trader.swap_with_peer(item),
+                _ => trader.swap_into_bin(item),
+            };
+            if is_drafted { self.ledger.commit(room != Room::Kept) } else { self.ledger.discard_draft() }
+        }
+    }
+}
