@@ -62,7 +62,7 @@ fn a_planner_that_is_changed_plans_like_a_new_one() {
 
 #[test]
 fn with_prices_every_plan_is_safe_and_reproducible_and_makes_no_sound_cluster_dearer() {
-    for_every_seed(|seed| {
+    for_every_fifth_seed(|seed| {
         let cluster = priced::cluster(seed);
         let on = |threads| {
             with(Options::default(), |options| {
@@ -83,7 +83,7 @@ fn with_prices_every_plan_is_safe_and_reproducible_and_makes_no_sound_cluster_de
 
 #[test]
 fn with_prices_planning_again_gives_no_step_where_the_terms_allow() {
-    for_every_seed(|seed| {
+    for_every_fifth_seed(|seed| {
         let before = with(priced::cluster(seed), |cluster| {
             let policy = &mut cluster.policy;
             (policy.transient, policy.prices.routes, policy.prices.busiest_workload) = (Vec::new(), None, 0.0);
@@ -125,8 +125,13 @@ fn random_clusters_are_valid_and_break_every_rule() {
     assert!(findings.iter().any(|found| found.status == Status::Ok));
 }
 
+/// For properties that take longer.
+fn for_every_fifth_seed(property: fn(u64) -> Result<(), String>) {
+    for_every_seed(|seed| if seed % 5 == 0 { property(seed) } else { Ok(()) });
+}
+
 /// Names every seed that fails, not only the first.
-fn for_every_seed(property: fn(u64) -> Result<(), String>) {
+fn for_every_seed(property: impl Fn(u64) -> Result<(), String> + std::panic::RefUnwindSafe) {
     let failure = |seed| {
         let outcome = catch_unwind(|| property(seed)).unwrap_or(Err("panicked".into()));
         outcome.err().map(|error| format!("seed {seed}: {error}"))

@@ -26,7 +26,8 @@ impl Search<'_> {
                 (Length::Time(used, used + (1.0 - used) * share), rayon::current_num_threads())
             }
             None => {
-                let trials = ((4 + replicas / 16) * replicas * self.sites.open.len()).min(4_000_000 + 100 * replicas);
+                let trials =
+                    ((4 + replicas / 16) * replicas * self.sites.open.len()).min((20 * replicas).max(2_000_000));
                 (Length::Trials(self.scaled(trials)), COOLINGS)
             }
         };

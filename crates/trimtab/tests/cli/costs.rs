@@ -8,7 +8,7 @@ use crate::support::Folder;
 const MODEL: &str = "2  1 10  0 1
 3  0 0 10 10 4 10 0 1 2   0 1 10 10 4 10 1 0 2   1 2 10 10 9 10 2 2 0
 2  2 0  1 1 0
-3  0 4 1 2  0 1 1 1  1 3 1 5
+3  0 4 1 1  0 1 1 1  1 3 1 5
 1  0 1 2 1
 1 2 3";
 
@@ -63,10 +63,10 @@ fn an_instance_is_imported_planned_and_exported() {
     let folder = instance(&MODEL.replace('\n', "\r\n"), "\u{feff}0 1 0\r\n");
     folder.run("import roadef model.txt start.txt -o instance.json").exits(0);
     let plan = folder.run("plan instance.json --no-waves --format json -o plan.json").exits(0).json();
-    // Three over target at 10 and 17 stranded; then 16 stranded, and a move of 5 + 2 + 3.
+    // Three over target at 10 and 19 stranded; then 17 stranded, and a move of 1 + 2 + 6.
     assert_eq!([&plan["summary"]["cost_before"]["total"], &plan["summary"]["cost_after"]["total"]], [49, 26]);
     folder.run("export roadef instance.json plan.json -o out").exits(0);
-    assert_eq!(folder.read("out/solution.txt"), "0 1 1\n");
+    assert_eq!(folder.read("out/solution.txt"), "2 1 0\n");
 }
 
 #[test]
