@@ -203,6 +203,13 @@ impl Rule for Cap {
         members.iter().flat_map(|&member| placement.replicas_of(member)).filter(is_there).collect()
     }
 
+    fn least_hosts(&self, placement: &Placement, workload: WorkloadId) -> usize {
+        let own = [workload];
+        let members = self.group.as_ref().map_or(&own[..], |(_, members)| members);
+        let replicas = || members.iter().map(|&member| placement.replicas_of(member).count()).sum::<usize>();
+        if self.label == HOST_LABEL && !self.is_soft { replicas().div_ceil(self.max.max(1) as usize) } else { 0 }
+    }
+
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, _: &Table<ReplicaId, Spot>) -> bool {
         let from = self.key(placement, replica, placement.spots[replica]);
         self.key(placement, replica, to).is_some_and(|key| from != Some(key) && self.held.get(key) >= self.max)

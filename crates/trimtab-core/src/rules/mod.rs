@@ -194,6 +194,11 @@ pub(crate) trait Rule: dyn_clone::DynClone + Send + Sync {
         Vec::new()
     }
 
+    /// The fewest hosts over which a workload, and those counted with it, could lie.
+    fn least_hosts(&self, _placement: &Placement, _workload: WorkloadId) -> usize {
+        0
+    }
+
     /// What else must change for a replica to go to a host that the rule objects to.
     fn escort(&self, _placement: &Placement, _replica: ReplicaId, _host: HostId) -> Option<Regrouping> {
         None

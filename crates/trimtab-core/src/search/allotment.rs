@@ -7,11 +7,11 @@ use itertools::Itertools;
 
 use super::appeal::add_demand;
 use crate::model::{Amount, HostId, LEADERS, Owner, REPLICAS, Table, to_f64};
-use crate::state::Placement;
+use crate::state::{Placement, State};
 
 /// For each empty host, the owner that should have it. `None` if there are no pools.
-pub(super) fn allot(placement: &Placement) -> Option<Table<HostId, Owner>> {
-    let model = &placement.model;
+pub(super) fn allot(state: &State) -> Option<Table<HostId, Owner>> {
+    let (placement, model) = (&state.placement, state.model());
     let mut demands: BTreeMap<Owner, Vec<Amount>> = BTreeMap::new();
     if !model.workloads.iter().any(|workload| matches!(workload.owner, Owner::Pool(_))) {
         return None;
@@ -38,10 +38,17 @@ pub(super) fn allot(placement: &Placement) -> Option<Table<HostId, Owner>> {
     };
     let mut owners = Table::filled(model.hosts.len(), Owner::Shared);
     let mut empty = interleaved(placement, hosts.iter().copied().filter(|&host| owner_of(host).is_none())).into_iter();
-    for (&owner, demand) in demands.iter().filter(|&(&owner, _)| owner != Owner::Shared) {
+    let share = |demand: &[Amount]| {
         let shares = supplies.iter().map(|&(resource, _)| to_f64(demand[resource]) / total(resource));
+        mean(shares.collect(), to_f64(demand[REPLICAS]) / total(REPLICAS))
+    };
+    // Shared workloads may need more hosts than their load calls for, to keep apart. Pools then run fuller.
+    let pools = demands.iter().filter(|&(&owner, _)| owner != Owner::Shared);
+    let left_for_pools = 1.0 - 1.01 * least_shared_hosts(state) as f64 / hosts.len() as f64;
+    let squeeze = (left_for_pools / pools.clone().map(|(_, demand)| share(demand)).sum::<f64>()).clamp(0.5, 1.0);
+    for (&owner, demand) in pools {
         let held: f64 = hosts.iter().filter(|&&host| owner_of(host) == Some(owner)).map(|&host| host_share(host)).sum();
-        let mut lacking = mean(shares.collect(), to_f64(demand[REPLICAS]) / total(REPLICAS)) - held;
+        let mut lacking = squeeze * share(demand) - held;
         while lacking > 0.5 / hosts.len() as f64
             && let Some(host) = empty.next()
         {
@@ -50,6 +57,15 @@ pub(super) fn allot(placement: &Placement) -> Option<Table<HostId, Owner>> {
         }
     }
     Some(owners)
+}
+
+fn least_shared_hosts(state: &State) -> usize {
+    let shared = state.model().workloads.entries().filter(|(_, row)| row.owner == Owner::Shared);
+    // Workloads of the same groups have the same answer, and a large group takes long to count.
+    let unlike = shared.unique_by(|&(workload, row)| (&row.groups, row.groups.is_empty().then_some(workload)));
+    let of_rules =
+        |workload| state.rules.of(workload).map(move |(_, rule)| rule.least_hosts(&state.placement, workload));
+    unlike.flat_map(|(workload, _)| of_rules(workload)).max().unwrap_or(0)
 }
 
 /// The hosts in an order in which any run of them is spread over the labels that rules count by.

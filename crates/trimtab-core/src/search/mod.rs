@@ -183,7 +183,7 @@ impl<'a> Search<'a> {
 
     fn renew_budget(&mut self) {
         let replicas = self.state.spots().len();
-        self.budget = self.scaled(3_000_000).clamp(1_500_000.min(4_000 * replicas), 4_000 * replicas) + 16 * replicas;
+        self.budget = self.scaled(3_000_000).clamp(400_000.min(4_000 * replicas), 4_000 * replicas) + 16 * replicas;
     }
 
     fn is_spent(&self) -> bool {

@@ -62,7 +62,7 @@ impl Search<'_> {
         let mut needs = self.needs(claim);
         self.regroup(&needs, is_own, None);
         if !claim.isolated && !needs.is_empty() && self.state.model().policy.goal == Goal::Balance {
-            self.sites.appeal.allotment = allot(&self.state.placement);
+            self.sites.appeal.allotment = allot(self.state);
         }
         self.meet(&mut needs, &Licence::to_depth(0));
         self.regroup(&needs, Tier::is_hard, None);

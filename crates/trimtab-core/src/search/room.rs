@@ -97,7 +97,7 @@ impl Search<'_> {
 
     /// The hosts that are nearest to taking the replica, among those whose objections others' leaving could lift.
     fn hosts_to_clear(&mut self, replica: ReplicaId, licence: &Licence, count: usize) -> Vec<HostId> {
-        const MOST_HOSTS_WEIGHED: usize = 512;
+        const MOST_HOSTS_WEIGHED: usize = 1024;
         let (state, placement) = (&*self.state, &self.state.placement);
         let mut hosts = licence.range.only.unwrap_or(&self.sites.open).to_vec();
         let now = placement.spots[replica];
@@ -112,14 +112,7 @@ impl Search<'_> {
         let weigh = |host: HostId| {
             let to = placement.spot_on(replica, host);
             let (mut objections, mut shortage, mut obstacle) = (0, 0, "");
-            for (kind, rule, strength) in state.rules.objectors(placement, replica, to) {
-                let rivals = rule.rivals(placement, replica, to);
-                if !rivals
-                    .iter()
-                    .any(|&rival| licence.may_displace(placement, replica, rival) && placement.may_move(rival))
-                {
-                    return None;
-                }
+            for (kind, _, strength) in state.rules.objectors(placement, replica, to) {
                 if kind.tier == Tier::Room {
                     shortage += strength
                 } else {
@@ -137,15 +130,24 @@ impl Search<'_> {
                 host,
             ))
         };
-        let mut looked_at = 0;
-        let weighed = hosts.iter().inspect(|_| looked_at += 1).filter_map(|&host| weigh(host)).take(MOST_HOSTS_WEIGHED);
+        let could_be_cleared = |&host: &HostId| {
+            let to = placement.spot_on(replica, host);
+            let could_go =
+                |&rival: &ReplicaId| licence.may_displace(placement, replica, rival) && placement.may_move(rival);
+            state
+                .rules
+                .objectors(placement, replica, to)
+                .all(|(_, rule, _)| rule.rivals(placement, replica, to).iter().any(could_go))
+        };
+        let is_allowed = |&&host: &&HostId| state.rules.terms.allows(placement.row(replica).workload, host);
+        let weighed = hosts.iter().filter(is_allowed).filter_map(|&host| weigh(host)).take(MOST_HOSTS_WEIGHED);
         // Where one host's obstacle can't be cleared, the like of it seldom can, so each kind gets its turn.
         let mut turns = FxHashMap::<_, usize>::default();
         let mut turn = |obstacle| *turns.entry(obstacle).and_modify(|turn| *turn += 1).or_default();
         let in_turn =
             weighed.sorted().map(|(wishes, nearness, obstacle, host)| (wishes, turn(obstacle), nearness, host));
-        let nearest = in_turn.k_smallest(count).map(|(.., host)| host).collect();
-        self.budget = self.budget.saturating_sub(4 * looked_at);
+        let nearest = in_turn.sorted().map(|(.., host)| host).filter(could_be_cleared).take(count).collect();
+        self.budget = self.budget.saturating_sub(4 * hosts.len().min(MOST_HOSTS_WEIGHED));
         nearest
     }
 

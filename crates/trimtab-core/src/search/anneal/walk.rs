@@ -9,10 +9,10 @@ use std::sync::LazyLock;
 use super::board::Board;
 use super::lanes::Lanes;
 use super::moves::Proposer;
+use crate::Options;
 use crate::model::to_f64;
 use crate::search::dice::Dice;
 use crate::state::{Mark, State};
-use crate::{Effort, Options};
 
 /// Evenly spaced quantiles of the exponential distribution: how many temperatures a change may cost.
 pub(super) static LENIENCE: LazyLock<[f32; 1024]> =
@@ -165,13 +165,8 @@ impl<'a, const N: usize> Walk<'a, N> {
         let mut price = self.board.bins.iter().map(|bin| bin.penalty).fold(0.0, f32::max);
         // Under a cap each move counts, so more are looked at before the price comes down.
         let may_spend = |state: &State| state.allowance.has_room(&state.score());
-        let (care, step) = if self.board.state.allowance.caps_moves() && may_spend(self.board.state) {
-            (64, 0.8)
-        } else if self.options.effort == Effort::Quick {
-            (3, 0.4)
-        } else {
-            (4, 0.5)
-        };
+        let (care, step) =
+            if self.board.state.allowance.caps_moves() && may_spend(self.board.state) { (64, 0.8) } else { (5, 0.5) };
         let mut idle = 0;
         while !self.is_in_range() && idle < 3 && !self.options.should_stop() {
             let (excess, troubled) = (self.board.excess, self.board.troubled.members.len());
