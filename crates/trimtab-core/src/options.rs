@@ -16,6 +16,8 @@ pub struct Options {
     pub end_state_only: bool,
     /// The most threads to use. By default, one for each core.
     pub threads: Option<NonZeroUsize>,
+    /// For trials that ask only what can be repaired.
+    pub(crate) ignores_goal: bool,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     stop: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     pace: Option<Arc<dyn Fn() -> f64 + Send + Sync>>,

@@ -6,7 +6,7 @@ use super::Search;
 use super::anneal::{Excuses, Job, Targets};
 use crate::Effort;
 use crate::goals::Bands;
-use crate::model::{HostId, Id};
+use crate::model::{HostId, Id, Owner};
 use crate::state::{Spot, State};
 
 /// The fewest hosts in a shard. With fewer, replicas have too little choice.
@@ -17,8 +17,10 @@ const CENTRED_HOSTS: usize = 100;
 impl Search<'_> {
     pub(super) fn balance(&mut self, bands: &Bands) {
         // Replicas seldom pass between owners, so each owner's hosts are balanced apart, with any that are empty.
+        let is_all_shared = self.state.model().workloads.iter().all(|workload| workload.owner == Owner::Shared);
         let owner_of = |state: &State, host| {
-            state.placement.residents(host).iter().map(|&replica| state.placement.workload(replica).owner).max()
+            let residents = state.placement.residents(host).iter().take(if is_all_shared { 1 } else { usize::MAX });
+            residents.map(|&replica| state.placement.workload(replica).owner).max()
         };
         for pool in &bands.pools {
             let owners: Vec<_> = pool.iter().filter_map(|&host| owner_of(self.state, host)).sorted().dedup().collect();

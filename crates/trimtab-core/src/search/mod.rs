@@ -95,6 +95,11 @@ impl<'a> Search<'a> {
     /// Moves toward the goal if that is worthwhile, and otherwise only rearranges what moves anyway.
     fn run_goal(&mut self) {
         let (start, before, allowance) = (self.state.mark(), self.state.score(), self.state.allowance);
+        // A few repairs in a large cluster have been placed well enough, and someone may be waiting for them.
+        let is_slight = self.options.repair_only && 1_000 * (before.steps as usize) < self.state.spots().len();
+        if self.options.ignores_goal || is_slight {
+            return;
+        }
         self.pursue_goal();
         let after = self.state.score();
         let spends_more = !Allowance::spent_by(&before).covers(&after);
@@ -183,7 +188,7 @@ impl<'a> Search<'a> {
 
     fn renew_budget(&mut self) {
         let replicas = self.state.spots().len();
-        self.budget = self.scaled(3_000_000).clamp(400_000.min(4_000 * replicas), 4_000 * replicas) + 16 * replicas;
+        self.budget = self.scaled(3_000_000).clamp(400_000.min(4_000 * replicas), 4_000 * replicas) + 4 * replicas;
     }
 
     fn is_spent(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Search;
 use super::allotment::allot;
@@ -34,8 +34,10 @@ impl Search<'_> {
         if self.state.score().surplus > 0 {
             self.drop_surplus();
         }
-        // One repair may open the way for another that was tried before it.
-        for _ in 0..3 {
+        // One repair may open the way for another that was tried before it. In a large cluster, where failing again
+        // takes long, that is left to the next round.
+        let passes = if self.state.spots().len() > 2_000 { 1 } else { 3 };
+        for _ in 0..passes {
             let before = self.state.score();
             if before.unmet > 0 {
                 let claims = self.state.model().workloads.iter().map(|workload| workload.claim);
@@ -131,7 +133,8 @@ impl Search<'_> {
     /// Tries each need once, and keeps those that remain.
     fn meet(&mut self, needs: &mut Vec<ReplicaId>, licence: &Licence) {
         // Alike partitions fail alike, which saves trying thousands of them on a full cluster.
-        let mut failed = FxHashSet::default();
+        const MOST_FAILURES: usize = 6;
+        let mut failures = FxHashMap::<_, usize>::default();
         self.renew_budget();
         let (total, mut done) = (needs.len(), 0);
         needs.retain(|&need| {
@@ -146,15 +149,24 @@ impl Search<'_> {
                 *placement.row(replica),
                 placement.spots_of(placement.partition(replica)).iter().all(|spot| !spot.is_placed()),
             );
-            let kind = is_new.then_some((row.workload, row.size));
+            let kind = (row.workload, row.size, is_new);
+            let patience = if is_new {
+                1
+            } else if licence.depth > 0 {
+                MOST_FAILURES
+            } else {
+                usize::MAX
+            };
             if self.is_stopped
                 || (licence.depth > 0 && self.is_spent())
-                || kind.is_some_and(|kind| failed.contains(&kind))
+                || failures.get(&kind).is_some_and(|&failures| failures >= patience)
             {
                 return true;
             }
             let is_met = self.relocate(replica, licence);
-            failed.extend(kind.filter(|_| !is_met));
+            if !is_met {
+                *failures.entry(kind).or_default() += 1;
+            }
             !is_met || self.is_misplaced(need)
         });
     }

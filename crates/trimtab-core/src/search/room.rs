@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Search;
 use super::appeal::ordered;
@@ -98,6 +99,7 @@ impl Search<'_> {
     /// The hosts that are nearest to taking the replica, among those whose objections others' leaving could lift.
     fn hosts_to_clear(&mut self, replica: ReplicaId, licence: &Licence, count: usize) -> Vec<HostId> {
         const MOST_HOSTS_WEIGHED: usize = 1024;
+        const MOST_HOSTS_RANKED: usize = 128;
         let (state, placement) = (&*self.state, &self.state.placement);
         let mut hosts = licence.range.only.unwrap_or(&self.sites.open).to_vec();
         let now = placement.spots[replica];
@@ -125,7 +127,11 @@ impl Search<'_> {
             let soft = if licence.is_choosy { wishes.soft } else { 0 };
             Some((
                 (lacks_prey, wishes.last_resorts, soft),
-                (objections, shortage, self.sites.rank(placement, replica, host)),
+                (
+                    objections,
+                    shortage,
+                    (hosts.len() <= MOST_HOSTS_RANKED).then(|| self.sites.rank(placement, replica, host)),
+                ),
                 obstacle,
                 host,
             ))
@@ -134,10 +140,9 @@ impl Search<'_> {
             let to = placement.spot_on(replica, host);
             let could_go =
                 |&rival: &ReplicaId| licence.may_displace(placement, replica, rival) && placement.may_move(rival);
-            state
-                .rules
-                .objectors(placement, replica, to)
-                .all(|(_, rule, _)| rule.rivals(placement, replica, to).iter().any(could_go))
+            // The rules that name the most rivals come first in the book, so they are asked last.
+            let objectors: SmallVec<[_; 4]> = state.rules.objectors(placement, replica, to).collect();
+            objectors.iter().rev().all(|(_, rule, _)| rule.rivals(placement, replica, to).iter().any(could_go))
         };
         let is_allowed = |&&host: &&HostId| state.rules.terms.allows(placement.row(replica).workload, host);
         let weighed = hosts.iter().filter(is_allowed).filter_map(|&host| weigh(host)).take(MOST_HOSTS_WEIGHED);

@@ -46,8 +46,8 @@ pub(super) struct Trials<'a> {
     /// The partitions to mend, by workload and name.
     asked: Vec<(Name, Name)>,
     options: Options,
-    /// For a large cluster: the same once the plan has run, which leaves a trial little to do.
-    afterwards: Option<Cluster>,
+    /// If so, numbers are found by quick repairs, and only confirmed in earnest.
+    is_large: bool,
 }
 
 pub(super) fn is_large(state: &State) -> bool {
@@ -65,8 +65,13 @@ impl<'a> Trials<'a> {
         let model = &ending.model;
         let partitions = troubled.iter().map(|&replica| end.placement.partition(replica)).dedup();
         let asked = partitions.map(|id| (model.workload_of(id).name.clone(), model.partition_names[id].clone()));
-        let afterwards = is_large(end).then(|| Cluster { assignment: ending.layout.named(model), ..cluster.clone() });
-        Self { cluster, ending, asked: asked.collect(), options: options.clone().on_progress(|_| {}), afterwards }
+        Self {
+            cluster,
+            ending,
+            asked: asked.collect(),
+            options: options.clone().on_progress(|_| {}),
+            is_large: is_large(end),
+        }
     }
 
     /// The remedy with its dials as low as they go, if it works at all.
@@ -77,12 +82,11 @@ impl<'a> Trials<'a> {
             (messages, changes.concat())
         };
         let works = |numbers: &[u64]| self.works(&turns(numbers).1);
-        let numbers = match &self.afterwards {
-            None => lowest(dials, works)?,
-            Some(afterwards) => {
-                let estimate = lowest(dials, |numbers| self.works_afterwards(afterwards, &turns(numbers).1))?;
-                if works(&estimate) { estimate } else { lowest(dials, works)? }
-            }
+        let numbers = if self.is_large {
+            let estimate = lowest(dials, |numbers| self.works_quickly(&turns(numbers).1))?;
+            if works(&estimate) { estimate } else { lowest(dials, works)? }
+        } else {
+            lowest(dials, works)?
         };
         let (messages, changes) = turns(&numbers);
         (!self.options.should_stop()).then(|| Fix::new(messages.join(", and "), &changes))
@@ -90,18 +94,17 @@ impl<'a> Trials<'a> {
 
     fn works(&self, changes: &[WhatIf]) -> bool {
         // A plan begins with the same repairs, and the goal undoes none, so a large cluster is spared balancing.
-        let repairs_all =
-            || self.plan(self.cluster, changes, &self.repairs(self.options.effort)).is_some_and(|it| it.is_flawless());
-        (self.afterwards.is_some() && repairs_all()) || self.mends(self.plan(self.cluster, changes, &self.options))
+        let repairs_all = || self.plan(changes, &self.repairs(self.options.effort)).is_some_and(|it| it.is_flawless());
+        (self.is_large && repairs_all()) || self.mends(self.plan(changes, &self.options))
     }
 
-    fn works_afterwards(&self, afterwards: &Cluster, changes: &[WhatIf]) -> bool {
-        self.mends(self.plan(afterwards, changes, &self.repairs(Effort::Quick)))
+    fn works_quickly(&self, changes: &[WhatIf]) -> bool {
+        self.mends(self.plan(changes, &self.repairs(Effort::Quick)))
     }
 
     fn repairs(&self, effort: Effort) -> Options {
         let mut options = self.options.clone();
-        (options.repair_only, options.effort) = (true, effort);
+        (options.repair_only, options.ignores_goal, options.effort) = (true, true, effort);
         options
     }
 
@@ -109,8 +112,8 @@ impl<'a> Trials<'a> {
         ending.is_some_and(|ending| ending.mends(&self.asked, self.ending))
     }
 
-    fn plan(&self, cluster: &Cluster, changes: &[WhatIf], options: &Options) -> Option<Ending> {
-        let mut cluster = (!options.should_stop()).then(|| cluster.clone())?;
+    fn plan(&self, changes: &[WhatIf], options: &Options) -> Option<Ending> {
+        let mut cluster = (!options.should_stop()).then(|| self.cluster.clone())?;
         changes.iter().try_for_each(|change| change.apply(&mut cluster)).ok()?;
         Ending::of(&mut Planner::new(cluster).ok()?, options).ok()
     }
