@@ -49,11 +49,14 @@ pub(super) fn allot(state: &State) -> Option<Table<HostId, Owner>> {
     for (&owner, demand) in pools {
         let held: f64 = hosts.iter().filter(|&&host| owner_of(host) == Some(owner)).map(|&host| host_share(host)).sum();
         let mut lacking = squeeze * share(demand) - held;
+        let mut most_hosts = if squeeze < 1.0 { (lacking * hosts.len() as f64).max(1.0) as usize } else { usize::MAX };
         while lacking > 0.5 / hosts.len() as f64
+            && most_hosts > 0
             && let Some(host) = empty.next()
         {
             owners[host] = owner;
             lacking -= host_share(host);
+            most_hosts -= 1;
         }
     }
     Some(owners)
