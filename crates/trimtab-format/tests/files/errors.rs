@@ -39,7 +39,7 @@ error: workloads.orders.resources.memroy: unknown resource `memroy`
 #[test]
 fn each_slip_is_named() {
     for (file, words) in [
-        ("policy: {goal: cost}", "unknown goal `cost`"),
+        ("policy: {goal: cheap}", "unknown goal `cheap`"),
         ("hosts: [{name: a, state: drainig}]", "did you mean `draining`?"),
         ("hosts: [{name: a}, {name: a}]", "the name `a` is repeated"),
         ("hosts: [{name: a, cost: 1, cost: 2}]", "the key `cost` is repeated"),
