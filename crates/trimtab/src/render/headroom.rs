@@ -39,6 +39,7 @@ pub fn survival(survival: &Survival, label: &str) -> Page {
         page.heading("Fixes, each tried");
         let rows = survival.fixes.iter().map(|fix| [fix.message.as_str().into(), shell_words(&fix.flags).into()]);
         page.table(rows);
+        page.line(Text::styled(FAINT, "  Give a fix's flags to `trimtab plan`, and carry that plan out."));
     }
     page
 }
@@ -83,6 +84,7 @@ pub fn shrink(shrink: &Shrink, hosts: usize, survive: Option<&str>) -> Page {
         page.line(Text::styled(FAINT, doubt));
     }
     let Some(plan) = &shrink.plan else { return page };
+    warn_if_partial(&mut page, plan.status);
     let mut facts = vec![("Hosts", some_of(&shrink.removable)), ("It takes", steps::overview(plan))];
     if shrink.removable.len() <= MOST_NAMES {
         let drains = shrink.removable.iter().flat_map(|host| ["--drain".to_owned(), host.to_string()]);
@@ -112,7 +114,11 @@ fn repairs(page: &mut Page, repairs: Repairs) {
         let steps = counted(repairs.steps, "step");
         page.line(Text::styled(WARNING, "!") + format!(" This is once `trimtab plan --repair-only` has run: {steps}."));
     }
-    if repairs.status != Status::Ok {
+    warn_if_partial(page, repairs.status);
+}
+
+fn warn_if_partial(page: &mut Page, status: Status) {
+    if status != Status::Ok {
         page.line(
             Text::styled(WARNING, "!") + " Something is already missing or broken beyond repair: see `trimtab plan`.",
         );

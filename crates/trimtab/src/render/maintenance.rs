@@ -1,12 +1,12 @@
 //! The answer of `maintenance`.
 
 use itertools::Itertools;
-use trimtab_core::{Blocked, Maintenance, Op};
+use trimtab_core::{Blocked, Maintenance, Op, Status};
 
 use super::headroom::some_of;
-use super::page::{BAD, FAINT, GOOD, Page, Text};
-use super::steps;
+use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
 use super::words::{counted, number};
+use super::{steps, trouble};
 
 const MOST_BATCHES: usize = 40;
 const MOST_BLOCKED: usize = 12;
@@ -30,13 +30,21 @@ pub fn maintenance(answer: &Maintenance, evacuates: bool) -> Page {
             ) + rest
         }
     });
+    if let Some(plan) =
+        answer.batches.last().and_then(|batch| batch.plan.as_ref()).filter(|plan| plan.status != Status::Ok)
+    {
+        let trouble = trouble::overview(&plan.unplaced, &plan.violations);
+        page.line(
+            Text::styled(WARNING, "!") + format!(" This mends nothing: afterwards {trouble}. See `trimtab plan`."),
+        );
+    }
     if !answer.blocked.is_empty() {
         page.heading("Blocked");
         page.capped_table(&answer.blocked, MOST_BLOCKED, |it: &Blocked| {
             [it.host.as_str().into(), it.reason.as_str().into()]
         });
         let remedy = if evacuates {
-            "Add hosts, or lower `min_active`."
+            "No other replica was moved to make room. Run `trimtab plan --drain HOST`, which does that, or add hosts."
         } else {
             "--evacuate moves such replicas out of the way first."
         };

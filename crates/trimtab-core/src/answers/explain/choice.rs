@@ -22,7 +22,7 @@ pub(super) fn of_host(change: &mut State, replica: ReplicaId) -> Option<String> 
     let runner_up =
         others.into_iter().min_by_key(|&host| (score_on(change, replica, host), rank(change, &ranking, replica, host)));
     let sentence = match runner_up {
-        None => Some("no other host could take it".into()),
+        None => Some("there was no other host to choose".into()),
         Some(other) => {
             let (own_name, name) =
                 (change.model().hosts[now.host].name.clone(), change.model().hosts[other].name.clone());

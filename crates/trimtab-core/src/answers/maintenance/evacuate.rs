@@ -24,7 +24,10 @@ pub(super) fn in_batches(mut planner: Planner, hosts: &[HostId]) -> Result<Maint
         let Some((batch, plan)) = movers.next_batch(&planner, &waiting)? else {
             let blocked = waiting.iter().sorted().map(|&host| {
                 let why = movers.clear(&[host], true).err().unwrap_or_else(|| "its moves have no safe order".into());
-                let reason = format!("{}, and {why}", planner.why_needed(&quorums.needing(host)[..1]));
+                let reason = match quorums.needing(host) {
+                    needed @ [_] => format!("{}, and {why}", planner.why_needed(needed)),
+                    needed => format!("{} of its replicas can't be spared, and {why}", needed.len()),
+                };
                 Blocked { host: planner.model().hosts[host].name.clone(), reason }
             });
             let proven = batches.len() <= 1 || (is_least && waiting.is_empty() && batches.len() == plain.len());
