@@ -1,10 +1,15 @@
 //! `balance`: every host in service within tolerance of the mean utilisation.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
-use crate::model::{Amount, Grid, HostId, Id, LEADERS, Model, ONE, REPLICAS, to_f64};
+use super::shares::{balanced_resources, pools, shares, used_by};
+use crate::model::{Amount, Grid, HostId, LEADERS, Model, ONE, to_f64};
 use crate::state::Placement;
+
+/// More than any rounding error, and less than any difference that matters.
+const EPSILON: f64 = 1e-9;
+/// Keeps a band of any tolerance within what an amount can hold.
+const HIGHEST_LOAD: f64 = 1e37;
 
 /// The loads at which one host is in balance on one resource.
 #[derive(Clone, Copy, Debug)]
@@ -21,12 +26,12 @@ impl Band {
     /// A count rounded either way is within tolerance.
     fn around(share: f64, tolerance: f64, is_count: bool) -> Self {
         // A load that is exactly on the edge must not fall out by a rounding error.
-        let reach = share * (tolerance + 1e-9);
-        let (mut low, mut high) = ((share - reach).ceil() as Amount, (share + reach).min(1e37) as Amount);
+        let reach = share * (tolerance + EPSILON);
+        let (mut low, mut high) = ((share - reach).ceil() as Amount, (share + reach).min(HIGHEST_LOAD) as Amount);
         if is_count {
             let count = share / to_f64(ONE);
-            low = ((low + ONE - 1) / ONE).min((count + 1e-9) as Amount) * ONE;
-            high = (high / ONE).max((count - 1e-9).ceil() as Amount) * ONE;
+            low = ((low + ONE - 1) / ONE).min((count + EPSILON) as Amount) * ONE;
+            high = (high / ONE).max((count - EPSILON).ceil() as Amount) * ONE;
         }
         Self { low: low.clamp(0, high), high, per_share: 1.0 / share }
     }
@@ -39,6 +44,7 @@ impl Band {
     }
 }
 
+/// The band of every host, on every balanced resource.
 pub(crate) struct Bands {
     /// The resources that are balanced in any pool.
     pub resources: Vec<usize>,
@@ -59,21 +65,14 @@ pub(crate) fn trifle(model: &Model) -> f64 {
 
 impl Bands {
     pub fn new(placement: &Placement) -> Self {
-        let spares: Vec<_> = placement.spares.ones().map(HostId::new).collect();
+        let spares = placement.spare_hosts();
         Self::of(&placement.model, &placement.load, &spares, &|_| placement.model.policy.tolerance)
     }
 
     /// Around the means of `load`, with a tolerance for each resource.
     pub fn of(model: &Model, load: &Grid<HostId, Amount>, spares: &[HostId], tolerance: &dyn Fn(usize) -> f64) -> Self {
-        let spares: FxHashSet<_> = spares.iter().collect();
-        let in_service = model.hosts.ids().filter(|host| model.state(*host).is_open() && !spares.contains(host));
-        let pool_of = |&host: &HostId| model.balance_within.and_then(|label| model.domain(label, host));
-        let pools: Vec<Vec<_>> =
-            in_service.sorted_by_key(pool_of).chunk_by(pool_of).into_iter().map(|(_, hosts)| hosts.collect()).collect();
-        let used_in = |hosts: &Vec<HostId>| -> Vec<Amount> {
-            (0..model.resources.len()).map(|resource| hosts.iter().map(|&host| load[host][resource]).sum()).collect()
-        };
-        let used: Vec<_> = pools.iter().map(used_in).collect();
+        let pools = pools(model, spares);
+        let used: Vec<_> = pools.iter().map(|hosts| used_by(model, load, hosts)).collect();
         let resources: Vec<_> = used.iter().flat_map(|used| balanced_resources(model, used)).sorted().dedup().collect();
         let mut bands = Grid::filled(model.hosts.len(), resources.len(), Band::ANY);
         for (hosts, used) in pools.iter().zip(&used) {
@@ -117,25 +116,6 @@ impl Bands {
                 squares += to_f64(lacking) * to_f64(lacking) / stiffness;
             }
         }
-        (squares * PRECISION * (1.0 - 1e-9)) as i128
+        (squares * PRECISION * (1.0 - EPSILON)) as i128
     }
-}
-
-/// The resources to balance among hosts that carry `used` between them.
-pub(crate) fn balanced_resources(model: &Model, used: &[Amount]) -> Vec<usize> {
-    let mut resources: Vec<usize> = match &model.policy.balance {
-        Some(names) => names.iter().filter_map(|name| model.resource_id(name)).sorted().dedup().collect(),
-        None if used[LEADERS + 1..].iter().all(|&used| used == 0) => vec![REPLICAS, LEADERS],
-        None => (LEADERS..used.len()).collect(),
-    };
-    resources.retain(|&resource| used[resource] > 0);
-    resources
-}
-
-/// Each host's part of `used` at equal utilisation. Counts are shared equally unless every host lists a capacity.
-pub(crate) fn shares(model: &Model, hosts: &[HostId], resource: usize, used: Amount) -> Vec<(HostId, f64)> {
-    let is_equal = resource <= LEADERS && hosts.iter().any(|&host| model.capacity[host][resource] == 0);
-    let weight = |host: HostId| if is_equal { 1 } else { model.capacity[host][resource] };
-    let mean = to_f64(used) / to_f64(hosts.iter().map(|&host| weight(host)).sum());
-    hosts.iter().filter(|&&host| weight(host) > 0).map(|&host| (host, mean * to_f64(weight(host)))).collect()
 }

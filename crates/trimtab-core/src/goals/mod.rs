@@ -5,11 +5,13 @@ mod cost;
 pub(crate) mod prefer;
 mod ranking;
 pub(crate) mod retiring;
+mod shares;
 
-pub(crate) use balance::{Band, Bands, balanced_resources, shares, trifle};
+pub(crate) use balance::{Band, Bands, trifle};
 use cost::Fares;
 pub(crate) use cost::Movers;
 pub(crate) use ranking::{Rank, Ranking};
+pub(crate) use shares::{balanced_resources, compared_resources, pools, shares, used_by, weights};
 
 use crate::Goal;
 use crate::model::{Amount, HostId, Model, ReplicaId, Table};

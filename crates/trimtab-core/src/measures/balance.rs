@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Load, load};
 use crate::Name;
-use crate::model::{Amount, DomainId, HostId, LEADERS, Layout, Model, ONE, REPLICAS};
+use crate::goals::{compared_resources, pools, used_by, weights};
+use crate::model::{Amount, HostId, LEADERS, Layout, Model, ONE};
 
 /// One host's part in the balance of one resource.
 pub(super) struct Share {
@@ -39,44 +40,23 @@ pub(crate) fn imbalance(model: &Model, layout: &Layout, spares: &[HostId]) -> BT
 /// Each balanced resource, with the hosts that balance looks at for it.
 pub(super) fn shares(model: &Model, load: &Load, spares: &[HostId]) -> BTreeMap<usize, Vec<Share>> {
     let mut shares = BTreeMap::<usize, Vec<Share>>::new();
-    for peers in peer_groups(model, spares).values() {
-        for resource in balanced_resources(model, load, peers) {
-            shares.entry(resource).or_default().extend(shares_among(model, load, peers, resource));
+    for pool in pools(model, spares) {
+        for resource in compared_resources(model, &used_by(model, load, &pool)) {
+            shares.entry(resource).or_default().extend(shares_among(model, load, &pool, resource));
         }
     }
     shares
 }
 
-/// The sets of hosts that have one mean.
-fn peer_groups(model: &Model, spares: &[HostId]) -> BTreeMap<Option<DomainId>, Vec<HostId>> {
-    let spares: rustc_hash::FxHashSet<HostId> = spares.iter().copied().collect();
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for host in model.hosts.ids().filter(|&host| model.state(host).is_open() && !spares.contains(&host)) {
-        groups.entry(model.balance_within.and_then(|label| model.domain(label, host))).or_default().push(host);
-    }
-    groups
-}
-
-fn balanced_resources(model: &Model, load: &Load, peers: &[HostId]) -> Vec<usize> {
-    let resources = 0..model.resources.len();
-    if let Some(listed) = &model.policy.balance {
-        return resources.filter(|&resource| listed.contains(&model.resources[resource])).collect();
-    }
-    let in_use = |resource: usize| peers.iter().any(|&host| load[host][resource] > 0);
-    let mut balanced: Vec<usize> = resources.filter(|&resource| resource != REPLICAS && in_use(resource)).collect();
-    if balanced.iter().all(|&resource| resource == LEADERS) {
-        balanced.push(REPLICAS);
-    }
-    balanced
-}
-
-fn shares_among(model: &Model, load: &Load, peers: &[HostId], resource: usize) -> Vec<Share> {
-    let is_count = resource <= LEADERS;
-    let equally = is_count && peers.iter().any(|&host| model.capacity[host][resource] == 0);
-    let weight = |host: HostId| if equally { 1 } else { model.capacity[host][resource] };
-    let hosts = peers.iter().copied().filter(|&host| weight(host) > 0);
-    let total_use: Amount = hosts.clone().map(|host| load[host][resource]).sum();
-    let mean = total_use as f64 / hosts.clone().map(weight).sum::<Amount>() as f64;
-    let share = |host| Share { host, used: load[host][resource] as f64, due: weight(host) as f64 * mean, is_count };
-    hosts.map(share).collect()
+fn shares_among(model: &Model, load: &Load, pool: &[HostId], resource: usize) -> Vec<Share> {
+    let (weights, is_count) = (weights(model, pool, resource), resource <= LEADERS);
+    let total_use: Amount = weights.iter().map(|&(host, _)| load[host][resource]).sum();
+    let mean = total_use as f64 / weights.iter().map(|&(_, weight)| weight).sum::<Amount>() as f64;
+    let share = |(host, weight): (HostId, Amount)| Share {
+        host,
+        used: load[host][resource] as f64,
+        due: weight as f64 * mean,
+        is_count,
+    };
+    weights.into_iter().map(share).collect()
 }

@@ -14,7 +14,7 @@ pub use change::Change;
 use crate::bound::{Ending, move_cost_bound};
 use crate::check::{self, Outcome};
 use crate::fingerprint::fingerprint;
-use crate::model::{HostId, Id, Layout, Model};
+use crate::model::{HostId, Layout, Model};
 use crate::rules::Rulebook;
 use crate::search::{self, Course};
 use crate::state::State;
@@ -86,7 +86,7 @@ impl Planner {
     pub fn plan(&mut self, options: &Options) -> Result<Plan, PlanError> {
         options.with_threads(|| {
             let state = self.state();
-            let spares: Vec<_> = state.placement.spares.ones().map(HostId::new).collect();
+            let spares = state.placement.spare_hosts();
             let course = search::chart(state, options);
             let cut_short = options.should_stop();
             options.report("checking", 0, 1);

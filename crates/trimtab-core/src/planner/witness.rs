@@ -2,7 +2,6 @@
 
 use super::{PlanError, Planner};
 use crate::Plan;
-use crate::model::{HostId, Id};
 use crate::search::{Course, Motives};
 use crate::state::State;
 use crate::waves;
@@ -17,7 +16,7 @@ impl Planner {
         }
         let course = Course { rounds: vec![schedule.waves], motives, ..Course::default() };
         let (waves, outcome) = self.first_safe(&course).map_err(PlanError::Refused)?;
-        let spares: Vec<_> = state.placement.spares.ones().map(HostId::new).collect();
+        let spares = state.placement.spare_hosts();
         Ok(Some(self.account(waves, outcome, &state.rules, &spares, self.summary_of_start(&spares))))
     }
 }

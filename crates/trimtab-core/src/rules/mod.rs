@@ -1,4 +1,6 @@
 //! The rules, one to a file. The search, the scheduler and the explanations learn of them only through [`Rule`].
+//!
+//! A rule's **breach** is how far it is broken now. Its **strain** is how much one replica in one spot would add.
 
 mod address;
 mod book;
@@ -150,6 +152,7 @@ pub(crate) struct Regrouping {
     pub workloads: Vec<WorkloadId>,
 }
 
+/// Only `count`, `strain` and `objection` must be written. The rest let the search mend a breach, or order the waves.
 pub(crate) trait Rule: dyn_clone::DynClone + Send + Sync {
     /// Counts a replica in (`sign` 1) or out (-1), and returns the change in breach. The placement includes it.
     fn count(&mut self, placement: &Placement, replica: ReplicaId, spot: Spot, sign: i64) -> Breach;

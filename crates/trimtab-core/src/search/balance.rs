@@ -6,7 +6,7 @@ use super::Search;
 use super::anneal::{Excuses, Job, Targets};
 use crate::Effort;
 use crate::goals::Bands;
-use crate::model::{HostId, Id, Owner};
+use crate::model::{HostId, Owner};
 use crate::state::{Spot, State};
 
 /// The fewest hosts in a shard. With fewer, replicas have too little choice.
@@ -69,7 +69,7 @@ impl Search<'_> {
         if before.goal > 0 || !is_mostly_new || !(CENTRED_HOSTS..trials / 100).contains(&hosts) {
             return;
         }
-        let spares: Vec<_> = placement.spares.ones().map(HostId::new).collect();
+        let spares = placement.spare_hosts();
         let narrow =
             Bands::of(&placement.model, &placement.load, &spares, &|_| placement.model.policy.tolerance / NARROWING);
         let roster = placement.roster.clone();

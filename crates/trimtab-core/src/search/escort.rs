@@ -6,10 +6,12 @@ use super::Search;
 use super::appeal::ordered;
 use crate::model::{HostId, LEADERS, ReplicaId, to_f64};
 use crate::rules::{Kind, Regrouping, Tier};
-use crate::state::Score;
+use crate::state::{Attempt, Score};
 
 const HOSTS_WEIGHED: usize = 512;
 const HOSTS_TRIED: usize = 4;
+/// What it takes from the budget to try one member of a party.
+const MEMBER_WORK: usize = 16;
 
 impl Search<'_> {
     pub(super) fn needs_escort(&self, replica: ReplicaId) -> bool {
@@ -25,7 +27,7 @@ impl Search<'_> {
         let start = self.state.mark();
         let mut best: Option<(Score, _)> = None;
         for regrouping in self.escorts(replica, hosts) {
-            self.budget = self.budget.saturating_sub(16 * regrouping.lift.len());
+            self.spend(MEMBER_WORK * regrouping.lift.len());
             self.carry_out(&regrouping, None);
             let (score, outcome) = (self.state.score(), self.state.outcome_since(start));
             if !outcome.is_empty() && best.as_ref().is_none_or(|(best, _)| score < *best) {
@@ -43,7 +45,7 @@ impl Search<'_> {
             self.dice.shuffle(&mut hosts);
             hosts.truncate(HOSTS_WEIGHED);
         }
-        self.budget = self.budget.saturating_sub(hosts.len());
+        self.spend(hosts.len());
         let (rules, placement) = (&self.state.rules, &self.state.placement);
         let appeal = self.sites.appeal.cost(placement, replica, false);
         let weigh = |host: HostId| {
@@ -52,13 +54,8 @@ impl Search<'_> {
             let strain = rules.strain_of(placement, replica, to, stands_firm)?;
             rules.objectors(placement, replica, to).find(|(kind, ..)| kind.regroups)?;
             let size: f64 = placement.model.capacity[host].iter().skip(LEADERS).map(|&amount| to_f64(amount)).sum();
-            Some((
-                rules.shortage(placement, replica, to)? > 0,
-                strain,
-                ordered(appeal(host)),
-                ordered(-size as f32),
-                host,
-            ))
+            let lacks_room = rules.shortage(placement, replica, to)? > 0;
+            Some((lacks_room, strain, ordered(appeal(host)), ordered(-size as f32), host))
         };
         let others = hosts.into_iter().filter(|&host| host != placement.spots[replica].host);
         let escort_to = |host| {
@@ -71,24 +68,24 @@ impl Search<'_> {
     /// Moves parties for the goal's sake, for as long as that gains more than a trifle for each move.
     pub(super) fn escort_toward_goal(&mut self) {
         const MOST_PASSES: usize = 8;
+        /// At first, parties leave only hosts that are the better for it. Filling others may then take more.
+        const GENTLE_PASSES: usize = 2;
         let trifle = self.state.gauge.trifle(self.state.model());
-        // At first, parties leave only hosts that are the better for it. Filling others may then take more.
         for pass in 0..MOST_PASSES {
-            let (before, spares_source) = (self.state.score(), pass < 2);
+            let (before, is_gentle) = (self.state.score(), pass < GENTLE_PASSES);
             for replica in self.party_leaders() {
                 let (score, source) = (self.state.score(), self.state.spot(replica).host);
-                let distance = self.state.gauge.part(source);
-                if spares_source && distance == 0 {
+                if score.goal <= 0 || (is_gentle && self.state.gauge.part(source) == 0) {
                     continue;
                 }
                 self.attempt(|search| {
-                    score.goal > 0 && search.escort(replica, None) && {
+                    search.escort(replica, None) && {
                         let after = search.state.score();
                         after.goal == 0 || score.goal - after.goal > trifle * i128::from(after.moves - score.moves)
                     }
                 });
             }
-            if (self.state.score() == before && !spares_source) || self.options.should_stop() {
+            if (self.state.score() == before && !is_gentle) || self.options.should_stop() {
                 break;
             }
         }

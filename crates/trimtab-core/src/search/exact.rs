@@ -42,22 +42,13 @@ impl Search<'_> {
 
     /// Looks for a better assignment than this one or the one at `fallback`, which is known to be reachable.
     pub(super) fn search_exhaustively(&mut self, view: View, fallback: Mark) {
-        let start = self.state.mark();
         let score = score_in_practice(self.state).or_else(|| {
             self.state.rollback(fallback);
             score_in_practice(self.state)
         });
-        let start = if self.state.mark() == fallback { fallback } else { start };
         let Some(score) = score else { return };
-        let placement = &self.state.placement;
-        let mut partitions: Vec<_> =
-            placement.model.partitions.ids().filter(|&partition| !placement.spots_of(partition).is_empty()).collect();
-        partitions.sort_by_key(|&partition| {
-            let first = placement.replicas(partition).next();
-            let is_whole = self.state.census_of(partition).unmet == 0;
-            let bulk = first.map_or(0.0, |replica| self.sites.appeal.bulk(placement, replica));
-            (is_whole, Reverse(placement.model.workload_of(partition).claim), Reverse(ordered(bulk)))
-        });
+        let start = self.state.mark();
+        let partitions = self.partitions_hardest_first();
         let best = self.state.spots().clone();
         best.ids().for_each(|replica| self.state.set(replica, Spot::NOWHERE));
         let stages = stages(self.state, &partitions);
@@ -72,51 +63,24 @@ impl Search<'_> {
             nodes,
             is_cut: true,
         };
-        let mut differences = 1;
-        while tree.is_cut && tree.nodes > 0 {
-            tree.is_cut = false;
-            tree.branch(0, 0, differences);
-            let is_improved = tree.guide != tree.best.1;
-            differences = if is_improved { 1 } else { differences + 1 + differences / 3 };
-            tree.guide.clone_from(&tree.best.1);
-        }
+        tree.widen();
         let best = tree.best.1;
         self.state.rollback(start);
         best.entries().for_each(|(replica, &spot)| self.state.set(replica, spot));
     }
 
-    /// Moves each arrival to a better-ranked host, where nothing else tells the two apart.
-    pub(super) fn break_ties(&mut self) {
-        const MOST_WORK: usize = 20_000;
-        let arrivals = self.state.changes_since(Mark::START);
-        if arrivals.len() * self.sites.open.len() > MOST_WORK {
-            return;
-        }
-        let (start, score) = (self.state.mark(), self.state.score());
-        let mut in_practice = None;
-        for (replica, _) in arrivals {
-            let (spot, placement) = (self.state.spot(replica), &self.state.placement);
-            let partition = placement.partition(replica);
-            if !spot.active || placement.native(partition, spot.host).is_some() {
-                continue;
-            }
-            let rank = |host| self.sites.rank(placement, replica, host);
-            let is_better =
-                |&host: &HostId| rank(host) < rank(spot.host) && placement.native(partition, host).is_none();
-            let mut hosts: Vec<_> = self.sites.open.iter().copied().filter(is_better).collect();
-            hosts.sort_by_cached_key(|&host| rank(host));
-            let ties =
-                |&host: &HostId| self.state.score_after(|state| state.set(replica, Spot { host, ..spot })) == score;
-            if let Some(host) = hosts.into_iter().find(ties) {
-                in_practice.get_or_insert_with(|| score_in_practice(self.state));
-                self.state.set(replica, Spot { host, ..spot });
-            }
-        }
-        if let Some(Some(before)) = in_practice
-            && score_in_practice(self.state).is_none_or(|after| after > before)
-        {
-            self.state.rollback(start);
-        }
+    /// Those that lack something, then the strongest claim, then the largest.
+    fn partitions_hardest_first(&self) -> Vec<PartitionId> {
+        let placement = &self.state.placement;
+        let mut partitions: Vec<_> =
+            placement.model.partitions.ids().filter(|&partition| !placement.spots_of(partition).is_empty()).collect();
+        partitions.sort_by_key(|&partition| {
+            let first = placement.replicas(partition).next();
+            let is_whole = self.state.census_of(partition).unmet == 0;
+            let bulk = first.map_or(0.0, |replica| self.sites.appeal.bulk(placement, replica));
+            (is_whole, Reverse(placement.model.workload_of(partition).claim), Reverse(ordered(bulk)))
+        });
+        partitions
     }
 }
 
@@ -168,6 +132,18 @@ struct Tree<'a> {
 }
 
 impl Tree<'_> {
+    /// Searches ever further from the best so far, and starts near again whenever that changes.
+    fn widen(&mut self) {
+        let mut differences = 1;
+        while self.is_cut && self.nodes > 0 {
+            self.is_cut = false;
+            self.branch(0, 0, differences);
+            let is_improved = self.guide != self.best.1;
+            differences = if is_improved { 1 } else { differences + 1 + differences / 3 };
+            self.guide.clone_from(&self.best.1);
+        }
+    }
+
     /// Tries every spot for the `index`th replica of a stage, and for all after it.
     fn branch(&mut self, stage: usize, index: usize, differences: usize) {
         let Some(current) = self.stages.get(stage) else { return self.judge() };
@@ -182,13 +158,7 @@ impl Tree<'_> {
             if self.nodes == 0 {
                 return;
             }
-            if spot.is_placed()
-                && self
-                    .state
-                    .rules
-                    .strain_of(&self.state.placement, replica, spot, |kind| kind.tier == Tier::Room)
-                    .is_none()
-            {
+            if spot.is_placed() && !self.has_room(replica, spot) {
                 continue;
             }
             self.nodes -= 1;
@@ -200,6 +170,11 @@ impl Tree<'_> {
         }
     }
 
+    fn has_room(&self, replica: ReplicaId, spot: Spot) -> bool {
+        self.state.rules.strain_of(&self.state.placement, replica, spot, |kind| kind.tier == Tier::Room).is_some()
+    }
+
+    /// The guide's spot first. Then its origin, each other host and nowhere, each as a follower and as the leader.
     fn spots_for(&mut self, replica: ReplicaId, may_differ: bool) -> SmallVec<[Spot; 16]> {
         let (placement, guide) = (&self.state.placement, self.guide[replica]);
         let spots = placement.spots_of(placement.partition(replica));

@@ -1,7 +1,13 @@
 //! Finds a better assignment. It knows no rule by name: it asks the rulebook, and compares scores.
 //!
 //! One search goes through the model's priorities in order: repair, soft rules, the goal, ties. [`rounds`] repeats
-//! it until it finds nothing more.
+//! it until it finds nothing more. This file has those phases, and each other file adds one means to [`Search`]:
+//!
+//! - Repairs and soft rules: [`repair`] leads. [`sites`] picks a host, by [`appeal`] and [`allotment`]. Where none
+//!   will do, it turns to [`regroup`], [`escort`], [`room`] and [`squeeze`].
+//! - Goals: [`balance`] with [`shards`], [`pack`] and [`cost`], all by way of [`anneal`]. Then [`ties`].
+//! - Small clusters: [`exact`], after each phase.
+//! - Survival stands apart from the score: [`survive`] tries [`losses`], and [`placing`] rebuilds after each.
 
 mod allotment;
 mod anneal;
@@ -18,13 +24,13 @@ mod pack;
 pub(crate) mod placing;
 mod regroup;
 mod repair;
-mod replace;
 mod room;
 mod rounds;
 mod shards;
 mod sites;
 mod squeeze;
 mod survive;
+mod ties;
 
 pub(crate) use dice::Dice;
 pub(crate) use motives::Motives;
@@ -32,7 +38,7 @@ pub(crate) use rounds::{Course, chart};
 use sites::Sites;
 
 use crate::goals::Gauge;
-use crate::state::{Allowance, Mark, Score, State};
+use crate::state::{Allowance, Attempt, Mark, Score, State};
 use crate::{Effort, Goal, Options};
 
 struct Search<'a> {
@@ -42,7 +48,14 @@ struct Search<'a> {
     dice: Dice,
     /// How many more hosts may be looked at to make room.
     budget: usize,
+    /// Whether the caller was found to want an end. Asking takes time, so inner loops read this.
     is_stopped: bool,
+}
+
+impl Attempt for Search<'_> {
+    fn state_mut(&mut self) -> &mut State {
+        self.state
+    }
 }
 
 /// Whether the goal has gained enough to move for: all that there was to gain, or a hundredth. A cost has
@@ -94,30 +107,36 @@ impl<'a> Search<'a> {
 
     /// Moves toward the goal if that is worthwhile, and otherwise only rearranges what moves anyway.
     fn run_goal(&mut self) {
-        let (start, before, allowance) = (self.state.mark(), self.state.score(), self.state.allowance);
-        // A few repairs in a large cluster have been placed well enough, and someone may be waiting for them.
-        let is_slight = self.options.repair_only && 1_000 * (before.steps as usize) < self.state.spots().len();
-        if self.options.ignores_goal || is_slight {
+        if self.options.ignores_goal || self.is_slight_repair() {
             return;
         }
+        let (start, before) = (self.state.mark(), self.state.score());
         self.pursue_goal();
         let after = self.state.score();
         let spends_more = !Allowance::spent_by(&before).covers(&after);
-        if spends_more
-            && after.rules() == before.rules()
-            && !is_worthwhile(self.state.model().policy.goal, &before, &after)
-        {
+        if spends_more && after.rules() == before.rules() && !is_worthwhile(self.goal(), &before, &after) {
             self.state.rollback(start);
             self.state.aim();
-            self.state.allowance = Allowance::spent_by(&before);
-            self.pursue_goal();
-            self.state.allowance = allowance;
+            self.pursue_goal_within(Allowance::spent_by(&before));
         }
-        if self.state.model().policy.goal != Goal::Fit {
+        if self.goal() != Goal::Fit {
             self.break_ties();
         }
     }
 
+    /// A few repairs in a large cluster have been placed well enough, and someone may be waiting for them.
+    fn is_slight_repair(&self) -> bool {
+        const REPLICAS_PER_STEP: usize = 1_000;
+        self.options.repair_only && REPLICAS_PER_STEP * (self.state.score().steps as usize) < self.state.spots().len()
+    }
+
+    fn pursue_goal_within(&mut self, allowance: Allowance) {
+        let usual = std::mem::replace(&mut self.state.allowance, allowance);
+        self.pursue_goal();
+        self.state.allowance = usual;
+    }
+
+    /// Gets as near to the goal as the state's allowance lets it, whether or not that is worth the moves.
     fn pursue_goal(&mut self) {
         let (start, before) = (self.state.mark(), self.state.score());
         let may_spend = self.state.allowance.moves > 0 || self.state.allowance.leads > 0;
@@ -128,29 +147,32 @@ impl<'a> Search<'a> {
             self.renew_budget();
             self.escort_toward_goal();
         }
-        match self.state.gauge.bands().cloned() {
-            Some(bands) => {
+        match (self.state.gauge.bands().cloned(), self.goal()) {
+            (Some(bands), _) => {
                 self.balance(&bands);
                 self.centre();
             }
-            None if self.state.model().policy.goal == Goal::Pack => self.pack(),
-            None if self.state.model().policy.goal == Goal::Cost => self.lower_cost(),
-            None if before.moves > 1 && !self.is_small() => {
-                let hosts = self.neighbourhood(&[], usize::MAX, |_, _| true);
-                self.attempt(|search| {
-                    search.trim_within_limits(&hosts);
-                    true
-                });
-            }
-            None => {}
+            (None, Goal::Pack) => self.pack(),
+            (None, Goal::Cost) => self.lower_cost(),
+            _ if before.moves > 1 && !self.is_small() => self.save_moves(),
+            _ => {}
         }
         if self.state.score() > before {
             self.state.rollback(start);
         }
-        if self.is_small() && self.state.model().policy.goal != Goal::Fit {
+        if self.is_small() && self.goal() != Goal::Fit {
             self.search_exhaustively(|score| score, start);
         }
         self.state.aim();
+    }
+
+    /// With no goal to move toward, all that is left to gain is to do the same with fewer moves.
+    fn save_moves(&mut self) {
+        let hosts = self.neighbourhood(&[], usize::MAX, |_, _| true);
+        self.attempt(|search| {
+            search.trim_within_limits(&hosts);
+            true
+        });
     }
 
     /// Dropping surplus replicas may leave a rule more broken than it was, in the hope that moves will mend it.
@@ -158,23 +180,16 @@ impl<'a> Search<'a> {
     fn keep_lawful_part(&mut self) {
         let outcome = self.state.outcome_since(Mark::START);
         self.state.rollback(Mark::START);
-        let partition = self.state.placement.roster.clone();
-        for changes in outcome.chunk_by(|left, right| partition.partition[left.0] == partition.partition[right.0]) {
-            self.state.improve(|state| {
+        for changes in self.state.by_partition(&outcome) {
+            self.state.attempt(|state| {
                 state.set_all(changes);
                 true
             });
         }
     }
 
-    /// Makes a change, and keeps it only if it succeeds and lowers the score.
-    fn attempt(&mut self, change: impl FnOnce(&mut Self) -> bool) -> bool {
-        let (mark, before) = (self.state.mark(), self.state.score());
-        let is_better = change(self) && self.state.score() < before;
-        if !is_better {
-            self.state.rollback(mark);
-        }
-        is_better
+    fn goal(&self) -> Goal {
+        self.state.model().policy.goal
     }
 
     /// An amount of work at normal effort, scaled to the effort asked for.
@@ -186,9 +201,19 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Gives the next pass its budget for making room. A small cluster gets no more than it could use, at any effort.
     fn renew_budget(&mut self) {
+        const USUAL: usize = 3_000_000;
+        const LEAST: usize = 400_000;
+        const MOST_PER_REPLICA: usize = 4_000;
+        const EXTRA_PER_REPLICA: usize = 4;
         let replicas = self.state.spots().len();
-        self.budget = self.scaled(3_000_000).clamp(400_000.min(4_000 * replicas), 4_000 * replicas) + 4 * replicas;
+        self.budget = self.scaled(USUAL).max(LEAST).min(MOST_PER_REPLICA * replicas) + EXTRA_PER_REPLICA * replicas;
+    }
+
+    /// Takes from the budget work that lasts about as long as looking at so many hosts.
+    fn spend(&mut self, hosts: usize) {
+        self.budget = self.budget.saturating_sub(hosts);
     }
 
     fn is_spent(&self) -> bool {

@@ -7,8 +7,12 @@ use rustc_hash::FxHashSet;
 use super::Search;
 use super::appeal::ordered;
 use crate::HostState;
+use crate::goals::used_by;
 use crate::model::{Amount, HostId, Id, Table, UNLIMITED, to_f64};
-use crate::state::Placement;
+use crate::state::{Attempt, Placement};
+
+/// How many trades of each kind are considered at a time.
+const MOST_TRADES: usize = 64;
 
 /// What each host's capacity is worth, when `hosts` must meet `demand`. The fuller a resource, the dearer.
 fn worths(placement: &Placement, hosts: &[HostId], demand: &[Amount]) -> Table<HostId, f64> {
@@ -60,9 +64,42 @@ struct Trade {
     open: Vec<HostId>,
 }
 
+/// The room that the hosts in use have left between them, in each resource.
+struct Slack<'a> {
+    placement: &'a Placement,
+    free: Vec<Amount>,
+}
+
+impl<'a> Slack<'a> {
+    fn among(placement: &'a Placement, in_use: &[HostId]) -> Self {
+        let takers = in_use.iter().copied().filter(|&host| placement.is_in_service(host)).collect_vec();
+        let left = |host, resource| (summable_limit(placement, host, resource) - placement.load[host][resource]).max(0);
+        let total = |resource: usize| takers.iter().map(|&host| left(host, resource)).sum();
+        Self { placement, free: (0..placement.model.resources.len()).map(total).collect() }
+    }
+
+    /// Whether the hosts would still have enough between them after a trade.
+    fn covers(&self, trade: &Trade) -> bool {
+        let placement = self.placement;
+        self.free.iter().enumerate().all(|(resource, free)| {
+            let limit = |&host: &HostId| summable_limit(placement, host, resource);
+            let lost = |host: &HostId| {
+                if placement.is_in_service(*host) { limit(host) } else { placement.load[*host][resource] }
+            };
+            free + trade.open.iter().map(limit).sum::<Amount>() >= trade.close.iter().map(lost).sum()
+        })
+    }
+}
+
+/// A host's limit, cut down so that millions of unlimited ones can be added up.
+fn summable_limit(placement: &Placement, host: HostId, resource: usize) -> Amount {
+    placement.model.limit[host][resource].min(UNLIMITED >> 24)
+}
+
 impl Search<'_> {
     pub(super) fn pack(&mut self) {
         let replicas = self.state.spots().len();
+        // In trials: many for each replica of a small cluster, a tenth of that in a larger one, and then no more.
         let usual = (1_200 * replicas).min(120_000 + 120 * replicas.min(8_000));
         // The last host is seldom won by trying much longer.
         let total = self.scaled(usual).min(6 * usual);
@@ -71,6 +108,7 @@ impl Search<'_> {
             self.options.report("packing", spent, total);
             let Some(trade) = self.next_trade(&refused) else { break };
             let is_made = self.attempt(|search| search.trade(&trade, &mut spent, total / 4));
+            // Choosing a trade and setting it up take time too.
             spent += self.state.model().hosts.len() + replicas.min(40_000) / 4;
             if !is_made {
                 refused.insert(trade);
@@ -83,79 +121,68 @@ impl Search<'_> {
 
     /// The most promising of the trades that would lower the cost and leave enough capacity.
     fn next_trade(&self, refused: &FxHashSet<Trade>) -> Option<Trade> {
-        const MOST_TRADES: usize = 64;
-        let (placement, model) = (&self.state.placement, self.state.model());
+        let placement = &self.state.placement;
         let is_empty = |&host: &HostId| placement.residents(host).is_empty();
-        let (unused, mut in_use): (Vec<_>, Vec<_>) = model.hosts.ids().partition(is_empty);
-        let used = |resource: usize| in_use.iter().map(|&host| placement.load[host][resource]).sum();
-        let demand: Vec<Amount> = (0..model.resources.len()).map(used).collect();
-        let worths = worths(placement, &in_use, &demand);
-        let cost = |host: HostId| model.hosts[host].cost.0;
-        let is_closable = |&host: &HostId| {
-            let may_leave = |&replica| placement.spots[replica].active && placement.may_move(replica);
-            cost(host) > 0
-                && model.state(host) != HostState::Cordoned
-                && placement.residents(host).iter().all(may_leave)
-        };
-        let room = |host: HostId, resource: usize| model.limit[host][resource].min(UNLIMITED >> 24);
-        let takers: Vec<_> = in_use.iter().copied().filter(|&host| placement.is_in_service(host)).collect();
-        let free: Vec<Amount> = (0..demand.len())
-            .map(|resource| {
-                takers.iter().map(|&host| (room(host, resource) - placement.load[host][resource]).max(0)).sum()
-            })
-            .collect();
-        let fits = |trade: &Trade| {
-            let lost = |host, resource: usize| {
-                if placement.is_in_service(host) { room(host, resource) } else { placement.load[host][resource] }
-            };
-            free.iter().enumerate().all(|(resource, free)| {
-                let gained: Amount = trade.open.iter().map(|&host| room(host, resource)).sum();
-                free + gained >= trade.close.iter().map(|&host| lost(host, resource)).sum()
-            })
-        };
-        in_use.retain(is_closable);
-        in_use.sort_by_cached_key(|&host| {
-            let residents = placement.residents(host).iter();
-            let move_cost: Amount = residents.clone().map(|&replica| placement.cost_to_displace(replica)).sum();
-            let bulk: i64 = residents.map(|&replica| (self.sites.appeal.bulk(placement, replica) * 1e12) as i64).sum();
-            (-dearness(placement, &worths, host), move_cost, bulk, std::cmp::Reverse(host))
-        });
-        let bargains = unused.into_iter().filter(|&host| placement.is_in_service(host));
-        let bargains: Vec<_> = bargains.sorted_by_key(|&host| dearness(placement, &worths, host)).collect();
-        let workload_on = |host| placement.residents(host).iter().map(|&replica| placement.row(replica).workload).min();
-        let for_less = |close: &[HostId]| {
-            let mut budget: Amount = close.iter().map(|&host| cost(host)).sum();
-            let is_usable = |&host: &HostId| {
-                workload_on(close[0]).is_some_and(|workload| self.state.rules.terms.allows(workload, host))
-            };
-            let is_affordable = |&host: &HostId| {
-                let is_affordable = cost(host) < budget;
-                budget -= if is_affordable { cost(host) } else { 0 };
-                is_affordable
-            };
-            let open = bargains
-                .iter()
-                .copied()
-                .filter(is_usable)
-                .take(MOST_TRADES)
-                .filter(is_affordable)
-                .sorted()
-                .collect_vec();
-            (!open.is_empty()).then(|| Trade { close: close.to_vec(), open })
-        };
-        let is_new = |trade: &Trade| fits(trade) && !refused.contains(trade);
-        let closings = in_use.iter().map(|&host| Trade { close: vec![host], open: Vec::new() });
-        closings.filter(fits).take(MOST_TRADES).find(is_new).or_else(|| {
-            // Hosts are replaced together only if their replicas could share the new ones.
-            let class = |&host: &HostId| workload_on(host).map(|workload| self.state.rules.terms.class(workload));
-            let by_class = in_use.iter().copied().sorted_by_key(class).collect_vec();
-            let alike = || by_class.chunk_by(|left, right| class(left) == class(right));
-            let groups =
-                (1..=8).flat_map(|size| alike().flat_map(move |hosts| hosts.chunks_exact(size).take(MOST_TRADES / 8)));
-            groups.filter_map(for_less).find(is_new)
+        let (unused, in_use): (Vec<_>, Vec<_>) = placement.model.hosts.ids().partition(is_empty);
+        let worths = worths(placement, &in_use, &used_by(&placement.model, &placement.load, &in_use));
+        let slack = Slack::among(placement, &in_use);
+        let closable = self.closable(in_use, &worths);
+        let closings = closable.iter().map(|&host| Trade { close: vec![host], open: Vec::new() });
+        let is_new = |trade: &Trade| !refused.contains(trade);
+        closings.filter(|trade| slack.covers(trade)).take(MOST_TRADES).find(is_new).or_else(|| {
+            let in_service = unused.into_iter().filter(|&host| placement.is_in_service(host));
+            let bargains = in_service.sorted_by_key(|&host| dearness(placement, &worths, host)).collect_vec();
+            self.replacement(&closable, &bargains, |trade| slack.covers(trade) && is_new(trade))
         })
     }
 
+    /// Those of `hosts` that could be emptied, the dearest first, and then the easiest.
+    fn closable(&self, mut hosts: Vec<HostId>, worths: &Table<HostId, f64>) -> Vec<HostId> {
+        let (placement, model) = (&self.state.placement, self.state.model());
+        hosts.retain(|&host| {
+            let may_leave = |&replica| placement.spots[replica].active && placement.may_move(replica);
+            model.hosts[host].cost.0 > 0
+                && model.state(host) != HostState::Cordoned
+                && placement.residents(host).iter().all(may_leave)
+        });
+        hosts.sort_by_cached_key(|&host| {
+            let residents = placement.residents(host).iter();
+            let move_cost: Amount = residents.clone().map(|&replica| placement.cost_to_displace(replica)).sum();
+            // Summed as integers, so that the order of the residents leaves no trace.
+            let bulk: i64 = residents.map(|&replica| (self.sites.appeal.bulk(placement, replica) * 1e12) as i64).sum();
+            (-dearness(placement, worths, host), move_cost, bulk, std::cmp::Reverse(host))
+        });
+        hosts
+    }
+
+    /// The first trade that `suits`, of one closable host or a few for empty ones that cost less.
+    fn replacement(&self, closable: &[HostId], bargains: &[HostId], suits: impl Fn(&Trade) -> bool) -> Option<Trade> {
+        const MOST_REPLACED: usize = 8;
+        let (placement, terms) = (&self.state.placement, &self.state.rules.terms);
+        let cost = |host: HostId| placement.model.hosts[host].cost.0;
+        let workload_on = |host| placement.residents(host).iter().map(|&replica| placement.row(replica).workload).min();
+        let for_less = |close: &[HostId]| {
+            let (workload, mut budget) = (workload_on(close[0])?, close.iter().map(|&host| cost(host)).sum::<Amount>());
+            let mut open = Vec::new();
+            for &host in bargains.iter().filter(|&&host| terms.allows(workload, host)).take(MOST_TRADES) {
+                if cost(host) < budget {
+                    budget -= cost(host);
+                    open.push(host);
+                }
+            }
+            open.sort_unstable();
+            (!open.is_empty()).then(|| Trade { close: close.to_vec(), open })
+        };
+        // Hosts are replaced together only if their replicas could share the new ones.
+        let class = |&host: &HostId| workload_on(host).map(|workload| terms.class(workload));
+        let by_class = closable.iter().copied().sorted_by_key(class).collect_vec();
+        let alike = || by_class.chunk_by(|left, right| class(left) == class(right));
+        let groups_of =
+            |size| alike().flat_map(move |hosts| hosts.chunks_exact(size).take(MOST_TRADES / MOST_REPLACED));
+        (1..=MOST_REPLACED).flat_map(groups_of).filter_map(for_less).find(suits)
+    }
+
+    /// Forces the replicas off the hosts to close, and shuffles the rest to fit. Adds the trials made to `spent`.
     fn trade(&mut self, trade: &Trade, spent: &mut usize, most_trials: usize) -> bool {
         let stays_in_use =
             |search: &Self, host| !search.state.placement.residents(host).is_empty() && !trade.close.contains(&host);

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::Search;
 use super::room::Licence;
 use super::sites::Range;
-use crate::model::{Claim, ReplicaId, WorkloadId};
+use crate::model::{Claim, PartitionId, ReplicaId, WorkloadId};
 use crate::rules::{Regrouping, Tier};
-use crate::state::Spot;
+use crate::state::Attempt;
 
 impl Search<'_> {
     /// Tries what the rules of some tiers suggest for the workloads of `troubled` replicas.
@@ -24,8 +24,10 @@ impl Search<'_> {
                         || search.state.rules.offence(placement, replica, tiers).is_some()
                 })
             };
-            while !self.is_stopped && is_troubled(self) && self.regroup_once(workload, tiers, evicts_below, is_troubled)
-            {
+            while !self.is_stopped && is_troubled(self) {
+                if !self.regroup_once(workload, tiers, evicts_below, is_troubled) {
+                    break;
+                }
             }
         }
     }
@@ -55,49 +57,60 @@ impl Search<'_> {
         best.0 < before
     }
 
+    /// Lifts, places, and puts back what found no place. The caller judges the result.
     pub(super) fn carry_out(&mut self, regrouping: &Regrouping, evicts_below: Option<Claim>) {
         let forbidden = self.state.score().forbidden;
         let lifted: Vec<_> = regrouping.lift.iter().map(|&replica| (replica, self.state.spot(replica))).collect();
-        lifted.iter().for_each(|&(replica, _)| self.state.lift(replica));
+        regrouping.lift.iter().for_each(|&replica| self.state.lift(replica));
+        self.place_homeless(regrouping, evicts_below);
+        for (replica, spot) in lifted {
+            let placement = &self.state.placement;
+            let partition = placement.partition(replica);
+            let is_stranded = !self.state.spot(replica).is_placed() && placement.shortfall(partition) > 0;
+            let is_expendable = placement.workload(replica).stateless && evicts_below.is_some();
+            if is_stranded && !is_expendable && placement.origin(replica).is_placed() {
+                self.state.set(replica, spot.leading(false));
+            }
+            self.restore_leader(partition);
+        }
+        self.withdraw_adds(&regrouping.workloads, forbidden);
+    }
+
+    /// Places what a regrouping has lifted, and what its workloads lacked before.
+    fn place_homeless(&mut self, regrouping: &Regrouping, evicts_below: Option<Claim>) {
+        const DEPTH: usize = 2;
+        /// After so many, no more room is made.
+        const MOST_FAILURES: usize = 3;
         let placement = &self.state.placement;
-        let partitions =
-            regrouping.workloads.iter().flat_map(|&workload| placement.model.workloads[workload].partitions());
-        let partitions =
-            partitions.chain(lifted.iter().map(|&(replica, _)| placement.partition(replica))).sorted().dedup();
-        let mut homeless: Vec<_> = partitions.flat_map(|partition| placement.vacancies(partition)).collect();
+        let whole = regrouping.workloads.iter().flat_map(|&workload| placement.model.workloads[workload].partitions());
+        let partitions = whole.chain(regrouping.lift.iter().map(|&replica| placement.partition(replica)));
+        let mut homeless: Vec<_> =
+            partitions.sorted().dedup().flat_map(|partition| placement.vacancies(partition)).collect();
         self.sort_hardest_first(&mut homeless);
         // Those that had a place get one again before any that is new.
-        homeless.sort_by_key(|&replica| !self.state.placement.origin(replica).is_placed());
+        homeless.sort_by_key(|&replica| !placement.origin(replica).is_placed());
         let range = Range { only: regrouping.hosts.as_deref(), ..Range::default() };
-        let licence = Licence { range, evicts_below, ..Licence::to_depth(2) };
         let mut failures = 0;
         for need in homeless {
             let placement = &self.state.placement;
             let Some(replica) = placement.vacancies(placement.partition(need)).next() else { continue };
-            let depth = if failures < 3 { licence.depth } else { 0 };
-            failures += usize::from(!self.settle(replica, &Licence { depth, ..licence.clone() }));
+            let depth = if failures < MOST_FAILURES { DEPTH } else { 0 };
+            let licence = Licence { range: range.clone(), evicts_below, ..Licence::to_depth(depth) };
+            failures += usize::from(!self.settle(replica, &licence));
         }
-        for &(replica, spot) in &lifted {
-            let partition = self.state.placement.partition(replica);
-            let is_stranded = !self.state.spot(replica).is_placed() && self.state.placement.shortfall(partition) > 0;
-            let is_expendable = self.state.placement.workload(replica).stateless && evicts_below.is_some();
-            if is_stranded && !is_expendable && self.state.placement.origin(replica).is_placed() {
-                self.state.set(replica, Spot { leads: false, ..spot });
-            }
-            self.state.elect(partition);
-            if let Some(leader) = self
-                .state
-                .placement
-                .replicas(partition)
-                .find(|&other| self.state.placement.origin(other).leads && self.state.spot(other).active)
-            {
-                self.state.improve(|state| {
-                    state.lead(leader);
-                    true
-                });
-            }
+    }
+
+    /// Sees that a partition has a leader: the one that it was found with, if that scores better.
+    fn restore_leader(&mut self, partition: PartitionId) {
+        self.state.elect(partition);
+        let placement = &self.state.placement;
+        let led = |&replica: &ReplicaId| placement.origin(replica).leads && placement.spots[replica].active;
+        if let Some(leader) = placement.replicas(partition).find(led) {
+            self.state.attempt(|state| {
+                state.lead(leader);
+                true
+            });
         }
-        self.withdraw_adds(&regrouping.workloads, forbidden);
     }
 
     /// Takes back new replicas that break a rule, until no more is forbidden than was.

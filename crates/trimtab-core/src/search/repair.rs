@@ -12,7 +12,7 @@ use super::room::Licence;
 use crate::Goal;
 use crate::model::{Claim, PartitionId, ReplicaId, to_f64};
 use crate::rules::Tier;
-use crate::state::{Spot, State};
+use crate::state::{Attempt, Spot, State};
 
 /// The longest chain of replicas that are displaced for one.
 const DEEPEST: usize = 3;

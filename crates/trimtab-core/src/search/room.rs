@@ -44,8 +44,40 @@ impl Licence<'_> {
         let (own, theirs) = (placement.workload(replica), placement.workload(rival));
         rival != replica && !(self.is_choosy && !own.prefer.is_empty() && own.prefer == theirs.prefer)
     }
+
     pub fn to_depth(depth: usize) -> Self {
         Self { range: Range::default(), depth, evicts_below: None, is_choosy: false }
+    }
+}
+
+/// What the hard rules have against a replica's taking a spot.
+#[derive(Default)]
+struct Objections {
+    /// The strength of those that are not about room.
+    others: i64,
+    room: i64,
+    /// The name of the last rule among the others.
+    obstacle: &'static str,
+}
+
+impl Objections {
+    fn to(state: &State, replica: ReplicaId, spot: Spot) -> Self {
+        let objectors = state.rules.objectors(&state.placement, replica, spot);
+        objectors.fold(Self::default(), |sum, (kind, _, strength)| match kind.tier {
+            Tier::Room => Self { room: sum.room + strength, ..sum },
+            _ => Self { others: sum.others + strength, obstacle: kind.name, ..sum },
+        })
+    }
+
+    /// Room is seen to last, since whoever leaves for another reason frees some.
+    fn strength(&self) -> (i64, i64) {
+        (self.others, self.room)
+    }
+
+    /// The share that is gone in `after`, of the kind that comes first.
+    fn relief(&self, after: &Self) -> f64 {
+        let (before, after) = if self.others > 0 { (self.others, after.others) } else { (self.room, after.room) };
+        (before - after) as f64 / before as f64
     }
 }
 
@@ -53,6 +85,13 @@ impl Licence<'_> {
 const HOSTS_TRIED: [usize; 2] = [12, 3];
 const RIVALS_WEIGHED: usize = 256;
 const RIVALS_TRIED: usize = 6;
+/// What it takes from the budget to weigh a host, and a rival.
+const HOST_WORK: usize = 4;
+const RIVAL_WORK: usize = 8;
+/// A chain of up to so many changes can't be bettered.
+const SHORT_CHAIN: usize = 2;
+/// A chain of more is too dear to try again and again.
+const LONG_CHAIN: usize = 16;
 
 impl Search<'_> {
     /// Sends a replica to the best host that takes it as it is, or else makes room. On failure nothing has changed.
@@ -66,14 +105,15 @@ impl Search<'_> {
         licence.depth > 0 && self.make_room(replica, licence)
     }
 
+    /// Tries to clear each of the likeliest hosts, and keeps the chain that scores best.
     pub(super) fn make_room(&mut self, replica: ReplicaId, licence: &Licence) -> bool {
         if self.is_spent() {
             return false;
         }
         let (start, before) = (self.state.mark(), self.state.score());
         let mut best = None;
-        let breadth = HOSTS_TRIED[usize::from(!licence.range.barred.is_empty())];
-        for host in self.hosts_to_clear(replica, licence, breadth) {
+        let is_later_link = !licence.range.barred.is_empty();
+        for host in self.hosts_to_clear(replica, licence, HOSTS_TRIED[usize::from(is_later_link)]) {
             if self.is_spent() {
                 break;
             }
@@ -82,13 +122,12 @@ impl Search<'_> {
             if attempts.iter().any(|&vacates| self.take(replica, host, licence, vacates, start)) {
                 let (score, outcome) = (self.state.score(), self.state.outcome_since(start));
                 self.state.rollback(start);
-                // A short chain can't be bettered, and a long one is too dear to try again and again.
-                let is_enough =
-                    score < before && ((outcome.len() <= 2 && licence.evicts_below.is_none()) || outcome.len() > 16);
+                let is_short = outcome.len() <= SHORT_CHAIN && licence.evicts_below.is_none();
+                let is_enough = score < before && (is_short || outcome.len() > LONG_CHAIN);
                 if best.as_ref().is_none_or(|(best, _)| score < *best) {
                     best = Some((score, outcome));
                 }
-                if is_enough || !licence.range.barred.is_empty() {
+                if is_enough || is_later_link {
                     break;
                 }
             }
@@ -111,30 +150,16 @@ impl Search<'_> {
         if hosts.len() > MOST_HOSTS_WEIGHED {
             self.dice.shuffle(&mut hosts);
         }
+        let is_ranked = hosts.len() <= MOST_HOSTS_RANKED;
         let weigh = |host: HostId| {
             let to = placement.spot_on(replica, host);
-            let (mut objections, mut shortage, mut obstacle) = (0, 0, "");
-            for (kind, _, strength) in state.rules.objectors(placement, replica, to) {
-                if kind.tier == Tier::Room {
-                    shortage += strength
-                } else {
-                    (objections, obstacle) = (objections + strength, kind.name)
-                }
-            }
-            let wishes = state.rules.strain_of(placement, replica, to, |kind| !kind.tier.is_hard())?;
+            let Objections { others, room, obstacle } = Objections::to(state, replica, to);
+            let strain = state.rules.strain_of(placement, replica, to, |kind| !kind.tier.is_hard())?;
             let is_prey = |&other: &ReplicaId| may_evict(state, other, licence);
             let lacks_prey = licence.evicts_below.is_some() && !placement.residents(host).iter().any(is_prey);
-            let soft = if licence.is_choosy { wishes.soft } else { 0 };
-            Some((
-                (lacks_prey, wishes.last_resorts, soft),
-                (
-                    objections,
-                    shortage,
-                    (hosts.len() <= MOST_HOSTS_RANKED).then(|| self.sites.rank(placement, replica, host)),
-                ),
-                obstacle,
-                host,
-            ))
+            let wishes = (lacks_prey, strain.last_resorts, if licence.is_choosy { strain.soft } else { 0 });
+            let nearness = (others, room, is_ranked.then(|| self.sites.rank(placement, replica, host)));
+            Some((wishes, nearness, obstacle, host))
         };
         let could_be_cleared = |&host: &HostId| {
             let to = placement.spot_on(replica, host);
@@ -152,22 +177,20 @@ impl Search<'_> {
         let in_turn =
             weighed.sorted().map(|(wishes, nearness, obstacle, host)| (wishes, turn(obstacle), nearness, host));
         let nearest = in_turn.sorted().map(|(.., host)| host).filter(could_be_cleared).take(count).collect();
-        self.budget = self.budget.saturating_sub(4 * hosts.len().min(MOST_HOSTS_WEIGHED));
+        self.spend(HOST_WORK * hosts.len().min(MOST_HOSTS_WEIGHED));
         nearest
     }
 
-    /// Clears a host for a replica and sends it there. On failure it rolls back to `start`.
+    /// Clears a host for a replica and sends it there. If it `vacates`, rivals may take the place that it leaves.
+    /// On failure it rolls back to `start`.
     fn take(&mut self, replica: ReplicaId, host: HostId, licence: &Licence, vacates: bool, start: Mark) -> bool {
         let to = self.state.placement.spot_on(replica, host);
         let from = self.state.spot(replica);
         if vacates {
             self.state.set(replica, Spot::NOWHERE);
         }
-        let mut is_clear = false;
-        while !is_clear {
-            let placement = &self.state.placement;
-            is_clear = self.state.rules.objectors(placement, replica, to).next().is_none();
-            if !is_clear && (self.is_spent() || !self.displace_a_rival(replica, to, licence)) {
+        while self.state.rules.objectors(&self.state.placement, replica, to).next().is_some() {
+            if self.is_spent() || !self.displace_a_rival(replica, to, licence) {
                 self.state.rollback(start);
                 return false;
             }
@@ -187,31 +210,18 @@ impl Search<'_> {
 
     /// Gets rid of one replica that the first objecting rule names, and so lessens its objection.
     fn displace_a_rival(&mut self, replica: ReplicaId, to: Spot, licence: &Licence) -> bool {
-        let objection = |state: &State| {
-            let objectors = state.rules.objectors(&state.placement, replica, to);
-            objectors.fold((0, 0), |(other, room), (kind, _, strength)| match kind.tier {
-                Tier::Room => (other, room + strength),
-                _ => (other + strength, room),
-            })
-        };
-        let before = objection(self.state);
-        let rivals = self.rivals(replica, to, licence, |state| {
-            let after = objection(state);
-            if before.0 > 0 {
-                (before.0 - after.0) as f64 / before.0 as f64
-            } else {
-                (before.1 - after.1) as f64 / before.1 as f64
-            }
-        });
+        let before = Objections::to(self.state, replica, to);
+        let is_lessened = |state: &State| Objections::to(state, replica, to).strength() < before.strength();
+        let rivals = self.rivals(replica, to, licence, |state| before.relief(&Objections::to(state, replica, to)));
         let mark = self.state.mark();
         for &rival in rivals.iter().take(RIVALS_TRIED) {
             let (work, onward) = (self.sites.work, licence.onward(&self.state.placement, replica, rival, to.host));
             let has_gone = match self.state.spot(rival).active {
-                true => self.hand_over(rival, |state| objection(state) < before) || self.settle(rival, &onward),
+                true => self.hand_over(rival, is_lessened) || self.settle(rival, &onward),
                 false => self.discard(rival),
             };
-            self.budget = self.budget.saturating_sub(self.sites.work - work);
-            if has_gone && objection(self.state) < before {
+            self.spend(self.sites.work - work);
+            if has_gone && is_lessened(self.state) {
                 return true;
             }
             self.state.rollback(mark);
@@ -243,7 +253,7 @@ impl Search<'_> {
             self.dice.shuffle(&mut rivals);
             rivals.truncate(RIVALS_WEIGHED);
         }
-        self.budget = self.budget.saturating_sub(8 * rivals.len());
+        self.spend(RIVAL_WORK * rivals.len());
         let mark = self.state.mark();
         let mut weighed = Vec::new();
         for rival in rivals {

@@ -7,6 +7,12 @@ use super::anneal::{self, Targets};
 use super::appeal::ordered;
 use crate::model::{Amount, HostId, ReplicaId};
 use crate::rules::Tier;
+use crate::state::{Attempt, State};
+
+/// The shuffle gets so many trials for each need that is forced in, and for a few more, up to a limit.
+const TRIALS_PER_NEED: usize = 2_000;
+const SPARE_NEEDS: usize = 10;
+const MOST_NEEDS_PAID_FOR: usize = 500;
 
 impl Search<'_> {
     /// Meets the needs that lack only room, as far as the hosts have room between them.
@@ -15,32 +21,36 @@ impl Search<'_> {
             return;
         }
         let hosts = self.neighbourhood(&[], usize::MAX, |_, _| true);
-        let mut free = self.free_room(&hosts);
         self.attempt(|search| {
-            let mut forced = Vec::new();
-            for &need in needs.iter().rev().take(hosts.len()) {
-                let Some(replica) = search.still_needed(need) else { continue };
-                let placement = &search.state.placement;
-                let size = placement.model.sizes[placement.row(replica).size].to_vec();
-                if placement.may_move(replica) && size.iter().zip(&free).all(|(size, free)| size <= free) {
-                    let before = search.state.score().rules();
-                    let mark = search.state.mark();
-                    match search.force(replica, &hosts) {
-                        Some(sent) if search.state.score().rules() < before => forced.push(sent),
-                        _ => {
-                            search.state.rollback(mark);
-                            continue;
-                        }
-                    }
-                    free.iter_mut().zip(size).for_each(|(free, size)| *free -= size);
-                }
-            }
-            if !forced.is_empty() {
-                search.shuffle_to_fit(&hosts, search.scaled(2_000) * (forced.len() + 10).min(500));
+            let forced = search.force_smallest(needs, &hosts);
+            if forced > 0 {
+                let paid_for = (forced + SPARE_NEEDS).min(MOST_NEEDS_PAID_FOR);
+                search.shuffle_to_fit(&hosts, search.scaled(TRIALS_PER_NEED) * paid_for);
                 search.retreat(&hosts);
             }
-            !forced.is_empty()
+            forced > 0
         });
+    }
+
+    /// Forces needs onto hosts, from the end of the list, while their free room adds up. Returns how many.
+    fn force_smallest(&mut self, needs: &[ReplicaId], hosts: &[HostId]) -> usize {
+        let (mut free, mut forced) = (self.free_room(hosts), 0);
+        for &need in needs.iter().rev().take(hosts.len()) {
+            let Some(replica) = self.still_needed(need) else { continue };
+            let placement = &self.state.placement;
+            let size = placement.model.sizes[placement.row(replica).size].to_vec();
+            if !placement.may_move(replica) || size.iter().zip(&free).any(|(size, free)| size > free) {
+                continue;
+            }
+            let (mark, before) = (self.state.mark(), self.state.score().rules());
+            if self.force(replica, hosts).is_some() && self.state.score().rules() < before {
+                free.iter_mut().zip(size).for_each(|(free, size)| *free -= size);
+                forced += 1;
+            } else {
+                self.state.rollback(mark);
+            }
+        }
+        forced
     }
 
     /// Takes arrivals back off the hosts that are still overfilled, the smallest that suffices first.
@@ -53,7 +63,7 @@ impl Search<'_> {
                         && self.state.rules.offence(placement, replica, |tier| tier == Tier::Room).is_some()
                 };
                 let culprits: Vec<_> = placement.residents(host).iter().copied().filter(is_culprit).sorted().collect();
-                let go_back = |state: &mut crate::state::State, replica| match state.placement.origin(replica) {
+                let go_back = |state: &mut State, replica| match state.placement.origin(replica) {
                     origin if origin.active => state.set(replica, origin.leading(state.spot(replica).leads)),
                     _ => state.lift(replica),
                 };
@@ -88,7 +98,7 @@ impl Search<'_> {
         best.map(|(.., host)| self.state.send(replica, host))
     }
 
-    /// Moves replicas among `hosts` until none is overfilled, or the trials are spent. Returns those that were.
+    /// Moves replicas among `hosts` until none is overfilled, or the trials are spent. Returns the trials made.
     pub(super) fn shuffle_to_fit(&mut self, hosts: &[HostId], trials: usize) -> usize {
         let job = anneal::Job::new(hosts, Targets::Limits, self.dice.seed(), self.options);
         if self.state.score().overfilled > 0 { job.reach(self.state, trials) } else { 0 }
@@ -103,8 +113,8 @@ impl Search<'_> {
         (0..placement.model.resources.len()).map(total).collect()
     }
 
-    /// `core`, which is in order, and other hosts in service that `suit`: all of them, or a sample if there are over `most`,
-    /// or more than the processor's cache holds.
+    /// `core`, which is in order, and other hosts in service that `suit`: all of them, or a sample if there are over
+    /// `most`, or more than the processor's cache holds.
     pub(super) fn neighbourhood(
         &mut self,
         core: &[HostId],
@@ -112,11 +122,13 @@ impl Search<'_> {
         suit: impl Fn(&Self, HostId) -> bool,
     ) -> Vec<HostId> {
         const MOST_REPLICAS: usize = 40_000;
+        const FEWEST_HOSTS: usize = 100;
         let placement = &self.state.placement;
         let is_other =
             |&host: &HostId| placement.is_in_service(host) && core.binary_search(&host).is_err() && suit(self, host);
         let mut hosts: Vec<_> = placement.model.hosts.ids().filter(is_other).collect();
-        let most = (MOST_REPLICAS * placement.model.hosts.len() / placement.spots.len().max(1)).max(100).min(most);
+        let in_cache = MOST_REPLICAS * placement.model.hosts.len() / placement.spots.len().max(1);
+        let most = in_cache.max(FEWEST_HOSTS).min(most);
         if hosts.len() > most {
             self.dice.shuffle(&mut hosts);
             hosts.truncate(most);

@@ -12,7 +12,7 @@ use super::losses::{Domain, Losses, is_doomed};
 use super::placing::{bulk, fullness};
 use crate::Options;
 use crate::model::{HostId, PartitionId, ReplicaId};
-use crate::state::{Spot, State};
+use crate::state::{Attempt, Spot, State};
 
 /// Up to so many pairs of a replica and a host, every single move is tried.
 const FEW_PAIRS: usize = 600;
@@ -33,10 +33,10 @@ fn exposure_of(weaknesses: &[Weakness]) -> usize {
 }
 
 impl Watch {
-    pub fn new(state: &State, spares: &[HostId]) -> Option<Self> {
+    pub fn new(state: &State) -> Option<Self> {
         let labels = state.model().policy.survive.iter().sorted();
         let domains = labels.flat_map(|label| Domain::all(state.model(), label)).collect_vec();
-        (!domains.is_empty()).then(|| Self { domains, spares: spares.to_vec() })
+        (!domains.is_empty()).then(|| Self { domains, spares: state.placement.spare_hosts() })
     }
 
     pub fn exposure(&self, state: &State) -> usize {
@@ -56,14 +56,14 @@ impl Watch {
 
     /// Makes those of some changes that help, and that together leave the exposure within `limit`.
     pub fn keep_harmless(&self, state: &mut State, changes: &Changes, limit: usize, options: &Options) {
-        let roster = state.placement.roster.clone();
-        let partitions = changes.chunk_by(|a, b| roster.partition[a.0] == roster.partition[b.0]).collect_vec();
+        let partitions = state.by_partition(changes);
         let mut queue = std::collections::VecDeque::from([&partitions[..]]);
         for _ in 0..trials(state) {
             let Some(part) = queue.pop_front().filter(|_| !options.should_stop()) else { break };
             let before = state.score();
-            let is_kept = state.improve(|state| {
+            let is_kept = state.attempt(|state| {
                 part.iter().for_each(|changes| state.set_all(changes));
+                // The score is asked first because it costs far less.
                 state.score() < before && self.exposure(state) <= limit
             });
             if !is_kept && part.len() > 1 {
@@ -119,7 +119,9 @@ fn weaknesses_among<'a>(losses: &mut Losses, domains: &[&'a Domain]) -> Vec<Weak
 
 /// How many assignments one step of a round may measure.
 fn trials(state: &State) -> usize {
-    (100_000 / (state.spots().len() + state.model().hosts.len())).clamp(8, 2_000)
+    /// How many replicas and hosts they may have between them.
+    const WORK: usize = 100_000;
+    (WORK / (state.spots().len() + state.model().hosts.len())).clamp(8, 2_000)
 }
 
 /// Lawful changes that might help. On a small cluster the cheapest come first; on a large one, the most sweeping.

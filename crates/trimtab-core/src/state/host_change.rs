@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Mark, State};
 use crate::HostState;
-use crate::model::{HostId, Id};
+use crate::model::HostId;
 
 impl State {
     /// Goes back to the assignment as it was found, with hosts in other states. The spares stay the same.
@@ -36,8 +36,7 @@ impl State {
         self.rules.rebase(&self.placement);
         partitions.iter().for_each(|&partition| self.census.count(&self.placement, partition, 1, &mut self.counted));
         if !is_patched {
-            let spares: Vec<_> = self.placement.spares.ones().map(HostId::new).collect();
-            *self = Self::new(self.placement.model.clone(), &self.layout(), &spares);
+            *self = self.as_found();
         }
         self.restart();
     }

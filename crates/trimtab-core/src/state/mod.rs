@@ -2,6 +2,8 @@
 //!
 //! [`State::set`] is the only way that anything changes. It keeps the [`Score`] exact, so any compound change is
 //! judged by making it, comparing scores, and rolling back.
+//!
+//! A replica's **origin** is the spot where it was **found**, at the start. A **dormant** copy is placed but not active.
 
 mod host_change;
 mod placement;
@@ -30,6 +32,7 @@ pub(crate) struct State {
     census: Census,
     /// The part of the score that comes from the census.
     counted: Score,
+    /// Each change, as the replica and the spot that it left.
     journal: Vec<(ReplicaId, Spot)>,
 }
 
@@ -40,6 +43,27 @@ pub(crate) struct Mark(usize);
 impl Mark {
     /// The assignment as it was found.
     pub const START: Self = Self(0);
+}
+
+/// Trial and error, for the state itself and for whatever works on one.
+pub(crate) trait Attempt {
+    fn state_mut(&mut self) -> &mut State;
+
+    /// Makes a change, and keeps it only if it succeeds and lowers the score.
+    fn attempt(&mut self, change: impl FnOnce(&mut Self) -> bool) -> bool {
+        let (mark, before) = (self.state_mut().mark(), self.state_mut().score());
+        let is_better = change(self) && self.state_mut().score() < before;
+        if !is_better {
+            self.state_mut().rollback(mark);
+        }
+        is_better
+    }
+}
+
+impl Attempt for State {
+    fn state_mut(&mut self) -> &mut State {
+        self
+    }
 }
 
 impl State {
@@ -62,6 +86,11 @@ impl State {
         }
         let gauge = Gauge::new(&placement);
         Self { placement, rules, gauge, allowance: Allowance::UNLIMITED, census, counted, journal: Vec::new() }
+    }
+
+    /// A new state whose start is where this one is now.
+    pub fn as_found(&self) -> Self {
+        Self::new(self.placement.model.clone(), &self.layout(), &self.placement.spare_hosts())
     }
 
     pub fn model(&self) -> &Model {
@@ -177,6 +206,7 @@ impl State {
         Mark(self.journal.len())
     }
 
+    /// Undoes all changes since `mark`. It leaves the allowance and the goal's targets as they are.
     pub fn rollback(&mut self, mark: Mark) {
         const WORTH_COMPACTING: usize = 64;
         if self.journal.len() - mark.0 > WORTH_COMPACTING {
@@ -189,16 +219,6 @@ impl State {
                 self.write(replica, spot);
             }
         }
-    }
-
-    /// Makes a change, and keeps it only if it succeeds and lowers the score.
-    pub fn improve(&mut self, change: impl FnOnce(&mut Self) -> bool) -> bool {
-        let (mark, before) = (self.mark(), self.score());
-        let is_better = change(self) && self.score() < before;
-        if !is_better {
-            self.rollback(mark);
-        }
-        is_better
     }
 
     /// The score that a change would give.
@@ -238,6 +258,12 @@ impl State {
 
     pub fn set_all(&mut self, spots: &[(ReplicaId, Spot)]) {
         spots.iter().for_each(|&(replica, spot)| self.set(replica, spot));
+    }
+
+    /// Splits changes, which are in order of replica, into those of each partition.
+    pub fn by_partition<'a>(&self, changes: &'a [(ReplicaId, Spot)]) -> Vec<&'a [(ReplicaId, Spot)]> {
+        let partition = |&(replica, _): &(ReplicaId, Spot)| self.placement.partition(replica);
+        changes.chunk_by(|left, right| partition(left) == partition(right)).collect()
     }
 
     pub fn spots(&self) -> &Table<ReplicaId, Spot> {

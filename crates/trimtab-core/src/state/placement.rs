@@ -174,6 +174,11 @@ impl Placement {
         spot.active && !self.model.state(spot.host).is_away() && !lags()
     }
 
+    /// The hosts that are kept in reserve, in order.
+    pub fn spare_hosts(&self) -> Vec<HostId> {
+        self.spares.ones().map(HostId::new).collect()
+    }
+
     /// Whether a host takes any replica, and so counts for the goal.
     pub fn is_in_service(&self, host: HostId) -> bool {
         self.model.state(host).is_open() && !self.spares.contains(host.index())

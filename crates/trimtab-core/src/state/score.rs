@@ -51,6 +51,7 @@ score! {
     soft: i64,
     /// The distance from the goal.
     goal: i128,
+    /// From here on, what the plan has spent.
     move_cost: Amount,
     steps: i64,
     moves: i64,

@@ -4,10 +4,10 @@
 
 use itertools::Itertools;
 
-use super::motives::{Motives, Offences};
 use crate::model::{HostId, ReplicaId};
 use crate::rules::Tier;
-use crate::state::State;
+use crate::search::motives::{Motives, Offences};
+use crate::state::{Attempt, State};
 use crate::waves::{self, Waves};
 
 /// Leaves `state` where the waves lead, or at its start if there are none.
@@ -45,7 +45,7 @@ fn leaving(state: &State, old: HostId, new: HostId) -> Vec<ReplicaId> {
 }
 
 fn send_all(state: &mut State, replicas: &[ReplicaId], host: HostId) -> bool {
-    state.improve(|state| {
+    state.attempt(|state| {
         replicas.iter().for_each(|&replica| _ = state.send(replica, host));
         true
     })

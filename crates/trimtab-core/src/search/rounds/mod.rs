@@ -1,0 +1,109 @@
+//! Searches and schedules, round after round, until a round finds nothing.
+//!
+//! A round depends on nothing but the assignment that it starts from. Planning again from the result therefore
+//! repeats the last round, which found nothing: that is why a plan is settled.
+
+mod caps;
+mod ordinary;
+mod replace;
+mod watched;
+
+use caps::Caps;
+
+use super::motives::Motives;
+use super::survive::Watch;
+use super::{cost, is_worthwhile};
+use crate::model::Layout;
+use crate::state::{Allowance, Score, State};
+use crate::waves::{self, Waves};
+use crate::{Goal, Options};
+
+const MOST_ROUNDS: usize = 64;
+
+/// The ways found from the first assignment to the last.
+#[derive(Default)]
+pub(crate) struct Course {
+    /// Each round's waves. Any first few are a plan.
+    pub rounds: Vec<Waves>,
+    /// The same end reached in one go, where there were several rounds and that is safe.
+    pub direct: Option<Waves>,
+    pub motives: Motives,
+    /// Whether the waves claim no safe order.
+    pub is_unordered: bool,
+}
+
+struct Round {
+    waves: Waves,
+    motives: Motives,
+    /// What was spent beyond repairs.
+    optional: Score,
+}
+
+/// Runs all the rounds. It leaves `state` anywhere; rolling it back to the start restores it.
+pub(crate) fn chart(state: &mut State, options: &Options) -> Course {
+    let mut options = options.clone();
+    options.repair_only |= !state.model().replacements.is_empty();
+    let options = &options;
+    let mut caps = if options.repair_only { Caps::NOTHING } else { Caps::of(&state.model().policy) };
+    let watch = Watch::new(state).filter(|_| !options.repair_only);
+    state.rules.end_state_only = options.end_state_only;
+    let mut course = Course { is_unordered: options.end_state_only, ..Course::default() };
+    // Each round after the first has a state of its own, which starts where the round before it ended.
+    let mut later: Option<State> = None;
+    if let Some((waves, motives)) = replace::run_round(state) {
+        (course.rounds, course.motives) = (vec![waves], motives);
+        if keeps_room(state) {
+            return course;
+        }
+        later = Some(state.as_found());
+    }
+    while course.rounds.len() < MOST_ROUNDS {
+        let current = later.as_mut().unwrap_or(state);
+        current.rules.end_state_only = options.end_state_only;
+        let round = match &watch {
+            Some(watch) => watched::run_round(current, options, caps, watch),
+            None => ordinary::run_round(current, options, caps),
+        };
+        let Some(round) = round else { break };
+        caps = if cost::is_endless(current) { Caps::NOTHING } else { caps.less(&round.optional) };
+        course.rounds.push(round.waves);
+        course.motives.extend(round.motives);
+        if keeps_room(current) || (watch.is_none() && is_beyond_improving(current, options)) || options.should_stop() {
+            break;
+        }
+        later = Some(current.as_found());
+    }
+    // Where routes have prices, the straight way may be the dearer.
+    if let Some(last) = later.filter(|_| course.rounds.len() > 1 && state.model().policy.prices.routes.is_none()) {
+        let moves = |waves: &Waves| waves.iter().flatten().filter(|stride| stride.source() != stride.host).count();
+        let by_rounds: usize = course.rounds.iter().map(moves).sum();
+        course.direct = go_directly(state, &last.layout()).filter(|direct| moves(direct) <= by_rounds);
+    }
+    course
+}
+
+/// Whether a round's moves keep transient room, which another round would take to be free.
+fn keeps_room(state: &State) -> bool {
+    !state.model().transient.is_empty() && state.score().moves > 0
+}
+
+fn is_beyond_improving(state: &State, options: &Options) -> bool {
+    let score = state.score();
+    let is_content = score.soft == 0 && (score.goal == 0 || state.model().policy.goal == Goal::Fit);
+    !score.needs_repair() && (is_content || options.repair_only)
+}
+
+/// The waves from the start of `state` straight to `end`, if all of them are safe.
+fn go_directly(state: &mut State, end: &Layout) -> Option<Waves> {
+    state.allowance = Allowance::UNLIMITED;
+    state.model().partitions.ids().for_each(|partition| state.adopt(partition, end.of(partition)));
+    let schedule = state.score().is_lawful().then(|| waves::schedule(state))?;
+    schedule.stuck.is_empty().then_some(schedule.waves)
+}
+
+/// Whether a round gains on the rules, or else enough on the goal.
+fn is_progress(goal: Goal, before: &Score, after: &Score) -> bool {
+    let (rules_before, rules_after) = (before.without_goal().merit(), after.without_goal().merit());
+    after.is_lawful()
+        && (rules_after < rules_before || (rules_after == rules_before && is_worthwhile(goal, before, after)))
+}
