@@ -3,6 +3,9 @@
 //! Each host must shed what it has too much of, and the hosts that have too little must be supplied. A move does
 //! one of each, so the larger of the two sums is a bound.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use crate::goals::{Band, Bands};
 use crate::model::{Amount, Grid, HostId, LEADERS, Layout, Model, PartitionId, REPLICAS, Table, to_f64};
 use crate::rules::Terms;
@@ -26,28 +29,26 @@ pub(crate) fn move_cost_bound(model: &Model, terms: &Terms, start: &Layout, end:
     let end_load = measures::load(model, end.layout);
     let bands = (model.policy.goal == Goal::Balance).then(|| Bands::of(model, &end_load, end.spares, end.tolerance));
     let band = |host, resource| bands.as_ref().map_or(Band::ANY, |bands| bands.band(host, resource));
-    let mut stock = Stock::of(model, terms, start, end.layout);
-    let mut shedding = stock.forced;
+    let stock = Stock::of(model, terms, start, end.layout);
     let resources = (0..model.resources.len()).filter(|&resource| resource != LEADERS);
-    for host in model.hosts.ids() {
+    let cost_to_shed = |host: HostId| {
         let excess = |resource: usize| {
             let most = band(host, resource).high.min(model.limit[host][resource]).max(end_load[host][resource]);
             stock.load[host][resource] - most
         };
-        let needs = resources.clone().map(|resource| (resource, excess(resource)));
-        shedding +=
-            needs.map(|(resource, need)| least_cost(model, &mut stock.held[host], resource, need)).max().unwrap_or(0);
-    }
-    let mut anywhere: Vec<Cargo> = Vec::new();
-    let supplying = resources.map(|resource| {
+        let costs = resources.clone().map(|resource| least_cost(model, &stock.held[host], resource, excess(resource)));
+        costs.max().unwrap_or(0)
+    };
+    let cost_to_supply = |resource: usize| {
         let lacks = |host| (band(host, resource).low.min(end_load[host][resource]) - stock.load[host][resource]).max(0);
         let need = model.hosts.ids().map(lacks).sum::<Amount>() - stock.free[resource];
-        if need > 0 && anywhere.is_empty() {
-            anywhere = std::mem::take(&mut stock.movable);
-        }
-        least_cost(model, &mut anywhere, resource, need)
-    });
-    supplying.max().unwrap_or(0).max(shedding)
+        least_cost(model, &stock.movable, resource, need)
+    };
+    let (shedding, supplying) = rayon::join(
+        || stock.forced + model.hosts.ids().map(cost_to_shed).sum::<Amount>(),
+        || resources.clone().map(cost_to_supply).max().unwrap_or(0),
+    );
+    shedding.max(supplying)
 }
 
 /// The replicas at the start, by what it would take to change them.
@@ -100,15 +101,19 @@ impl Stock {
 }
 
 /// No more than it costs to move `need` of a resource, taking the best value first.
-fn least_cost(model: &Model, cargo: &mut [Cargo], resource: usize, mut need: Amount) -> Amount {
+fn least_cost(model: &Model, cargo: &[Cargo], resource: usize, mut need: Amount) -> Amount {
     if need <= 0 {
         return 0;
     }
     let size = |cargo: &Cargo| model.sizes[model.partitions[cargo.partition].size][resource];
     let unit_cost = |cargo: &Cargo| to_f64(model.cost_of_moving(cargo.partition)) / to_f64(size(cargo).max(1));
-    cargo.sort_by_cached_key(|cargo| unit_cost(cargo).to_bits());
+    // A heap, since the first few of very many are most often enough.
+    let useful = cargo.iter().enumerate().filter(|(_, cargo)| size(cargo) > 0);
+    let mut cheapest: BinaryHeap<_> =
+        useful.map(|(index, cargo)| Reverse((unit_cost(cargo).to_bits(), index))).collect();
     let mut total = 0;
-    for cargo in cargo.iter().filter(|cargo| size(cargo) > 0) {
+    while let Some(Reverse((_, index))) = cheapest.pop() {
+        let cargo = &cargo[index];
         let cost = model.cost_of_moving(cargo.partition);
         if size(cargo) * cargo.count >= need {
             // When every move costs the same, part of one is a whole one.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::shares::{balanced_resources, pools, shares, used_by};
+use super::shares::{balanced_resources, peer_sets, shares, used_by, weights};
 use crate::model::{Amount, Grid, HostId, LEADERS, Model, ONE, to_f64};
 use crate::state::Placement;
 
@@ -46,10 +46,10 @@ impl Band {
 
 /// The band of every host, on every balanced resource.
 pub(crate) struct Bands {
-    /// The resources that are balanced in any pool.
+    /// The resources that are balanced among any peers.
     pub resources: Vec<usize>,
     /// The hosts in service, by the value of `balance_within`.
-    pub pools: Vec<Vec<HostId>>,
+    pub peer_sets: Vec<Vec<HostId>>,
     /// One for each of `resources`.
     bands: Grid<HostId, Band>,
 }
@@ -71,19 +71,21 @@ impl Bands {
 
     /// Around the means of `load`, with a tolerance for each resource.
     pub fn of(model: &Model, load: &Grid<HostId, Amount>, spares: &[HostId], tolerance: &dyn Fn(usize) -> f64) -> Self {
-        let pools = pools(model, spares);
-        let used: Vec<_> = pools.iter().map(|hosts| used_by(model, load, hosts)).collect();
+        let peer_sets = peer_sets(model, spares);
+        let used: Vec<_> = peer_sets.iter().map(|hosts| used_by(model, load, hosts)).collect();
         let resources: Vec<_> = used.iter().flat_map(|used| balanced_resources(model, used)).sorted().dedup().collect();
         let mut bands = Grid::filled(model.hosts.len(), resources.len(), Band::ANY);
-        for (hosts, used) in pools.iter().zip(&used) {
+        for (hosts, used) in peer_sets.iter().zip(&used) {
             for resource in balanced_resources(model, used) {
                 let lane = resources.partition_point(|&known| known < resource);
-                for (host, share) in shares(model, hosts, resource, used[resource]) {
+                // What lies on a host that has none of the resource is no part of the mean.
+                let shared = weights(model, hosts, resource).iter().map(|&(host, _)| load[host][resource]).sum();
+                for (host, share) in shares(model, hosts, resource, shared).into_iter().filter(|_| shared > 0) {
                     bands[host][lane] = Band::around(share, tolerance(resource), resource <= LEADERS);
                 }
             }
         }
-        Self { resources, pools, bands }
+        Self { resources, peer_sets, bands }
     }
 
     pub fn band(&self, host: HostId, resource: usize) -> Band {
@@ -103,7 +105,7 @@ impl Bands {
         let mut squares = 0.0;
         for (lane, &resource) in self.resources.iter().enumerate() {
             let (mut lacking, mut stiffness) = (-to_come[resource], 0.0);
-            for &host in self.pools.iter().flatten() {
+            for &host in self.peer_sets.iter().flatten() {
                 let (band, load) = (&self.bands[host][lane], placement.load[host][resource]);
                 if load < band.low {
                     lacking += band.low - load;

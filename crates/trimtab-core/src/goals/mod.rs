@@ -11,7 +11,7 @@ pub(crate) use balance::{Band, Bands, trifle};
 use cost::Fares;
 pub(crate) use cost::Movers;
 pub(crate) use ranking::{Rank, Ranking};
-pub(crate) use shares::{balanced_resources, compared_resources, pools, shares, used_by, weights};
+pub(crate) use shares::{balanced_resources, compared_resources, peer_sets, shares, used_by, weights};
 
 use crate::Goal;
 use crate::model::{Amount, HostId, Model, ReplicaId, Table};

@@ -8,11 +8,11 @@ use rustc_hash::FxHashSet;
 use crate::model::{Amount, Grid, HostId, LEADERS, Model, REPLICAS, to_f64};
 
 /// The sets of hosts that have one mean: those in service, by the value of `balance_within`.
-pub(crate) fn pools(model: &Model, spares: &[HostId]) -> Vec<Vec<HostId>> {
+pub(crate) fn peer_sets(model: &Model, spares: &[HostId]) -> Vec<Vec<HostId>> {
     let spares: FxHashSet<_> = spares.iter().collect();
     let in_service = model.hosts.ids().filter(|host| model.state(*host).is_open() && !spares.contains(host));
-    let pool_of = |&host: &HostId| model.balance_within.and_then(|label| model.domain(label, host));
-    in_service.sorted_by_key(pool_of).chunk_by(pool_of).into_iter().map(|(_, hosts)| hosts.collect()).collect()
+    let set_of = |&host: &HostId| model.balance_within.and_then(|label| model.domain(label, host));
+    in_service.sorted_by_key(set_of).chunk_by(set_of).into_iter().map(|(_, hosts)| hosts.collect()).collect()
 }
 
 /// How much of each resource some hosts carry between them.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Load, load};
 use crate::Name;
-use crate::goals::{compared_resources, pools, used_by, weights};
+use crate::goals::{compared_resources, peer_sets, used_by, weights};
 use crate::model::{Amount, HostId, LEADERS, Layout, Model, ONE};
 
 /// One host's part in the balance of one resource.
@@ -40,16 +40,16 @@ pub(crate) fn imbalance(model: &Model, layout: &Layout, spares: &[HostId]) -> BT
 /// Each balanced resource, with the hosts that balance looks at for it.
 pub(super) fn shares(model: &Model, load: &Load, spares: &[HostId]) -> BTreeMap<usize, Vec<Share>> {
     let mut shares = BTreeMap::<usize, Vec<Share>>::new();
-    for pool in pools(model, spares) {
-        for resource in compared_resources(model, &used_by(model, load, &pool)) {
-            shares.entry(resource).or_default().extend(shares_among(model, load, &pool, resource));
+    for peers in peer_sets(model, spares) {
+        for resource in compared_resources(model, &used_by(model, load, &peers)) {
+            shares.entry(resource).or_default().extend(shares_among(model, load, &peers, resource));
         }
     }
     shares
 }
 
-fn shares_among(model: &Model, load: &Load, pool: &[HostId], resource: usize) -> Vec<Share> {
-    let (weights, is_count) = (weights(model, pool, resource), resource <= LEADERS);
+fn shares_among(model: &Model, load: &Load, peers: &[HostId], resource: usize) -> Vec<Share> {
+    let (weights, is_count) = (weights(model, peers, resource), resource <= LEADERS);
     let total_use: Amount = weights.iter().map(|&(host, _)| load[host][resource]).sum();
     let mean = total_use as f64 / weights.iter().map(|&(_, weight)| weight).sum::<Amount>() as f64;
     let share = |(host, weight): (HostId, Amount)| Share {

@@ -197,4 +197,14 @@ impl Model {
         let by_size = || self.sizes[self.partitions[partition].size][self.move_cost];
         self.own_move_costs.get(&partition).copied().unwrap_or_else(by_size)
     }
+
+    /// Adds what a workload's wanted replicas use.
+    pub fn add_demand(&self, workload: &WorkloadRow, demand: &mut [Amount]) {
+        let mut add =
+            |size, count: Amount| demand.iter_mut().zip(&self.sizes[size]).for_each(|(sum, size)| *sum += size * count);
+        for row in workload.partitions().map(|partition| &self.partitions[partition]).filter(|row| row.wanted > 0) {
+            add(row.size, row.wanted.into());
+            workload.leader.into_iter().for_each(|extra| add(extra, 1));
+        }
+    }
 }

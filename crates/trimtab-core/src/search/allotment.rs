@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::appeal::add_demand;
 use crate::model::{Amount, HostId, LEADERS, Owner, REPLICAS, Table, to_f64};
 use crate::state::{Placement, State};
 
@@ -17,7 +16,7 @@ pub(super) fn allot(state: &State) -> Option<Table<HostId, Owner>> {
         return None;
     }
     for workload in model.workloads.iter().filter(|workload| !matches!(workload.owner, Owner::Isolated(_))) {
-        add_demand(model, workload, demands.entry(workload.owner).or_insert_with(|| vec![0; model.resources.len()]));
+        model.add_demand(workload, demands.entry(workload.owner).or_insert_with(|| vec![0; model.resources.len()]));
     }
     let owner_of = |host| placement.residents(host).iter().map(|&replica| placement.workload(replica).owner).max();
     let is_available =

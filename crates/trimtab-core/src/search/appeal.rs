@@ -6,8 +6,11 @@ use fixedbitset::FixedBitSet;
 use super::pack;
 use crate::Goal;
 use crate::goals::{balanced_resources, shares};
-use crate::model::{Amount, Grid, HostId, Id, LEADERS, Model, Owner, ReplicaId, Table, WorkloadRow, to_f64};
+use crate::model::{Amount, Grid, HostId, Id, LEADERS, Owner, ReplicaId, Table, to_f64};
 use crate::state::Placement;
+
+/// Above the cost of any host that is not shunned.
+const SHUNNED: f32 = 1e3;
 
 pub(super) struct Appeal {
     /// The resources that count, each with one over the amount of it that all replicas will use.
@@ -22,25 +25,14 @@ pub(super) struct Appeal {
     scarcity: Vec<f64>,
 }
 
-/// Adds what a workload's wanted replicas use.
-pub(super) fn add_demand(model: &Model, workload: &WorkloadRow, demand: &mut [Amount]) {
-    let mut add =
-        |size, count: Amount| demand.iter_mut().zip(&model.sizes[size]).for_each(|(sum, size)| *sum += size * count);
-    for row in workload.partitions().map(|partition| &model.partitions[partition]).filter(|row| row.wanted > 0) {
-        add(row.size, row.wanted.into());
-        workload.leader.into_iter().for_each(|extra| add(extra, 1));
-    }
-}
-
 impl Appeal {
     pub fn new(placement: &Placement) -> Self {
         let model = &placement.model;
         let hosts: Vec<_> = model.hosts.ids().filter(|&host| placement.is_in_service(host)).collect();
-        let mut demand = vec![0; model.resources.len()];
-        model.workloads.iter().for_each(|workload| add_demand(model, workload, &mut demand));
+        let demand = &placement.roster.demand;
         let capacity = |resource: usize| hosts.iter().map(|&host| model.capacity[host][resource]).sum::<Amount>();
         let resources = match model.policy.goal {
-            Goal::Balance | Goal::Cost => balanced_resources(model, &demand),
+            Goal::Balance | Goal::Cost => balanced_resources(model, demand),
             Goal::Pack => {
                 (0..demand.len()).filter(|&resource| demand[resource] > 0 && capacity(resource) > 0).collect()
             }
@@ -65,7 +57,7 @@ impl Appeal {
         Self {
             lanes: resources.iter().map(lane).collect(),
             per_share,
-            opening: is_pack.then(|| pack::opening_order(placement, &hosts, &demand)),
+            opening: is_pack.then(|| pack::opening_order(placement, &hosts, demand)),
             allotment: None,
             scarcity: (0..demand.len()).map(scarcity).collect(),
         }
@@ -91,7 +83,7 @@ impl Appeal {
             .collect();
         move |host| {
             if self.shuns(placement, owner, host) {
-                return 1e3 + self.opening.as_ref().map_or(0.0, |(order, _)| order[host] as f32);
+                return SHUNNED + self.opening.as_ref().map_or(0.0, |(order, _)| order[host] as f32);
             }
             let (load, own) = (&placement.load[host], if now.host == host { -1.0 } else { 1.0 });
             let rises = sizes.iter().zip(&self.per_share[host]);

@@ -4,13 +4,15 @@ use itertools::Itertools;
 
 use super::Search;
 use super::anneal::{Excuses, Job, Targets};
+use super::shards::{SHARD_HOSTS, shard_count};
 use crate::Effort;
 use crate::goals::Bands;
 use crate::model::{HostId, Owner};
 use crate::state::{Spot, State};
 
-/// The fewest hosts in a shard. With fewer, replicas have too little choice.
-const SHARD_HOSTS: usize = 400;
+/// If fewer than one host in so many is out of its band, only those and some neighbours are looked at.
+const HOSTS_PER_TROUBLED: usize = 40;
+const NEIGHBOURS_PER_TROUBLED: usize = 16;
 /// With fewer hosts, the ranking decides among all that are within tolerance.
 const CENTRED_HOSTS: usize = 100;
 
@@ -22,35 +24,34 @@ impl Search<'_> {
             let residents = state.placement.residents(host).iter().take(if is_all_shared { 1 } else { usize::MAX });
             residents.map(|&replica| state.placement.workload(replica).owner).max()
         };
-        for pool in &bands.pools {
-            let owners: Vec<_> = pool.iter().filter_map(|&host| owner_of(self.state, host)).sorted().dedup().collect();
+        for peers in &bands.peer_sets {
+            let owners: Vec<_> = peers.iter().filter_map(|&host| owner_of(self.state, host)).sorted().dedup().collect();
             for owner in owners {
                 let is_usable = |&host: &HostId| owner_of(self.state, host).is_none_or(|holder| holder == owner);
-                self.balance_hosts(bands, &pool.iter().copied().filter(is_usable).collect_vec());
+                self.balance_hosts(bands, &peers.iter().copied().filter(is_usable).collect_vec());
             }
         }
     }
 
-    fn balance_hosts(&mut self, bands: &Bands, pool: &[HostId]) {
-        let is_mostly_well = |state: &State, share: usize| {
-            pool.iter().filter(|&&host| is_troubled(state, bands, host)).count() * share < pool.len()
-        };
+    fn balance_hosts(&mut self, bands: &Bands, peers: &[HostId]) {
+        let troubled =
+            |state: &State| peers.iter().copied().filter(|&host| is_troubled(state, bands, host)).collect_vec();
+        let are_few = |troubled: &[HostId]| troubled.len() * HOSTS_PER_TROUBLED < peers.len();
 
-        let shards = (pool.len() / SHARD_HOSTS) & !1;
         // A cap is spent on the best moves of the whole cluster, so it can't be shared out beforehand.
-        let is_split = shards > 0
-            && (self.options.repair_only || !self.state.allowance.caps_moves())
-            && !is_mostly_well(self.state, 40);
-        let is_trimmed = is_split && self.balance_in_shards(bands, pool, shards);
-        let troubled: Vec<_> = pool.iter().copied().filter(|&host| is_troubled(self.state, bands, host)).collect();
-        let hosts = match is_mostly_well(self.state, 40) {
-            true => self.neighbourhood(&troubled, self.scaled(512).max(64) + 16 * troubled.len(), |_, host| {
-                pool.binary_search(&host).is_ok()
-            }),
-            false => pool.to_vec(),
+        let may_split = self.options.repair_only || !self.state.allowance.caps_moves();
+        let shards = shard_count(peers.len());
+        let shards_helped =
+            may_split && shards > 0 && !are_few(&troubled(self.state)) && self.balance_in_shards(bands, peers, shards);
+        let troubled = troubled(self.state);
+        let hosts = if are_few(&troubled) {
+            let size = self.scaled(512).max(64) + NEIGHBOURS_PER_TROUBLED * troubled.len();
+            self.neighbourhood(&troubled, size, |_, host| peers.binary_search(&host).is_ok())
+        } else {
+            peers.to_vec()
         };
         let job = Job::new(&hosts, Targets::Bands(bands), self.dice.seed(), self.options);
-        if is_trimmed {
+        if shards_helped {
             if !troubled.is_empty() {
                 job.reach(self.state, reach_trials(&hosts));
             }
@@ -63,6 +64,7 @@ impl Search<'_> {
     /// bands, so that the cluster can drift for longer before anything must move.
     pub(super) fn centre(&mut self) {
         const NARROWING: f64 = 25.0;
+        const MOST_TRIALS_PER_HOST: usize = 160;
         let (placement, before) = (&self.state.placement, self.state.score());
         let (trials, hosts) = (self.scaled(800_000), placement.model.hosts.len());
         let is_mostly_new = 2 * (before.steps - before.moves - before.leads) as usize > placement.spots.len();
@@ -74,11 +76,11 @@ impl Search<'_> {
             Bands::of(&placement.model, &placement.load, &spares, &|_| placement.model.policy.tolerance / NARROWING);
         let roster = placement.roster.clone();
         let is_new = |replica| roster.origin[replica] == Spot::NOWHERE;
-        for pool in &narrow.pools {
+        for peers in &narrow.peer_sets {
             let (mark, job) =
-                (self.state.mark(), Job::new(pool, Targets::Bands(&narrow), self.dice.seed(), self.options));
+                (self.state.mark(), Job::new(peers, Targets::Bands(&narrow), self.dice.seed(), self.options));
             Job { is_free: Some(&is_new), ..job }
-                .polish(self.state, (trials * pool.len() / hosts).min(160 * pool.len()));
+                .polish(self.state, (trials * peers.len() / hosts).min(MOST_TRIALS_PER_HOST * peers.len()));
             if self.state.score() > before {
                 self.state.rollback(mark);
             }

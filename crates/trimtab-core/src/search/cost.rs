@@ -26,6 +26,7 @@ impl Search<'_> {
                 (Length::Time(used, used + (1.0 - used) * share), rayon::current_num_threads())
             }
             None => {
+                // Enough to try each replica on each host a few times, and more where there are more to trade with.
                 let trials =
                     ((4 + replicas / 16) * replicas * self.sites.open.len()).min((20 * replicas).max(2_000_000));
                 (Length::Trials(self.scaled(trials)), COOLINGS)

@@ -27,6 +27,7 @@ mod repair;
 mod room;
 mod rounds;
 mod shards;
+mod shortlist;
 mod sites;
 mod squeeze;
 mod survive;

@@ -17,6 +17,13 @@ use crate::state::{Attempt, Spot, State};
 /// The longest chain of replicas that are displaced for one.
 const DEEPEST: usize = 3;
 
+/// Above so many replicas, repairs that failed are not tried again within a round.
+const MOST_REPLICAS_RETRIED: usize = 2_000;
+/// How many needs are met between reports of progress.
+const NEEDS_PER_REPORT: usize = 4096;
+/// Without so many low bits, floats within a quarter of each other are equal.
+const FINE_BITS: u32 = 21;
+
 fn is_own(tier: Tier) -> bool {
     tier == Tier::Own
 }
@@ -36,7 +43,7 @@ impl Search<'_> {
         }
         // One repair may open the way for another that was tried before it. In a large cluster, where failing again
         // takes long, that is left to the next round.
-        let passes = if self.state.spots().len() > 2_000 { 1 } else { 3 };
+        let passes = if self.state.spots().len() > MOST_REPLICAS_RETRIED { 1 } else { 3 };
         for _ in 0..passes {
             let before = self.state.score();
             if before.unmet > 0 {
@@ -109,7 +116,7 @@ impl Search<'_> {
             Goal::Fit => replicas.sort_unstable(),
             // Among very many, those within a quarter of each other's size keep their order, and so their place in the cache.
             Goal::Balance if replicas.len() > 10_000 => {
-                replicas.sort_by_cached_key(|&replica| (Reverse(ordered(difficulty(replica)) >> 21), replica))
+                replicas.sort_by_cached_key(|&replica| (Reverse(ordered(difficulty(replica)) >> FINE_BITS), replica))
             }
             _ => replicas.sort_by_cached_key(|&replica| (Reverse(ordered(difficulty(replica))), replica)),
         }
@@ -139,7 +146,7 @@ impl Search<'_> {
         let (total, mut done) = (needs.len(), 0);
         needs.retain(|&need| {
             done += 1;
-            if done % 4096 == 0 {
+            if done % NEEDS_PER_REPORT == 0 {
                 self.options.report("placing", done, total);
                 self.is_stopped |= self.options.should_stop();
             }
@@ -220,6 +227,7 @@ impl Search<'_> {
         let moves = |search: &mut Self| may_move && search.settle(replica, licence);
         let hands_over = |search: &mut Self| search.hand_over(replica, |state: &State| state.score() < before);
         let resizes = |search: &mut Self| needs_resize && search.state.send(replica, spot.host) == replica;
+        // What must leave moves at once. Otherwise what copies no data comes first, and what disturbs others last.
         (must_move && self.attempt(moves))
             || self.attempt(hands_over)
             || self.attempt(resizes)

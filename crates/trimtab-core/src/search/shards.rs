@@ -16,14 +16,24 @@ use crate::model::{HostId, Id, PartitionId, ReplicaId, Table, to_f64};
 use crate::rules::Tier;
 use crate::state::{Mark, Spot, State};
 
+/// The fewest hosts in a shard. With fewer, replicas have too little choice.
+pub(super) const SHARD_HOSTS: usize = 400;
+/// Each further shard is one more that may move a replica of the same partition, and so clash.
+const MOST_SHARDS: usize = 4;
+
+/// How many shards to deal so many hosts into: none, or an even number, so that two cores finish together.
+pub(super) fn shard_count(hosts: usize) -> usize {
+    (hosts / SHARD_HOSTS / 2 * 2).min(MOST_SHARDS)
+}
+
 /// How far into their cooling shards are joined.
 const JOIN: f32 = 0.5;
 
 impl Search<'_> {
     /// Two shards that move replicas of one partition may clash, and one must then give way. So they cool freely
     /// at first, and once joined they finish with each partition left to one shard. Returns whether that helped.
-    pub(super) fn balance_in_shards(&mut self, bands: &Bands, pool: &[HostId], count: usize) -> bool {
-        let shards = deal(self.state, bands, pool, count);
+    pub(super) fn balance_in_shards(&mut self, bands: &Bands, peers: &[HostId], count: usize) -> bool {
+        let shards = deal(self.state, bands, peers, count);
         let turns: Vec<_> = (0..count).map(|shard| (shard, self.dice.seed())).collect();
         let (options, trials, done) = (self.options, self.trials_per_move(), AtomicUsize::new(0));
         let (start, before) = (self.state.mark(), self.state.score());
@@ -34,10 +44,12 @@ impl Search<'_> {
             options.report("balancing", done.fetch_add(1, Ordering::Relaxed), 2 * count);
             Job::new(&shards[shard], Targets::Bands(bands), seed, options)
         };
-        // With nothing to spend, no shard may use what another saves.
-        let movers: FixedBitSet =
-            self.state.changes_since(Mark::START).iter().map(|(replica, _)| replica.index()).collect();
-        let may_change = |replica: ReplicaId| !options.repair_only || movers.contains(replica.index());
+        let changeable: FixedBitSet = match options.repair_only {
+            // With nothing to spend, no shard may use what another saves.
+            true => self.state.changes_since(Mark::START).iter().map(|(replica, _)| replica.index()).collect(),
+            false => self.shortlist(bands, peers),
+        };
+        let may_change = |replica: ReplicaId| changeable.contains(replica.index());
         let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
             let (start, job) = (state.mark(), Job { is_free: Some(&may_change), ..job(shard, seed) });
             let excuses = approach(&job, state);
@@ -52,7 +64,7 @@ impl Search<'_> {
             let roster = self.state.placement.roster.clone();
             let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
                 let (start, job) = (state.mark(), job(shard, !seed));
-                let is_free = |replica| keepers[roster.partition[replica]] == shard && may_change(replica);
+                let is_free = |replica| may_change(replica) && keepers[roster.partition[replica]] == shard;
                 if let Some(excuses) = &outcomes[shard].1 {
                     Job { excuses: Some(excuses), is_free: Some(&is_free), ..job }.trim(state, trials, JOIN..1.0);
                 }
@@ -60,7 +72,7 @@ impl Search<'_> {
             });
             outcomes.iter().for_each(|outcome| self.join(outcome));
         }
-        self.shuffle_to_fit(pool, 200 * pool.len());
+        self.shuffle_to_fit(peers, 200 * peers.len());
         let is_joined = self.state.score() <= before;
         if !is_joined {
             self.state.rollback(start);
@@ -113,14 +125,13 @@ impl Search<'_> {
         let (start, rules) = (self.state.mark(), self.state.score().rules());
         let earlier: Vec<_> = outcome.iter().map(|&(replica, _)| (replica, self.state.spot(replica))).collect();
         self.state.set_all(outcome);
-        let roster = self.state.placement.roster.clone();
-        for earlier in earlier.chunk_by(|left, right| roster.partition[left.0] == roster.partition[right.0]) {
+        for partition in self.state.by_partition(&earlier) {
             let (mark, clashed) = (self.state.mark(), self.state.score().rules());
             let offends = |&(replica, _): &_| {
                 self.state.rules.offence(&self.state.placement, replica, |tier| tier != Tier::Room).is_some()
             };
-            if clashed > rules && earlier.iter().any(offends) {
-                self.state.set_all(earlier);
+            if clashed > rules && partition.iter().any(offends) {
+                self.state.set_all(partition);
                 if self.state.score().rules() >= clashed {
                     self.state.rollback(mark);
                 }
@@ -139,10 +150,10 @@ fn shard_of(state: &State, shards: &[Vec<HostId>]) -> Table<HostId, Option<usize
 }
 
 /// Deals hosts out so that each shard has the same sizes of host, and is as full as the whole in every resource.
-fn deal(state: &State, bands: &Bands, pool: &[HostId], count: usize) -> Vec<Vec<HostId>> {
+fn deal(state: &State, bands: &Bands, peers: &[HostId], count: usize) -> Vec<Vec<HostId>> {
     let band = |host, resource| bands.band(host, resource);
     let unit: Vec<f64> = (bands.resources.iter())
-        .map(|&resource| pool.iter().map(|&host| band(host, resource).per_share).sum::<f64>() / pool.len() as f64)
+        .map(|&resource| peers.iter().map(|&host| band(host, resource).per_share).sum::<f64>() / peers.len() as f64)
         .collect();
     let excess = |host: HostId| -> Vec<f64> {
         let lanes = bands.resources.iter().zip(&unit).map(|(&resource, unit)| match band(host, resource).per_share {
@@ -151,7 +162,7 @@ fn deal(state: &State, bands: &Bands, pool: &[HostId], count: usize) -> Vec<Vec<
         });
         lanes.collect()
     };
-    let by_excess = pool
+    let by_excess = peers
         .iter()
         .map(|&host| (excess(host), host))
         .sorted_by_cached_key(|(excess, _)| ordered(excess.iter().sum::<f64>() as f32));

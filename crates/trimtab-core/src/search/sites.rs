@@ -1,5 +1,7 @@
 //! Chooses a host for one replica: the best of all in a small cluster, and of a sample in a large one.
 
+use std::cell::OnceCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -39,7 +41,8 @@ pub(super) struct Sites {
     pub freed: FxHashSet<(WorkloadId, HostId)>,
     /// How many hosts have been looked at.
     pub work: usize,
-    ranking: Ranking,
+    /// Built at the first tie, which a small repair may never meet.
+    ranking: OnceCell<Ranking>,
     first_load: Grid<HostId, Amount>,
     /// For workloads that fences treat alike, the hosts worth sampling.
     shortlists: FxHashMap<(usize, Owner), Vec<HostId>>,
@@ -56,7 +59,7 @@ impl Sites {
             open: model.hosts.ids().filter(|&host| model.state(host).is_open()).collect(),
             freed: FxHashSet::default(),
             work: 0,
-            ranking: Ranking::new(model),
+            ranking: OnceCell::new(),
             first_load: placement.load.clone(),
             shortlists: FxHashMap::default(),
             best_possible: FxHashMap::default(),
@@ -66,7 +69,7 @@ impl Sites {
 
     pub fn rank(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> impl Ord + Copy + use<> {
         let frees_surplus = !self.freed.is_empty() && self.freed.contains(&(placement.row(replica).workload, host));
-        self.ranking.rank(placement, replica, host, frees_surplus)
+        self.ranking.get_or_init(|| Ranking::new(&placement.model)).rank(placement, replica, host, frees_surplus)
     }
 
     /// The best host in range that no rule forbids, other than the one that the replica is on.

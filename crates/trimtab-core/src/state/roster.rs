@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use crate::ReplicaState;
-use crate::model::{Held, HostId, Id, Layout, Model, PartitionId, ReplicaId, SizeId, Table};
+use crate::model::{Amount, Held, HostId, Id, Layout, Model, PartitionId, ReplicaId, SizeId, Table};
 
 /// Where a replica is, and in what form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,12 +47,16 @@ pub(crate) struct Roster {
     /// [`Spot::NOWHERE`] for a missing replica.
     pub origin: Table<ReplicaId, Spot>,
     pub found: Table<ReplicaId, Found>,
+    /// What all wanted replicas use, of each resource.
+    pub demand: Vec<Amount>,
 }
 
 impl Roster {
     pub fn new(model: &Model, layout: &Layout) -> Self {
-        let mut roster =
-            Self { starts: vec![0], partition: Table::default(), origin: Table::default(), found: Table::default() };
+        let mut demand = vec![0; model.resources.len()];
+        model.workloads.iter().for_each(|workload| model.add_demand(workload, &mut demand));
+        let (partition, origin, found) = Default::default();
+        let mut roster = Self { starts: vec![0], partition, origin, found, demand };
         let mut by_host = Vec::new();
         for (partition, row) in model.partitions.entries() {
             let list = layout.of(partition);

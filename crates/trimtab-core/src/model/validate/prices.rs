@@ -98,7 +98,7 @@ impl<'a> Validator<'a> {
 
     fn price(&mut self, path: impl FnOnce() -> Path<'a>, price: f64) {
         if !(0.0..=DEAREST).contains(&price) {
-            let message = format_args!("expected a price from 0 to {DEAREST:e}, but found {price}");
+            let message = format_args!("expected a price from 0 to {DEAREST:e}, but found {price:?}");
             self.report.refuse(path(), message, "only the ratios between prices matter");
         }
     }

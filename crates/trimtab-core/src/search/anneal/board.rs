@@ -175,16 +175,14 @@ impl<'a, const N: usize> Board<'a, N> {
         let may_spend = self.state.allowance.has_room(&self.state.score());
         for (&host, bin) in self.hosts.iter().zip(0..) {
             let mut residents = placement.residents(host).to_vec();
+            residents.retain(|&replica| job.is_free.is_none_or(|is_free| is_free(replica)));
             residents.sort_unstable();
             for replica in residents {
                 let (spot, origin) = (placement.spots[replica], placement.origin(replica));
                 let is_plain =
                     spot.active && spot.size == placement.row(replica).size && origin.active == origin.is_placed();
                 let is_led = placement.workload(replica).leader.is_some();
-                if is_plain
-                    && (is_led || (placement.may_move(replica) && (may_spend || origin.host != host)))
-                    && job.is_free.is_none_or(|is_free| is_free(replica))
-                {
+                if is_plain && (is_led || (placement.may_move(replica) && (may_spend || origin.host != host))) {
                     let home = if origin.active { bin_of[origin.host] } else { NONE };
                     let cost = placement.model.cost_of_moving(placement.partition(replica));
                     costs += cost;

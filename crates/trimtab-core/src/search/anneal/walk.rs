@@ -1,4 +1,4 @@
-//! Which proposals are taken, and when: the three stages of annealing.
+//! Which proposals are taken, and when: the stages of annealing.
 //!
 //! Each host has a weight on each resource, which rises while it is out of range and decays after. Trouble that
 //! lasts thus grows dear enough to be pushed onto hosts that can pass it on.
@@ -24,7 +24,12 @@ const COLD: f32 = 0.04;
 /// The first and last least weight, in moves for each average replica that a host is out of range by.
 const FLOORS: (f32, f32) = (0.25, 3.0);
 /// Beyond so many moves, a shard gets no more trials.
-const MOST_MOVES_PAID_FOR: usize = 1200;
+const MOST_MOVES_PAID_FOR: usize = 1300;
+
+/// The value so far along a geometric way from one to another.
+pub(super) fn between((first, last): (f32, f32), along: f32) -> f32 {
+    first * libm::powf(last / first, along)
+}
 
 /// How a stretch of trials is run.
 #[derive(Clone, Copy)]
@@ -160,30 +165,34 @@ impl<'a, const N: usize> Walk<'a, N> {
         self.run(most_trials, Pace { price: 0.0, temperature: 0.0, mending: 16, may_overfill: false }, true);
     }
 
+    /// Takes only changes that gain more than the price of a move, which falls whenever a stretch gains little.
     pub fn descend(&mut self) {
+        /// So many stretches in a row that each gain less than this share of the excess end the descent.
+        const PATIENCE: (usize, f64) = (3, 0.005);
+        /// On more bins, the last of the excess is left to the weights, which are better at it.
+        const FEW_BINS: usize = 100;
         self.weigh_by_squares();
         let mut price = self.board.bins.iter().map(|bin| bin.penalty).fold(0.0, f32::max);
-        // Under a cap each move counts, so more are looked at before the price comes down.
         let may_spend = |state: &State| state.allowance.has_room(&state.score());
-        let (care, step) =
-            if self.board.state.allowance.caps_moves() && may_spend(self.board.state) { (64, 0.8) } else { (5, 0.5) };
+        let is_capped = self.board.state.allowance.caps_moves();
+        // Under a cap each move counts, so more are looked at before the price comes down.
+        let (trials_per_troubled, discount) =
+            if is_capped && may_spend(self.board.state) { (64, 0.8) } else { (5, 0.5) };
         let mut idle = 0;
-        while !self.is_in_range() && idle < 3 && !self.options.should_stop() {
+        while !self.is_in_range() && idle < PATIENCE.0 && !self.options.should_stop() {
             let (excess, troubled) = (self.board.excess, self.board.troubled.members.len());
-            self.run(care * troubled + 200, Pace { price, temperature: 0.0, mending: 16, may_overfill: false }, true);
-            let gain = excess - self.board.excess;
-            // What little is left is left to the weights, which are better at it.
-            if self.board.excess < f64::from(self.trifle) * self.board.bins.len() as f64
-                && may_spend(self.board.state)
-                && !self.board.state.allowance.caps_moves()
-                && self.board.bins.len() > 100
-            {
+            let pace = Pace { price, temperature: 0.0, mending: 16, may_overfill: false };
+            self.run(trials_per_troubled * troubled + 200, pace, true);
+            let (gain, bins) = (excess - self.board.excess, self.board.bins.len());
+            let is_nearly_there = self.board.excess < f64::from(self.trifle) * bins as f64;
+            if is_nearly_there && may_spend(self.board.state) && !is_capped && bins > FEW_BINS {
                 return;
             }
+            let fair_gain = (f64::from(price) * (1.0 + troubled as f64 / 8.0)).max(0.001 * excess);
             if price <= self.trifle || !may_spend(self.board.state) {
-                idle = if gain > 0.005 * excess { 0 } else { idle + 1 };
-            } else if gain < (f64::from(price) * (1.0 + troubled as f64 / 8.0)).max(0.001 * excess) {
-                price = (price * step).max(self.trifle);
+                idle = if gain > PATIENCE.1 * excess { 0 } else { idle + 1 };
+            } else if gain < fair_gain {
+                price = (price * discount).max(self.trifle);
             }
         }
     }
@@ -215,7 +224,7 @@ impl<'a, const N: usize> Walk<'a, N> {
         let stretch = 4 * self.board.bins.len() + 16;
         // Trials over more lanes take longer, and so fewer are made.
         let stretches = (trials_per_move * movable * 2 / (N + 1) / stretch).max(20) as f32;
-        let between = |(first, last): (f32, f32), along: f32| first * libm::powf(last / first, along);
+
         self.board.reweigh(|_, _| Lanes::splat(between(FLOORS, part.start)));
         for done in (part.start * stretches) as usize..(part.end * stretches) as usize {
             if self.options.should_stop() {

@@ -10,7 +10,7 @@ use super::ledger::{Ledger, bulk};
 use super::trades::Trader;
 use super::{Cooling, Length};
 use crate::search::anneal::lanes::Lanes;
-use crate::search::anneal::walk::LENIENCE;
+use crate::search::anneal::walk::{LENIENCE, between};
 use crate::search::dice::Dice;
 use crate::state::{Mark, Score};
 
@@ -18,11 +18,13 @@ use crate::state::{Mark, Score};
 const PROHIBITIVE: f32 = 1e7;
 
 /// The first and last least weight.
-const FLOORS: (f32, f32) = (1.0, 4.0);
+const FLOORS: (f32, f32) = (1.0, 6.0);
 /// The first and last temperature, as shares of what an average replica's load costs.
-const HEAT: (f32, f32) = (0.3, 0.005);
+const HEAT: (f32, f32) = (0.3, 0.0003);
+/// The temperature, in the same shares, at which a descent begins.
+const DESCENT_HEAT: f32 = 0.001;
 /// The shares of the whole at which the long cooling begins, pauses and ends.
-const MILESTONES: [f32; 6] = [0.03, 0.5, 0.62, 0.72, 0.8, 0.88];
+const MILESTONES: [f32; 8] = [0.02, 0.33, 0.41, 0.48, 0.55, 0.63, 0.76, 0.9];
 
 /// One part of a cooling.
 #[derive(Clone, Copy)]
@@ -42,11 +44,6 @@ enum Room {
     Overdrawn,
     /// The stage ends as soon as they hold.
     Mended,
-}
-
-/// The value so far along a geometric way from one to another.
-fn between((first, last): (f32, f32), along: f32) -> f32 {
-    first * libm::powf(last / first, along)
 }
 
 pub(super) struct Walk<'a, const N: usize> {
@@ -80,9 +77,9 @@ impl<'a, const N: usize> Walk<'a, N> {
         let toll = mean(items.iter().map(|item| f64::from(item.toll)).sum());
         let size = mean(items.iter().map(|item| f64::from(bulk(item.size, self.ledger.prices))).sum()).max(toll);
         let (hot, cool) = (size * HEAT.0, size * HEAT.1);
-        let cold = toll.max(size * 1e-6).min(cool);
+        let descent = (size * DESCENT_HEAT, toll.max(size * 1e-6).min(cool));
         let [first, .., last] = MILESTONES;
-        self.descend(first, (cool, cold));
+        self.descend(first, descent);
         self.ledger.reweigh(|_| Lanes::ZERO);
         for (from, until) in MILESTONES.into_iter().tuple_windows() {
             let stretch = |ends| [from, until].map(|at| between(ends, (at - first) / (last - first))).into();
@@ -95,7 +92,7 @@ impl<'a, const N: usize> Walk<'a, N> {
             self.ledger.bins.iter_mut().zip(weights).for_each(|(bin, weight)| bin.weight = weight);
         }
         self.ledger.restore(&self.best.1);
-        self.descend(1.0, (cool, cold));
+        self.descend(1.0, descent);
         self.ledger.restore(&self.best.1);
         self.ledger.state.compact(self.start);
     }
@@ -181,6 +178,7 @@ impl<'a, const N: usize> Walk<'a, N> {
             let item = culprit.unwrap_or_else(|| self.any_item());
             let (kind, bar) = (self.dice.below(128), temperature * lenience[self.dice.below(lenience.len())]);
             let mut trader = Trader { ledger: &mut self.ledger, dice: &mut self.dice, bar };
+            // Of 128 trials one is an ejection, which costs as much as dozens. The others have about a third each.
             let is_drafted = match kind {
                 0 => trader.eject(item),
                 1..=40 => trader.shift(item),
