@@ -1,0 +1,361 @@
+//! The agent: keeps its host's lease, and turns orders into verbs.
+//!
+//! After any call, the shell takes [`Agent::effects`]. It stores `records` first, and only then does the rest.
+
+mod replica;
+mod usage;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use replica::{Replica, Running};
+
+use crate::outbox::Outbox;
+use crate::wire::{Answer, Batch, Data, Heartbeat, Order, Record, Registration, Report, Role, Session, Verb};
+use crate::{Key, Moment};
+
+/// How often an agent calls while it doesn't know the length of a lease.
+const FIRST_INTERVAL: Duration = Duration::from_millis(250);
+/// More copies than this wait their turn, so that a cold start doesn't run thousands of hooks at once.
+const MOST_COPIES: usize = 256;
+
+/// What an agent is, and how it behaves.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// The name of its host.
+    pub host: String,
+    /// What the host has.
+    pub registration: Registration,
+    /// Whether leaders go on when the lease runs out. Only for services that fence by epoch.
+    pub keep_leading: bool,
+    /// The time limit of `add` and `sync`.
+    pub copy_limit: Duration,
+    /// The time limit of the other verbs.
+    pub verb_limit: Duration,
+}
+
+impl Config {
+    /// A host with nothing listed, a day for a copy, and 30 seconds for any other verb.
+    pub fn new(host: impl Into<String>) -> Self {
+        Self {
+            host: host.into(),
+            registration: Registration::default(),
+            keep_leading: false,
+            copy_limit: Duration::from_secs(24 * 60 * 60),
+            verb_limit: Duration::from_secs(30),
+        }
+    }
+}
+
+/// A verb to run, and what the service is told with it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Call {
+    /// The partition.
+    pub key: Key,
+    /// The verb.
+    pub verb: Verb,
+    /// For `lead`, `follow` and `peers`, that of the leadership. Otherwise the partition's latest.
+    pub epoch: u64,
+    /// The other replicas' endpoints, the leader first. Empty for a new partition.
+    pub peers: Vec<String>,
+    /// What the replica may use, as in `cpu=0.5,disk=1024`.
+    pub resources: String,
+    /// The address of the host that it holds.
+    pub address: Option<String>,
+}
+
+/// What the shell must do, in the order of the fields.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Effects {
+    /// To store, all or none. `None` deletes.
+    pub records: BTreeMap<Key, Option<Record>>,
+    /// The leaderships that the lease covers no longer. A `follow` is on its way for each.
+    pub resigned: Vec<Key>,
+    /// The partitions whose running verb is to be ended. [`Agent::finished`] is still owed, once it really has.
+    pub cancelled: Vec<Key>,
+    /// To run. Each is owed one [`Agent::finished`].
+    pub calls: Vec<Call>,
+    /// To send. It may take the place of any that is not sent yet.
+    pub heartbeat: Option<Heartbeat>,
+}
+
+/// One run of the agent of one host.
+#[derive(Debug)]
+pub struct Agent {
+    config: Config,
+    session: Session,
+    replicas: BTreeMap<Key, Replica>,
+    link: u64,
+    reports: Outbox<Report>,
+    orders_taken: u64,
+    lease: Option<Lease>,
+    last_sent: Moment,
+    /// Whether there is something to say before the next heartbeat is due.
+    has_news: bool,
+    /// Set once it is shutting down: how long it waits for the manager to hear that.
+    leaves_by: Option<Moment>,
+    refusal: Option<String>,
+    /// The replicas to look at again: at once, at some time, and when a copy ends.
+    touched: BTreeSet<Key>,
+    timers: BTreeSet<(Moment, Key)>,
+    queued: VecDeque<Key>,
+    copies: usize,
+    /// The replicas that have a verb running or due.
+    busy: BTreeSet<Key>,
+    was_leased: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Lease {
+    from: Moment,
+    length: Duration,
+}
+
+impl Lease {
+    /// Leaders step down with a fifth left, so that `follow` has time to end.
+    fn resign_at(self) -> Moment {
+        self.from + self.length * 4 / 5
+    }
+}
+
+impl Agent {
+    /// Starts from what earlier runs stored. It can't know how their leases stand, so it gives up what they led.
+    pub fn new(config: Config, session: Session, records: impl IntoIterator<Item = (Key, Record)>) -> Self {
+        let replicas: BTreeMap<_, _> = records.into_iter().map(|(key, record)| (key, Replica::new(record))).collect();
+        Self {
+            config,
+            session,
+            touched: replicas.keys().cloned().collect(),
+            replicas,
+            link: 0,
+            reports: Outbox::new([]),
+            orders_taken: 0,
+            lease: None,
+            last_sent: Moment::ZERO,
+            has_news: true,
+            leaves_by: None,
+            refusal: None,
+            timers: BTreeSet::new(),
+            queued: VecDeque::new(),
+            copies: 0,
+            busy: BTreeSet::new(),
+            was_leased: false,
+        }
+    }
+
+    /// A connection to a manager has opened.
+    pub fn connected(&mut self) {
+        self.has_news = true;
+    }
+
+    /// A manager has spoken.
+    pub fn answered(&mut self, answer: Answer) {
+        if answer.nonce != self.session.nonce || self.refusal.is_some() {
+            return;
+        }
+        if answer.refusal.is_some() {
+            self.refusal = answer.refusal;
+            return self.touch_all();
+        }
+        if answer.link > self.link {
+            (self.link, self.orders_taken, self.has_news) = (answer.link, 0, true);
+            self.reports = Outbox::new(self.replicas.iter().map(|(key, replica)| (key.clone(), replica.report())));
+        }
+        if let Some(from) = answer.renews.filter(|&from| answer.link == self.link && from <= self.last_sent) {
+            self.reports.acknowledge(answer.reports_taken);
+            self.take_orders(answer.orders);
+            if self.lease.is_none_or(|lease| from > lease.from) {
+                self.lease = Some(Lease { from, length: answer.lease });
+            }
+        }
+    }
+
+    fn take_orders(&mut self, orders: Batch<Order>) {
+        if orders.version <= self.orders_taken {
+            return;
+        }
+        (self.orders_taken, self.has_news) = (orders.version, true);
+        if orders.is_complete {
+            self.replicas.values_mut().for_each(|replica| replica.order = None);
+            self.touch_all();
+        }
+        for (key, order) in orders.entries {
+            self.replicas.entry(key.clone()).or_default().order = order;
+            self.touched.insert(key);
+        }
+    }
+
+    /// The verb that was running for a partition has ended. An error is its cause, or its hook's last lines.
+    pub fn finished(&mut self, key: &Key, result: Result<(), String>, now: Moment) {
+        let Some(replica) = self.replicas.get_mut(key) else { return };
+        if replica.finish(result, now).is_some_and(Verb::copies) {
+            self.copies -= 1;
+        }
+        self.touched.insert(key.clone());
+    }
+
+    /// The service says which replicas have failed. All others are well.
+    pub fn checked(&mut self, failed: &BTreeSet<Key>) {
+        for (key, replica) in &mut self.replicas {
+            let is_failed = replica.record.data == Data::Held && failed.contains(key);
+            if std::mem::replace(&mut replica.is_failed, is_failed) != is_failed {
+                self.touched.insert(key.clone());
+            }
+        }
+    }
+
+    /// The service says what a replica uses now.
+    pub fn measured(&mut self, key: &Key, amounts: &BTreeMap<String, f64>, now: Moment) {
+        if let Some(replica) = self.replicas.get_mut(key).filter(|replica| replica.record.data == Data::Held) {
+            replica.usage.observe(amounts, now);
+            self.touched.insert(key.clone());
+        }
+    }
+
+    /// Begins to shut down: its leaders step down, for the manager to name others at once.
+    pub fn leave(&mut self, now: Moment) {
+        const PATIENCE: Duration = Duration::from_secs(2);
+        self.leaves_by.get_or_insert(now + PATIENCE);
+        self.has_news = true;
+        self.touch_all();
+        // Something for the manager to acknowledge, even if no replica changes.
+        self.reports.put(Key::default(), None);
+    }
+
+    /// Whether it has left or been refused, and has done what it can. The shell then exits.
+    pub fn is_done(&self, now: Moment) -> bool {
+        let is_late = self.leaves_by.is_some_and(|by| now >= by);
+        let is_heard = self.refusal.is_some() || is_late || self.reports.is_delivered();
+        let is_at_rest = |replica: &Replica| {
+            replica.running.is_none() && (replica.record.role == Role::Follower || replica.failure.is_some())
+        };
+        self.is_stopping() && self.touched.is_empty() && is_heard && self.replicas.values().all(is_at_rest)
+    }
+
+    /// Why a manager has refused it.
+    pub fn refusal(&self) -> Option<&str> {
+        self.refusal.as_deref()
+    }
+
+    /// When the lease runs out.
+    pub fn deadline(&self) -> Option<Moment> {
+        self.lease.map(|lease| lease.from + lease.length)
+    }
+
+    /// The time between heartbeats.
+    pub fn interval(&self) -> Duration {
+        self.lease.map_or(FIRST_INTERVAL, |lease| lease.length / 10)
+    }
+
+    /// The replicas that it holds.
+    pub fn held(&self) -> impl Iterator<Item = &Key> {
+        self.replicas.iter().filter(|(_, replica)| replica.record.data == Data::Held).map(|(key, _)| key)
+    }
+
+    /// When to ask for effects next, if nothing happens before.
+    pub fn next_wake(&self) -> Moment {
+        let resign_at = self.lease.filter(|_| self.was_leased && !self.config.keep_leading).map(Lease::resign_at);
+        let timer = self.timers.first().map(|&(at, _)| at);
+        [resign_at, timer].into_iter().flatten().fold(self.last_sent + self.interval(), Moment::min)
+    }
+
+    /// Acts on all that has happened, and on the time.
+    pub fn effects(&mut self, now: Moment) -> Effects {
+        let is_leased = self.lease.is_some_and(|lease| now < lease.resign_at());
+        if std::mem::replace(&mut self.was_leased, is_leased) != is_leased {
+            self.touch_all();
+        }
+        while self.timers.first().is_some_and(|&(at, _)| at <= now) {
+            self.touched.extend(self.timers.pop_first().map(|(_, key)| key));
+        }
+        let mut effects = Effects::default();
+        while let Some(key) = self.touched.pop_first().or_else(|| self.next_in_queue()) {
+            self.revise(key, now, &mut effects);
+        }
+        if self.refusal.is_none() && (self.has_news || now >= self.last_sent + self.interval()) {
+            effects.heartbeat = Some(self.heartbeat(now));
+        }
+        effects
+    }
+
+    fn next_in_queue(&mut self) -> Option<Key> {
+        if self.copies < MOST_COPIES { self.queued.pop_front() } else { None }
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.leaves_by.is_some() || self.refusal.is_some()
+    }
+
+    fn touch_all(&mut self) {
+        self.touched.extend(self.replicas.keys().cloned());
+    }
+
+    fn revise(&mut self, key: Key, now: Moment, effects: &mut Effects) {
+        let is_stopping = self.is_stopping();
+        let Some(replica) = self.replicas.get_mut(&key) else { return };
+        let may_go_on = !is_stopping && (self.was_leased || (self.config.keep_leading && self.lease.is_some()));
+        if replica.resign_unless(may_go_on) {
+            effects.resigned.push(key.clone());
+        }
+        replica.adopt_if_ordered();
+        let due = replica.due(self.was_leased).filter(|&verb| !is_stopping || verb == Verb::Follow);
+        self.timers.remove(&(replica.alarm, key.clone()));
+        if replica.running.is_some() {
+            effects.cancelled.extend(replica.cancel_if_needless(is_stopping, now).then(|| key.clone()));
+        } else if let Some(verb) = due.filter(|&verb| replica.may_try(verb, now)) {
+            if verb.copies() && self.copies >= MOST_COPIES {
+                self.queued.push_back(key.clone());
+            } else {
+                self.copies += usize::from(verb.copies());
+                let limit = if verb.copies() { self.config.copy_limit } else { self.config.verb_limit };
+                effects.calls.push(replica.begin(&key, verb, now.saturating_add(limit)));
+            }
+        }
+        let is_busy = due.is_some() || replica.running.is_some();
+        if is_busy && replica.alarm > now && !matches!(replica.running, Some(Running { is_cancelled: true, .. })) {
+            self.timers.insert((replica.alarm, key.clone()));
+        }
+        let was_idle = self.busy.is_empty();
+        _ = if is_busy { self.busy.insert(key.clone()) } else { self.busy.remove(&key) };
+        self.has_news |= was_idle != self.busy.is_empty();
+        self.publish(key, effects);
+    }
+
+    /// Stores and reports what has changed of a replica, and forgets one that is gone.
+    fn publish(&mut self, key: Key, effects: &mut Effects) {
+        let Some(replica) = self.replicas.get_mut(&key) else { return };
+        let report = replica.report();
+        if report.record != replica.published.record {
+            let exists = report.record.data != Data::Absent;
+            effects.records.insert(key.clone(), exists.then(|| report.record.clone()));
+        }
+        if report.record.data == Data::Absent && replica.order.is_none() && replica.running.is_none() {
+            self.replicas.remove(&key);
+            self.reports.put(key, None);
+        } else if report != replica.published {
+            replica.published = report.clone();
+            self.reports.put(key, Some(report));
+            self.has_news = true;
+        }
+    }
+
+    fn heartbeat(&mut self, now: Moment) -> Heartbeat {
+        // No two have the same time, so that the manager can tell which is the later.
+        (self.last_sent, self.has_news) = (now.max(self.last_sent + Duration::from_nanos(1)), false);
+        let reports = if self.link == 0 { Batch::default() } else { self.reports.batch() };
+        Heartbeat {
+            host: self.config.host.clone(),
+            session: self.session,
+            link: self.link,
+            sent: self.last_sent,
+            registration: reports.is_complete.then(|| self.config.registration.clone()),
+            reports,
+            orders_taken: self.orders_taken,
+            is_idle: self.busy.is_empty(),
+            is_leaving: self.leaves_by.is_some(),
+        }
+    }
+}

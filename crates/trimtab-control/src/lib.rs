@@ -1,0 +1,17 @@
+//! The logic of the control plane, as two state machines: an [`agent::Agent`] for each host, and one manager.
+//!
+//! Neither has a socket, a thread or a clock. A shell tells each what has happened and when, and then takes its
+//! effects: what to store, and what to do once that is stored. Messages may be lost, repeated or late.
+
+pub mod agent;
+mod key;
+#[cfg(feature = "manager")]
+pub mod manager;
+mod outbox;
+pub mod routes;
+pub mod wire;
+
+pub use key::Key;
+
+/// A reading of a machine's own monotonic clock, from any origin. Readings of two machines are never compared.
+pub type Moment = std::time::Duration;
