@@ -6,10 +6,12 @@ mod failure;
 mod input;
 mod json;
 mod json_headroom;
+mod logging;
 mod output;
 mod planning;
 mod progress;
 mod render;
+mod server_flags;
 mod stop;
 mod what_if;
 

@@ -1,0 +1,3 @@
+//! The protocol, as its two sides use it.
+
+mod generated;
