@@ -15,6 +15,8 @@ pub use prices::{Prices, Routes, Stranded};
 pub use resources::Resources;
 pub use workload::{Dependency, Group, Override, Partitions, Scope, Selector, Spread, Tenant, Workload};
 
+use crate::Name;
+
 /// Hosts, workloads, the rules between them, and where each replica is today.
 ///
 /// Nothing is checked until it is given to a [`Planner`](crate::Planner).
@@ -36,12 +38,20 @@ pub struct Cluster {
     /// Whether a plan may delete the data of partitions that their workload no longer has.
     pub allow_delete: bool,
     /// Hosts whose replicas go to an heir wherever the rules allow, as (old, new). With any, plans only repair.
-    pub(crate) replacements: Vec<(crate::Name, crate::Name)>,
+    pub(crate) replacements: Vec<(Name, Name)>,
+    /// Each is a workload, a partition, and a host that it must keep off.
+    pub(crate) bars: Vec<[Name; 3]>,
 }
 
 impl Cluster {
     /// A cluster with the default policy and nothing placed.
     pub fn new(hosts: impl IntoIterator<Item = Host>, workloads: impl IntoIterator<Item = Workload>) -> Self {
         Self { hosts: hosts.into_iter().collect(), workloads: workloads.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Keeps one partition off one host, where it is known to fail. This is the rule `barred`, which no file holds.
+    /// A bar that names nothing in the cluster has no effect.
+    pub fn bar(&mut self, workload: impl Into<Name>, partition: impl Into<Name>, host: impl Into<Name>) {
+        self.bars.push([workload.into(), partition.into(), host.into()]);
     }
 }

@@ -27,6 +27,10 @@ impl Model {
             model.add_workload(workload, partitions);
         }
         model.add_dependencies(cluster);
+        let by_id = |[workload, partition, host]: &[Name; 3]| {
+            model.partition_id(model.workload_id(workload)?, partition).zip(model.host_id(host))
+        };
+        model.bars = cluster.bars.iter().filter_map(by_id).collect();
         let route_label = cluster.policy.prices.routes.as_ref().map(|routes| model.label_id(&routes.by));
         model.tariff = Tariff::new(&model, route_label);
         Ok((model, layout))
@@ -72,6 +76,7 @@ impl Model {
             labels: Table::default(),
             balance_within: None,
             replacements: Vec::new(),
+            bars: Default::default(),
             groups: Table::default(),
             workloads: Table::default(),
             partitions: Table::default(),

@@ -68,6 +68,8 @@ pub(crate) struct Model {
     pub sizes: Grid<SizeId, Amount>,
     /// Hosts that are being replaced, each with its heir.
     pub replacements: Vec<(HostId, HostId)>,
+    /// The hosts that partitions must keep off.
+    pub bars: std::collections::BTreeSet<(PartitionId, HostId)>,
     host_ids: FxHashMap<Name, HostId>,
 }
 

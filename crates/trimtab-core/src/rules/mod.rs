@@ -3,6 +3,7 @@
 //! A rule's **breach** is how far it is broken now. Its **strain** is how much one replica in one spot would add.
 
 mod address;
+mod barred;
 mod book;
 mod capacity;
 mod census;
@@ -47,6 +48,7 @@ const ALL: &[fn(&mut Draft)] = &[
     selector::add,
     taint::add,
     reservation::add,
+    barred::add,
     spare::add,
     isolation::add,
     max_hosts::add,

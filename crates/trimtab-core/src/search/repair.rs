@@ -10,7 +10,7 @@ use super::allotment::allot;
 use super::appeal::ordered;
 use super::room::Licence;
 use crate::Goal;
-use crate::model::{Claim, PartitionId, ReplicaId, to_f64};
+use crate::model::{Claim, HostId, PartitionId, ReplicaId, to_f64};
 use crate::rules::Tier;
 use crate::state::{Attempt, Spot, State};
 
@@ -156,7 +156,10 @@ impl Search<'_> {
                 *placement.row(replica),
                 placement.spots_of(placement.partition(replica)).iter().all(|spot| !spot.is_placed()),
             );
-            let kind = (row.workload, row.size, is_new);
+            let partition = placement.partition(replica);
+            let is_unlike =
+                placement.model.bars.range((partition, HostId(0))..).next().is_some_and(|bar| bar.0 == partition);
+            let kind = (row.workload, row.size, is_new, is_unlike.then_some(partition));
             let patience = if is_new {
                 1
             } else if licence.depth > 0 {

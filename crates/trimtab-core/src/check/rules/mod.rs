@@ -1,6 +1,7 @@
 //! The hard rules that a standing layout can break. Those about change, such as `pinned`, are the replay's.
 
 pub(super) mod admission;
+mod barred;
 mod capacity;
 mod dependency;
 mod group;
@@ -21,6 +22,7 @@ pub(super) const RULES: &[fn(&Model, &Layout, &mut Breaches)] = &[
     capacity::judge,
     state::judge,
     admission::judge,
+    barred::judge,
     spread::judge,
     group::judge,
     dependency::judge,

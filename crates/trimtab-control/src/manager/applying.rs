@@ -1,0 +1,124 @@
+//! Stores what a review has found valid.
+
+use std::sync::Arc;
+
+use trimtab_core::{HostState, ReplicaState};
+
+use super::host::{Host, HostRecord, Intent, Presence};
+use super::ledger::Entry;
+use super::partition::{Partition, Phase, Replica};
+use super::spec::size_of;
+use super::status::counted;
+use super::{HostName, Manager, Outcome, Purpose, Refusal, Review, surely};
+use crate::Key;
+
+impl Manager {
+    pub(super) fn apply(&mut self, review: &Review) -> Result<Outcome, Refusal> {
+        let is_known = |name: &str| {
+            review.states.iter().any(|(new, _)| new == name) || self.hosts.get(name).is_some_and(|host| !host.is_removed())
+        };
+        let mut adopted = review.adopted.iter().flat_map(|(.., replicas)| replicas);
+        if !Arc::ptr_eq(&review.base, &self.spec) || !adopted.all(|replica| is_known(&replica.host)) {
+            return Err(Refusal::Stale);
+        }
+        let (changes, is_restore) = (review.changes().to_vec(), review.purpose == Purpose::Restore);
+        if changes.is_empty() && review.states.is_empty() && !is_restore {
+            return Ok(Outcome::new("nothing changed"));
+        }
+        review.states.iter().for_each(|(name, state)| self.declare_host(name, *state, is_restore));
+        self.set_spec(review.spec.clone());
+        if is_restore {
+            self.ledger.set_paused(true);
+            self.ledger.raise_epoch_floor(self.now.wall.as_millis() as u64);
+        }
+        for (workload, partition, replicas) in review.adopted.iter() {
+            self.adopt(Key::new(workload, partition), replicas, review.purpose);
+        }
+        self.claim_orphans();
+        let message = match is_restore {
+            true => "restored, and paused: look at `trimtab status`, then `trimtab resume`".into(),
+            false => format!("applied {}", counted(changes.len(), "change")),
+        };
+        Ok(Outcome { message, changes })
+    }
+
+    pub(super) fn set_spec(&mut self, spec: Arc<super::Spec>) {
+        self.ledger.put_bytes(Entry::Spec, spec.encode());
+        self.spec = spec;
+        self.follow_spec();
+    }
+
+    fn declare_host(&mut self, name: &HostName, state: HostState, is_restore: bool) {
+        let new = || Host::new(HostRecord { presence: Presence::Removed, ..HostRecord::default() }, self.now, self.grace_ends);
+        let host = self.hosts.entry(name.clone()).or_insert_with(new);
+        if host.is_removed() {
+            // A restored host is given a lease in which to show itself.
+            host.leased_until = self.now.moment + surely(self.config.lease);
+            host.since = self.now.moment;
+            host.record.presence = match state {
+                _ if !is_restore => Presence::Expected,
+                HostState::Down => Presence::Down,
+                HostState::Offline => Presence::Offline,
+                _ => Presence::Online,
+            };
+        }
+        host.record.intent = Intent::of(state).unwrap_or(host.record.intent);
+        self.ledger.put(Entry::Host(name), &host.record);
+        self.touch_host(name);
+    }
+
+    fn adopt(&mut self, key: Key, replicas: &[trimtab_core::Replica], purpose: Purpose) {
+        let terms = self.spec.terms_of(&key).unwrap_or_default();
+        self.partitions.entry(key.clone()).or_insert_with(|| {
+            let mut partition = Partition::default();
+            partition.terms = terms;
+            Arc::new(partition)
+        });
+        self.change(&key, |partition, world| {
+            if !partition.replicas.is_empty() {
+                return;
+            }
+            partition.adopt(replicas, purpose);
+            if let Some(first) = partition.replicas.first().filter(|_| purpose == Purpose::Restore && partition.terms.is_led) {
+                // Agents that have not found this manager yet may be leading, or know of a later epoch.
+                partition.await_word_of_leader(first.host.clone(), world.grace_ends.max(world.now + surely(world.config.lease)));
+            }
+        });
+        // An agent that has reported already, and did not name it, doesn't have it.
+        for replica in replicas.iter().filter(|_| purpose == Purpose::Restore) {
+            let name = HostName::from(replica.host.as_str());
+            if self.hosts.get(&name).is_some_and(|host| host.heard.is_some() && !host.orphans.contains_key(&key)) {
+                self.take_report(&name, key.clone(), Default::default());
+            }
+        }
+        self.pending.urgent.insert(key);
+    }
+
+    /// Hands the replicas that agents hold to the partitions that are now declared, which are then not new.
+    fn claim_orphans(&mut self) {
+        let mut claimed = Vec::new();
+        for (name, host) in &mut self.hosts {
+            let orphans = std::mem::take(&mut host.orphans);
+            claimed.extend(orphans.into_iter().map(|(key, report)| (name.clone(), key, report)));
+        }
+        claimed.into_iter().for_each(|(name, key, report)| self.take_report(&name, key, report));
+    }
+}
+
+impl Partition {
+    /// Takes a file's word for its replicas. After a restore, each agent's word then overrides it.
+    pub(super) fn adopt(&mut self, listed: &[trimtab_core::Replica], purpose: Purpose) {
+        self.has_data |= listed.iter().any(|replica| replica.state != ReplicaState::Reserved);
+        for listed in listed.iter().filter(|replica| replica.state == ReplicaState::Active) {
+            let phase = match purpose {
+                Purpose::Restore if listed.lagging => Phase::Syncing,
+                Purpose::Restore => Phase::Live,
+                _ => Phase::Adopting,
+            };
+            let size = listed.resources.as_ref().map_or_else(|| self.terms.size.clone(), size_of);
+            let address = listed.address.as_ref().map(ToString::to_string);
+            let replica = Replica::new(listed.host.as_str().into(), phase, size);
+            self.replicas.push(Replica { is_whole: !listed.lagging, address, ..replica });
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! What operators ask of a manager.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use trimtab_core::Cluster;
+
+use super::host::{HostRecord, Intent, Presence};
+use super::ledger::Entry;
+use super::partition::Replica;
+use super::spec::Spec;
+use super::status::counted;
+use super::{Event, HostName, Manager, Now, Purpose, Review, composing};
+
+/// A message names no more hosts than this, and an event no more changes.
+const MOST_NAMED: usize = 8;
+
+/// A command, and who gives it.
+#[derive(Clone, Debug)]
+pub struct Request {
+    actor: String,
+    id: Option<String>,
+    command: Command,
+}
+
+impl Request {
+    /// A request that is given again with the same `id` takes effect once, across restarts too.
+    pub fn new(actor: impl Into<String>, id: Option<String>, command: Command) -> Self {
+        Self { actor: actor.into(), id, command }
+    }
+}
+
+/// A change to what is intended. A selector is a host's name, or `label=value`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Command {
+    /// Stores reviewed files.
+    Apply(Box<Review>),
+    /// Empties hosts.
+    Drain(String),
+    /// Lets hosts take no more replicas.
+    Cordon(String),
+    /// Opens hosts again, which cancels a drain.
+    Uncordon(String),
+    /// Declares silent hosts lost.
+    Down(String),
+    /// Forgets hosts.
+    Remove {
+        /// The hosts.
+        selector: String,
+        /// Whether a partition's last copy may be forgotten with them.
+        allow_delete: bool,
+    },
+    /// Starts no more steps. Leaders still fail over.
+    Pause,
+    /// Starts steps again.
+    Resume,
+}
+
+/// What a command has done.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// In a line.
+    pub message: String,
+    /// For files, a line for each entry that changed.
+    pub changes: Vec<String>,
+}
+
+impl Outcome {
+    pub(super) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), changes: Vec::new() }
+    }
+}
+
+/// Why a command has changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// It makes no sense.
+    #[error("{0}")]
+    Invalid(String),
+    /// It doesn't suit the cluster as it is.
+    #[error("{0}")]
+    Conflict(String),
+    /// It is not the caller's to give.
+    #[error("{0}")]
+    Forbidden(String),
+    /// Something else was applied after the review, which must be made again.
+    #[error("the cluster changed while the files were being reviewed; try again")]
+    Stale,
+}
+
+impl Manager {
+    /// Carries out a command. The shell replies only once the next effects' writes are stored.
+    pub fn command(&mut self, Request { actor, id, command }: Request, now: Now) -> Result<Outcome, Refusal> {
+        self.now = now;
+        if let Some(outcome) = id.as_ref().and_then(|id| self.ledger.outcome_of(&actor, id)) {
+            return Ok(outcome.clone());
+        }
+        let (kind, outcome) = match &command {
+            Command::Apply(review) if review.purpose == Purpose::Restore => ("restore", self.apply(review)?),
+            Command::Apply(review) => ("apply", self.apply(review)?),
+            Command::Drain(selector) => ("drain", self.intend(selector, Intent::Draining, "draining")?),
+            Command::Cordon(selector) => ("cordon", self.intend(selector, Intent::Cordoned, "cordoned")?),
+            Command::Uncordon(selector) => ("uncordon", self.intend(selector, Intent::Active, "uncordoned")?),
+            Command::Down(selector) => ("down", self.declare_down(selector)?),
+            Command::Remove { selector, allow_delete } => ("remove", self.remove(selector, *allow_delete)?),
+            Command::Pause => ("pause", self.set_paused(true)),
+            Command::Resume => ("resume", self.set_paused(false)),
+        };
+        let details = if outcome.changes.is_empty() { String::new() } else { format!(": {}", listed(&outcome.changes)) };
+        self.note(Event { actor: Some(actor.clone()), ..Event::new(kind, format!("{}{details}", outcome.message)) });
+        if let Some(id) = id {
+            let changes = outcome.changes.iter().take(MOST_NAMED).cloned().collect();
+            self.ledger.remember(actor, id, Outcome { message: outcome.message.clone(), changes });
+        }
+        Ok(outcome)
+    }
+
+    fn select(&self, selector: &str) -> Result<Vec<HostName>, Refusal> {
+        let selected = Cluster::new(composing::hosts(&self.spec, &self.hosts), []).select(selector);
+        let names = selected.map_err(|invalid| Refusal::Invalid(invalid.to_string()))?;
+        Ok(names.iter().map(|name| name.as_str().into()).collect())
+    }
+
+    fn intend(&mut self, selector: &str, intent: Intent, verb: &str) -> Result<Outcome, Refusal> {
+        let names = self.select(selector)?;
+        for name in &names {
+            if let Some(host) = self.hosts.get_mut(name).filter(|host| host.record.intent != intent) {
+                host.record.intent = intent;
+                self.ledger.put(Entry::Host(name), &host.record);
+                self.execution.invalidate();
+                self.touch_host(name);
+            }
+        }
+        Ok(Outcome::new(format!("{verb} {}", listed(&names))))
+    }
+
+    fn declare_down(&mut self, selector: &str) -> Result<Outcome, Refusal> {
+        let (running, silent): (Vec<_>, Vec<_>) = self.select(selector)?.into_iter().partition(|name| self.hosts[name].is_online());
+        if silent.is_empty() {
+            let hosts = listed(&running);
+            return Err(Refusal::Conflict(format!("the lease of {hosts} has not run out; only a silent host can be declared lost, and `drain` empties one that runs")));
+        }
+        for name in &silent {
+            if !self.hosts[name].is_down() {
+                self.judge(name, Presence::Down);
+            }
+        }
+        let spared = if running.is_empty() { String::new() } else { format!("; still running: {}", listed(&running)) };
+        Ok(Outcome::new(format!("declared {} down{spared}", listed(&silent))))
+    }
+
+    fn remove(&mut self, selector: &str, allow_delete: bool) -> Result<Outcome, Refusal> {
+        let names = self.select(selector)?;
+        if let Some(objection) = names.iter().find_map(|name| self.objection_to_removing(name, &names, allow_delete)) {
+            return Err(Refusal::Conflict(objection));
+        }
+        for name in &names {
+            for key in self.hosts[name].partitions.clone() {
+                self.change(&key, |partition, world| partition.remove(name, world));
+                self.pending.urgent.insert(key);
+            }
+            let Some(host) = self.hosts.get_mut(name) else { continue };
+            // Its agent would only join again, unless it is told.
+            let session = host.record.session.filter(|_| host.is_online());
+            host.record = HostRecord { presence: Presence::Removed, session, ..HostRecord::default() };
+            (host.link, host.orphans) = Default::default();
+            match session {
+                Some(_) => self.ledger.put(Entry::Host(name), &host.record),
+                None => self.ledger.delete(Entry::Host(name)),
+            }
+        }
+        let mut cluster = self.spec.cluster.clone();
+        cluster.hosts.retain(|host| !names.iter().any(|name| host.name == name.as_str()));
+        self.set_spec(Arc::new(Spec::new(cluster)));
+        Ok(Outcome::new(format!("removed {}", listed(&names))))
+    }
+
+    fn objection_to_removing(&self, name: &HostName, all: &[HostName], allow_delete: bool) -> Option<String> {
+        let host = &self.hosts[name];
+        let is_last_copy = |key: &&crate::Key| {
+            let partition = &self.partitions[*key];
+            let is_here = |replica: &Replica| replica.host == *name && (replica.is_whole || replica.phase.is_held());
+            let remains = |replica: &Replica| replica.is_whole && !all.contains(&replica.host);
+            partition.terms.guards_data() && partition.replicas.iter().any(is_here) && !partition.replicas.iter().any(remains)
+        };
+        if let Some(key) = host.partitions.iter().find(is_last_copy).filter(|_| !allow_delete) {
+            return Some(format!("{name} has the last copy of {key}; drain it first, or pass --allow-delete to lose the data"));
+        }
+        if host.is_online() && !host.partitions.is_empty() {
+            return Some(format!("{name} is running {}; drain it first", counted(host.partitions.len(), "replica")));
+        }
+        let names_it = |selector: &trimtab_core::Selector| selector.get("host").is_some_and(|hosts| hosts.iter().any(|it| it == name.as_str()));
+        let mut workloads = self.spec.cluster.workloads.iter();
+        let workload = workloads.find(|it| [&it.require, &it.avoid, &it.prefer].into_iter().any(names_it))?;
+        Some(format!("the workload {} names {name}; apply it without that first", workload.name))
+    }
+
+    fn set_paused(&mut self, paused: bool) -> Outcome {
+        if self.ledger.set_paused(paused) {
+            self.execution.schedule.try_all();
+        }
+        Outcome::new(if paused { "paused: no more steps start, and leaders still fail over" } else { "resumed" })
+    }
+}
+
+fn listed(names: &[impl std::fmt::Display]) -> String {
+    let more = if names.len() > MOST_NAMED { format!(" and {} more", names.len() - MOST_NAMED) } else { String::new() };
+    format!("{}{more}", names.iter().take(MOST_NAMED).format(", "))
+}

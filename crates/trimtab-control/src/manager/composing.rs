@@ -1,0 +1,156 @@
+//! From what is applied and what is observed to one cluster, as the planner takes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+use trimtab_core::{Cluster, HostState, Invalid, Name, Planner, Quantity, ReplicaState, Resources};
+
+use super::partition::{Partition, Phase, Replica};
+use super::spec::{Spec, resources_of};
+use super::survey::Survey;
+use super::{Hosts, Trouble};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum View {
+    Today,
+    /// Once the steps under way are over, with measured use in place of the declared.
+    Ahead,
+}
+
+/// Each host as files have described it, and then as its agent has.
+pub(super) fn hosts(spec: &Spec, hosts: &Hosts) -> Vec<trimtab_core::Host> {
+    let declared: FxHashMap<_, _> = spec.cluster.hosts.iter().map(|host| (host.name.as_str(), host)).collect();
+    let describe = |(name, known): (&super::HostName, &super::Host)| {
+        let mut host = declared.get(name.as_str()).map_or_else(|| trimtab_core::Host::new(name.as_str()), |&it| it.clone());
+        let registration = &known.record.registration;
+        let capacity = registration.capacity.iter();
+        host.capacity.extend(capacity.filter_map(|(resource, amount)| Some((resource.as_str(), amount.parse::<Quantity>().ok()?))));
+        host.labels.extend(registration.labels.iter().map(|(label, value)| (label.as_str().into(), value.as_str().into())));
+        host.with_state(known.state())
+    };
+    hosts.iter().filter(|(_, host)| !host.is_removed()).map(describe).collect()
+}
+
+impl Survey {
+    pub(super) fn compose(&self, view: View) -> Cluster {
+        let mut cluster = self.spec.cluster.clone();
+        cluster.hosts = hosts(&self.spec, &self.hosts);
+        // What may be deleted was settled when it was applied.
+        cluster.allow_delete = true;
+        let listed: BTreeSet<Name> = cluster.hosts.iter().flat_map(|host| host.capacity.iter()).map(|it| it.0.clone()).collect();
+        for (key, partition) in &self.partitions {
+            let Some(position) = self.spec.position(key.workload()) else { continue };
+            let (is_ahead, mut measured) = (view == View::Ahead, Resources::default());
+            if is_ahead && partition.terms.is_declared {
+                measured = measured_use(partition, &listed);
+                if partition.is_lost() || !measured.is_empty() {
+                    let own = cluster.workloads[position].overrides.entry(key.partition().into()).or_default();
+                    own.resources.extend(measured.iter());
+                    // The planner would take a partition with no replica for a new one.
+                    own.replicas = partition.is_lost().then_some(0).or(own.replicas);
+                }
+                for bar in partition.bars.iter().filter(|bar| bar.until.is_some()) {
+                    cluster.bar(key.workload(), key.partition(), bar.host.as_str());
+                }
+            }
+            let replicas = if is_ahead { ahead(partition) } else { partition.replicas.iter().collect() };
+            let replicas = replicas.into_iter().filter_map(|replica| self.describe(partition, replica, view, &measured));
+            let replicas: Vec<_> = replicas.collect();
+            if !replicas.is_empty() {
+                cluster.assignment.set(key.workload(), key.partition(), replicas);
+            }
+        }
+        cluster
+    }
+
+    fn describe(&self, partition: &Partition, replica: &Replica, view: View, measured: &Resources) -> Option<trimtab_core::Replica> {
+        let host = self.hosts.get(&replica.host)?;
+        let mut described = trimtab_core::Replica::on(replica.host.as_str());
+        described.state = match replica.phase {
+            Phase::Founding | Phase::Adding if view == View::Ahead => ReplicaState::Active,
+            Phase::Founding | Phase::Adding | Phase::Abandoned => ReplicaState::Reserved,
+            Phase::Dropping if host.is_down() => return None,
+            Phase::Dormant | Phase::Dropping => ReplicaState::Inactive,
+            Phase::Adopting | Phase::Syncing | Phase::Live => ReplicaState::Active,
+        };
+        let is_behind = replica.phase == Phase::Syncing && (view == View::Today || replica.arrival.is_none());
+        described.lagging = described.state == ReplicaState::Active && (is_behind || replica.seen.failed_since.is_some());
+        described.address = replica.address.as_deref().map(Name::from);
+        if replica.size != partition.terms.size {
+            described.resources = Some(resources_of(&replica.size).iter().chain(measured.iter()).collect());
+        }
+        Some(described)
+    }
+}
+
+/// A partition's list once its step is over.
+fn ahead(partition: &Partition) -> Vec<&Replica> {
+    let successor = |old: &Replica| partition.replicas.iter().find(|new| new.replaces() == Some(&old.host));
+    let staying = partition.replicas.iter().filter(|replica| !replica.phase.is_leaving() && !partition.is_lost());
+    let mut list: Vec<&Replica> = Vec::new();
+    for replica in staying.map(|replica| successor(replica).unwrap_or(replica)) {
+        if !list.iter().any(|listed| listed.host == replica.host) {
+            list.push(replica);
+        }
+    }
+    list.sort_by_key(|replica| Some(&replica.host) != partition.heir.as_ref());
+    list
+}
+
+/// The most that any replica uses, of each resource that hosts have. A size for each would make plans resize them.
+fn measured_use(partition: &Partition, listed: &BTreeSet<Name>) -> Resources {
+    let mut most = BTreeMap::<&str, Quantity>::new();
+    let live = partition.replicas.iter().filter(|replica| replica.phase == Phase::Live);
+    for (resource, amount) in live.flat_map(|replica| &replica.seen.usage) {
+        let is_sized = listed.contains(resource.as_str()) && !matches!(resource.as_str(), "replicas" | "leaders");
+        if let Some(amount) = Quantity::from_thousandths((amount * 1e3).ceil() as u128).filter(|_| is_sized) {
+            most.entry(resource).and_modify(|most| *most = amount.max(*most)).or_insert(amount);
+        }
+    }
+    most.into_iter().collect()
+}
+
+/// Lists at 0 each resource that is asked for and that no host has, so that it is a lack and not a mistake.
+pub(super) fn list_wanted_resources(cluster: &mut Cluster) {
+    let (policy, workloads) = (&cluster.policy, cluster.workloads.iter());
+    let sizes = workloads.flat_map(|it| [&it.resources, &it.leader_resources].into_iter().chain(it.overrides.values().map(|own| &own.resources)));
+    let sizes = sizes.chain(cluster.tenants.iter().map(|tenant| &tenant.quota));
+    let sizes = sizes.chain(cluster.assignment.iter().flat_map(|(.., replicas)| replicas).filter_map(|it| it.resources.as_ref()));
+    let priced = policy.prices.stranded.iter().flat_map(|term| [&term.free, &term.needs]).chain(policy.prices.over_target.keys());
+    let named = policy.balance.iter().flatten().chain(policy.max_utilization.keys()).chain(&policy.transient);
+    let mut wanted: BTreeSet<_> = sizes.flat_map(Resources::iter).map(|(resource, _)| resource).chain(named).chain(priced).collect();
+    wanted.insert(&policy.move_cost);
+    cluster.hosts.iter().flat_map(|host| host.capacity.iter()).for_each(|(resource, _)| _ = wanted.remove(resource));
+    let lacking = wanted.into_iter().filter(|resource| !matches!(resource.as_str(), "replicas" | "leaders"));
+    let lacking: Vec<_> = lacking.map(|resource| (resource.clone(), Quantity::ZERO)).collect();
+    if cluster.hosts.is_empty() && !lacking.is_empty() {
+        cluster.hosts.push(trimtab_core::Host::new("(none)").with_state(HostState::Down));
+    }
+    cluster.hosts.iter_mut().take(1).for_each(|host| host.capacity.extend(lacking.clone()));
+}
+
+/// Hosts come and go as they please, so they may make a valid spec invalid. A host that lacks the label of a hard rule
+/// is cordoned, since a rack is never invented.
+pub(super) fn make_plannable(mut cluster: Cluster) -> Result<(Planner, Vec<Trouble>), Invalid> {
+    list_wanted_resources(&mut cluster);
+    let mut troubles = Vec::new();
+    loop {
+        let invalid = match Planner::new(cluster.clone()) {
+            Ok(planner) => return Ok((planner, troubles)),
+            Err(invalid) => invalid,
+        };
+        let known = troubles.len();
+        for mistake in &invalid.mistakes {
+            if let [section, name, key] = &mistake.path[..]
+                && (section.as_str(), key.as_str()) == ("hosts", "labels")
+                && let Some(host) = cluster.hosts.iter_mut().find(|host| host.name == *name && host.state.is_open())
+            {
+                host.state = HostState::Cordoned;
+                troubles.push(Trouble::new("label", format!("{}, so it takes no replica", mistake.message)).on(name));
+            }
+        }
+        if troubles.len() == known {
+            return Err(invalid);
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What has happened, and who did it.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::Now;
+use super::ledger::{Entry, Ledger};
+
+/// Older events are forgotten.
+const MOST_EVENTS: usize = 2_000;
+
+/// One thing that happened.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// One more than the last event's.
+    pub id: u64,
+    /// Milliseconds since 1970.
+    pub time_ms: u64,
+    /// A command's name, or else `joined`, `offline`, `online`, `lost`, `plan`, `failure`, `leader` or `refused`.
+    pub kind: String,
+    /// Who gave the command. Without it, the manager acted by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actor: Option<String>,
+    /// The host that it is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The workload that it is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workload: Option<String>,
+    /// The tenant that it is about, if it is about no other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
+    /// For people.
+    pub message: String,
+}
+
+impl Event {
+    pub(super) fn new(kind: &str, message: impl Into<String>) -> Self {
+        Self { kind: kind.into(), message: message.into(), ..Self::default() }
+    }
+
+    pub(super) fn on(self, host: &str) -> Self {
+        Self { host: Some(host.into()), ..self }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct History {
+    stored: VecDeque<Event>,
+    new: VecDeque<Event>,
+}
+
+impl History {
+    pub fn new(mut events: Vec<Event>) -> Self {
+        events.sort_by_key(|event| event.id);
+        Self { stored: events.into(), new: VecDeque::new() }
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.stored.iter()
+    }
+
+    pub fn push(&mut self, event: Event, now: Now) {
+        let id = self.new.back().or(self.stored.back()).map_or(1, |last| last.id + 1);
+        self.new.push_back(Event { id, time_ms: now.wall.as_millis() as u64, ..event });
+    }
+
+    /// Stores the events that are new, and returns them.
+    pub fn take_new(&mut self, ledger: &mut Ledger) -> Vec<Event> {
+        let new: Vec<_> = self.new.drain(..).collect();
+        new.iter().for_each(|event| ledger.put(Entry::Event(event.id), event));
+        self.stored.extend(new.iter().cloned());
+        let surplus = self.stored.len().saturating_sub(MOST_EVENTS);
+        self.stored.drain(..surplus).for_each(|event| ledger.delete(Entry::Event(event.id)));
+        new
+    }
+}

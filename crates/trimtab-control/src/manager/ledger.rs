@@ -1,0 +1,245 @@
+//! What a manager stores: JSON values under text keys. `tests/fixtures` has a store of each version.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt::Display;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::host::HostRecord;
+use super::partition::Partition;
+use super::spec::Spec;
+use super::{Event, HostName, Now, Outcome};
+use crate::Key;
+
+/// The version of the stored data that this release writes, and the newest that it reads.
+pub const FORMAT_VERSION: u32 = 1;
+/// How many serial numbers are set aside with one write.
+const SERIALS_RESERVED: u64 = 1 << 20;
+/// A request is known as a repeat if it is among so many of the last.
+const MOST_REQUESTS: usize = 1_000;
+
+/// Why a manager can't start from a store.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unreadable {
+    /// A later release wrote it.
+    #[error("the store has format version {0}, and this release reads up to {FORMAT_VERSION}; upgrade trimtab")]
+    Newer(u32),
+    /// An entry makes no sense.
+    #[error("the store is damaged at `{entry}`: {cause}")]
+    Damaged {
+        /// Its key.
+        entry: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+}
+
+impl Unreadable {
+    pub(super) fn damaged(entry: impl Display, cause: impl Display) -> Self {
+        Self::Damaged { entry: entry.to_string(), cause: cause.to_string() }
+    }
+}
+
+pub(super) enum Entry<'a> {
+    Meta,
+    Spec,
+    Host(&'a str),
+    Partition(&'a Key),
+    Event(u64),
+    Request(u64),
+}
+
+impl Entry<'_> {
+    fn key(&self) -> String {
+        match self {
+            Self::Meta => "meta".into(),
+            Self::Spec => "spec".into(),
+            Self::Host(name) => format!("host/{name}"),
+            // The length says where the workload's name ends, since it may hold a slash itself.
+            Self::Partition(key) => format!("partition/{}/{key}", key.workload().len()),
+            Self::Event(id) => format!("event/{id}"),
+            Self::Request(serial) => format!("request/{serial}"),
+        }
+    }
+}
+
+fn partition_key(text: &str) -> Option<Key> {
+    let (length, names) = text.split_once('/')?;
+    let (workload, rest) = names.split_at_checked(length.parse().ok()?)?;
+    Some(Key::new(workload, rest.strip_prefix('/')?))
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Meta {
+    version: u32,
+    /// Every serial number that was ever given out is below this.
+    serial_ceiling: u64,
+    /// Every new epoch is above this.
+    epoch_floor: u64,
+    /// No lease that may still be running is longer.
+    longest_lease_ms: u64,
+    paused: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Answered {
+    serial: u64,
+    actor: String,
+    id: String,
+    outcome: Outcome,
+}
+
+#[derive(Default)]
+pub(super) struct Contents {
+    pub spec: Spec,
+    pub hosts: Vec<(HostName, HostRecord)>,
+    pub partitions: Vec<(Key, Partition)>,
+    pub events: Vec<Event>,
+}
+
+/// The counters and flags of the whole cluster, and the writes that are due.
+#[derive(Debug)]
+pub(super) struct Ledger {
+    meta: Meta,
+    stored_meta: Meta,
+    serial: u64,
+    answered: VecDeque<Answered>,
+    writes: BTreeMap<String, Option<Vec<u8>>>,
+}
+
+fn parse<T: DeserializeOwned>(key: &str, value: &[u8]) -> Result<T, Unreadable> {
+    serde_json::from_slice(value).map_err(|error| Unreadable::damaged(key, error))
+}
+
+pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("stored types have only text keys, and so always encode")
+}
+
+impl Ledger {
+    pub fn open(
+        stored: impl IntoIterator<Item = (String, Vec<u8>)>,
+        lease: Duration,
+        now: Now,
+    ) -> Result<(Self, Contents), Unreadable> {
+        let mut stored: BTreeMap<_, _> = stored.into_iter().collect();
+        let stored_meta = match stored.remove("meta") {
+            Some(meta) => Self::read_meta(&meta)?,
+            None if stored.is_empty() => Meta::default(),
+            None => return Err(Unreadable::damaged("meta", "it is missing")),
+        };
+        let (mut contents, mut answered) = (Contents::default(), Vec::<Answered>::new());
+        for (key, value) in stored {
+            match key.split_once('/').unwrap_or((&key, "")) {
+                ("spec", _) => contents.spec = Spec::read(value).map_err(|error| Unreadable::damaged(&key, error))?,
+                ("host", name) => contents.hosts.push((name.into(), parse(&key, &value)?)),
+                ("event", _) => contents.events.push(parse(&key, &value)?),
+                ("request", _) => answered.push(parse(&key, &value)?),
+                (kind, rest) => {
+                    let partition = partition_key(rest).filter(|_| kind == "partition");
+                    let partition = partition.ok_or_else(|| Unreadable::damaged(&key, "this is no known key"))?;
+                    contents.partitions.push((partition, parse(&key, &value)?));
+                }
+            }
+        }
+        answered.sort_by_key(|answered| answered.serial);
+        let longest_lease_ms = stored_meta.longest_lease_ms.max(whole_millis(lease));
+        let meta = Meta { version: FORMAT_VERSION, longest_lease_ms, ..stored_meta };
+        // The wall clock puts a new store's serials above those of the store that it replaces.
+        let serial = meta.serial_ceiling.max(now.wall.as_micros() as u64);
+        Ok((Self { meta, stored_meta, serial, answered: answered.into(), writes: BTreeMap::new() }, contents))
+    }
+
+    fn read_meta(value: &[u8]) -> Result<Meta, Unreadable> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        match parse::<Versioned>("meta", value)?.version {
+            version if version > FORMAT_VERSION => Err(Unreadable::Newer(version)),
+            _ => parse("meta", value),
+        }
+    }
+
+    /// A number above every one before it. Links, stamps and revisions are these.
+    pub fn serial(&mut self) -> u64 {
+        self.serial += 1;
+        if self.serial >= self.meta.serial_ceiling {
+            self.meta.serial_ceiling = self.serial + SERIALS_RESERVED;
+        }
+        self.serial
+    }
+
+    /// An agent has seen this number, perhaps from the manager of another store.
+    pub fn pass_serial(&mut self, seen: u64) {
+        self.serial = self.serial.max(seen);
+    }
+
+    pub fn epoch_floor(&self) -> u64 {
+        self.meta.epoch_floor
+    }
+
+    pub fn raise_epoch_floor(&mut self, floor: u64) {
+        self.meta.epoch_floor = self.meta.epoch_floor.max(floor);
+    }
+
+    pub fn longest_lease(&self) -> Duration {
+        Duration::from_millis(self.meta.longest_lease_ms)
+    }
+
+    /// Every longer lease has run out.
+    pub fn shorten_leases(&mut self, lease: Duration) {
+        self.meta.longest_lease_ms = whole_millis(lease);
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.meta.paused
+    }
+
+    /// Returns whether that is a change.
+    pub fn set_paused(&mut self, paused: bool) -> bool {
+        std::mem::replace(&mut self.meta.paused, paused) != paused
+    }
+
+    pub fn outcome_of(&self, actor: &str, id: &str) -> Option<&Outcome> {
+        let answered = self.answered.iter().find(|answered| answered.id == id && answered.actor == actor);
+        answered.map(|answered| &answered.outcome)
+    }
+
+    pub fn remember(&mut self, actor: String, id: String, outcome: Outcome) {
+        let answered = Answered { serial: self.serial(), actor, id, outcome };
+        self.put(Entry::Request(answered.serial), &answered);
+        self.answered.push_back(answered);
+        if self.answered.len() > MOST_REQUESTS
+            && let Some(oldest) = self.answered.pop_front()
+        {
+            self.delete(Entry::Request(oldest.serial));
+        }
+    }
+
+    pub fn put(&mut self, entry: Entry, value: &impl Serialize) {
+        self.put_bytes(entry, encode(value));
+    }
+
+    pub fn put_bytes(&mut self, entry: Entry, value: Vec<u8>) {
+        self.writes.insert(entry.key(), Some(value));
+    }
+
+    pub fn delete(&mut self, entry: Entry) {
+        self.writes.insert(entry.key(), None);
+    }
+
+    pub fn take_writes(&mut self) -> Vec<(String, Option<Vec<u8>>)> {
+        if self.meta != self.stored_meta {
+            self.stored_meta = self.meta.clone();
+            self.put_bytes(Entry::Meta, encode(&self.meta));
+        }
+        std::mem::take(&mut self.writes).into_iter().collect()
+    }
+}
+
+fn whole_millis(duration: Duration) -> u64 {
+    duration.as_nanos().div_ceil(1_000_000) as u64
+}

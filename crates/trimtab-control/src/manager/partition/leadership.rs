@@ -1,0 +1,182 @@
+//! One leader at a time. A new one is named only once the old has confirmed `follow`, or its lease has surely run out.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Partition, Phase, Replica, World};
+use crate::Moment;
+use crate::manager::{HostName, Hosts};
+use crate::wire::{Record, Role, Verb};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(in crate::manager) struct Leadership {
+    pub host: HostName,
+    pub epoch: u64,
+    pub tenure: Tenure,
+    /// Once it is revoked, by when its lease has run out. Later renewals of the host's lease come with the order to
+    /// follow, and so don't count.
+    #[serde(skip)]
+    pub ends_by: Moment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::manager) enum Tenure {
+    /// The manager of another store may have named a leader. `host` is the last that this one knows of.
+    Unknown,
+    Granted,
+    /// Its `lead` has succeeded.
+    Confirmed,
+    Revoked,
+    Over,
+}
+
+impl Partition {
+    pub fn tenure(&self) -> Tenure {
+        self.leadership.as_ref().map_or(Tenure::Over, |leadership| leadership.tenure)
+    }
+
+    /// The host that is ordered to lead.
+    pub fn leader(&self) -> Option<&HostName> {
+        let current = self.leadership.as_ref().filter(|it| matches!(it.tenure, Tenure::Granted | Tenure::Confirmed));
+        current.map(|leadership| &leadership.host)
+    }
+
+    /// The replica whose `lead` has succeeded.
+    pub fn confirmed_leader(&self) -> Option<&Replica> {
+        self.replica(self.leader().filter(|_| self.tenure() == Tenure::Confirmed)?)
+    }
+
+    pub fn is_electing(&self, hosts: &Hosts) -> bool {
+        let has_candidate = || self.replicas.iter().any(|replica| self.is_serving(replica, hosts));
+        self.terms.is_led && self.tenure() != Tenure::Confirmed && has_candidate()
+    }
+
+    pub fn may_be_led_by(&self, host: &str) -> bool {
+        self.leadership.as_ref().is_some_and(|it| it.host == host && !matches!(it.tenure, Tenure::Over | Tenure::Unknown))
+    }
+
+    /// Names no leader before `until`, and then the replica that led last.
+    pub fn await_word_of_leader(&mut self, host: HostName, until: Moment) {
+        self.leadership = Some(Leadership { host, epoch: 0, tenure: Tenure::Unknown, ends_by: until });
+    }
+
+    pub(super) fn observe_role(&mut self, host: &str, record: &Record, world: &mut World) {
+        self.epoch = self.epoch.max(record.epoch);
+        let Some(leadership) = self.leadership.as_mut().filter(|it| it.host == host && it.epoch == record.epoch) else {
+            return;
+        };
+        match (leadership.tenure, record.role) {
+            (Tenure::Unknown | Tenure::Over, _) => {}
+            (_, Role::Follower) => leadership.tenure = Tenure::Over,
+            (Tenure::Granted, Role::Leader) => leadership.tenure = Tenure::Confirmed,
+            (_, Role::Resigning) => self.revoke(world),
+            _ => {}
+        }
+    }
+
+    /// An agent that has the order to follow, and doesn't lead, never will in that epoch.
+    pub(super) fn observe_obedience(&mut self, host: &str, stamp: u64, role: Role) {
+        let has_order = self.replica(host).is_some_and(|replica| replica.stamp == stamp);
+        if let Some(leadership) = self.leadership.as_mut().filter(|it| it.host == host && it.tenure == Tenure::Revoked)
+            && has_order
+            && role == Role::Follower
+        {
+            leadership.tenure = Tenure::Over;
+        }
+    }
+
+    fn revoke(&mut self, world: &mut World) {
+        let Some(host) = self.leader().cloned() else { return };
+        let ends_by = world.hosts.get(&host).map_or(world.grace_ends, |host| host.leased_until);
+        self.leadership.iter_mut().for_each(|it| (it.tenure, it.ends_by) = (Tenure::Revoked, ends_by));
+        if let Some(index) = self.position(&host) {
+            self.restamp(index, world);
+        }
+    }
+
+    pub(super) fn end_leadership_if_due(&mut self, world: &mut World) {
+        if let Some(host) = self.leader() {
+            let is_fit = self.replica(host).is_some_and(|replica| self.is_serving(replica, world.hosts))
+                && world.host_is(host, |host| !host.is_leaving) && !self.holds_up_its_successor(host)
+                && self.leadership.as_ref().is_some_and(|leadership| leadership.epoch == self.epoch);
+            let better = self.best_candidate(world).filter(|better| &better.host != host);
+            let yields = better.is_some_and(|better| {
+                self.heir.as_ref() == Some(&better.host) || (self.is_barred_from(host) && !self.is_barred_from(&better.host))
+            });
+            if !is_fit || yields || !self.terms.is_led {
+                self.revoke(world);
+            }
+        }
+        let Some(Leadership { host, tenure, ends_by, .. }) = self.leadership.clone() else { return };
+        match tenure {
+            Tenure::Revoked if world.has_reached(ends_by) => self.leadership.iter_mut().for_each(|it| it.tenure = Tenure::Over),
+            Tenure::Unknown if world.has_reached(ends_by) => self.find_last_leader(&host, world),
+            _ => {}
+        }
+    }
+
+    /// A leader that can't be told of its peers would keep the replica that is to replace it from ever starting.
+    fn holds_up_its_successor(&self, host: &str) -> bool {
+        let failure = self.replica(host).and_then(|replica| replica.seen.failure.as_ref());
+        self.is_condemned(host) && failure.is_some_and(|failure| matches!(failure.verb, Verb::Lead | Verb::Peers))
+    }
+
+    fn is_condemned(&self, host: &str) -> bool {
+        self.is_barred_from(host) && self.is_being_replaced(host)
+    }
+
+    /// After a restore, the replica with the highest epoch has the latest writes, and the others must catch up.
+    fn find_last_leader(&mut self, listed_first: &str, world: &mut World) {
+        let is_awaited = self.replica(listed_first).is_some_and(|replica| replica.is_whole)
+            && world.host_is(listed_first, |host| !host.is_online() && !host.is_down());
+        let known = self.replicas.iter().filter(|replica| replica.phase.is_held() && self.is_usable(replica, world.hosts));
+        let last = known.rev().max_by_key(|replica| (replica.seen.epoch, replica.is_whole));
+        let Some(last) = last.filter(|_| !is_awaited).map(|replica| replica.host.clone()) else {
+            return _ = self.leadership.take_if(|_| self.replicas.is_empty());
+        };
+        for index in 0..self.replicas.len() {
+            if self.replicas[index].host == last {
+                (self.replicas[index].phase, self.replicas[index].is_whole) = (Phase::Live, true);
+            } else {
+                self.exclude(index, world);
+            }
+        }
+        self.leadership = Some(Leadership { host: last, epoch: 0, tenure: Tenure::Over, ends_by: world.now });
+        world.news.upsets_plan = true;
+    }
+
+    /// The heir, or else the last leader, or else the first in the list that is staying.
+    fn best_candidate(&self, world: &World) -> Option<&Replica> {
+        let candidates = self.replicas.iter().filter(|it| self.is_serving(it, world.hosts) && world.is_sure(&it.host));
+        candidates.filter(|replica| !self.is_condemned(&replica.host)).min_by_key(|replica| {
+            let is_closed = world.host_is(&replica.host, |host| !host.state().is_open());
+            let is_last = self.leadership.as_ref().is_some_and(|last| last.host == replica.host);
+            let (is_barred, is_heir) = (self.is_barred_from(&replica.host), self.heir.as_ref() == Some(&replica.host));
+            (is_barred, !is_heir, !is_last, self.is_being_replaced(&replica.host), is_closed)
+        })
+    }
+
+    pub(super) fn elect(&mut self, world: &mut World) {
+        if !self.terms.is_led || self.tenure() != Tenure::Over {
+            return;
+        }
+        let Some(host) = self.best_candidate(world).map(|replica| replica.host.clone()) else { return };
+        let index = self.position(&host).unwrap_or_default();
+        // The plan chose the first replica to lead a new partition, so it is given a while to be ready.
+        if self.leadership.is_none() && index > 0 && !self.replicas[0].phase.is_leaving() {
+            let since = *self.waiting_since.get_or_insert(world.now);
+            if !world.has_reached(since + world.config.lease) {
+                return;
+            }
+        }
+        if index > 0 && self.heir.as_ref() != Some(&host) {
+            (world.news.upsets_plan, world.news.has_failed_over) = (true, true);
+        }
+        self.replicas[..=index].rotate_right(1);
+        self.epoch = self.epoch.max(world.ledger.epoch_floor()) + 1;
+        self.leadership = Some(Leadership { host, epoch: self.epoch, tenure: Tenure::Granted, ends_by: world.now });
+        self.waiting_since = None;
+        // The last leader has lost its exemption.
+        self.note_absences(world);
+    }
+}

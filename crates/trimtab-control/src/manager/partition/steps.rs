@@ -1,0 +1,178 @@
+//! A plan's steps, from their start to their end. A move is an add, a handover if the old replica leads, and a drop.
+
+use trimtab_core::{HostState, Op, Step};
+
+use super::{Arrival, Partition, Phase, Replica, World};
+use crate::manager::host::Host;
+use crate::manager::{HostName, Hosts};
+
+/// The copies under way: each one's target, and the host that it takes the place of.
+pub(in crate::manager) type Copies = Vec<(HostName, Option<HostName>)>;
+
+/// The reasons for a move that can wait: the goals, and making room for them.
+const OPTIONAL: [&str; 3] = ["balance", "pack", "cost"];
+
+impl Partition {
+    /// Whether a step is under way, its drop aside.
+    pub fn is_busy(&self) -> bool {
+        self.heir.is_some() || self.replicas.iter().any(|replica| replica.arrival.is_some() || replica.is_resizing)
+    }
+
+    /// Whether a replica that is leaving still takes room on a host that could be given more.
+    pub fn is_clearing(&self, hosts: &Hosts) -> bool {
+        let is_reachable = |replica: &Replica| hosts.get(&replica.host).is_some_and(Host::is_online);
+        self.replicas.iter().any(|replica| replica.phase.is_leaving() && is_reachable(replica))
+    }
+
+    pub fn is_being_replaced(&self, host: &str) -> bool {
+        self.replicas.iter().any(|replica| replica.replaces().is_some_and(|old| old == host))
+    }
+
+    pub fn copies(&self, hosts: &Hosts) -> Copies {
+        let is_up = |name: &&HostName| hosts.get(*name).is_some_and(|host| !host.is_down());
+        let is_copying = |replica: &&Replica| match replica.phase {
+            Phase::Adding => replica.arrival.is_some(),
+            Phase::Abandoned => hosts.get(&replica.host).is_some_and(Host::is_online),
+            _ => false,
+        };
+        let copying = self.replicas.iter().filter(is_copying);
+        copying.map(|replica| (replica.host.clone(), replica.replaces().filter(is_up).cloned())).collect()
+    }
+
+    /// Whether a step would copy data, and so needs a place in the throttle.
+    pub fn would_copy(&self, step: &Step) -> bool {
+        matches!(step.op, Op::Move { .. }) || (matches!(step.op, Op::Add(_)) && self.has_data)
+    }
+
+    /// Whether a step must wait for a replica that has only just moved.
+    pub fn is_resting(&self, step: &Step, world: &mut World) -> bool {
+        let Op::Move { from, .. } = &step.op else { return false };
+        let rested = self.replica(from).map(|replica| replica.seen.rests_until);
+        OPTIONAL.contains(&step.why.as_str()) && rested.is_some_and(|at| !world.has_reached(at))
+    }
+
+    pub fn start(&mut self, step: &Step, world: &mut World) {
+        let host = HostName::from(step.op.host().as_str());
+        let arrival = |replaces| Some(Box::new(Arrival { replaces, why: step.why.as_str().into() }));
+        match (&step.op, self.position(&host)) {
+            (Op::Add(_) | Op::Move { .. }, None) => {
+                let replaces = if let Op::Move { from, .. } = &step.op { Some(from.as_str().into()) } else { None };
+                let phase = if self.would_copy(step) { Phase::Adding } else { Phase::Founding };
+                let address = step.address.as_ref().map(ToString::to_string);
+                let replica = Replica::new(host, phase, self.terms.size.clone());
+                self.replicas.push(Replica { address, arrival: arrival(replaces), ..replica });
+            }
+            (Op::Activate(_), Some(index)) => {
+                let replica = self.replicas.remove(index);
+                let size = self.terms.size.clone();
+                self.replicas.push(Replica { phase: Phase::Syncing, size, arrival: arrival(None), ..replica });
+            }
+            (Op::Drop(_), Some(index)) => self.dismiss(index, world),
+            (Op::Lead(_), Some(_)) => self.heir = Some(host),
+            (Op::Resize(_), Some(index)) => {
+                let replica = &mut self.replicas[index];
+                replica.is_resizing = replica.size != self.terms.size;
+                replica.size = self.terms.size.clone();
+            }
+            _ => world.news.upsets_plan = true,
+        }
+    }
+
+    fn dismiss(&mut self, index: usize, world: &mut World) {
+        let replica = &mut self.replicas[index];
+        replica.phase = if replica.phase.is_arriving() { Phase::Abandoned } else { Phase::Dropping };
+        (replica.arrival, replica.is_resizing) = (None, false);
+        self.exclude(index, world);
+        self.replicas[index..].rotate_left(1);
+    }
+
+    /// Ends the copies that have nowhere to go, or are no longer wanted.
+    pub(super) fn give_up_hopeless_steps(&mut self, world: &mut World) {
+        while let Some(index) = (0..self.replicas.len()).rfind(|&index| self.is_hopeless(&self.replicas[index], world)) {
+            self.dismiss(index, world);
+            world.news.upsets_plan = true;
+        }
+        for index in 0..self.replicas.len() {
+            // A replica that is made and then lost to view can't see its step through, but may be kept.
+            let replica = &self.replicas[index];
+            let is_gone = world.host_is(&replica.host, Host::is_down) || self.is_barred_from(&replica.host);
+            if is_gone && (replica.arrival.is_some() || replica.is_resizing) {
+                (self.replicas[index].arrival, self.replicas[index].is_resizing) = (None, false);
+                world.news.upsets_plan = true;
+            }
+        }
+        if self.lacks_source(world.hosts) && self.replicas.iter().any(|replica| replica.phase.is_arriving()) {
+            // A copy that is running may yet succeed, and be the only one.
+            world.has_reached(world.now + world.config.doubt());
+        }
+        let can_lead = |heir: &HostName| {
+            self.replica(heir).is_some_and(|heir| self.is_serving(heir, world.hosts)) && !self.is_barred_from(heir)
+        };
+        if self.heir.as_ref().is_some_and(|heir| !can_lead(heir) || !self.terms.is_led) {
+            (self.heir, world.news.upsets_plan) = (None, true);
+        }
+    }
+
+    /// Whether all that could be copied from is lost, or on hosts that are down.
+    fn lacks_source(&self, hosts: &Hosts) -> bool {
+        let is_source = |replica: &Replica| {
+            replica.is_whole && hosts.get(&replica.host).is_some_and(|host| !host.is_down())
+        };
+        self.has_data && !self.terms.restarts && !self.replicas.iter().any(is_source)
+    }
+
+    fn is_hopeless(&self, replica: &Replica, world: &World) -> bool {
+        if !replica.phase.is_arriving() {
+            return false;
+        }
+        let state = |host: &str| world.hosts.get(host).map(|host| (host.record.intent.state(), host.state()));
+        let is_closed = state(&replica.host).is_none_or(|(intent, state)| intent.must_empty() || state == HostState::Down);
+        let staying = self.replicas.iter().filter(|other| other.phase.is_active() && !self.is_being_replaced(&other.host));
+        // The host that it was to relieve has been uncordoned, or has come back.
+        let is_needless = replica.arrival.as_ref().is_some_and(|arrival| arrival.why == "state")
+            && replica.replaces().and_then(|old| state(old)).is_some_and(|(_, state)| state.is_open());
+        is_closed
+            || is_needless
+            || self.is_barred_from(&replica.host)
+            || (self.lacks_source(world.hosts) && world.host_is(&replica.host, Host::is_settled))
+            || staying.count() > self.terms.wanted as usize
+    }
+
+    pub(super) fn finish_steps(&mut self, world: &mut World) {
+        if self.heir.is_some() && self.heir.as_ref() == self.confirmed_leader().map(|leader| &leader.host) {
+            self.heir = None;
+        }
+        let is_ready = |replica: &Replica| replica.arrival.is_some() && self.is_serving(replica, world.hosts);
+        let ready: Vec<_> = self.replicas.iter().filter(|replica| is_ready(replica)).map(|it| it.host.clone()).collect();
+        ready.iter().for_each(|host| self.finish_arrival(host, world));
+    }
+
+    fn finish_arrival(&mut self, host: &HostName, world: &mut World) {
+        let Some(index) = self.position(host) else { return };
+        let old = self.replicas[index].replaces().and_then(|old| self.position(old));
+        if self.terms.is_led && old.is_some() {
+            if self.leader().is_some() && self.leader() == self.replicas[index].replaces() {
+                self.heir = Some(host.clone());
+                return self.end_leadership_if_due(world);
+            }
+            if self.confirmed_leader().is_none() {
+                return;
+            }
+        }
+        let replica = &mut self.replicas[index];
+        if replica.arrival.take().is_some_and(|arrival| OPTIONAL.contains(&arrival.why.as_str())) {
+            replica.seen.rests_until = world.now.saturating_add(world.config.rest);
+        }
+        if let Some(old) = old {
+            // The copy takes the old one's place in the list, unless it leads already.
+            self.replicas.swap(old.min(index), index);
+            self.dismiss(old.max(index), world);
+        }
+    }
+}
+
+impl Replica {
+    pub fn replaces(&self) -> Option<&HostName> {
+        self.arrival.as_ref()?.replaces.as_ref()
+    }
+}

@@ -1,0 +1,180 @@
+//! When to plan, and what to ask of the planner.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rustc_hash::FxHashMap;
+use trimtab_core::{Change, Cluster, HostState, HostUtilization, Options, Plan, Planner, Quantity, Status};
+
+use super::composing::{View, make_plannable};
+use super::host::Presence;
+use super::partition::Phase;
+use super::schedule::Schedule;
+use super::survey::Survey;
+use super::{Event, Manager, Trouble, gates};
+
+/// A plan to be made. It takes long, so it runs on another thread.
+#[derive(Debug)]
+pub struct Job {
+    survey: Survey,
+    has_failed_over: bool,
+    is_stale: Arc<AtomicBool>,
+}
+
+/// What a [`Job`] has made.
+#[derive(Debug)]
+pub struct Planned {
+    schedule: Schedule,
+    verdict: Verdict,
+    is_stale: Arc<AtomicBool>,
+}
+
+/// What a plan says of where it ends.
+#[derive(Debug, Default)]
+pub(super) struct Verdict {
+    pub summary: String,
+    pub is_partial: bool,
+    pub troubles: Vec<Trouble>,
+    /// Whether it leaves balance for later, since hosts are away.
+    pub repairs_only: bool,
+    /// Whether it only moves leaders, so that another must follow it.
+    leads_only: bool,
+}
+
+impl Manager {
+    pub(super) fn job(&mut self) -> Option<Job> {
+        let (now, lease, execution) = (self.now.moment, self.config.lease, &mut self.execution);
+        if std::mem::take(&mut execution.upsets.is_unnoted) {
+            execution.upsets.span = Some((execution.upsets.span.map_or(now, |(first, _)| first), now));
+        }
+        let is_due = match execution.upsets.span {
+            // Changes come in bursts, as when a fleet's agents start.
+            Some((first, last)) => now >= last + lease / 20 || now >= first + lease / 2,
+            None if execution.schedule.steps() > 0 => execution.is_invited && now >= execution.planned_at + 3 * lease,
+            None => execution.is_invited && now >= execution.planned_at + lease / 10,
+        };
+        let is_due = is_due && execution.job.is_none();
+        // Unknown is not absent: a host that has yet to report to this manager may hold anything.
+        if !is_due || self.hosts.values().any(|host| host.is_online() && host.heard.is_none()) {
+            return None;
+        }
+        execution.set_aside();
+        (execution.upsets.span, execution.is_invited) = (None, false);
+        let (is_stale, has_failed_over) = (execution.job.insert(Arc::default()).clone(), execution.has_failed_over);
+        Some(Job { survey: self.survey(self.now), has_failed_over, is_stale })
+    }
+
+    /// A job has ended. If anything that it went by has changed since, its plan is thrown away.
+    pub fn planned(&mut self, Planned { schedule, verdict, is_stale }: Planned) {
+        let execution = &mut self.execution;
+        let is_own = execution.job.take_if(|job| Arc::ptr_eq(job, &is_stale)).is_some();
+        if !is_own || is_stale.load(Ordering::Relaxed) {
+            return;
+        }
+        let is_news = schedule.steps() > 0 || verdict.is_partial != execution.verdict.is_partial;
+        let event = is_news.then(|| Event::new("plan", verdict.summary.clone()));
+        execution.is_invited |= verdict.leads_only;
+        execution.has_failed_over &= verdict.repairs_only;
+        (execution.schedule, execution.verdict) = (schedule, Arc::new(verdict));
+        (execution.is_current, execution.planned_at) = (true, self.now.moment);
+        event.into_iter().for_each(|event| self.note(event));
+    }
+}
+
+impl Job {
+    /// Plans.
+    pub fn run(self) -> Planned {
+        let is_stale = self.is_stale.clone();
+        let options = Options::default().stop_when(move || is_stale.load(Ordering::Relaxed));
+        let (schedule, verdict) = self.schedule(options).unwrap_or_else(|cause| {
+            let (summary, troubles) = (format!("no plan: {cause}"), vec![Trouble::new("plan", cause)]);
+            (Schedule::default(), Verdict { summary, is_partial: true, troubles, ..Verdict::default() })
+        });
+        Planned { schedule, verdict, is_stale: self.is_stale }
+    }
+
+    fn schedule(&self, mut options: Options) -> Result<(Schedule, Verdict), String> {
+        let (mut planner, mut troubles) = self.survey.planner(&mut options)?;
+        let mut handovers = None;
+        // Leaders that have failed over go back before anything is copied to make up for them.
+        if self.has_failed_over && !options.repair_only {
+            let mut cluster = planner.cluster().clone();
+            cluster.policy.max_moves = Some(0);
+            let plan = Planner::new(cluster).map_err(|error| error.to_string())?.plan(&options);
+            handovers = plan.ok().filter(|plan| plan.summary.leads > 0);
+        }
+        let leads_only = handovers.is_some();
+        let plan = handovers.map_or_else(|| planner.plan(&options), Ok).map_err(|error| error.to_string())?;
+        troubles.extend(Trouble::of_plan(&plan));
+        let cluster = planner.cluster();
+        let usage = if plan.waves.is_empty() { Vec::new() } else { planner.utilization(&cluster.assignment) };
+        let is_partial = plan.status != Status::Ok || self.survey.partitions.iter().any(|(_, it)| it.is_lost());
+        let verdict = Verdict { summary: summary(&plan, is_partial), is_partial, troubles, repairs_only: options.repair_only, leads_only };
+        Ok((gates::schedule(&self.survey, cluster, &usage, &plan), verdict))
+    }
+}
+
+impl Survey {
+    /// A planner for the cluster as it will be once the steps under way are over, and the options that it calls for.
+    pub(super) fn planner(&self, options: &mut Options) -> Result<(Planner, Vec<Trouble>), String> {
+        let (mut planner, troubles) = make_plannable(self.compose(View::Ahead)).map_err(|error| error.to_string())?;
+        // A blip moves no data. With a host away the means are not the real ones, so balance waits.
+        options.repair_only = self.has_blip();
+        if options.repair_only {
+            let hosts = forgive_leaders(planner.cluster(), &planner.utilization(&planner.cluster().assignment));
+            if !hosts.is_empty() {
+                planner.apply_all(hosts).map_err(|error| error.to_string())?;
+            }
+        }
+        Ok((planner, troubles))
+    }
+
+    fn has_blip(&self) -> bool {
+        let is_away = |host: &super::Host| host.state() == HostState::Offline && host.record.presence != Presence::Expected;
+        let is_missed = |name: &str| self.hosts.get(name).is_some_and(|host| host.state() == HostState::Offline);
+        self.hosts.values().any(|host| is_away(host) && host.record.intent.state().is_open())
+            || self.partitions.iter().any(|(_, partition)| {
+                let has_source = || partition.replicas.iter().any(|other| partition.is_serving(other, &self.hosts));
+                partition.replicas.iter().filter(|replica| replica.phase.is_active()).any(|replica| {
+                    let is_returning = replica.phase == Phase::Syncing && replica.is_peer && replica.arrival.is_none();
+                    is_missed(&replica.host) || (is_returning && has_source())
+                })
+            })
+    }
+}
+
+/// Leaders fail over even where that strains capacity. This gives each such host just enough more that it is full and
+/// not overfull, so that nothing moves on their account.
+fn forgive_leaders(cluster: &Cluster, usage: &[HostUtilization]) -> Vec<Change> {
+    let mut extras = FxHashMap::<(&str, &str), f64>::default();
+    for workload in cluster.workloads.iter().filter(|workload| workload.leader) {
+        for leader in cluster.assignment.partitions(&workload.name).filter_map(|(_, replicas)| replicas.first()) {
+            let extra = workload.leader_resources.iter().map(|(resource, amount)| (resource.as_str(), amount.to_f64()));
+            for (resource, amount) in extra.chain([("leaders", 1.0)]) {
+                *extras.entry((&leader.host, resource)).or_default() += amount;
+            }
+        }
+    }
+    let overfull = usage.iter().filter(|host| host.resources.iter().any(|resource| resource.over_limit));
+    let forgive = |usage: &HostUtilization| {
+        let mut host = cluster.hosts.iter().find(|host| host.name == usage.host)?.clone();
+        for resource in usage.resources.iter().filter(|resource| resource.over_limit) {
+            let ratio = cluster.policy.max_utilization.get(&resource.resource).copied().unwrap_or(1.0);
+            let extra = extras.get(&(usage.host.as_str(), resource.resource.as_str())).copied().unwrap_or(0.0);
+            let enough = (resource.used.to_f64() / ratio).min(resource.capacity?.to_f64() + extra / ratio);
+            host.capacity.set(&resource.resource, Quantity::from_thousandths((enough * 1e3).ceil() as u128)?);
+        }
+        Some(Change::PutHost(Box::new(host)))
+    };
+    overfull.filter_map(forgive).collect()
+}
+
+fn summary(plan: &Plan, is_partial: bool) -> String {
+    let it = &plan.summary;
+    let counts = [(it.moves, "move"), (it.adds, "add"), (it.drops, "drop"), (it.leads, "handover")];
+    let counts = counts.into_iter().chain([(it.resizes, "resize"), (it.activates, "activation")]);
+    let counts = counts.filter(|&(count, _)| count > 0).map(|(count, step)| super::status::counted(count, step));
+    let steps = Some(counts.collect::<Vec<_>>().join(", ")).filter(|steps| !steps.is_empty());
+    let ending = if is_partial { "; some replicas stay unplaced, or some rules broken" } else { "" };
+    format!("planned {}{ending}", steps.as_deref().unwrap_or("no step"))
+}

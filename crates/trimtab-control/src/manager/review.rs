@@ -1,0 +1,229 @@
+//! Reads files against a survey, and says what applying them would change, or why they can't be applied.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use trimtab_core::{Assignment, Cluster, HostState, Invalid, Name, Options, Plan, Planner, ReplicaState};
+use trimtab_format::{Error, Source, read_cluster};
+
+use super::composing::{self, View, list_wanted_resources, make_plannable};
+use super::host::{Host, HostRecord, Intent, Presence};
+use super::partition::Partition;
+use super::spec::{Spec, Terms};
+use super::status::counted;
+use super::survey::Survey;
+use super::{HostName, Refusal};
+use crate::{Key, Moment};
+
+/// What files are given for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To amend what is stored, as a later cluster file amends an earlier.
+    Apply {
+        /// Whether data may be deleted.
+        allow_delete: bool,
+    },
+    /// To fill an empty store from a snapshot.
+    Restore,
+}
+
+/// Files that have been found valid, ready to be applied.
+#[derive(Clone, Debug)]
+pub struct Review {
+    pub(super) purpose: Purpose,
+    /// The spec that it amends.
+    pub(super) base: Arc<Spec>,
+    pub(super) spec: Arc<Spec>,
+    /// The hosts that are new, or that the files give another state.
+    pub(super) states: Vec<(HostName, HostState)>,
+    /// The replicas that are said to exist, of partitions that have none.
+    pub(super) adopted: Assignment,
+    changes: Vec<String>,
+    /// The survey as it would be.
+    after: Survey,
+}
+
+impl Review {
+    /// What it changes, a line for each entry.
+    pub fn changes(&self) -> &[String] {
+        &self.changes
+    }
+
+    /// The plan that would follow it.
+    pub fn preview(&self) -> Result<Plan, Refusal> {
+        let mut options = Options::default();
+        let (mut planner, _) = self.after.planner(&mut options).map_err(Refusal::Invalid)?;
+        planner.plan(&options).map_err(|error| Refusal::Invalid(error.to_string()))
+    }
+}
+
+fn invalid(error: Error) -> Refusal {
+    Refusal::Invalid(error.to_string())
+}
+
+impl Survey {
+    /// Merges files over what is stored, and validates the result. Nothing changes until it is given as a command.
+    pub fn review(&self, files: &[Source], purpose: Purpose) -> Result<Review, Refusal> {
+        let stored = &self.spec.cluster;
+        if purpose == Purpose::Restore && !(stored.workloads.is_empty() && stored.tenants.is_empty()) {
+            return Err(Refusal::Conflict("the store is not empty; restore into a manager with a new one".into()));
+        }
+        let (mut merged, states) = self.merge(files)?;
+        let listed = std::mem::take(&mut merged.assignment);
+        guard_size(&merged)?;
+let spec = Arc::new(Spec::new(merged));
+        let mut after = self.with_spec(&spec, &states);
+        let adopted = after.adopt(&listed, purpose)?;
+        self.validate(&after, &listed, files)?;
+        if purpose == (Purpose::Apply { allow_delete: false }) {
+            self.guard_data(&after)?;
+        }
+        let changes = changes(stored, &spec.cluster, &states, &adopted);
+        Ok(Review { purpose, base: self.spec.clone(), spec, states, adopted, changes, after })
+    }
+
+    /// The stored spec with the files laid over it, and the hosts' states that they set.
+    fn merge(&self, files: &[Source]) -> Result<(Cluster, Vec<(HostName, HostState)>), Refusal> {
+        let over = |hosts: Vec<trimtab_core::Host>| {
+            let mut base = self.spec.cluster.clone();
+            base.hosts = hosts;
+            let base = Source::new("what is stored", Spec::new(base).encode())?;
+            read_cluster(&[&[base], files].concat())
+        };
+        // First over the hosts as they are, so that an error doesn't also complain of what agents have supplied.
+        let mut known = composing::hosts(&self.spec, &self.hosts);
+        known.iter_mut().zip(self.hosts.values()).for_each(|(known, host)| known.state = host.record.intent.state());
+        let whole = over(known.clone()).map_err(invalid)?;
+        let is_set = |(index, host): &(usize, &trimtab_core::Host)| known.get(*index).is_none_or(|was| was.state != host.state);
+        let states = whole.hosts.iter().enumerate().filter(is_set).map(|(_, host)| (host.name.as_str().into(), host.state));
+        let states = states.collect();
+        let mut merged = over(self.spec.cluster.hosts.clone()).map_err(invalid)?;
+        merged.hosts.iter_mut().for_each(|host| host.state = HostState::Active);
+        Ok((merged, states))
+    }
+
+    fn with_spec(&self, spec: &Arc<Spec>, states: &[(HostName, HostState)]) -> Self {
+        let mut hosts: super::Hosts = self.hosts.iter().map(|(name, host)| (name.clone(), host.outline())).collect();
+        for (name, state) in states {
+            // A host that has yet to join is judged as it will be.
+            let record = HostRecord { presence: if state.is_away() { Presence::Expected } else { Presence::Online }, ..HostRecord::default() };
+            let host = hosts.entry(name.clone()).or_insert_with(|| Host::new(record, self.now, Moment::ZERO));
+            host.record.intent = Intent::of(*state).unwrap_or(host.record.intent);
+        }
+        let mut terms: FxHashMap<_, _> = FxHashMap::default();
+        let known: FxHashSet<_> = self.partitions.iter().map(|(key, _)| key).collect();
+        terms.extend(spec.terms().filter(|(key, _)| known.contains(key)));
+        let revise = |(key, partition): &(Key, Arc<Partition>)| {
+            let undeclared = || spec.workload(key.workload()).map(Terms::of_undeclared).unwrap_or_default();
+            let (terms, mut partition) = (terms.get(key).cloned().unwrap_or_else(undeclared), partition.clone());
+            if partition.terms != terms {
+                Arc::make_mut(&mut partition).terms = terms;
+            }
+            (key.clone(), partition)
+        };
+        let partitions = self.partitions.iter().map(revise).collect();
+        Self { spec: spec.clone(), hosts: Arc::new(hosts), partitions, ..self.clone() }
+    }
+
+    /// Takes in the listed replicas of partitions that have none. Of any other, the manager knows better.
+    fn adopt(&mut self, listed: &Assignment, purpose: Purpose) -> Result<Assignment, Refusal> {
+        let has_replicas = |(_, partition): &&(Key, Arc<Partition>)| !partition.replicas.is_empty();
+        let taken: FxHashSet<_> = self.partitions.iter().filter(has_replicas).map(|(key, _)| key.clone()).collect();
+        let (mut adopted, mut partitions) = (Assignment::default(), FxHashMap::default());
+        for (workload, name, replicas) in listed.iter().filter(|(.., replicas)| !replicas.is_empty()) {
+            let key = Key::new(workload, name);
+            if taken.contains(&key) {
+                continue;
+            }
+            let idle = replicas.iter().find(|replica| replica.state != ReplicaState::Active);
+            if let Some(idle) = idle.filter(|_| purpose != Purpose::Restore) {
+                let (host, state) = (&idle.host, idle.state.as_str());
+                return Err(Refusal::Invalid(format!("{key} is {state} on {host}, and only active replicas can be adopted")));
+            }
+            adopted.set(workload, name, replicas.iter().cloned());
+            let mut partition = Partition::default();
+            partition.terms = self.spec.terms_of(&key).unwrap_or_default();
+            partition.adopt(replicas, purpose);
+            partitions.insert(key, Arc::new(partition));
+        }
+        self.partitions.retain(|(key, _)| !partitions.contains_key(key));
+        self.partitions.extend(partitions);
+        Ok(adopted)
+    }
+
+    /// Refuses the mistakes that the files would bring. Those that hosts have brought already are not theirs to mend.
+    fn validate(&self, after: &Self, listed: &Assignment, files: &[Source]) -> Result<(), Refusal> {
+        let locate = |invalid: &Invalid| self::invalid(Error::locate(invalid, files));
+        let mistakes = |survey: &Self, listed: Option<&Assignment>| {
+            let mut cluster = survey.compose(View::Today);
+            if let Some(listed) = listed {
+                (cluster.assignment, cluster.allow_delete) = (listed.clone(), false);
+            }
+            // Workloads may be applied before any agent has said what hosts have.
+            if self.hosts.values().all(|host| host.record.session.is_none()) && survey.spec.cluster.hosts.is_empty() {
+                list_wanted_resources(&mut cluster);
+            }
+            Planner::new(cluster).err()
+        };
+        let listed = Some(listed).filter(|listed| listed.iter().next().is_some());
+        for mut invalid in listed.into_iter().map(Some).chain([None]).filter_map(|listed| mistakes(after, listed)) {
+            let known = mistakes(self, None).map_or_else(Vec::new, |known| known.mistakes);
+            invalid.mistakes.retain(|mistake| !known.contains(mistake));
+            if !invalid.mistakes.is_empty() {
+                return Err(locate(&invalid));
+            }
+        }
+        make_plannable(after.compose(View::Today)).map_err(|invalid| locate(&invalid))?;
+        let workloads = after.spec.cluster.workloads.iter();
+        let sizes = workloads.flat_map(|workload| workload.overrides.values().map(|own| &own.resources).chain([&workload.resources]));
+        match sizes.flat_map(|size| size.iter()).find(|(resource, _)| resource.contains([',', '='])) {
+            Some((resource, _)) => Err(Refusal::Invalid(format!("the resource `{resource}` has a `,` or a `=`, which no hook could read"))),
+            None => Ok(()),
+        }
+    }
+
+    fn guard_data(&self, after: &Self) -> Result<(), Refusal> {
+        let guarded: FxHashSet<_> = after.partitions.iter().filter(|(_, it)| it.terms.guards_data()).map(|(key, _)| key).collect();
+        let has_data = |partition: &Partition| partition.terms.guards_data() && (partition.has_data || !partition.replicas.is_empty());
+        let doomed = self.partitions.iter().filter(|(key, partition)| has_data(partition) && !guarded.contains(key));
+        let doomed: Vec<_> = doomed.map(|(key, _)| key).collect();
+        let Some(first) = doomed.iter().min() else { return Ok(()) };
+        let more = if doomed.len() > 1 { format!(" and {}", counted(doomed.len() - 1, "more partition")) } else { String::new() };
+        let is_stateless = after.spec.workload(first.workload()).is_some_and(|workload| workload.stateless);
+        let verb = if is_stateless { "let plans delete" } else { "delete" };
+        Err(Refusal::Invalid(format!("this would {verb} the data of {first}{more}; if that is meant, pass --allow-delete")))
+    }
+}
+
+/// Refuses more than one manager could hold, before any memory is spent on it.
+fn guard_size(cluster: &Cluster) -> Result<(), Refusal> {
+    const MOST_REPLICAS: u64 = 5_000_000;
+    let sizes = cluster.workloads.iter().map(|it| it.partitions.count().saturating_mul(it.replicas.max(1).into()));
+    match sizes.fold(0, u64::saturating_add) {
+        ..=MOST_REPLICAS => Ok(()),
+        count => Err(Refusal::Invalid(format!("this makes {count} replicas, and a manager takes {MOST_REPLICAS}"))),
+    }
+}
+
+fn changes(old: &Cluster, new: &Cluster, states: &[(HostName, HostState)], adopted: &Assignment) -> Vec<String> {
+    /// Merging keeps the order of entries, and adds new ones last.
+    fn of_list<T: PartialEq>(kind: &str, old: &[T], new: &[T], name: fn(&T) -> &Name) -> Vec<String> {
+        let changed = new.iter().enumerate().filter(|&(index, entry)| old.get(index) != Some(entry));
+        let verb = |index| if index < old.len() { "changed" } else { "added" };
+        changed.map(|(index, entry)| format!("{} {kind} {}", verb(index), name(entry))).collect()
+    }
+    let states = states.iter().filter(|(_, state)| !state.is_away());
+    let states = states.filter(|(name, state)| *state != HostState::Active || old.hosts.iter().any(|host| host.name == name.as_str()));
+    let adopted: usize = adopted.iter().map(|(.., replicas)| replicas.len()).sum();
+    [
+        Vec::from_iter((old.policy != new.policy).then(|| "changed the policy".to_owned())),
+        of_list("host", &old.hosts, &new.hosts, |host| &host.name),
+        states.map(|(name, state)| format!("made host {name} {}", state.as_str())).collect(),
+        of_list("tenant", &old.tenants, &new.tenants, |tenant| &tenant.name),
+        of_list("group", &old.groups, &new.groups, |group| &group.name),
+        of_list("workload", &old.workloads, &new.workloads, |workload| &workload.name),
+        Vec::from_iter((adopted > 0).then(|| format!("adopted {}", counted(adopted, "replica")))),
+    ]
+    .concat()
+}

@@ -1,0 +1,166 @@
+//! Runs the state machine of each partition that something has touched, and passes on what has changed: to the
+//! store, to agents and to clients.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use super::ledger::{Entry, encode};
+use super::partition::{News, Partition, World};
+use super::spec::Terms;
+use super::{Event, HostName, Manager};
+use crate::Key;
+use crate::routes::{Route, Routes};
+use crate::wire::Answer;
+
+/// How many partitions are revised between one round of heartbeats and the next.
+const MOST_AT_ONCE: usize = 4_000;
+
+/// What is due with the next effects.
+#[derive(Debug, Default)]
+pub(super) struct Pending {
+    /// The partitions that must be revised before anything is stored or sent.
+    pub urgent: BTreeSet<Key>,
+    pub partitions: BTreeSet<Key>,
+    /// The hosts that are owed an answer.
+    pub hosts: BTreeSet<HostName>,
+    pub refusals: Vec<(u64, Answer)>,
+    routes: BTreeMap<Key, Route>,
+    /// Changes can't say that a partition is gone, so then clients get every route.
+    needs_all_routes: bool,
+}
+
+pub(super) fn digest(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Manager {
+    /// Gives every partition the terms of a new spec.
+    pub(super) fn follow_spec(&mut self) {
+        let spec = self.spec.clone();
+        let mut undeclared: BTreeSet<_> = self.partitions.keys().cloned().collect();
+        self.pending.needs_all_routes |= self.partitions.values().all(|partition| !partition.terms.is_declared);
+        for (key, terms) in spec.terms() {
+            undeclared.remove(&key);
+            self.set_terms(key, terms);
+        }
+        for key in undeclared {
+            let terms = spec.workload(key.workload()).map(Terms::of_undeclared).unwrap_or_default();
+            self.pending.needs_all_routes = true;
+            self.pending.urgent.insert(key.clone());
+            self.set_terms(key, terms);
+        }
+        self.execution.invalidate();
+    }
+
+    fn set_terms(&mut self, key: Key, terms: Terms) {
+        let partition = self.partitions.entry(key.clone()).or_default();
+        if partition.terms != terms {
+            let partition = Arc::make_mut(partition);
+            partition.has_data &= terms.guards_data() || !partition.replicas.is_empty();
+            partition.terms = terms;
+            self.pending.urgent.insert(key);
+        }
+    }
+
+    /// Returns whether any are left.
+    pub(super) fn revise_pending(&mut self) -> bool {
+        while let Some(key) = self.pending.urgent.pop_first() {
+            self.pending.partitions.remove(&key);
+            self.revise(&key);
+        }
+        for _ in 0..MOST_AT_ONCE {
+            let Some(key) = self.pending.partitions.pop_first().or_else(|| self.execution.next_to_try()) else {
+                return false;
+            };
+            self.revise(&key);
+        }
+        true
+    }
+
+    fn revise(&mut self, key: &Key) {
+        self.change(key, Partition::revise);
+        while self.advance(key) {
+            self.change(key, Partition::revise);
+        }
+        self.publish(key);
+    }
+
+    /// Lets a partition act, and deals with what it has to tell.
+    pub(super) fn change<T: Default>(&mut self, key: &Key, act: impl FnOnce(&mut Partition, &mut World) -> T) -> T {
+        let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else { return T::default() };
+        let (now, config, hosts, ledger) = (self.now.moment, &self.config, &self.hosts, &mut self.ledger);
+        let mut world = World { key, now, config, hosts, ledger, grace_ends: self.grace_ends, news: News::default() };
+        let count = partition.replicas.len();
+        let result = act(partition, &mut world);
+        let news = world.news;
+        for name in &news.vacated {
+            let Some(host) = self.hosts.get_mut(name) else { continue };
+            host.partitions.remove(key);
+            if let Some(orders) = host.link.as_mut().and_then(|link| link.orders.as_mut()) {
+                orders.put(key.clone(), None);
+                self.pending.hosts.insert(name.clone());
+            }
+        }
+        if partition.replicas.len() + news.vacated.len() > count {
+            for replica in &partition.replicas {
+                self.hosts.get_mut(&replica.host).map(|host| host.partitions.insert(key.clone()));
+            }
+        }
+        self.timers.extend(news.wake_at.map(|at| (at, key.clone())));
+        self.execution.hear(&news);
+        for event in news.events {
+            self.note(Event { tenant: self.spec.tenant_of(key.workload()), ..event });
+        }
+        result
+    }
+
+    fn publish(&mut self, key: &Key) {
+        let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else { return };
+        if partition.is_finished() {
+            // Should it ever be declared again, its epochs go on from here.
+            self.ledger.raise_epoch_floor(partition.epoch);
+            self.ledger.delete(Entry::Partition(key));
+            self.partitions.remove(key);
+            return;
+        }
+        let record = encode(partition);
+        if is_news(&mut partition.published.record, &record) {
+            self.ledger.put_bytes(Entry::Partition(key), record);
+        }
+        let route = partition.route(key, &self.hosts);
+        if partition.terms.is_declared && is_news(&mut partition.published.route, &route) {
+            self.pending.routes.insert(key.clone(), route);
+        } else if !partition.terms.is_declared {
+            partition.published.route = 0;
+        }
+        for index in 0..partition.replicas.len() {
+            let order = partition.order_for(&partition.replicas[index], &self.hosts);
+            let replica = &mut partition.replicas[index];
+            if is_news(replica.seen.order.get_or_insert(0), &order)
+                && let Some(orders) = self.hosts.get_mut(&replica.host).and_then(|host| host.link.as_mut()?.orders.as_mut())
+            {
+                orders.put(key.clone(), Some(order));
+                self.pending.hosts.insert(replica.host.clone());
+            }
+        }
+    }
+
+    pub(super) fn take_routes(&mut self) -> Option<Routes> {
+        let (mut routes, full) = (std::mem::take(&mut self.pending.routes), std::mem::take(&mut self.pending.needs_all_routes));
+        if full {
+            let declared = self.partitions.iter().filter(|(_, partition)| partition.terms.is_declared);
+            routes = declared.map(|(key, partition)| (key.clone(), partition.route(key, &self.hosts))).collect();
+        }
+        (full || !routes.is_empty())
+            .then(|| Routes { revision: self.ledger.serial(), full, routes: routes.into_values().collect() })
+    }
+}
+
+/// Whether a value differs from the one that `last` is the hash of. It then becomes that value's.
+fn is_news(last: &mut u64, value: &impl Hash) -> bool {
+    let hash = digest(value);
+    std::mem::replace(last, hash) != hash
+}

@@ -1,0 +1,112 @@
+//! What operators have applied: a cluster file with no assignment.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use trimtab_core::{Cluster, Name, Resources, Workload};
+use trimtab_format::{Error, Source, Syntax, read_cluster, write_cluster};
+
+use crate::Key;
+
+#[derive(Debug, Default)]
+pub(super) struct Spec {
+    /// Its hosts hold only what files have said of them. Their states are kept with the hosts.
+    pub cluster: Cluster,
+    workloads: FxHashMap<String, usize>,
+}
+
+/// What the spec asks of one partition.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Terms {
+    /// Whether its workload still lists it.
+    pub is_declared: bool,
+    pub wanted: u32,
+    pub is_led: bool,
+    /// Whether a replica may be made with nothing to copy from.
+    pub restarts: bool,
+    pub is_stateless: bool,
+    pub size: Size,
+}
+
+/// Resources as orders have them, as in `cpu=0.5,disk=1024`.
+pub(super) type Size = Arc<str>;
+
+pub(super) fn size_of(resources: &Resources) -> Size {
+    resources.iter().map(|(resource, amount)| format!("{resource}={amount}")).join(",").into()
+}
+
+pub(super) fn resources_of(size: &str) -> Resources {
+    let terms = size.split(',').filter_map(|term| term.rsplit_once('='));
+    terms.filter_map(|(resource, amount)| Some((resource, amount.parse::<trimtab_core::Quantity>().ok()?))).collect()
+}
+
+impl Spec {
+    pub fn new(cluster: Cluster) -> Self {
+        let workloads = cluster.workloads.iter().zip(0..).map(|(workload, index)| (workload.name.to_string(), index));
+        Self { workloads: workloads.collect(), cluster }
+    }
+
+    pub fn read(stored: Vec<u8>) -> Result<Self, Error> {
+        read_cluster(&[Source::new("spec", stored)?]).map(Self::new)
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        write_cluster(&self.cluster, Syntax::Json, &mut bytes).expect("writing to memory can't fail");
+        bytes
+    }
+
+    pub fn position(&self, workload: &str) -> Option<usize> {
+        self.workloads.get(workload).copied()
+    }
+
+    pub fn workload(&self, name: &str) -> Option<&Workload> {
+        self.position(name).map(|index| &self.cluster.workloads[index])
+    }
+
+    pub fn tenant_of(&self, workload: &str) -> Option<String> {
+        self.workload(workload)?.tenant.as_ref().map(ToString::to_string)
+    }
+
+    /// Every partition that is declared.
+    pub fn terms(&self) -> impl Iterator<Item = (Key, Terms)> {
+        self.cluster.workloads.iter().flat_map(|workload| {
+            let usual = Terms::of_undeclared(workload);
+            let declared = move |name: Name| (Key::new(&workload.name, &name), usual.declared(workload, &name));
+            workload.partitions.names().map(declared)
+        })
+    }
+
+    /// The terms that a partition has if it is declared.
+    pub fn terms_of(&self, key: &Key) -> Option<Terms> {
+        self.workload(key.workload()).map(|workload| Terms::of_undeclared(workload).declared(workload, key.partition()))
+    }
+}
+
+impl Terms {
+    pub fn of_undeclared(workload: &Workload) -> Self {
+        Self {
+            is_declared: false,
+            wanted: 0,
+            is_led: workload.leader,
+            restarts: workload.stateless || workload.shared_storage,
+            is_stateless: workload.stateless,
+            size: size_of(&workload.resources),
+        }
+    }
+
+    fn declared(&self, workload: &Workload, partition: &str) -> Self {
+        let mut terms = Self { is_declared: true, wanted: workload.replicas, ..self.clone() };
+        if let Some(own) = workload.overrides.get(partition) {
+            terms.wanted = own.replicas.unwrap_or(terms.wanted);
+            terms.size = size_of(&workload.resources.iter().chain(own.resources.iter()).collect());
+        }
+        terms
+    }
+
+    /// Whether to lose its last copy is to lose something.
+    pub fn guards_data(&self) -> bool {
+        self.wanted > 0 && !self.is_stateless
+    }
+}

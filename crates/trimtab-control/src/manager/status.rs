@@ -1,0 +1,138 @@
+//! What operators are told of a cluster. These are also the shapes of the JSON that a manager serves.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Key;
+
+/// How far a manager has come. It costs a moment for each host.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Whether the plan covers every acknowledged change, and no step or verb remains.
+    pub converged: bool,
+    /// Whether steps are kept from starting.
+    pub paused: bool,
+    /// Whether the latest plan leaves a replica unplaced or a hard rule broken.
+    pub partial: bool,
+    /// Whether a plan is being made, or is due.
+    pub planning: bool,
+    /// Whether so many hosts are silent that only the `down` command declares any lost.
+    pub braked: bool,
+    /// How many hosts are in each state.
+    pub hosts_by_state: BTreeMap<String, usize>,
+    /// The hosts that have a verb to run, or have not been heard from.
+    pub busy_hosts: usize,
+    /// The partitions that are known.
+    pub partitions: usize,
+    /// The replicas that are known, whatever their state.
+    pub replicas: usize,
+    /// The partitions that are in the middle of a step.
+    pub steps_running: usize,
+    /// The steps that have not started.
+    pub steps_waiting: usize,
+    /// The copies under way.
+    pub copies: usize,
+}
+
+/// All that an operator may ask.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The figures.
+    #[serde(flatten)]
+    pub progress: Progress,
+    /// In order of name.
+    pub hosts: Vec<HostStatus>,
+    /// In order of name.
+    pub workloads: Vec<WorkloadStatus>,
+    /// Those that are running, then those that wait: at most 200 of each.
+    pub steps: Vec<StepStatus>,
+    /// At most 200.
+    pub troubles: Vec<Trouble>,
+}
+
+/// One host.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HostStatus {
+    /// Its name.
+    pub name: String,
+    /// Its state, as in a cluster file.
+    pub state: String,
+    /// The state that it has when it is not away.
+    pub intent: String,
+    /// Its zone, rack and so on.
+    pub labels: BTreeMap<String, String>,
+    /// Where its service is reached.
+    pub endpoint: Option<String>,
+    /// The replicas on it, those coming and going included.
+    pub replicas: usize,
+    /// How many of them lead.
+    pub leaders: usize,
+    /// What it has.
+    pub capacity: BTreeMap<String, f64>,
+    /// What those replicas use: as measured, or else as declared.
+    pub used: BTreeMap<String, f64>,
+}
+
+/// One workload.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WorkloadStatus {
+    /// Its name.
+    pub name: String,
+    /// Its owner.
+    pub tenant: Option<String>,
+    /// Its partitions.
+    pub partitions: usize,
+    /// The replicas that it wants.
+    pub wanted: usize,
+    /// Those that are live.
+    pub live: usize,
+    /// Whether its partitions have leaders.
+    pub led: bool,
+    /// The partitions with no live replica, or with no leader where they should have one.
+    pub unavailable: usize,
+}
+
+/// One step, or other work on a replica.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepStatus {
+    /// The partition.
+    #[serde(flatten)]
+    pub key: Key,
+    /// As in a plan file, or `sync` or `adopt`.
+    pub op: String,
+    /// The host that it acts on; for a move, the target.
+    pub host: String,
+    /// For a move, the host that is left.
+    pub from: Option<String>,
+    /// The rule or goal that it serves, if that is known.
+    pub why: Option<String>,
+    /// Whether it has started.
+    pub running: bool,
+    /// What it is doing, or waiting for.
+    pub detail: String,
+}
+
+/// Something that is wrong.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trouble {
+    /// `lost`, `unavailable`, `failure`, `unplaced`, `violation`, `label`, `orphan`, `brake` or `plan`.
+    pub kind: String,
+    /// The workload that it is about.
+    pub workload: Option<String>,
+    /// The host that it is about.
+    pub host: Option<String>,
+    /// For people.
+    pub message: String,
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+

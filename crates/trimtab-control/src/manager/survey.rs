@@ -1,0 +1,56 @@
+//! A manager's state at one moment, for work that must not hold up its heartbeats.
+
+use std::sync::Arc;
+
+use trimtab_core::Cluster;
+
+use super::composing::{View, make_plannable};
+use super::partition::Partition;
+use super::planning::Verdict;
+use super::spec::Spec;
+use super::{HostName, Hosts, Manager, Now, Progress, StepStatus};
+use crate::Key;
+
+/// What a manager knew at one moment.
+#[derive(Clone, Debug)]
+pub struct Survey {
+    pub(super) now: Now,
+    pub(super) spec: Arc<Spec>,
+    pub(super) hosts: Arc<Hosts>,
+    /// In no order.
+    pub(super) partitions: Vec<(Key, Arc<Partition>)>,
+    pub(super) orphans: Vec<(HostName, Key)>,
+    pub(super) verdict: Arc<Verdict>,
+    pub(super) progress: Progress,
+    pub(super) waiting: Vec<StepStatus>,
+}
+
+impl Manager {
+    /// Its state now. This takes a moment for each host, and far less for each partition.
+    pub fn survey(&self, now: Now) -> Survey {
+        let orphans = self.hosts.iter().flat_map(|(name, host)| host.orphans.keys().map(|key| (name.clone(), key.clone())));
+        let hosts = self.hosts.iter().filter(|(_, host)| !host.is_removed());
+        Survey {
+            now,
+            spec: self.spec.clone(),
+            hosts: Arc::new(hosts.map(|(name, host)| (name.clone(), host.outline())).collect()),
+            partitions: self.partitions.iter().map(|(key, partition)| (key.clone(), partition.clone())).collect(),
+            orphans: orphans.collect(),
+            verdict: self.execution.verdict.clone(),
+            progress: self.progress(),
+            waiting: self.waiting_steps(),
+        }
+    }
+}
+
+impl Survey {
+    /// The cluster file with today's assignment. A copy under way is `reserved`, one that is catching up is `lagging`,
+    /// and one that is being dropped is `inactive`.
+    pub fn cluster(&self) -> Cluster {
+        let cluster = self.compose(View::Today);
+        match make_plannable(cluster.clone()) {
+            Ok((planner, _)) if !self.hosts.is_empty() => planner.cluster().clone(),
+            _ => cluster,
+        }
+    }
+}
