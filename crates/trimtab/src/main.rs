@@ -3,6 +3,8 @@
 mod commands;
 mod destination;
 mod failure;
+#[cfg(unix)]
+mod hook;
 mod input;
 mod json;
 mod json_headroom;
@@ -40,6 +42,8 @@ enum Command {
     Report(report::Args),
     Import(import::Args),
     Export(export::Args),
+    #[cfg(unix)]
+    Agent(commands::agent::Args),
 }
 
 const AFTER_HELP: &str = "\
@@ -69,6 +73,8 @@ fn main() -> ExitCode {
         Command::Report(args) => args.run(start),
         Command::Import(args) => args.run(),
         Command::Export(args) => args.run(),
+        #[cfg(unix)]
+        Command::Agent(args) => args.run(),
     };
     match answer {
         Ok(Answer::Yes) => ExitCode::SUCCESS,

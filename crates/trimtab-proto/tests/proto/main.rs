@@ -1,3 +1,4 @@
 //! The protocol, as its two sides use it.
 
 mod generated;
+mod messages;

@@ -1,5 +1,7 @@
 //! Each command reads its arguments, asks the library, and prints the answer.
 
+#[cfg(unix)]
+pub mod agent;
 pub mod check;
 pub mod diff;
 pub mod explain;

@@ -24,6 +24,9 @@ fn hosts_of<'a>(plan: &'a Value, workloads: &[&str]) -> BTreeSet<&'a str> {
 fn every_example_gets_a_safe_plan_that_leaves_no_more_to_do() {
     for example in fs::read_dir(support::examples()).unwrap() {
         let name = example.unwrap().file_name().into_string().unwrap();
+        if !name.ends_with(".yaml") {
+            continue;
+        }
         let folder = Folder::with_example(&name);
         folder.run("plan cluster.yaml -o plan.json").says("Steps");
         folder.run("check cluster.yaml --plan plan.json").exits(0);

@@ -1,5 +1,7 @@
 //! The binary, run as a user would run it.
 
+#[cfg(unix)]
+mod agent;
 mod answers;
 mod browser;
 mod costs;
