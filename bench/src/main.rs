@@ -14,6 +14,7 @@ mod scaling;
 mod stopwatch;
 mod suite;
 mod table;
+mod zone_loss;
 
 use std::env;
 use std::ffi::OsString;
@@ -47,6 +48,8 @@ enum Command {
     Headroom(headroom::Headroom),
     /// Plan the instances of the ROADEF/EURO 2012 challenge, and print the contest's score.
     Roadef(roadef::Args),
+    /// Simulate a very large cluster that loses a zone, and time the manager's logic.
+    ZoneLoss(zone_loss::ZoneLoss),
     /// Write a generated cluster to a file.
     Generate {
         scenario: Scenario,
@@ -105,6 +108,7 @@ fn main() -> Result<()> {
         Command::Chart(chart) => chart.run(),
         Command::Explain(explain) => explain.run(),
         Command::Scaling(scaling) => scaling.run(),
+        Command::ZoneLoss(zone_loss) => zone_loss.run(),
         Command::Failover(failover) => failover.run(),
         Command::Packing(packing) => packing.run(),
         Command::Headroom(headroom) => headroom.run(),

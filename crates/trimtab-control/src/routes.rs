@@ -96,7 +96,8 @@ impl RouteTable {
             let routes = self.routes.values().map(|(_, route)| route.clone()).collect();
             return Routes { revision: self.revision, full: true, routes };
         };
-        let changed: BTreeSet<_> = self.by_revision.range((revision + 1, Key::default())..).map(|(_, key)| key).collect();
+        let changed: BTreeSet<_> =
+            self.by_revision.range((revision + 1, Key::default())..).map(|(_, key)| key).collect();
         let routes = changed.into_iter().filter_map(|key| self.get(key)).cloned().collect();
         Routes { revision: self.revision, full: false, routes }
     }

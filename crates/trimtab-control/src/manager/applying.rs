@@ -15,7 +15,8 @@ use crate::Key;
 impl Manager {
     pub(super) fn apply(&mut self, review: &Review) -> Result<Outcome, Refusal> {
         let is_known = |name: &str| {
-            review.states.iter().any(|(new, _)| new == name) || self.hosts.get(name).is_some_and(|host| !host.is_removed())
+            review.states.iter().any(|(new, _)| new == name)
+                || self.hosts.get(name).is_some_and(|host| !host.is_removed())
         };
         let mut adopted = review.adopted.iter().flat_map(|(.., replicas)| replicas);
         if !Arc::ptr_eq(&review.base, &self.spec) || !adopted.all(|replica| is_known(&replica.host)) {
@@ -49,7 +50,9 @@ impl Manager {
     }
 
     fn declare_host(&mut self, name: &HostName, state: HostState, is_restore: bool) {
-        let new = || Host::new(HostRecord { presence: Presence::Removed, ..HostRecord::default() }, self.now, self.grace_ends);
+        let new = || {
+            Host::new(HostRecord { presence: Presence::Removed, ..HostRecord::default() }, self.now, self.grace_ends)
+        };
         let host = self.hosts.entry(name.clone()).or_insert_with(new);
         if host.is_removed() {
             // A restored host is given a lease in which to show itself.
@@ -79,9 +82,14 @@ impl Manager {
                 return;
             }
             partition.adopt(replicas, purpose);
-            if let Some(first) = partition.replicas.first().filter(|_| purpose == Purpose::Restore && partition.terms.is_led) {
+            if let Some(first) =
+                partition.replicas.first().filter(|_| purpose == Purpose::Restore && partition.terms.is_led)
+            {
                 // Agents that have not found this manager yet may be leading, or know of a later epoch.
-                partition.await_word_of_leader(first.host.clone(), world.grace_ends.max(world.now + surely(world.config.lease)));
+                partition.await_word_of_leader(
+                    first.host.clone(),
+                    world.grace_ends.max(world.now + surely(world.config.lease)),
+                );
             }
         });
         // An agent that has reported already, and did not name it, doesn't have it.

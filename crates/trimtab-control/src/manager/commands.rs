@@ -110,7 +110,8 @@ impl Manager {
             Command::Pause => ("pause", self.set_paused(true)),
             Command::Resume => ("resume", self.set_paused(false)),
         };
-        let details = if outcome.changes.is_empty() { String::new() } else { format!(": {}", listed(&outcome.changes)) };
+        let details =
+            if outcome.changes.is_empty() { String::new() } else { format!(": {}", listed(&outcome.changes)) };
         self.note(Event { actor: Some(actor.clone()), ..Event::new(kind, format!("{}{details}", outcome.message)) });
         if let Some(id) = id {
             let changes = outcome.changes.iter().take(MOST_NAMED).cloned().collect();
@@ -139,10 +140,13 @@ impl Manager {
     }
 
     fn declare_down(&mut self, selector: &str) -> Result<Outcome, Refusal> {
-        let (running, silent): (Vec<_>, Vec<_>) = self.select(selector)?.into_iter().partition(|name| self.hosts[name].is_online());
+        let (running, silent): (Vec<_>, Vec<_>) =
+            self.select(selector)?.into_iter().partition(|name| self.hosts[name].is_online());
         if silent.is_empty() {
             let hosts = listed(&running);
-            return Err(Refusal::Conflict(format!("the lease of {hosts} has not run out; only a silent host can be declared lost, and `drain` empties one that runs")));
+            return Err(Refusal::Conflict(format!(
+                "the lease of {hosts} has not run out; only a silent host can be declared lost, and `drain` empties one that runs"
+            )));
         }
         for name in &silent {
             if !self.hosts[name].is_down() {
@@ -185,15 +189,21 @@ impl Manager {
             let partition = &self.partitions[*key];
             let is_here = |replica: &Replica| replica.host == *name && (replica.is_whole || replica.phase.is_held());
             let remains = |replica: &Replica| replica.is_whole && !all.contains(&replica.host);
-            partition.terms.guards_data() && partition.replicas.iter().any(is_here) && !partition.replicas.iter().any(remains)
+            partition.terms.guards_data()
+                && partition.replicas.iter().any(is_here)
+                && !partition.replicas.iter().any(remains)
         };
         if let Some(key) = host.partitions.iter().find(is_last_copy).filter(|_| !allow_delete) {
-            return Some(format!("{name} has the last copy of {key}; drain it first, or pass --allow-delete to lose the data"));
+            return Some(format!(
+                "{name} has the last copy of {key}; drain it first, or pass --allow-delete to lose the data"
+            ));
         }
         if host.is_online() && !host.partitions.is_empty() {
             return Some(format!("{name} is running {}; drain it first", counted(host.partitions.len(), "replica")));
         }
-        let names_it = |selector: &trimtab_core::Selector| selector.get("host").is_some_and(|hosts| hosts.iter().any(|it| it == name.as_str()));
+        let names_it = |selector: &trimtab_core::Selector| {
+            selector.get("host").is_some_and(|hosts| hosts.iter().any(|it| it == name.as_str()))
+        };
         let mut workloads = self.spec.cluster.workloads.iter();
         let workload = workloads.find(|it| [&it.require, &it.avoid, &it.prefer].into_iter().any(names_it))?;
         Some(format!("the workload {} names {name}; apply it without that first", workload.name))

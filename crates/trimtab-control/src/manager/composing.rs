@@ -21,11 +21,15 @@ pub(super) enum View {
 pub(super) fn hosts(spec: &Spec, hosts: &Hosts) -> Vec<trimtab_core::Host> {
     let declared: FxHashMap<_, _> = spec.cluster.hosts.iter().map(|host| (host.name.as_str(), host)).collect();
     let describe = |(name, known): (&super::HostName, &super::Host)| {
-        let mut host = declared.get(name.as_str()).map_or_else(|| trimtab_core::Host::new(name.as_str()), |&it| it.clone());
+        let mut host =
+            declared.get(name.as_str()).map_or_else(|| trimtab_core::Host::new(name.as_str()), |&it| it.clone());
         let registration = &known.record.registration;
         let capacity = registration.capacity.iter();
-        host.capacity.extend(capacity.filter_map(|(resource, amount)| Some((resource.as_str(), amount.parse::<Quantity>().ok()?))));
-        host.labels.extend(registration.labels.iter().map(|(label, value)| (label.as_str().into(), value.as_str().into())));
+        host.capacity.extend(
+            capacity.filter_map(|(resource, amount)| Some((resource.as_str(), amount.parse::<Quantity>().ok()?))),
+        );
+        host.labels
+            .extend(registration.labels.iter().map(|(label, value)| (label.as_str().into(), value.as_str().into())));
         host.with_state(known.state())
     };
     hosts.iter().filter(|(_, host)| !host.is_removed()).map(describe).collect()
@@ -37,7 +41,8 @@ impl Survey {
         cluster.hosts = hosts(&self.spec, &self.hosts);
         // What may be deleted was settled when it was applied.
         cluster.allow_delete = true;
-        let listed: BTreeSet<Name> = cluster.hosts.iter().flat_map(|host| host.capacity.iter()).map(|it| it.0.clone()).collect();
+        let listed: BTreeSet<Name> =
+            cluster.hosts.iter().flat_map(|host| host.capacity.iter()).map(|it| it.0.clone()).collect();
         for (key, partition) in &self.partitions {
             let Some(position) = self.spec.position(key.workload()) else { continue };
             let (is_ahead, mut measured) = (view == View::Ahead, Resources::default());
@@ -54,7 +59,8 @@ impl Survey {
                 }
             }
             let replicas = if is_ahead { ahead(partition) } else { partition.replicas.iter().collect() };
-            let replicas = replicas.into_iter().filter_map(|replica| self.describe(partition, replica, view, &measured));
+            let replicas =
+                replicas.into_iter().filter_map(|replica| self.describe(partition, replica, view, &measured));
             let replicas: Vec<_> = replicas.collect();
             if !replicas.is_empty() {
                 cluster.assignment.set(key.workload(), key.partition(), replicas);
@@ -63,7 +69,13 @@ impl Survey {
         cluster
     }
 
-    fn describe(&self, partition: &Partition, replica: &Replica, view: View, measured: &Resources) -> Option<trimtab_core::Replica> {
+    fn describe(
+        &self,
+        partition: &Partition,
+        replica: &Replica,
+        view: View,
+        measured: &Resources,
+    ) -> Option<trimtab_core::Replica> {
         let host = self.hosts.get(&replica.host)?;
         let mut described = trimtab_core::Replica::on(replica.host.as_str());
         described.state = match replica.phase {
@@ -74,7 +86,8 @@ impl Survey {
             Phase::Adopting | Phase::Syncing | Phase::Live => ReplicaState::Active,
         };
         let is_behind = replica.phase == Phase::Syncing && (view == View::Today || replica.arrival.is_none());
-        described.lagging = described.state == ReplicaState::Active && (is_behind || replica.seen.failed_since.is_some());
+        described.lagging =
+            described.state == ReplicaState::Active && (is_behind || replica.seen.failed_since.is_some());
         described.address = replica.address.as_deref().map(Name::from);
         if replica.size != partition.terms.size {
             described.resources = Some(resources_of(&replica.size).iter().chain(measured.iter()).collect());
@@ -113,12 +126,21 @@ fn measured_use(partition: &Partition, listed: &BTreeSet<Name>) -> Resources {
 /// Lists at 0 each resource that is asked for and that no host has, so that it is a lack and not a mistake.
 pub(super) fn list_wanted_resources(cluster: &mut Cluster) {
     let (policy, workloads) = (&cluster.policy, cluster.workloads.iter());
-    let sizes = workloads.flat_map(|it| [&it.resources, &it.leader_resources].into_iter().chain(it.overrides.values().map(|own| &own.resources)));
+    let sizes = workloads.flat_map(|it| {
+        [&it.resources, &it.leader_resources].into_iter().chain(it.overrides.values().map(|own| &own.resources))
+    });
     let sizes = sizes.chain(cluster.tenants.iter().map(|tenant| &tenant.quota));
-    let sizes = sizes.chain(cluster.assignment.iter().flat_map(|(.., replicas)| replicas).filter_map(|it| it.resources.as_ref()));
-    let priced = policy.prices.stranded.iter().flat_map(|term| [&term.free, &term.needs]).chain(policy.prices.over_target.keys());
+    let sizes = sizes
+        .chain(cluster.assignment.iter().flat_map(|(.., replicas)| replicas).filter_map(|it| it.resources.as_ref()));
+    let priced = policy
+        .prices
+        .stranded
+        .iter()
+        .flat_map(|term| [&term.free, &term.needs])
+        .chain(policy.prices.over_target.keys());
     let named = policy.balance.iter().flatten().chain(policy.max_utilization.keys()).chain(&policy.transient);
-    let mut wanted: BTreeSet<_> = sizes.flat_map(Resources::iter).map(|(resource, _)| resource).chain(named).chain(priced).collect();
+    let mut wanted: BTreeSet<_> =
+        sizes.flat_map(Resources::iter).map(|(resource, _)| resource).chain(named).chain(priced).collect();
     wanted.insert(&policy.move_cost);
     cluster.hosts.iter().flat_map(|host| host.capacity.iter()).for_each(|(resource, _)| _ = wanted.remove(resource));
     let lacking = wanted.into_iter().filter(|resource| !matches!(resource.as_str(), "replicas" | "leaders"));

@@ -30,8 +30,8 @@ pub(super) struct Execution {
     /// The partitions that are in the middle of a step.
     pub busy: usize,
     /// Those that have a live replica, and are yet to have a leader.
-pub electing: usize,
-pub throttle: Throttle,
+    pub electing: usize,
+    pub throttle: Throttle,
 }
 
 /// When the plan was first and last upset, as far as has been noted.
@@ -117,9 +117,9 @@ impl Manager {
         execution.busy += usize::from(is_busy);
         execution.busy -= usize::from(std::mem::replace(&mut partition.published.is_busy, is_busy));
         let is_electing = partition.is_electing(&self.hosts);
-execution.electing += usize::from(is_electing);
-execution.electing -= usize::from(std::mem::replace(&mut partition.published.is_electing, is_electing));
-if copies != partition.published.copies {
+        execution.electing += usize::from(is_electing);
+        execution.electing -= usize::from(std::mem::replace(&mut partition.published.is_electing, is_electing));
+        if copies != partition.published.copies {
             execution.throttle.recount(&partition.published.copies, &copies);
             partition.published.copies = copies;
         }
@@ -167,10 +167,12 @@ if copies != partition.published.copies {
         if !copies.is_empty() && limits.per_wave.is_some_and(exceeds) {
             return Some(None);
         }
-        let sources = copies.iter().filter_map(|step| if let Op::Move { from, .. } = &step.op { Some(from) } else { None });
+        let sources =
+            copies.iter().filter_map(|step| if let Op::Move { from, .. } = &step.op { Some(from) } else { None });
         let sources = sources.filter(|from| self.hosts.get(from.as_str()).is_some_and(|host| !host.is_down()));
         let mut hosts = sources.chain(copies.iter().map(|step| step.op.host()));
-        let full = hosts.find(|host| throttle.by_host.get(host.as_str()).is_some_and(|&count| count >= limits.per_host));
+        let full =
+            hosts.find(|host| throttle.by_host.get(host.as_str()).is_some_and(|&count| count >= limits.per_host));
         full.map(|host| Some(host.as_str().into()))
     }
 }

@@ -43,7 +43,9 @@ pub(super) fn schedule(survey: &Survey, cluster: &Cluster, usage: &[HostUtilizat
     survey.partitions.iter().for_each(|(key, partition)| builder.add_under_way(key, partition));
     for (steps, wave) in plan.waves.iter().zip(1..) {
         steps.iter().for_each(|step| builder.book(step));
-        for steps in steps.chunk_by(|left, right| (&left.workload, &left.partition) == (&right.workload, &right.partition)) {
+        for steps in
+            steps.chunk_by(|left, right| (&left.workload, &left.partition) == (&right.workload, &right.partition))
+        {
             builder.add(wave, steps);
         }
     }
@@ -140,7 +142,10 @@ impl<'a> Builder<'a> {
         let needs_all = is_tight || step.address.is_some() || self.is_private(workload);
         let claims = self.places(workload, host).into_iter().chain([Claim::Private(host)]);
         // A gate that is not known yet has no earlier step to wait for.
-        claims.chain(needs_all.then_some(Claim::Host(host))).filter_map(|claim| self.gates.get(&claim).copied()).collect()
+        claims
+            .chain(needs_all.then_some(Claim::Host(host)))
+            .filter_map(|claim| self.gates.get(&claim).copied())
+            .collect()
     }
 
     fn freed_by(&mut self, workload: &'a Workload, host: &'a str) -> Vec<GateId> {
@@ -160,8 +165,11 @@ impl<'a> Builder<'a> {
         let spreads = workload.spread.as_ref().unwrap_or(&self.cluster.policy.spread).iter();
         let spreads = spreads.filter(|spread| spread.of == Scope::Workload && spread.max.is_some() && !spread.soft);
         let spreads = spreads.filter_map(|spread| Some(Claim::Spread(&workload.name, &spread.by, domain(&spread.by)?)));
-        let groups = workload.groups.iter().filter_map(|name| self.cluster.groups.iter().find(|group| group.name == *name));
+        let groups =
+            workload.groups.iter().filter_map(|name| self.cluster.groups.iter().find(|group| group.name == *name));
         let groups = groups.filter(|group| !group.soft && !group.together);
-        spreads.chain(groups.filter_map(|group| Some(Claim::Group(&group.name, &group.by, domain(&group.by)?)))).collect_vec()
+        spreads
+            .chain(groups.filter_map(|group| Some(Claim::Group(&group.name, &group.by, domain(&group.by)?))))
+            .collect_vec()
     }
 }

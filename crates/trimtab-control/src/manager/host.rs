@@ -101,7 +101,16 @@ pub(super) struct Link {
 impl Host {
     pub fn new(record: HostRecord, now: Now, leased_until: Moment) -> Self {
         let (partitions, orphans) = Default::default();
-        Self { record, link: None, heard: None, leased_until, since: now.moment, is_leaving: false, partitions, orphans }
+        Self {
+            record,
+            link: None,
+            heard: None,
+            leased_until,
+            since: now.moment,
+            is_leaving: false,
+            partitions,
+            orphans,
+        }
     }
 
     /// A copy that is enough to plan with.

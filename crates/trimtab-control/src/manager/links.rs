@@ -30,7 +30,8 @@ impl Manager {
             let answer = Answer { nonce: session.nonce, refusal: Some(refusal), ..Answer::default() };
             return self.pending.refusals.push((connection, answer));
         }
-        let new = || Host::new(HostRecord { presence: Presence::Removed, ..HostRecord::default() }, now, self.grace_ends);
+        let new =
+            || Host::new(HostRecord { presence: Presence::Removed, ..HostRecord::default() }, now, self.grace_ends);
         let host = self.hosts.entry(name.clone()).or_insert_with(new);
         let is_current = |link: &&mut Link| link.session == session && link.number >= heartbeat.link;
         match host.link.as_mut().filter(is_current) {
@@ -56,7 +57,9 @@ impl Manager {
         let host = self.hosts.get(name)?;
         let holder = host.record.session.filter(|&holder| holder != session);
         match holder {
-            None if host.is_removed() && host.record.session.is_some() => Some(format!("the host {name} has been removed")),
+            None if host.is_removed() && host.record.session.is_some() => {
+                Some(format!("the host {name} has been removed"))
+            }
             Some(holder) if host.is_online() && holder.identity != session.identity => Some(format!(
                 "the host {name} is run by another agent, whose lease has not run out; stop it, or use its --state"
             )),

@@ -46,7 +46,8 @@ impl Manager {
 
     /// Whether so many hosts are silent that only an operator may declare one lost.
     pub(super) fn is_braked(&self) -> bool {
-        let hosts = self.hosts.values().filter(|host| !matches!(host.record.presence, Presence::Expected | Presence::Removed));
+        let hosts =
+            self.hosts.values().filter(|host| !matches!(host.record.presence, Presence::Expected | Presence::Removed));
         let is_silent = |host: &&Host| {
             !host.is_online() || host.heard.is_none_or(|heard| self.now.moment > heard + self.config.doubt())
         };

@@ -168,7 +168,11 @@ impl Manager {
             ledger,
             history: History::new(contents.events),
             spec: Arc::new(contents.spec),
-            hosts: contents.hosts.into_iter().map(|(name, record)| (name, Host::new(record, now, grace_ends))).collect(),
+            hosts: contents
+                .hosts
+                .into_iter()
+                .map(|(name, record)| (name, Host::new(record, now, grace_ends)))
+                .collect(),
             partitions: FxHashMap::default(),
             execution: Execution::default(),
             pending: Pending::default(),

@@ -109,7 +109,13 @@ impl Job {
         let cluster = planner.cluster();
         let usage = if plan.waves.is_empty() { Vec::new() } else { planner.utilization(&cluster.assignment) };
         let is_partial = plan.status != Status::Ok || self.survey.partitions.iter().any(|(_, it)| it.is_lost());
-        let verdict = Verdict { summary: summary(&plan, is_partial), is_partial, troubles, repairs_only: options.repair_only, leads_only };
+        let verdict = Verdict {
+            summary: summary(&plan, is_partial),
+            is_partial,
+            troubles,
+            repairs_only: options.repair_only,
+            leads_only,
+        };
         Ok((gates::schedule(&self.survey, cluster, &usage, &plan), verdict))
     }
 }
@@ -130,7 +136,8 @@ impl Survey {
     }
 
     fn has_blip(&self) -> bool {
-        let is_away = |host: &super::Host| host.state() == HostState::Offline && host.record.presence != Presence::Expected;
+        let is_away =
+            |host: &super::Host| host.state() == HostState::Offline && host.record.presence != Presence::Expected;
         let is_missed = |name: &str| self.hosts.get(name).is_some_and(|host| host.state() == HostState::Offline);
         self.hosts.values().any(|host| is_away(host) && host.record.intent.state().is_open())
             || self.partitions.iter().any(|(_, partition)| {

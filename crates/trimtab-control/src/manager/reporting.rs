@@ -10,15 +10,14 @@ use super::host::Presence;
 use super::partition::{Partition, Phase, Replica, Tenure};
 use super::schedule::Wait;
 use super::spec::resources_of;
-use super::survey::Survey;
 use super::status::counted;
+use super::survey::Survey;
 use super::{HostStatus, Manager, Progress, Status, StepStatus, Trouble, WorkloadStatus};
 use crate::Key;
 use crate::wire::Failure;
 
 /// A status lists no more steps of a kind than this, and no more troubles.
 const MOST_LISTED: usize = 200;
-
 
 impl Trouble {
     pub(super) fn new(kind: &str, message: impl Into<String>) -> Self {
@@ -68,7 +67,8 @@ impl Manager {
         }
         progress.hosts_by_state = by_state.into_iter().map(|(state, count)| (state.into(), count)).collect();
         let work = progress.steps_running + progress.steps_waiting + progress.busy_hosts + execution.electing;
-        progress.converged = work == 0 && !progress.planning && self.pending.urgent.is_empty() && self.pending.partitions.is_empty();
+        progress.converged =
+            work == 0 && !progress.planning && self.pending.urgent.is_empty() && self.pending.partitions.is_empty();
         progress
     }
 
@@ -124,10 +124,13 @@ impl Survey {
             Phase::Adding => ("add", "copying"),
             Phase::Syncing if host.is_online() => ("sync", "catching up"),
             _ if replica.is_resizing => ("resize", "resizing"),
-            _ if partition.heir.as_ref() == Some(&replica.host) && replica.arrival.is_none() => ("lead", "handing over"),
+            _ if partition.heir.as_ref() == Some(&replica.host) && replica.arrival.is_none() => {
+                ("lead", "handing over")
+            }
             _ => return None,
         };
-        let is_held_up = matches!(replica.phase, Phase::Adding | Phase::Syncing) && !partition.may_catch_up(replica, &self.hosts);
+        let is_held_up =
+            matches!(replica.phase, Phase::Adding | Phase::Syncing) && !partition.may_catch_up(replica, &self.hosts);
         let detail = match &replica.seen.failure {
             _ if !host.is_online() => format!("waits for {}", replica.host),
             Some(failure) => format!("`{}` has failed {}", failure.verb, counted(failure.count as usize, "time")),
@@ -154,9 +157,17 @@ impl Survey {
                     name: name.to_string(),
                     state: described.state.as_str().into(),
                     intent: host.record.intent.state().as_str().into(),
-                    labels: described.labels.iter().map(|(label, value)| (label.to_string(), value.to_string())).collect(),
+                    labels: described
+                        .labels
+                        .iter()
+                        .map(|(label, value)| (label.to_string(), value.to_string()))
+                        .collect(),
                     endpoint: host.endpoint().cloned(),
-                    capacity: described.capacity.iter().map(|(name, amount)| (name.to_string(), amount.to_f64())).collect(),
+                    capacity: described
+                        .capacity
+                        .iter()
+                        .map(|(name, amount)| (name.to_string(), amount.to_f64()))
+                        .collect(),
                     used: described.capacity.iter().map(|(name, _)| (name.to_string(), 0.0)).collect(),
                     ..HostStatus::default()
                 };
@@ -192,10 +203,13 @@ impl Survey {
         };
         let mut statuses: Vec<_> = self.spec.cluster.workloads.iter().map(status).collect();
         for (key, partition) in self.partitions.iter().filter(|(_, partition)| partition.terms.is_declared) {
-            let Some(status) = self.spec.position(key.workload()).map(|position| &mut statuses[position]) else { continue };
+            let Some(status) = self.spec.position(key.workload()).map(|position| &mut statuses[position]) else {
+                continue;
+            };
             status.partitions += 1;
             status.wanted += partition.terms.wanted as usize;
-            status.live += partition.replicas.iter().filter(|replica| partition.is_serving(replica, &self.hosts)).count();
+            status.live +=
+                partition.replicas.iter().filter(|replica| partition.is_serving(replica, &self.hosts)).count();
             status.unavailable += usize::from(self.is_unavailable(partition));
         }
         statuses.sort_by(|left, right| left.name.cmp(&right.name));
@@ -209,11 +223,15 @@ impl Survey {
 
     fn troubles(&self) -> Vec<Trouble> {
         let silent = self.hosts.values().filter(|host| host.record.presence == Presence::Offline).count();
-        let brake = format!("{} silent, which is too many to be declared lost without the `down` command", counted(silent, "host"));
+        let brake = format!(
+            "{} silent, which is too many to be declared lost without the `down` command",
+            counted(silent, "host")
+        );
         let brake = (self.progress.braked && silent > 0).then(|| Trouble::new("brake", brake));
         let own = self.partitions.iter().flat_map(|(key, partition)| self.troubles_of(key, partition));
         let orphans = self.orphans.iter().map(|(host, key)| {
-            Trouble::about("orphan", key, format_args!("is on {host}, and is left alone since nobody has declared it")).on(host)
+            Trouble::about("orphan", key, format_args!("is on {host}, and is left alone since nobody has declared it"))
+                .on(host)
         });
         let all = brake.into_iter().chain(own.k_smallest(MOST_LISTED)).chain(self.verdict.troubles.iter().cloned());
         all.chain(orphans).take(MOST_LISTED).collect()
@@ -229,13 +247,30 @@ impl Survey {
             };
             troubles.push(Trouble::about("failure", key, message).on(host));
         }
+        for (host, until) in partition.bars.iter().filter_map(|bar| Some((&bar.host, bar.until?))) {
+            let left = until.saturating_sub(self.now.moment).as_secs() + 1;
+            let message = format_args!("has kept failing on {host}, and keeps off it for {left} s more");
+            troubles.push(Trouble::about("barred", key, message).on(host));
+        }
         let has_live = partition.replicas.iter().any(|replica| partition.is_serving(replica, &self.hosts));
         if partition.is_lost() {
             let remedy = "adopt a copy with an `assignment`, or delete it and declare it again";
-            troubles.push(Trouble::about("lost", key, format_args!("has lost every copy, and is not made anew empty; {remedy}")));
-        } else if partition.has_data && partition.terms.wanted > 0 && (!has_live || partition.tenure() == Tenure::Unknown) {
-            let whole = partition.replicas.iter().filter(|replica| replica.is_whole).map(|replica| &replica.host).join(" or ");
-            let waits = if whole.is_empty() { "for a replica to catch up".into() } else { format!("for {whole}, which has its latest writes") };
+            troubles.push(Trouble::about(
+                "lost",
+                key,
+                format_args!("has lost every copy, and is not made anew empty; {remedy}"),
+            ));
+        } else if partition.has_data
+            && partition.terms.wanted > 0
+            && (!has_live || partition.tenure() == Tenure::Unknown)
+        {
+            let whole =
+                partition.replicas.iter().filter(|replica| replica.is_whole).map(|replica| &replica.host).join(" or ");
+            let waits = if whole.is_empty() {
+                "for a replica to catch up".into()
+            } else {
+                format!("for {whole}, which has its latest writes")
+            };
             troubles.push(Trouble::about("unavailable", key, format_args!("waits {waits}")));
         }
         troubles

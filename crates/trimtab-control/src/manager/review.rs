@@ -72,7 +72,7 @@ impl Survey {
         let (mut merged, states) = self.merge(files)?;
         let listed = std::mem::take(&mut merged.assignment);
         guard_size(&merged)?;
-let spec = Arc::new(Spec::new(merged));
+        let spec = Arc::new(Spec::new(merged));
         let mut after = self.with_spec(&spec, &states);
         let adopted = after.adopt(&listed, purpose)?;
         self.validate(&after, &listed, files)?;
@@ -95,8 +95,10 @@ let spec = Arc::new(Spec::new(merged));
         let mut known = composing::hosts(&self.spec, &self.hosts);
         known.iter_mut().zip(self.hosts.values()).for_each(|(known, host)| known.state = host.record.intent.state());
         let whole = over(known.clone()).map_err(invalid)?;
-        let is_set = |(index, host): &(usize, &trimtab_core::Host)| known.get(*index).is_none_or(|was| was.state != host.state);
-        let states = whole.hosts.iter().enumerate().filter(is_set).map(|(_, host)| (host.name.as_str().into(), host.state));
+        let is_set =
+            |(index, host): &(usize, &trimtab_core::Host)| known.get(*index).is_none_or(|was| was.state != host.state);
+        let states =
+            whole.hosts.iter().enumerate().filter(is_set).map(|(_, host)| (host.name.as_str().into(), host.state));
         let states = states.collect();
         let mut merged = over(self.spec.cluster.hosts.clone()).map_err(invalid)?;
         merged.hosts.iter_mut().for_each(|host| host.state = HostState::Active);
@@ -107,7 +109,10 @@ let spec = Arc::new(Spec::new(merged));
         let mut hosts: super::Hosts = self.hosts.iter().map(|(name, host)| (name.clone(), host.outline())).collect();
         for (name, state) in states {
             // A host that has yet to join is judged as it will be.
-            let record = HostRecord { presence: if state.is_away() { Presence::Expected } else { Presence::Online }, ..HostRecord::default() };
+            let record = HostRecord {
+                presence: if state.is_away() { Presence::Expected } else { Presence::Online },
+                ..HostRecord::default()
+            };
             let host = hosts.entry(name.clone()).or_insert_with(|| Host::new(record, self.now, Moment::ZERO));
             host.record.intent = Intent::of(*state).unwrap_or(host.record.intent);
         }
@@ -139,7 +144,9 @@ let spec = Arc::new(Spec::new(merged));
             let idle = replicas.iter().find(|replica| replica.state != ReplicaState::Active);
             if let Some(idle) = idle.filter(|_| purpose != Purpose::Restore) {
                 let (host, state) = (&idle.host, idle.state.as_str());
-                return Err(Refusal::Invalid(format!("{key} is {state} on {host}, and only active replicas can be adopted")));
+                return Err(Refusal::Invalid(format!(
+                    "{key} is {state} on {host}, and only active replicas can be adopted"
+                )));
             }
             adopted.set(workload, name, replicas.iter().cloned());
             let mut partition = Partition::default();
@@ -176,23 +183,35 @@ let spec = Arc::new(Spec::new(merged));
         }
         make_plannable(after.compose(View::Today)).map_err(|invalid| locate(&invalid))?;
         let workloads = after.spec.cluster.workloads.iter();
-        let sizes = workloads.flat_map(|workload| workload.overrides.values().map(|own| &own.resources).chain([&workload.resources]));
+        let sizes = workloads
+            .flat_map(|workload| workload.overrides.values().map(|own| &own.resources).chain([&workload.resources]));
         match sizes.flat_map(|size| size.iter()).find(|(resource, _)| resource.contains([',', '='])) {
-            Some((resource, _)) => Err(Refusal::Invalid(format!("the resource `{resource}` has a `,` or a `=`, which no hook could read"))),
+            Some((resource, _)) => {
+                Err(Refusal::Invalid(format!("the resource `{resource}` has a `,` or a `=`, which no hook could read")))
+            }
             None => Ok(()),
         }
     }
 
     fn guard_data(&self, after: &Self) -> Result<(), Refusal> {
-        let guarded: FxHashSet<_> = after.partitions.iter().filter(|(_, it)| it.terms.guards_data()).map(|(key, _)| key).collect();
-        let has_data = |partition: &Partition| partition.terms.guards_data() && (partition.has_data || !partition.replicas.is_empty());
+        let guarded: FxHashSet<_> =
+            after.partitions.iter().filter(|(_, it)| it.terms.guards_data()).map(|(key, _)| key).collect();
+        let has_data = |partition: &Partition| {
+            partition.terms.guards_data() && (partition.has_data || !partition.replicas.is_empty())
+        };
         let doomed = self.partitions.iter().filter(|(key, partition)| has_data(partition) && !guarded.contains(key));
         let doomed: Vec<_> = doomed.map(|(key, _)| key).collect();
         let Some(first) = doomed.iter().min() else { return Ok(()) };
-        let more = if doomed.len() > 1 { format!(" and {}", counted(doomed.len() - 1, "more partition")) } else { String::new() };
+        let more = if doomed.len() > 1 {
+            format!(" and {}", counted(doomed.len() - 1, "more partition"))
+        } else {
+            String::new()
+        };
         let is_stateless = after.spec.workload(first.workload()).is_some_and(|workload| workload.stateless);
         let verb = if is_stateless { "let plans delete" } else { "delete" };
-        Err(Refusal::Invalid(format!("this would {verb} the data of {first}{more}; if that is meant, pass --allow-delete")))
+        Err(Refusal::Invalid(format!(
+            "this would {verb} the data of {first}{more}; if that is meant, pass --allow-delete"
+        )))
     }
 }
 
@@ -214,7 +233,8 @@ fn changes(old: &Cluster, new: &Cluster, states: &[(HostName, HostState)], adopt
         changed.map(|(index, entry)| format!("{} {kind} {}", verb(index), name(entry))).collect()
     }
     let states = states.iter().filter(|(_, state)| !state.is_away());
-    let states = states.filter(|(name, state)| *state != HostState::Active || old.hosts.iter().any(|host| host.name == name.as_str()));
+    let states = states
+        .filter(|(name, state)| *state != HostState::Active || old.hosts.iter().any(|host| host.name == name.as_str()));
     let adopted: usize = adopted.iter().map(|(.., replicas)| replicas.len()).sum();
     [
         Vec::from_iter((old.policy != new.policy).then(|| "changed the policy".to_owned())),

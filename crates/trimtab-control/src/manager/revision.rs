@@ -140,7 +140,8 @@ impl Manager {
             let order = partition.order_for(&partition.replicas[index], &self.hosts);
             let replica = &mut partition.replicas[index];
             if is_news(replica.seen.order.get_or_insert(0), &order)
-                && let Some(orders) = self.hosts.get_mut(&replica.host).and_then(|host| host.link.as_mut()?.orders.as_mut())
+                && let Some(orders) =
+                    self.hosts.get_mut(&replica.host).and_then(|host| host.link.as_mut()?.orders.as_mut())
             {
                 orders.put(key.clone(), Some(order));
                 self.pending.hosts.insert(replica.host.clone());
@@ -149,13 +150,17 @@ impl Manager {
     }
 
     pub(super) fn take_routes(&mut self) -> Option<Routes> {
-        let (mut routes, full) = (std::mem::take(&mut self.pending.routes), std::mem::take(&mut self.pending.needs_all_routes));
+        let (mut routes, full) =
+            (std::mem::take(&mut self.pending.routes), std::mem::take(&mut self.pending.needs_all_routes));
         if full {
             let declared = self.partitions.iter().filter(|(_, partition)| partition.terms.is_declared);
             routes = declared.map(|(key, partition)| (key.clone(), partition.route(key, &self.hosts))).collect();
         }
-        (full || !routes.is_empty())
-            .then(|| Routes { revision: self.ledger.serial(), full, routes: routes.into_values().collect() })
+        (full || !routes.is_empty()).then(|| Routes {
+            revision: self.ledger.serial(),
+            full,
+            routes: routes.into_values().collect(),
+        })
     }
 }
 

@@ -89,7 +89,8 @@ impl Schedule {
     }
 
     pub fn closed_gate(&self, task: &Task) -> Option<GateId> {
-        let is_closed = |&gate: &GateId| self.gates[gate].outstanding.keys().next().is_some_and(|&wave| wave < task.wave);
+        let is_closed =
+            |&gate: &GateId| self.gates[gate].outstanding.keys().next().is_some_and(|&wave| wave < task.wave);
         task.needs.iter().copied().find(is_closed)
     }
 

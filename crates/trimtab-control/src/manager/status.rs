@@ -122,7 +122,7 @@ pub struct StepStatus {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Trouble {
-    /// `lost`, `unavailable`, `failure`, `unplaced`, `violation`, `label`, `orphan`, `brake` or `plan`.
+    /// `lost`, `unavailable`, `failure`, `barred`, `unplaced`, `violation`, `label`, `orphan`, `brake` or `plan`.
     pub kind: String,
     /// The workload that it is about.
     pub workload: Option<String>,
@@ -135,4 +135,3 @@ pub struct Trouble {
 pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
-

@@ -28,7 +28,8 @@ pub struct Survey {
 impl Manager {
     /// Its state now. This takes a moment for each host, and far less for each partition.
     pub fn survey(&self, now: Now) -> Survey {
-        let orphans = self.hosts.iter().flat_map(|(name, host)| host.orphans.keys().map(|key| (name.clone(), key.clone())));
+        let orphans =
+            self.hosts.iter().flat_map(|(name, host)| host.orphans.keys().map(|key| (name.clone(), key.clone())));
         let hosts = self.hosts.iter().filter(|(_, host)| !host.is_removed());
         Survey {
             now,

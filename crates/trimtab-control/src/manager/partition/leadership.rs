@@ -52,7 +52,9 @@ impl Partition {
     }
 
     pub fn may_be_led_by(&self, host: &str) -> bool {
-        self.leadership.as_ref().is_some_and(|it| it.host == host && !matches!(it.tenure, Tenure::Over | Tenure::Unknown))
+        self.leadership
+            .as_ref()
+            .is_some_and(|it| it.host == host && !matches!(it.tenure, Tenure::Over | Tenure::Unknown))
     }
 
     /// Names no leader before `until`, and then the replica that led last.
@@ -97,11 +99,13 @@ impl Partition {
     pub(super) fn end_leadership_if_due(&mut self, world: &mut World) {
         if let Some(host) = self.leader() {
             let is_fit = self.replica(host).is_some_and(|replica| self.is_serving(replica, world.hosts))
-                && world.host_is(host, |host| !host.is_leaving) && !self.holds_up_its_successor(host)
+                && world.host_is(host, |host| !host.is_leaving)
+                && !self.holds_up_its_successor(host)
                 && self.leadership.as_ref().is_some_and(|leadership| leadership.epoch == self.epoch);
-            let better = self.best_candidate(world).filter(|better| &better.host != host);
+            let better = self.best_candidate(world).filter(|better| better.host != *host);
             let yields = better.is_some_and(|better| {
-                self.heir.as_ref() == Some(&better.host) || (self.is_barred_from(host) && !self.is_barred_from(&better.host))
+                self.heir.as_ref() == Some(&better.host)
+                    || (self.is_barred_from(host) && !self.is_barred_from(&better.host))
             });
             if !is_fit || yields || !self.terms.is_led {
                 self.revoke(world);
@@ -109,7 +113,9 @@ impl Partition {
         }
         let Some(Leadership { host, tenure, ends_by, .. }) = self.leadership.clone() else { return };
         match tenure {
-            Tenure::Revoked if world.has_reached(ends_by) => self.leadership.iter_mut().for_each(|it| it.tenure = Tenure::Over),
+            Tenure::Revoked if world.has_reached(ends_by) => {
+                self.leadership.iter_mut().for_each(|it| it.tenure = Tenure::Over)
+            }
             Tenure::Unknown if world.has_reached(ends_by) => self.find_last_leader(&host, world),
             _ => {}
         }
@@ -121,7 +127,7 @@ impl Partition {
         self.is_condemned(host) && failure.is_some_and(|failure| matches!(failure.verb, Verb::Lead | Verb::Peers))
     }
 
-    fn is_condemned(&self, host: &str) -> bool {
+    pub(super) fn is_condemned(&self, host: &str) -> bool {
         self.is_barred_from(host) && self.is_being_replaced(host)
     }
 
@@ -129,10 +135,12 @@ impl Partition {
     fn find_last_leader(&mut self, listed_first: &str, world: &mut World) {
         let is_awaited = self.replica(listed_first).is_some_and(|replica| replica.is_whole)
             && world.host_is(listed_first, |host| !host.is_online() && !host.is_down());
-        let known = self.replicas.iter().filter(|replica| replica.phase.is_held() && self.is_usable(replica, world.hosts));
+        let known =
+            self.replicas.iter().filter(|replica| replica.phase.is_held() && self.is_usable(replica, world.hosts));
         let last = known.rev().max_by_key(|replica| (replica.seen.epoch, replica.is_whole));
         let Some(last) = last.filter(|_| !is_awaited).map(|replica| replica.host.clone()) else {
-            return _ = self.leadership.take_if(|_| self.replicas.is_empty());
+            self.leadership.take_if(|_| self.replicas.is_empty());
+            return;
         };
         for index in 0..self.replicas.len() {
             if self.replicas[index].host == last {

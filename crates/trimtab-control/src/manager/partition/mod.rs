@@ -57,7 +57,7 @@ pub(super) struct Published {
     pub route: u64,
     pub copies: Copies,
     pub is_busy: bool,
-pub is_electing: bool,
+    pub is_electing: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -205,7 +205,18 @@ impl World<'_> {
 impl Replica {
     pub fn new(host: HostName, phase: Phase, size: Size) -> Self {
         let (address, arrival, seen) = Default::default();
-        Self { host, phase, is_peer: false, is_whole: false, stamp: 0, size, address, arrival, is_resizing: false, seen }
+        Self {
+            host,
+            phase,
+            is_peer: false,
+            is_whole: false,
+            stamp: 0,
+            size,
+            address,
+            arrival,
+            is_resizing: false,
+            seen,
+        }
     }
 }
 

@@ -53,7 +53,9 @@ impl Partition {
             return false;
         }
         if self.has_live_replica(hosts) {
-            return self.tenure() == Tenure::Over || self.has_leader_heard_of(replica);
+            let has_stood_aside = self.tenure() == Tenure::Over
+                && self.leadership.as_ref().is_some_and(|last| self.is_condemned(&last.host));
+            return !self.terms.is_led || has_stood_aside || self.has_leader_heard_of(replica);
         }
         // With no source, it must lack nothing: it is whole, or else all that was whole is lost and it may start anew.
         let is_to_come = |other: &Replica| other.is_whole && !hosts.get(&other.host).is_some_and(Host::is_down);

@@ -125,7 +125,9 @@ impl Partition {
         for index in 0..self.replicas.len() {
             let Replica { host, seen, phase, .. } = &self.replicas[index];
             let patience = world.config.down_after;
-            if phase.is_active() && seen.failed_since.is_some_and(|since| world.has_reached(since.saturating_add(patience))) {
+            if phase.is_active()
+                && seen.failed_since.is_some_and(|since| world.has_reached(since.saturating_add(patience)))
+            {
                 self.bar(host.clone(), world);
             }
         }

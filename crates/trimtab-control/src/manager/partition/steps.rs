@@ -88,7 +88,8 @@ impl Partition {
 
     /// Ends the copies that have nowhere to go, or are no longer wanted.
     pub(super) fn give_up_hopeless_steps(&mut self, world: &mut World) {
-        while let Some(index) = (0..self.replicas.len()).rfind(|&index| self.is_hopeless(&self.replicas[index], world)) {
+        while let Some(index) = (0..self.replicas.len()).rfind(|&index| self.is_hopeless(&self.replicas[index], world))
+        {
             self.dismiss(index, world);
             world.news.upsets_plan = true;
         }
@@ -115,9 +116,8 @@ impl Partition {
 
     /// Whether all that could be copied from is lost, or on hosts that are down.
     fn lacks_source(&self, hosts: &Hosts) -> bool {
-        let is_source = |replica: &Replica| {
-            replica.is_whole && hosts.get(&replica.host).is_some_and(|host| !host.is_down())
-        };
+        let is_source =
+            |replica: &Replica| replica.is_whole && hosts.get(&replica.host).is_some_and(|host| !host.is_down());
         self.has_data && !self.terms.restarts && !self.replicas.iter().any(is_source)
     }
 
@@ -126,8 +126,10 @@ impl Partition {
             return false;
         }
         let state = |host: &str| world.hosts.get(host).map(|host| (host.record.intent.state(), host.state()));
-        let is_closed = state(&replica.host).is_none_or(|(intent, state)| intent.must_empty() || state == HostState::Down);
-        let staying = self.replicas.iter().filter(|other| other.phase.is_active() && !self.is_being_replaced(&other.host));
+        let is_closed =
+            state(&replica.host).is_none_or(|(intent, state)| intent.must_empty() || state == HostState::Down);
+        let staying =
+            self.replicas.iter().filter(|other| other.phase.is_active() && !self.is_being_replaced(&other.host));
         // The host that it was to relieve has been uncordoned, or has come back.
         let is_needless = replica.arrival.as_ref().is_some_and(|arrival| arrival.why == "state")
             && replica.replaces().and_then(|old| state(old)).is_some_and(|(_, state)| state.is_open());
@@ -143,7 +145,8 @@ impl Partition {
             self.heir = None;
         }
         let is_ready = |replica: &Replica| replica.arrival.is_some() && self.is_serving(replica, world.hosts);
-        let ready: Vec<_> = self.replicas.iter().filter(|replica| is_ready(replica)).map(|it| it.host.clone()).collect();
+        let ready: Vec<_> =
+            self.replicas.iter().filter(|replica| is_ready(replica)).map(|it| it.host.clone()).collect();
         ready.iter().for_each(|host| self.finish_arrival(host, world));
     }
 

@@ -1,0 +1,244 @@
+//! What goes wrong, what operators do meanwhile, and the calm afterwards.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use rand::RngExt;
+use rand::seq::IteratorRandom;
+use trimtab_control::agent::Agent;
+use trimtab_control::manager::{Command, Purpose, Status};
+use trimtab_control::wire::{Session, Verb};
+use trimtab_format::{Syntax, write_cluster};
+
+use crate::world::World;
+
+pub const APPLY: Purpose = Purpose::Apply { allow_delete: false };
+
+impl World {
+    pub fn apply_workloads(&mut self) {
+        let (partitions, replicas) = (self.dice.random_range(2..=5), self.dice.random_range(1..=3));
+        let spread = if self.dice.random_bool(0.5) { "[{by: zone}]" } else { "[]" };
+        let file = format!(
+            "policy: {{throttle: {{per_host: {}}}, tolerance: 0.2}}
+workloads:
+  - {{name: kv, partitions: {partitions}, replicas: {replicas}, leader: true, resources: {{disk: 10}}, spread: {spread}}}
+  - {{name: files, partitions: 2, replicas: 2, resources: {{disk: 15}}}}
+  - {{name: web, partitions: 2, stateless: true, resources: {{disk: 5}}}}",
+            self.setting.per_host
+        );
+        self.submit(&file, APPLY).unwrap().unwrap();
+    }
+
+    pub fn suffer_faults(&mut self) {
+        let (wipes, restores) = (self.dice.random_bool(0.15), self.dice.random_bool(0.15));
+        let mut snapshot = None;
+        for round in 0..24 {
+            let pause = self.dice.random_range(0.0..1.2_f64).powi(2);
+            self.run_for(pause);
+            let node = self.dice.random_range(0..self.nodes.len());
+            match self.dice.random_range(0..10) {
+                0..=3 => self.trouble_node(node, wipes),
+                4 | 5 => self.trouble_manager(),
+                6 => self.network.unreliability = [0.0, 0.0, 0.1, 0.3][self.dice.random_range(0..4)],
+                _ => self.operate(node),
+            }
+            for node in 0..self.nodes.len() {
+                if self.nodes[node].agent.is_none() && self.dice.random_bool(0.2) {
+                    self.start_agent(node);
+                }
+            }
+            if restores && round > 12 && snapshot.is_none() {
+                snapshot = self.snapshot();
+            }
+        }
+        if let Some(snapshot) = snapshot {
+            self.heal();
+            self.settle();
+            self.restore(&snapshot);
+        }
+    }
+
+    fn trouble_node(&mut self, node: usize, wipes: bool) {
+        let (until, kind) =
+            (self.now + self.up_to(6.0).mul_f64(self.dice.random_range(0.1..1.0)), self.dice.random_range(0..11));
+        self.trace(format_args!("FAULT {kind} of h{node}, until {until:?}"));
+        let is_awake = self.nodes[node].frozen_until <= self.now;
+        let it = &mut self.nodes[node];
+        match kind {
+            0 => it.agent = None,
+            1 => self.start_agent(node),
+            2 => it.frozen_until = until,
+            3 => it.mute_until = until,
+            4 => it.deaf_until = until,
+            5 => it.flakiness = [0.0, 0.2, 0.6][self.dice.random_range(0..3)],
+            6 => it.broken_verbs = Verb::ALL.iter().copied().choose(&mut self.dice).into_iter().collect(),
+            7 => {
+                let failed = it.copies.keys().choose(&mut self.dice).cloned().into_iter().collect();
+                self.report_failed(node, &failed);
+            }
+            8 if is_awake => self.stop_agent(node),
+            9 if wipes => self.wipe(node),
+            _ => self.impersonate(node),
+        }
+    }
+
+    pub fn stop_agent(&mut self, node: usize) {
+        let it = &mut self.nodes[node];
+        it.agent.iter_mut().for_each(|agent| agent.leave(it.clock.read(self.now)));
+        self.flush_node(node);
+    }
+
+    /// The machine is replaced by an empty one of the same name.
+    pub fn wipe(&mut self, node: usize) {
+        let it = &mut self.nodes[node];
+        it.copies.keys().for_each(|key| self.ledger.note_damage(key));
+        (it.agent, it.records, it.copies, it.running) = Default::default();
+        it.session = Session::new(self.dice.random(), 0, 0);
+        let led: Vec<_> = self.routes.since(None).routes.into_iter().map(|route| route.key).collect();
+        self.note_lease(node, &led);
+    }
+
+    /// A second agent tries for a host whose own is well.
+    fn impersonate(&mut self, node: usize) {
+        let is_well = self.nodes[node].deadline().is_some_and(|deadline| deadline > self.now + self.lease() / 2);
+        let is_listed = self.manager().is_some()
+            && self.status().hosts.iter().any(|it| it.name == self.nodes[node].name && it.state == "active");
+        if is_well && is_listed && self.nodes[node].agent.as_ref().is_some_and(|agent| agent.held().count() > 0) {
+            let session = Session::new(self.dice.random(), 1, self.new_id());
+            self.nodes[node].impostor = Some(Agent::new(self.agent_config(node), session, []));
+            self.flush_impostor(node);
+            self.run_for(0.01);
+            self.nodes[node].impostor = None;
+        }
+    }
+
+    fn trouble_manager(&mut self) {
+        let (until, kind) =
+            (self.now + self.up_to(2.5).mul_f64(self.dice.random_range(0.1..1.0)), self.dice.random_range(0..6));
+        self.trace(format_args!("FAULT {kind} of the manager, until {until:?}"));
+        let Some((seat, _)) = self.store.elected else { return };
+        match kind {
+            0 => (self.seats[seat].manager, self.seats[seat].dead_until) = (None, until),
+            1 => self.seats[seat].is_doomed = true,
+            2 => self.seats[seat].frozen_until = until,
+            3 => self.seats[seat].cut_from_store_until = until,
+            4 => self.seats.iter_mut().for_each(|seat| seat.cut_from_store_until = until),
+            // Its key is deleted, and it is slow to find out.
+            _ if self.seats.len() > 1 => (self.store.elected, self.seats[seat].cut_from_store_until) = (None, until),
+            _ => self.seats[seat].manager = None,
+        }
+    }
+
+    fn operate(&mut self, node: usize) {
+        let (name, kind) = (self.nodes[node].name.clone(), self.dice.random_range(0..10));
+        self.trace(format_args!("COMMAND {kind} for {name}"));
+        match kind {
+            0..=2 => self.intend(node, "draining"),
+            3 => self.intend(node, "cordoned"),
+            4 | 5 => self.intend(node, "active"),
+            6 => {
+                self.ledger.is_declaring_down = true;
+                self.command(Command::Down(name));
+                self.ledger.is_declaring_down = false;
+            }
+            7 => {
+                let command = if self.dice.random_bool(0.4) { Command::Pause } else { Command::Resume };
+                self.command(command);
+            }
+            8 => {
+                let file = format!("workloads: [{{name: kv, replicas: {}}}]", self.dice.random_range(1..=3));
+                self.submit(&file, APPLY);
+            }
+            _ => {
+                let file =
+                    format!("workloads: [{{name: files, resources: {{disk: {}}}}}]", self.dice.random_range(5..=20));
+                self.submit(&file, APPLY);
+            }
+        }
+    }
+
+    pub fn intend(&mut self, node: usize, state: &'static str) {
+        let name = self.nodes[node].name.clone();
+        let command = match state {
+            "draining" => Command::Drain(name.clone()),
+            "cordoned" => Command::Cordon(name.clone()),
+            _ => Command::Uncordon(name.clone()),
+        };
+        self.ledger.intents.remove(&name);
+        if let Some(Ok(_)) = self.command(command) {
+            self.ledger.intents.insert(name, state);
+        }
+    }
+
+    pub fn snapshot(&self) -> Option<String> {
+        let (cluster, mut file) = (self.manager()?.survey(self.time_at(self.leading_seat()?)).cluster(), Vec::new());
+        write_cluster(&cluster, Syntax::Yaml, &mut file).unwrap();
+        Some(String::from_utf8(file).unwrap())
+    }
+
+    /// The store is lost, and a new one is filled from a snapshot.
+    pub fn restore(&mut self, snapshot: &str) {
+        self.trace(format_args!("RESTORE\n{snapshot}"));
+        self.seats.iter_mut().for_each(|seat| seat.manager = None);
+        (self.store.entries, self.ledger.intents) = Default::default();
+        self.ledger.may_overfill = true;
+        self.await_manager();
+        let pause = self.dice.random_range(0.0..1.5_f64).powi(3);
+        self.run_for(pause);
+        self.submit(snapshot, Purpose::Restore).unwrap().unwrap();
+        let verbs = self.calls.len();
+        self.run_for(3.0);
+        let moved = self.calls[verbs..].iter().find(|(.., verb)| matches!(verb, Verb::Add | Verb::Drop));
+        assert_eq!(moved, None, "a restored manager is paused");
+    }
+
+    fn await_manager(&mut self) {
+        while self.manager().is_none() {
+            self.run_for(0.05);
+        }
+    }
+
+    pub fn heal(&mut self) {
+        self.trace(format_args!("HEAL"));
+        self.network.unreliability = 0.0;
+        self.seats.iter_mut().for_each(|seat| seat.is_doomed = false);
+        self.nodes.iter_mut().for_each(|node| (node.flakiness, node.broken_verbs) = Default::default());
+        let of_seats = self.seats.iter().flat_map(|it| [it.dead_until, it.frozen_until, it.cut_from_store_until]);
+        let of_nodes = self.nodes.iter().flat_map(|it| [it.frozen_until, it.mute_until, it.deaf_until]);
+        let calm = of_seats.chain(of_nodes).max().unwrap_or(Duration::ZERO);
+        // The last of the late messages have come by then, and hung verbs have been ended.
+        self.run_for(calm.saturating_sub(self.now).div_duration_f64(self.lease()) + 6.5);
+        for node in 0..self.nodes.len() {
+            if self.nodes[node].agent.is_none() {
+                self.start_agent(node);
+            }
+            self.report_failed(node, &BTreeSet::new());
+        }
+        self.run_for(0.3);
+        (0..self.nodes.len()).for_each(|node| self.intend(node, "active"));
+        self.command(Command::Resume);
+    }
+
+    pub fn status(&self) -> Status {
+        self.manager().unwrap().survey(self.time_at(self.leading_seat().unwrap())).status()
+    }
+
+    /// Runs until the manager says that it has converged, and no host is still barred for its past failures.
+    pub fn settle(&mut self) {
+        for _ in 0..4_000 {
+            self.run_for(0.1);
+            if self.manager().is_some_and(|manager| manager.progress().converged)
+                && self.status().troubles.iter().all(|it| it.kind != "barred")
+            {
+                let running = self
+                    .nodes
+                    .iter()
+                    .filter(|node| node.agent.is_some() && node.mute_until < self.now)
+                    .find(|node| !node.running.is_empty());
+                assert_eq!(running.map(|node| &node.name), None, "it has converged with a verb running");
+                return;
+            }
+        }
+        panic!("it never converged: {:#?}", self.status());
+    }
+}
