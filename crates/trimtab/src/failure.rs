@@ -11,6 +11,8 @@ pub enum Failure {
     Input(trimtab_format::Error),
     /// The command can't be carried out as given.
     Usage(String),
+    /// A manager refused, in its own words, which may show a file's lines.
+    Refused { message: String, is_bug: bool },
     /// The checker refused the planner's own work.
     Bug(PlanError),
 }
@@ -23,6 +25,11 @@ impl Failure {
             // The stream strips the colour where it isn't wanted.
             Self::Input(error) => (error.render(true), 2),
             Self::Usage(message) => (plain(message), 2),
+            Self::Refused { message, is_bug } => {
+                let mut lines = message.strip_prefix("error: ").unwrap_or(&message).lines();
+                let first = plain(lines.next().unwrap_or_default().into());
+                (lines.fold(first, |text, line| format!("{text}\n{}", Text::plain(line))), if is_bug { 3 } else { 2 })
+            }
             Self::Bug(error) => (plain(error.to_string()), 3),
         };
         // With standard error gone, the status is all that can be said.

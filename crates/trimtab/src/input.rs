@@ -1,6 +1,7 @@
 //! From a command's file arguments to a planner.
 
 use std::collections::HashSet;
+use std::env;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,8 @@ use trimtab_core::Planner;
 use trimtab_format::{Error, Source, is_plan, pretend, read_cluster, read_plan};
 
 use crate::failure::Failure;
+use crate::remote::Remote;
+use crate::server_flags::ServerFlags;
 use crate::what_if::{self, shell_words};
 
 /// Stands for standard input, or output.
@@ -18,8 +21,14 @@ pub const STANDARD_STREAM: &str = "-";
 #[derive(clap::Args)]
 pub struct Input {
     /// Cluster files in YAML or JSON, merged in order. A plan file supplies its assignment; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
+    #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
+    /// Start from the snapshot of this manager's cluster, which any files amend [without FILE: $TRIMTAB_SERVER]
+    #[arg(long, value_name = "ADDR")]
+    server: Option<String>,
+    /// A file that holds the token to send to it
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
     /// Accept partitions that their workload no longer has, so that a plan deletes their data
     #[arg(long)]
     pub allow_delete: bool,
@@ -32,15 +41,45 @@ impl Input {
         self.build(&self.read()?)
     }
 
+    /// The manager's snapshot, if one is named, and then the files.
     pub fn read(&self) -> Result<Vec<Source>, Failure> {
-        refuse_stdin_twice(&self.files)?;
-        Ok(self.files.iter().map(|file| Source::read(file)).try_collect()?)
+        let mut sources = read_files(&self.files)?;
+        if let server @ Some(_) = self.server() {
+            let flags = ServerFlags { server, token_file: self.token_file.clone() };
+            sources.insert(0, Remote::new(&flags)?.snapshot()?);
+        } else if sources.is_empty() {
+            return Err(Failure::Usage("name a cluster <FILE>, or a manager with --server".into()));
+        }
+        Ok(sources)
+    }
+
+    /// The variable never changes what a command that is given files reads.
+    pub fn server(&self) -> Option<String> {
+        let inherited = || env::var("TRIMTAB_SERVER").ok().filter(|list| self.files.is_empty() && !list.is_empty());
+        self.server.clone().or_else(inherited)
+    }
+
+    /// Each file, with its source among those that were read.
+    pub fn with_files<'a>(&'a self, sources: &'a [Source]) -> impl Iterator<Item = (&'a PathBuf, &'a Source)> {
+        self.files.iter().zip(&sources[sources.len() - self.files.len()..])
+    }
+
+    /// The arguments that name the same cluster to another command.
+    pub fn arguments(&self) -> impl Iterator<Item = String> {
+        let token_file = self.token_file.as_ref().map(|file| ["--token-file".into(), file.display().to_string()]);
+        let flags = self.server.clone().map(|server| ["--server".into(), server]).into_iter().chain(token_file);
+        self.files.iter().map(|file| file.display().to_string()).chain(flags.flatten())
     }
 
     /// Merges the sources, applies the what-if flags, and validates the result.
     pub fn build(&self, sources: &[Source]) -> Result<ManuallyDrop<Planner>, Failure> {
         planner(sources, self.allow_delete, &self.what_if.0)
     }
+}
+
+pub fn read_files(files: &[PathBuf]) -> Result<Vec<Source>, Failure> {
+    refuse_stdin_twice(files)?;
+    Ok(files.iter().map(|file| Source::read(file)).try_collect()?)
 }
 
 /// The planner is never dropped: the process is about to end, and freeing a million replicas one by one takes time.

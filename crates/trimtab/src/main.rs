@@ -1,5 +1,6 @@
 //! The command line: one file for each command, and rendering.
 
+mod change;
 mod commands;
 mod destination;
 mod failure;
@@ -12,6 +13,7 @@ mod logging;
 mod output;
 mod planning;
 mod progress;
+mod remote;
 mod render;
 mod server_flags;
 mod stop;
@@ -23,6 +25,7 @@ use std::time::Instant;
 use clap::Parser;
 
 use crate::commands::{Answer, check, diff, explain, export, headroom, import, maintenance, plan, report, usage};
+use crate::commands::{apply, events, hosts, pause, restore, route, serve, snapshot, status};
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
 #[global_allocator]
@@ -44,6 +47,17 @@ enum Command {
     Export(export::Args),
     #[cfg(unix)]
     Agent(commands::agent::Args),
+    Serve(serve::Args),
+    Apply(apply::Args),
+    Status(status::Args),
+    Events(events::Args),
+    Route(route::Args),
+    #[command(flatten)]
+    Hosts(hosts::Command),
+    #[command(flatten)]
+    Moves(pause::Command),
+    Snapshot(snapshot::Args),
+    Restore(restore::Args),
 }
 
 const AFTER_HELP: &str = "\
@@ -53,6 +67,8 @@ Examples:
   trimtab explain cluster.yaml --for orders
   trimtab check cluster.yaml --plan plan.json
   trimtab usage cluster.yaml --by zone
+  trimtab serve --data ./state
+  trimtab apply cluster.yaml --wait
 
 Exit status:
   0  all is well
@@ -75,6 +91,15 @@ fn main() -> ExitCode {
         Command::Export(args) => args.run(),
         #[cfg(unix)]
         Command::Agent(args) => args.run(),
+        Command::Serve(args) => args.run(),
+        Command::Apply(args) => args.run(),
+        Command::Status(args) => args.run(),
+        Command::Events(args) => args.run(),
+        Command::Route(args) => args.run(),
+        Command::Hosts(args) => args.run(),
+        Command::Moves(args) => args.run(),
+        Command::Snapshot(args) => args.run(),
+        Command::Restore(args) => args.run(),
     };
     match answer {
         Ok(Answer::Yes) => ExitCode::SUCCESS,

@@ -27,10 +27,7 @@ impl Output {
     pub fn print<J: Serialize>(&self, page: impl FnOnce() -> Page, json: impl FnOnce() -> J) -> Result<(), Failure> {
         match self.format {
             Format::Text => print_page(&page()),
-            Format::Json => print_with(|out| {
-                serde_json::to_writer_pretty(&mut *out, &json())?;
-                writeln!(out)
-            }),
+            Format::Json => print_json(&json()),
         }
     }
 }
@@ -40,13 +37,20 @@ pub fn print_page(page: &Page) -> Result<(), Failure> {
     forgive_closed_pipe(anstream::stdout().write_all(page.as_str().as_bytes()))
 }
 
+pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
+    print_with(|out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
 pub fn print_with(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<(), Failure> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     forgive_closed_pipe(write(&mut out).and_then(|()| out.flush()))
 }
 
 /// A reader that stops early, such as `head`, has what it wanted.
-fn forgive_closed_pipe(written: io::Result<()>) -> Result<(), Failure> {
+pub fn forgive_closed_pipe(written: io::Result<()>) -> Result<(), Failure> {
     match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::Usage(format!("can't write to standard output: {error}")))

@@ -69,7 +69,7 @@ impl Planning {
     /// Another command, as a shell takes it, with the same files and every flag that shapes the plan.
     pub fn command(&self, name: &str, input: &Input) -> String {
         let mut words = vec!["trimtab".into(), name.into()];
-        words.extend(input.files.iter().map(|file| file.display().to_string()));
+        words.extend(input.arguments());
         words.extend(input.allow_delete.then(|| "--allow-delete".into()));
         words.extend(input.what_if.0.iter().cloned().chain(self.max_moves()));
         words.extend(self.repair_only.then(|| "--repair-only".into()));

@@ -14,7 +14,7 @@ pub struct ServerFlags {
     pub server: Option<String>,
     /// A file that holds the token to send
     #[arg(long, value_name = "FILE")]
-    token_file: Option<PathBuf>,
+    pub token_file: Option<PathBuf>,
 }
 
 impl ServerFlags {

@@ -120,6 +120,11 @@ impl Manager {
         Ok(outcome)
     }
 
+    /// What a request with this id has done, if it is among the latest.
+    pub fn outcome_of(&self, actor: &str, id: &str) -> Option<&Outcome> {
+        self.ledger.outcome_of(actor, id)
+    }
+
     fn select(&self, selector: &str) -> Result<Vec<HostName>, Refusal> {
         let selected = Cluster::new(composing::hosts(&self.spec, &self.hosts), []).select(selector);
         let names = selected.map_err(|invalid| Refusal::Invalid(invalid.to_string()))?;

@@ -2,15 +2,24 @@
 
 #[cfg(unix)]
 pub mod agent;
+pub mod apply;
 pub mod check;
 pub mod diff;
+pub mod events;
 pub mod explain;
 pub mod export;
 pub mod headroom;
+pub mod hosts;
 pub mod import;
 pub mod maintenance;
+pub mod pause;
 pub mod plan;
 pub mod report;
+pub mod restore;
+pub mod route;
+pub mod serve;
+pub mod snapshot;
+pub mod status;
 pub mod usage;
 
 use trimtab_core::Status;

@@ -47,8 +47,7 @@ impl Args {
         let sources = self.input.read()?;
         if let Some(path) = &self.destination {
             // Only a plan file may be replaced by the plan that carries on from it.
-            let inputs = self.input.files.iter().zip(&sources);
-            destination::vet(path, inputs, |source| !is_plan(source))?;
+            destination::vet(path, self.input.with_files(&sources), |source| !is_plan(source))?;
         }
         let explain_command = self.planning.command("explain", &self.input);
         self.planning.end_state_only = self.no_waves;

@@ -51,7 +51,7 @@ impl Args {
         let sources = self.input.read()?;
         let plan_source = self.plan.as_deref().map(Source::read).transpose()?;
         if !self.prints_page() {
-            let inputs = self.input.files.iter().chain(&self.plan).zip(sources.iter().chain(&plan_source));
+            let inputs = self.input.with_files(&sources).chain(self.plan.iter().zip(&plan_source));
             destination::vet(&self.destination, inputs, |_| true)?;
         }
         match plan_source {
@@ -107,7 +107,8 @@ impl Args {
     /// The files' own names: a page is passed around, and their folders are nobody's business.
     fn title(&self) -> String {
         let files = self.input.files.iter().filter(|&file| file != Path::new(STANDARD_STREAM));
-        let names = files.filter_map(|file| file.file_name()).map(|name| name.to_string_lossy()).join(" + ");
+        let names = files.filter_map(|file| file.file_name()).map(|name| name.to_string_lossy());
+        let names = self.input.server().map(Into::into).into_iter().chain(names).join(" + ");
         if names.is_empty() { "standard input".into() } else { names }
     }
 

@@ -93,6 +93,10 @@ impl Page {
         self.0.push('\n');
     }
 
+    pub fn append(&mut self, other: Self) {
+        self.0 += &other.0;
+    }
+
     pub fn gap(&mut self) {
         self.0.push('\n');
     }

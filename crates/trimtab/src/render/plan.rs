@@ -43,6 +43,14 @@ pub fn report(plan: &Plan, written_to: &Path) -> Page {
     page
 }
 
+/// What a manager would do, below what was said before.
+pub fn preview(page: &mut Page, plan: &Plan) {
+    page.gap();
+    page.append(verdict(plan));
+    steps::sections(page, plan);
+    trouble::sections(page, &plan.unplaced, &plan.violations);
+}
+
 fn has_nothing_to_do(plan: &Plan) -> bool {
     plan.waves.is_empty() && plan.unordered_steps.is_empty() && plan.status == Status::Ok && !plan.summary.cut_short
 }

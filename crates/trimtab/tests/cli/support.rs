@@ -48,10 +48,15 @@ impl Folder {
         fs::read_dir(self.0.path()).unwrap().count()
     }
 
-    pub fn spawn(&self, arguments: &str) -> Child {
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_trimtab"));
         command.args(arguments.split(' ')).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        command.env_remove("TRIMTAB_SERVER").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn spawn(&self, arguments: &str) -> Child {
+        self.command(arguments).spawn().unwrap()
     }
 
     pub fn run(&self, arguments: &str) -> Run {

@@ -1,0 +1,151 @@
+//! The gRPC service, for agents and routers.
+
+use std::collections::HashSet;
+use std::mem;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use axum::Router;
+use tokio::sync::{mpsc, watch};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::server::NamedService;
+use tonic::{Request, Response, Status, Streaming};
+use tonic_reflection::server::Builder as Reflection;
+use trimtab_control::wire::Answer;
+use trimtab_proto::v1::manager_server::{Manager, ManagerServer};
+use trimtab_proto::{FILE_DESCRIPTOR_SET, LINK_LIMIT, Malformed, v1};
+
+use crate::handle::Handle;
+use crate::keeper::Input;
+use crate::limits;
+use crate::metrics::Presence;
+use crate::problem::Problem;
+
+pub fn router(handle: Handle) -> Router {
+    fn path<S: NamedService>(_: &S) -> String {
+        format!("/{}/{{method}}", S::NAME)
+    }
+    let manager = ManagerServer::new(Service { handle, connections: AtomicU64::new(1) });
+    let manager = manager.max_decoding_message_size(LINK_LIMIT);
+    let reflection = || Reflection::configure().register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET);
+    let current = reflection().build_v1().expect("the descriptors are generated");
+    let older = reflection().build_v1alpha().expect("the descriptors are generated");
+    Router::new()
+        .route_service(&path(&manager), manager)
+        .route_service(&path(&current), current)
+        .route_service(&path(&older), older)
+}
+
+struct Service {
+    handle: Handle,
+    connections: AtomicU64,
+}
+
+/// It holds one message, so what a slow reader misses is overtaken, not queued.
+type Outlet<T> = mpsc::Sender<Result<T, Status>>;
+type Outflow<T> = ReceiverStream<Result<T, Status>>;
+
+#[tonic::async_trait]
+impl Manager for Service {
+    type LinkStream = Outflow<v1::Answer>;
+    type WatchRoutesStream = Outflow<v1::Routes>;
+
+    async fn link(&self, request: Request<Streaming<v1::Heartbeat>>) -> Result<Response<Self::LinkStream>, Status> {
+        self.handle.standing()?;
+        let (handle, connection) = (self.handle.clone(), self.connections.fetch_add(1, Ordering::Relaxed));
+        let ((outlet, outflow), (answer, answers)) = (mpsc::channel(1), watch::channel(None));
+        tokio::spawn(async move {
+            let _presence = Presence::new(&handle.metrics.links);
+            let _ = handle.inbox.send(Input::Linked(connection, answer)).await;
+            let ended = tokio::select! {
+                ended = hear(&handle, connection, request.into_inner()) => ended,
+                ended = tell(&handle, answers, &outlet) => ended,
+                () = outlet.closed() => Ok(()),
+            };
+            let _ = handle.inbox.send(Input::Unlinked(connection)).await;
+            close(outlet, ended).await;
+        });
+        Ok(Response::new(outflow.into()))
+    }
+
+    async fn watch_routes(
+        &self,
+        request: Request<v1::WatchRoutesRequest>,
+    ) -> Result<Response<Self::WatchRoutesStream>, Status> {
+        self.handle.standing()?;
+        let (handle, (outlet, outflow)) = (self.handle.clone(), mpsc::channel(1));
+        tokio::spawn(async move {
+            let _presence = Presence::new(&handle.metrics.watchers);
+            let ended = tokio::select! {
+                () = follow_routes(&handle, request.into_inner(), &outlet) => Ok(()),
+                problem = handle.interruption() => Err(problem.into()),
+                () = outlet.closed() => Ok(()),
+            };
+            close(outlet, ended).await;
+        });
+        Ok(Response::new(outflow.into()))
+    }
+
+    async fn status(&self, _: Request<v1::StatusRequest>) -> Result<Response<v1::StatusReply>, Status> {
+        let progress = self.handle.ask(|manager, _| manager.progress()).await;
+        let (role, leader) = self.handle.role(progress.as_ref().map(drop));
+        let own = v1::Peer { id: self.handle.address.clone(), address: self.handle.address.clone() };
+        Ok(Response::new(v1::StatusReply {
+            role: role.into(),
+            leader: leader.unwrap_or_default(),
+            managers: vec![own],
+            converged: progress.is_ok_and(|progress| progress.converged),
+        }))
+    }
+}
+
+async fn hear(handle: &Handle, connection: u64, mut heartbeats: Streaming<v1::Heartbeat>) -> Result<(), Status> {
+    while let Some(heartbeat) = heartbeats.message().await? {
+        let heartbeat = heartbeat.try_into().map_err(|error: Malformed| Status::invalid_argument(error.to_string()))?;
+        handle.metrics.heartbeats.inc();
+        handle.inbox.send(Input::Heard(connection, heartbeat)).await.map_err(|_| Problem::stopping())?;
+    }
+    // A caller that has said all that it had to is still owed an answer.
+    tokio::time::sleep(limits::LAST_ANSWER).await;
+    Ok(())
+}
+
+async fn tell(
+    handle: &Handle,
+    mut answers: watch::Receiver<Option<Answer>>,
+    outlet: &Outlet<v1::Answer>,
+) -> Result<(), Status> {
+    while let Ok(room) = outlet.reserve().await {
+        answers.changed().await.map_err(|_| handle.excuse())?;
+        let latest = answers.borrow_and_update().clone();
+        if let Some(answer) = latest {
+            room.send(Ok(answer.into()));
+        }
+    }
+    Ok(())
+}
+
+async fn follow_routes(handle: &Handle, request: v1::WatchRoutesRequest, outlet: &Outlet<v1::Routes>) {
+    let (mut table, mut revision, mut is_first) = (handle.routes.subscribe(), request.since, true);
+    let workloads = HashSet::<String>::from_iter(request.workloads);
+    while let Ok(room) = outlet.reserve().await {
+        let mut routes = table.borrow_and_update().since(revision);
+        routes.routes.retain(|route| workloads.is_empty() || workloads.contains(route.key.workload()));
+        revision = Some(routes.revision);
+        if mem::take(&mut is_first) || routes.full || !routes.routes.is_empty() {
+            room.send(Ok(routes.into()));
+        }
+        let _ = table.changed().await;
+    }
+}
+
+async fn close<T>(outlet: Outlet<T>, ended: Result<(), Status>) {
+    if let Err(status) = ended {
+        let _ = outlet.send(Err(status)).await;
+    }
+}
+
+impl From<Problem> for Status {
+    fn from(problem: Problem) -> Self {
+        problem.leader.map_or_else(|| Self::unavailable(problem.message), |leader| trimtab_proto::redirect(&leader))
+    }
+}

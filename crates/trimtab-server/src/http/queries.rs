@@ -1,0 +1,142 @@
+//! The routes that only read.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::response::{Html, IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::{task, time};
+use trimtab_control::manager::{Event, Progress, Status};
+use trimtab_format::{Syntax, write_cluster};
+
+use super::extract::Query;
+use super::table::ENDPOINTS;
+use crate::handle::Handle;
+use crate::limits;
+use crate::metrics::Presence;
+use crate::problem::Problem;
+
+/// A scrape must work when the manager is stuck, which is when it matters most.
+const PATIENCE_OF_PROBES: Duration = Duration::from_secs(2);
+
+#[derive(Deserialize)]
+pub struct Poll {
+    since: Option<u64>,
+    /// In seconds.
+    timeout: Option<f64>,
+    workload: Option<String>,
+}
+
+impl Poll {
+    /// Waits for news, if that was asked for, until the timeout.
+    async fn wait(&self, handle: &Handle, news: impl Future) -> Result<(), Problem> {
+        let patience = self.timeout.map_or(Ok(limits::POLL), Duration::try_from_secs_f64).ok();
+        let patience = patience.filter(|&patience| patience <= limits::LONGEST_POLL).ok_or_else(|| {
+            Problem::invalid(format!("timeout must be 0 to {} seconds", limits::LONGEST_POLL.as_secs()))
+        })?;
+        if self.since.is_some() {
+            tokio::select! {
+                _ = time::timeout(patience, news) => {}
+                problem = handle.interruption() => return Err(problem),
+            }
+        }
+        handle.standing()
+    }
+}
+
+#[derive(Serialize)]
+struct Standing {
+    role: &'static str,
+    leader: Option<String>,
+    #[serde(flatten)]
+    status: Status,
+}
+
+#[derive(Serialize)]
+pub struct Events {
+    events: Vec<Event>,
+}
+
+pub async fn status(State(handle): State<Handle>) -> Response {
+    let (role, leader) = handle.role(Ok(()));
+    let status = handle.survey(move |survey| Json(Standing { role, leader, status: survey.status() }).into_response());
+    status.await.unwrap_or_else(|problem| {
+        let (role, leader) = handle.role(handle.standing().as_ref().copied());
+        Json(json!({"role": role, "leader": leader, "converged": false, "error": problem.message})).into_response()
+    })
+}
+
+pub async fn progress(State(handle): State<Handle>) -> Result<Json<Progress>, Problem> {
+    handle.ask(|manager, _| Json(manager.progress())).await
+}
+
+pub async fn cluster(State(handle): State<Handle>) -> Result<impl IntoResponse, Problem> {
+    let file = handle.survey(|survey| {
+        let mut file = Vec::new();
+        write_cluster(&survey.cluster(), Syntax::Json, &mut file).map(|()| file).map_err(Problem::bug)
+    });
+    Ok(([(CONTENT_TYPE, "application/json")], file.await??))
+}
+
+pub async fn routes(State(handle): State<Handle>, Query(poll): Query<Poll>) -> Result<Response, Problem> {
+    let (_presence, mut table) = (Presence::new(&handle.metrics.watchers), handle.routes.subscribe());
+    poll.wait(&handle, async { table.wait_for(|table| Some(table.revision()) != poll.since).await.is_ok() }).await?;
+    let answer = task::spawn_blocking(move || {
+        let mut routes = table.borrow().since(poll.since);
+        routes.routes.retain(|route| poll.workload.as_ref().is_none_or(|name| name == route.key.workload()));
+        Json(routes).into_response()
+    });
+    answer.await.map_err(Problem::bug)
+}
+
+pub async fn events(State(handle): State<Handle>, Query(poll): Query<Poll>) -> Result<Json<Events>, Problem> {
+    let (mut news, since) = (handle.events.subscribe(), poll.since);
+    let read = || {
+        handle.ask(move |manager, _| {
+            // An id beyond the last is from another store, so every event is new to the caller.
+            let since = since.filter(|&since| manager.events().any(|event| event.id >= since));
+            Vec::from_iter(manager.events().filter(|event| since.is_none_or(|since| event.id > since)).cloned())
+        })
+    };
+    let mut events = read().await?;
+    if events.is_empty() {
+        poll.wait(&handle, news.changed()).await?;
+        events = read().await?;
+    }
+    Ok(Json(Events { events }))
+}
+
+pub async fn health() -> &'static str {
+    "ok\n"
+}
+
+pub async fn readiness(State(handle): State<Handle>) -> Result<&'static str, Problem> {
+    probe(&handle).await.map(|_| "ok\n")
+}
+
+pub async fn metrics(State(handle): State<Handle>) -> impl IntoResponse {
+    let progress = probe(&handle).await.ok();
+    let text = handle.metrics.render(handle.standing().is_ok(), progress.as_ref());
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
+}
+
+async fn probe(handle: &Handle) -> Result<Progress, Problem> {
+    let answer = time::timeout(PATIENCE_OF_PROBES, handle.ask(|manager, _| manager.progress())).await;
+    answer.map_err(|_| Problem::unavailable("the manager is busy"))?
+}
+
+pub async fn home(State(handle): State<Handle>) -> impl IntoResponse {
+    let verdict = match probe(&handle).await {
+        Ok(progress) if progress.converged => "The cluster has converged.",
+        Ok(progress) if progress.paused => "Moves are paused.",
+        Ok(_) => "Work is under way.",
+        Err(_) => "This manager doesn't lead.",
+    };
+    let pages = ENDPOINTS.iter().filter(|endpoint| endpoint.method == "GET" && endpoint.path != "/");
+    let items = pages.map(|page| format!("<dt><a href=\"{0}\">{0}</a><dd>{1}\n", page.path, page.summary));
+    let page = include_str!("home.html").replace("{verdict}", verdict).replace("{pages}", &String::from_iter(items));
+    ([(CONTENT_SECURITY_POLICY, "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")], Html(page))
+}

@@ -1,0 +1,94 @@
+//! Every HTTP route. The router and the OpenAPI document are both made from this table.
+
+use axum::http::Method;
+use axum::routing::{MethodFilter, MethodRouter, on};
+
+use super::{commands, openapi, queries};
+use crate::handle::Handle;
+
+pub struct Endpoint {
+    pub method: Method,
+    pub path: &'static str,
+    pub summary: &'static str,
+    /// Names of parameters in `components.json`.
+    pub parameters: &'static [&'static str],
+    pub takes_files: bool,
+    pub gives: Gives,
+    pub handler: Handler,
+}
+
+pub enum Gives {
+    /// The name of a schema in `components.json`.
+    Json(&'static str),
+    /// A media type.
+    Other(&'static str),
+}
+
+use Gives::{Json, Other};
+
+pub static ENDPOINTS: [Endpoint; 19] = [
+    get("/v1/status", Json("Status"), |method| on(method, queries::status))
+        .about("Who leads, and what is running, waiting or stuck"),
+    get("/v1/progress", Json("Progress"), |method| on(method, queries::progress))
+        .about("Whether the cluster has converged, and counts. It is cheap enough to poll"),
+    get("/v1/cluster", Json("Cluster"), |method| on(method, queries::cluster))
+        .about("A snapshot: the cluster file, with today's assignment"),
+    get("/v1/routes", Json("Routes"), |method| on(method, queries::routes))
+        .about("Where each partition is served. With `since`, it waits for changes")
+        .with(&["since", "timeout", "workload"]),
+    get("/v1/events", Json("Events"), |method| on(method, queries::events))
+        .about("What has happened lately, and who did it. With `since`, it waits for more")
+        .with(&["since", "timeout"]),
+    post("/v1/apply", |method| on(method, commands::apply))
+        .about("Stores policy, tenants, groups and workloads, all or nothing")
+        .with(&["dry_run", "allow_delete"])
+        .taking_files(),
+    post("/v1/restore", |method| on(method, commands::restore))
+        .about("Fills an empty store from a snapshot, and pauses")
+        .taking_files(),
+    post("/v1/drain", |method| on(method, commands::drain)).about("Empties hosts").with(&["selector"]),
+    post("/v1/cordon", |method| on(method, commands::cordon)).about("Keeps new replicas off hosts").with(&["selector"]),
+    post("/v1/uncordon", |method| on(method, commands::uncordon))
+        .about("Opens hosts again, and cancels a drain")
+        .with(&["selector"]),
+    post("/v1/down", |method| on(method, commands::down)).about("Declares silent hosts lost").with(&["selector"]),
+    post("/v1/remove", |method| on(method, commands::remove))
+        .about("Forgets hosts")
+        .with(&["selector", "allow_delete"]),
+    post("/v1/pause", |method| on(method, commands::pause)).about("Stops moves. Leaders still fail over"),
+    post("/v1/resume", |method| on(method, commands::resume)).about("Lets moves start again"),
+    get("/healthz", Other("text/plain"), |method| on(method, queries::health)).about("Whether the process is alive"),
+    get("/readyz", Other("text/plain"), |method| on(method, queries::readiness))
+        .about("Whether this manager leads, and its store works"),
+    get("/metrics", Other("text/plain"), |method| on(method, queries::metrics)).about("Metrics for Prometheus"),
+    get("/openapi.json", Other("application/json"), |method| on(method, openapi::document)).about("This document"),
+    get("/", Other("text/html"), |method| on(method, queries::home)).about("A page for people"),
+];
+
+type Handler = fn(MethodFilter) -> MethodRouter<Handle>;
+
+const fn get(path: &'static str, gives: Gives, handler: Handler) -> Endpoint {
+    Endpoint { method: Method::GET, path, summary: "", parameters: &[], takes_files: false, gives, handler }
+}
+
+const fn post(path: &'static str, handler: Handler) -> Endpoint {
+    let gives = Json("Outcome");
+    Endpoint { method: Method::POST, path, summary: "", parameters: &[], takes_files: false, gives, handler }
+}
+
+impl Endpoint {
+    const fn about(mut self, summary: &'static str) -> Self {
+        self.summary = summary;
+        self
+    }
+
+    const fn with(mut self, parameters: &'static [&'static str]) -> Self {
+        self.parameters = parameters;
+        self
+    }
+
+    const fn taking_files(mut self) -> Self {
+        self.takes_files = true;
+        self
+    }
+}

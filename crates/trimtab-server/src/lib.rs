@@ -1,0 +1,142 @@
+//! trimtab's manager as a server: gRPC for agents and routers, and HTTP for operators, on one port.
+//!
+//! One thread owns the manager's state machine and its store, and lets nothing out before it is stored. Every
+//! connection is a task that talks to that thread, and that the thread never waits for.
+//!
+//! ```no_run
+//! # async fn serve() -> Result<(), trimtab_server::Error> {
+//! use trimtab_server::{Server, Settings};
+//!
+//! let server = Server::start(Settings::new(([127, 0, 0, 1], 7070).into(), "./state")).await?;
+//! server.run(std::future::pending()).await
+//! # }
+//! ```
+
+mod connections;
+mod grpc;
+mod guard;
+mod handle;
+mod http;
+mod keeper;
+mod limits;
+mod metrics;
+mod problem;
+mod store;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use axum::middleware;
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+use trimtab_control::manager::Config;
+
+use crate::handle::Handle;
+use crate::keeper::{Input, Keeper};
+pub use crate::store::StoreError;
+use crate::store::{Embedded, Store};
+
+/// The most bytes in the body of an HTTP request.
+pub const BODY_LIMIT: usize = 64 << 20;
+/// The media type of a request that holds several cluster files: `{"files": [{"name": ..., "text": ...}]}`.
+pub const FILES_MEDIA_TYPE: &str = "application/vnd.trimtab.files+json";
+
+/// How a server runs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Where it listens. Port 0 takes any that is free.
+    pub listen: SocketAddr,
+    /// The directory of its store, which is made if need be.
+    pub data: PathBuf,
+    /// The address that others reach it by, if that is not where it listens.
+    pub advertise: Option<String>,
+    /// Whether it may listen beyond loopback, though whoever reaches it may do anything.
+    pub insecure: bool,
+    /// The manager's times.
+    pub config: Config,
+}
+
+impl Settings {
+    /// The default settings, at this address and with this store.
+    pub fn new(listen: SocketAddr, data: impl Into<PathBuf>) -> Self {
+        Self { listen, data: data.into(), advertise: None, insecure: false, config: Config::default() }
+    }
+}
+
+/// Why a server can't start, or has ended.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// It would listen beyond loopback, without [`Settings::insecure`].
+    #[error("{0} is not a loopback address, and whoever reaches a manager may do anything to its cluster")]
+    Exposed(SocketAddr),
+    /// The address is taken, or not this machine's.
+    #[error("can't listen on {0}: {1}")]
+    Listen(SocketAddr, io::Error),
+    /// The store can't be used. Once a server has started, it outlasts these.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The manager panicked.
+    #[error("the manager has stopped because of a bug in trimtab; what it acknowledged is stored")]
+    Bug,
+}
+
+/// A manager that has its store and its port.
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    owner: Owner,
+    keeper: JoinHandle<()>,
+}
+
+/// Stops the keeper of a server that is dropped, which would otherwise hold the store for ever.
+struct Owner(Handle);
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        let _ = self.0.inbox.try_send(Input::Stop);
+    }
+}
+
+impl Server {
+    /// Takes the port, and reads the store.
+    pub async fn start(settings: Settings) -> Result<Self, Error> {
+        let store = Embedded::new(&settings.data);
+        Self::start_on(store, settings).await
+    }
+
+    async fn start_on(store: impl Store, settings: Settings) -> Result<Self, Error> {
+        let Settings { listen, advertise, insecure, config, .. } = settings;
+        if !insecure && !listen.ip().to_canonical().is_loopback() {
+            return Err(Error::Exposed(listen));
+        }
+        let listener = connections::listen(listen).map_err(|error| Error::Listen(listen, error))?;
+        let address = listener.local_addr().map_err(|error| Error::Listen(listen, error))?;
+        let (handle, keeper) = Keeper::spawn(store, config, advertise.unwrap_or_else(|| address.to_string())).await?;
+        Ok(Self { listener, address, owner: Owner(handle), keeper })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves until `stop`. It returns once the store is closed.
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
+        let Self { listener, owner: Owner(ref handle), keeper, .. } = self;
+        let router = http::router(handle.clone()).merge(grpc::router(handle.clone()));
+        let router = router.layer(middleware::from_fn_with_state(handle.clone(), guard::guard));
+        let stop = async {
+            tokio::select! {
+                () = stop => handle.stop().await,
+                () = handle.stopped() => {}
+            }
+        };
+        connections::serve(listener, router, stop).await;
+        keeper.await.map_err(|_| Error::Bug)
+    }
+}

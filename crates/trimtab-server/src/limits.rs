@@ -1,0 +1,24 @@
+//! How much a caller may send, and how long anything may take. The manual states each of these.
+
+use std::time::Duration;
+
+/// The time to send the body of a request.
+pub const UPLOAD: Duration = Duration::from_secs(60);
+/// An `Idempotency-Key`, which is stored.
+pub const KEY_BYTES: usize = 128;
+/// A long poll that names no timeout.
+pub const POLL: Duration = Duration::from_secs(30);
+/// The longest timeout that it may name.
+pub const LONGEST_POLL: Duration = Duration::from_secs(300);
+/// The time for the manager to take up a command or a question, and to store what it must.
+pub const REPLY: Duration = Duration::from_secs(30);
+/// A connection that sends no request for so long is closed. With HTTP/2, it is pinged first.
+pub const SILENCE: Duration = Duration::from_secs(30);
+/// What requests under way are given at shutdown.
+pub const SHUTDOWN: Duration = Duration::from_secs(1);
+/// Heartbeats, commands and questions that wait for the manager. Beyond that, their senders wait.
+pub const INBOX: usize = 4096;
+/// Answers that are being worked out from a copy of the whole cluster. Each takes a core and memory.
+pub const SURVEYS: usize = 2;
+/// How long a link stays open after its caller's last heartbeat is followed by the end of its stream.
+pub const LAST_ANSWER: Duration = Duration::from_millis(500);

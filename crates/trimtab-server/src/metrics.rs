@@ -1,0 +1,103 @@
+//! Metrics for Prometheus. No label holds a name that a user chose, so their number is fixed.
+
+use axum::http::StatusCode;
+use prometheus_client::encoding::prometheus_text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+use trimtab_control::manager::Progress;
+
+type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
+
+pub struct Metrics {
+    pub links: Gauge,
+    pub watchers: Gauge,
+    pub heartbeats: Counter,
+    pub store_failures: Counter,
+    pub commits: Histogram,
+    pub plans: Histogram,
+    events: Labelled<Counter, 1>,
+    requests: Labelled<Counter, 2>,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        Self {
+            links: Gauge::default(),
+            watchers: Gauge::default(),
+            heartbeats: Counter::default(),
+            store_failures: Counter::default(),
+            commits: Histogram::new(exponential_buckets(0.001, 4.0, 8)),
+            plans: Histogram::new(exponential_buckets(0.004, 4.0, 8)),
+            events: Family::default(),
+            requests: Family::default(),
+        }
+    }
+
+    pub fn count_event(&self, kind: &str) {
+        self.events.get_or_create(&[("kind", kind.into())]).inc();
+    }
+
+    pub fn count_request(&self, route: &str, status: StatusCode) {
+        self.requests.get_or_create(&[("route", route.into()), ("code", status.as_str().into())]).inc();
+    }
+
+    /// The cluster's figures are left out, not zero, when they are unknown.
+    pub fn render(&self, leads: bool, progress: Option<&Progress>) -> String {
+        let mut registry = Registry::with_prefix("trimtab");
+        registry.register("leader", "Whether this manager leads", ConstGauge::new(i64::from(leads)));
+        registry.register("agent_links", "Agents that are connected", self.links.clone());
+        registry.register("route_watchers", "Streams and long polls that wait for routes", self.watchers.clone());
+        registry.register("heartbeats", "Heartbeats received", self.heartbeats.clone());
+        registry.register("store_failures", "Reads and writes of the store that failed", self.store_failures.clone());
+        registry.register("commit_seconds", "Time to store one batch of writes", self.commits.clone());
+        registry.register("planning_seconds", "Time to make one plan", self.plans.clone());
+        registry.register("events", "Events, by kind", self.events.clone());
+        registry.register("http_requests", "HTTP requests, by route and status", self.requests.clone());
+        if let Some(progress) = progress {
+            register_progress(&mut registry, progress);
+        }
+        let mut text = String::new();
+        prometheus_text::encode(&mut text, &registry).expect("writing to memory can't fail");
+        text
+    }
+}
+
+fn register_progress(registry: &mut Registry, progress: &Progress) {
+    for (name, help, value) in [
+        ("converged", "Whether the plan covers every change, and no step or verb remains", progress.converged.into()),
+        ("paused", "Whether moves are paused", progress.paused.into()),
+        ("partial", "Whether the plan leaves a replica unplaced or a hard rule broken", progress.partial.into()),
+        ("braked", "Whether so many hosts are silent that none is declared lost", progress.braked.into()),
+        ("partitions", "Partitions", progress.partitions),
+        ("replicas", "Replicas, whatever their state", progress.replicas),
+        ("steps_running", "Partitions that are in the middle of a step", progress.steps_running),
+        ("steps_waiting", "Steps that have not started", progress.steps_waiting),
+        ("copies", "Copies under way", progress.copies),
+    ] {
+        registry.register(name, help, ConstGauge::new(value as i64));
+    }
+    let hosts = Labelled::<Gauge, 1>::default();
+    for (state, &count) in &progress.hosts_by_state {
+        hosts.get_or_create(&[("state", state.clone())]).set(count as i64);
+    }
+    registry.register("hosts", "Hosts, by state", hosts);
+}
+
+/// Counts something for as long as it lives.
+pub struct Presence(Gauge);
+
+impl Presence {
+    pub fn new(gauge: &Gauge) -> Self {
+        gauge.inc();
+        Self(gauge.clone())
+    }
+}
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}

@@ -1,0 +1,110 @@
+//! Sending a command to a manager, and waiting for the cluster to follow.
+
+use std::io::Write;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use trimtab_control::manager::{Outcome, Progress, Status};
+
+use crate::commands::Answer;
+use crate::failure::Failure;
+use crate::output::{self, Format, Output};
+use crate::remote::{self, Call, Remote};
+use crate::render::{self, Text};
+use crate::server_flags::ServerFlags;
+
+const POLL: Duration = Duration::from_millis(50);
+/// A frozen manager must not keep the others from being asked.
+const POLL_LIMIT: Duration = Duration::from_secs(3);
+
+// The flags of every command that changes the cluster.
+#[derive(clap::Args)]
+pub struct Change {
+    /// Wait until the cluster has converged. The exit status is 1 if the plan is partial
+    #[arg(long)]
+    wait: bool,
+    /// Stop waiting after so long, as in 90s or 10m, with exit status 1. The change stays
+    #[arg(long, requires = "wait", value_name = "TIME", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    pub output: Output,
+    #[command(flatten)]
+    pub server: ServerFlags,
+}
+
+#[derive(Serialize)]
+struct Awaited<'a> {
+    #[serde(flatten)]
+    outcome: &'a Outcome,
+    /// The last that was heard.
+    progress: Option<&'a Progress>,
+}
+
+impl Change {
+    pub fn send(&self, call: &Call) -> Result<Answer, Failure> {
+        if !self.wait {
+            return send(&self.server, &self.output, call);
+        }
+        let mut remote = Remote::new(&self.server)?;
+        let outcome: Outcome = remote.ask(call)?;
+        if self.output.format == Format::Text {
+            output::print_page(&render::outcome(&outcome))?;
+        }
+        let start = Instant::now();
+        let progress = wait(&mut remote, || self.timeout.is_some_and(|timeout| start.elapsed() >= timeout))?;
+        let is_well = progress.as_ref().is_some_and(|progress| progress.converged && !progress.partial);
+        let page = || {
+            let asked = (!is_well).then(|| remote.try_each(&Call::get("/v1/status").within(POLL_LIMIT)).ok()?.ok());
+            let status: Option<Status> = asked.flatten().and_then(|body| remote::parse(&body).ok());
+            render::ending(progress.as_ref(), status.as_ref(), start.elapsed())
+        };
+        self.output.print(page, || Awaited { outcome: &outcome, progress: progress.as_ref() })?;
+        Ok(if is_well { Answer::Yes } else { Answer::No })
+    }
+}
+
+pub fn send(server: &ServerFlags, output: &Output, call: &Call) -> Result<Answer, Failure> {
+    let outcome: Outcome = Remote::new(server)?.ask(call)?;
+    output.print(|| render::outcome(&outcome), || &outcome)?;
+    Ok(Answer::Yes)
+}
+
+/// Outlasts a manager's restart. Gives the last progress that it heard of.
+fn wait(remote: &mut Remote, is_late: impl Fn() -> bool) -> Result<Option<Progress>, Failure> {
+    let style = ProgressStyle::with_template("{spinner} {elapsed:>3}  {wide_msg}").expect("the template is valid");
+    let spinner = ProgressBar::new_spinner().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
+    let (call, mut last, mut hindrance) = (Call::get("/v1/progress").within(POLL_LIMIT), None, Hindrance::default());
+    loop {
+        match remote.try_each(&call) {
+            Ok(body) => {
+                let progress: &Progress = last.insert(remote::parse(&body?)?);
+                if progress.converged {
+                    return Ok(last);
+                }
+                spinner.set_message(render::remaining(progress));
+                let paused = progress.paused.then(|| "Moves are paused. Waiting for `trimtab resume`.".into());
+                spinner.suspend(|| hindrance.is(paused));
+            }
+            Err(silence) => spinner.suspend(|| hindrance.is(Some(silence.waiting()))),
+        }
+        if is_late() {
+            return Ok(last);
+        }
+        thread::sleep(POLL);
+    }
+}
+
+/// What holds up a command that waits. Each is said once, on standard error.
+#[derive(Default)]
+pub struct Hindrance(Option<String>);
+
+impl Hindrance {
+    pub fn is(&mut self, now: Option<String>) {
+        if let Some(new) = now.as_deref().filter(|_| now != self.0) {
+            let _ = writeln!(anstream::stderr(), "{}", Text::plain(new));
+        }
+        self.0 = now;
+    }
+}

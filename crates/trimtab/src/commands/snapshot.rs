@@ -1,0 +1,54 @@
+use std::path::{Path, PathBuf};
+
+use trimtab_format::{Syntax, read_cluster, write_cluster};
+
+use super::Answer;
+use crate::failure::Failure;
+use crate::input::STANDARD_STREAM;
+use crate::remote::Remote;
+use crate::server_flags::ServerFlags;
+use crate::{destination, output};
+
+/// Write a manager's cluster as a cluster file, with today's assignment
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Write it here, whole or not at all
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    destination: Option<PathBuf>,
+    /// [default: json if FILE ends in .json, and otherwise yaml]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    #[command(flatten)]
+    server: ServerFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    #[value(alias = "text")]
+    Yaml,
+    Json,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  trimtab snapshot -o backup.yaml         Keep it, for `restore` or any file command
+  trimtab snapshot | trimtab usage -      The same as `trimtab usage --server ADDR`";
+
+impl Args {
+    pub fn run(self) -> Result<Answer, Failure> {
+        let destination = self.destination.filter(|path| path != Path::new(STANDARD_STREAM));
+        let extension = destination.as_deref().and_then(Path::extension);
+        let syntax = match self.format {
+            Some(Format::Json) => Syntax::Json,
+            None if extension.is_some_and(|extension| extension.eq_ignore_ascii_case("json")) => Syntax::Json,
+            _ => Syntax::Yaml,
+        };
+        let cluster = read_cluster(&[Remote::new(&self.server)?.snapshot()?])?;
+        match destination {
+            Some(path) => destination::write(&path, |file| write_cluster(&cluster, syntax, file))?,
+            None => output::print_with(|out| write_cluster(&cluster, syntax, out))?,
+        }
+        Ok(Answer::Yes)
+    }
+}
