@@ -54,7 +54,8 @@ impl ZoneLoss {
         let mut fleet = Fleet::new(hosts)?;
         writeln!(io::stdout(), "{hosts} hosts in {ZONES} zones, and {} replicas.\n\n{HEADER}", hosts * 100 / 3 * 3)?;
         let has_converged = |fleet: &Fleet| fleet.manager.progress().converged;
-        let count = |fleet: &Fleet, state: &str| fleet.manager.progress().hosts_by_state.get(state).copied().unwrap_or(0);
+        let count =
+            |fleet: &Fleet, state: &str| fleet.manager.progress().hosts_by_state.get(state).copied().unwrap_or(0);
         fleet.phase("Agents join", |fleet| count(fleet, "active") == hosts && has_converged(fleet))?;
         fleet.apply(hosts * 100 / 3)?;
         fleet.phase("From cold", has_converged)?;
@@ -63,7 +64,9 @@ impl ZoneLoss {
 
         fleet.agents.iter_mut().step_by(ZONES).for_each(|agent| *agent = None);
         let lost = hosts.div_ceil(ZONES);
-        fleet.phase("Zone lost, until leaders have moved", |fleet| count(fleet, "offline") == lost && has_converged(fleet))?;
+        fleet.phase("Zone lost, until leaders have moved", |fleet| {
+            count(fleet, "offline") == lost && has_converged(fleet)
+        })?;
         fleet.command(Command::Down("zone=0".into()))?;
         fleet.phase("Zone down, until replicas are made anew", has_converged)?;
         ensure!(!fleet.manager.progress().partial, "some replicas were not made anew");
@@ -86,7 +89,8 @@ impl Fleet {
     }
 
     fn apply(&mut self, partitions: usize) -> Result<()> {
-        let workload = format!("name: kv, partitions: {partitions}, replicas: 3, leader: true, resources: {{disk: 10}}");
+        let workload =
+            format!("name: kv, partitions: {partitions}, replicas: 3, leader: true, resources: {{disk: 10}}");
         let file = Source::new("kv.yaml", format!("workloads: [{{{workload}, spread: [{{by: zone}}]}}]"))?;
         let review = self.manager.survey(self.time()).review(&[file], Purpose::Apply { allow_delete: false })?;
         self.command(Command::Apply(Box::new(review)))
@@ -123,7 +127,10 @@ impl Fleet {
         let (Spent { busy, longest, planning, writes }, took) = (std::mem::take(&mut self.spent), self.now - start);
         let [took_s, busy_s, planning_s] = [took, busy, planning].map(|time| format!("{:.1} s", time.as_secs_f64()));
         let (share, longest) = (100.0 * busy.div_duration_f64(took), longest.as_millis());
-        Ok(writeln!(io::stdout(), "| {name} | {took_s} | {busy_s} | {share:.0}% | {longest} ms | {planning_s} | {writes} |")?)
+        Ok(writeln!(
+            io::stdout(),
+            "| {name} | {took_s} | {busy_s} | {share:.0}% | {longest} ms | {planning_s} | {writes} |"
+        )?)
     }
 
     /// Lets every agent speak, and then the manager. Returns whether that has more to do at once.

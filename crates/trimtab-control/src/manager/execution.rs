@@ -22,7 +22,11 @@ pub(super) struct Execution {
     pub is_current: bool,
     /// Whether to plan again, though nothing is amiss with the present plan.
     pub is_invited: bool,
-    pub has_failed_over: bool,
+    /// Whether a plan for the goal has run to its end, and nothing has happened since but blips. Plans then move no
+    /// data for the goal: from other leaders, the search might find a gain that it had not found before.
+    pub is_at_rest: bool,
+    /// Whether the end of the latest plan would be such a rest.
+    pub leads_to_rest: bool,
     /// Set to tell the job that is running that its input is stale.
     pub job: Option<Arc<AtomicBool>>,
     pub upsets: Upsets,
@@ -80,8 +84,15 @@ impl Throttle {
 }
 
 impl Execution {
-    /// Throws the plan away, and any that is being made. Steps under way go on.
+    /// The cluster has changed for good.
     pub fn invalidate(&mut self) {
+        self.is_at_rest = false;
+        self.interrupt();
+    }
+
+    /// Throws the plan away, and any that is being made. Steps under way go on.
+    pub fn interrupt(&mut self) {
+        self.leads_to_rest = false;
         self.job.iter().for_each(|is_stale| is_stale.store(true, Ordering::Relaxed));
         self.upsets.is_unnoted = true;
         self.set_aside();
@@ -95,11 +106,21 @@ impl Execution {
     }
 
     pub fn hear(&mut self, news: &News) {
-        self.is_invited |= news.invites_plan;
-        self.has_failed_over |= news.has_failed_over;
+        self.is_invited |= news.invites_plan || news.has_new_use;
+        if news.has_new_use {
+            (self.is_at_rest, self.leads_to_rest) = (false, false);
+        }
         if news.upsets_plan {
             self.invalidate();
+        } else if news.interrupts_plan {
+            self.interrupt();
         }
+    }
+
+    /// Returns whether it is at rest.
+    pub fn review_rest(&mut self) -> bool {
+        self.is_at_rest |= self.leads_to_rest && self.is_current && self.schedule.steps() + self.busy == 0;
+        self.is_at_rest
     }
 
     /// A partition whose step may have become free to start.

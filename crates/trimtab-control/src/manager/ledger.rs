@@ -82,6 +82,8 @@ struct Meta {
     /// No lease that may still be running is longer.
     longest_lease_ms: u64,
     paused: bool,
+    /// Whether nothing has changed since a plan for the goal last ran to its end, but for hosts going and coming.
+    at_rest: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -201,6 +203,14 @@ impl Ledger {
     /// Returns whether that is a change.
     pub fn set_paused(&mut self, paused: bool) -> bool {
         std::mem::replace(&mut self.meta.paused, paused) != paused
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        self.meta.at_rest
+    }
+
+    pub fn set_at_rest(&mut self, at_rest: bool) {
+        self.meta.at_rest = at_rest;
     }
 
     pub fn outcome_of(&self, actor: &str, id: &str) -> Option<&Outcome> {

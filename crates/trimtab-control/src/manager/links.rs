@@ -96,7 +96,7 @@ impl Manager {
             self.judge(name, Presence::Online);
         }
         if starts_to_leave {
-            self.execution.invalidate();
+            self.execution.interrupt();
         }
         if was_doubted || starts_to_leave {
             self.touch_host(name);

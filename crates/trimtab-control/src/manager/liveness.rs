@@ -20,10 +20,11 @@ impl Manager {
         while self.timers.first().is_some_and(|&(at, _)| at <= now) {
             self.pending.partitions.extend(self.timers.pop_first().map(|(_, key)| key));
         }
+        if self.is_braked() {
+            self.braked_at = now;
+        }
         let verdicts = self.hosts.iter().filter_map(|(name, host)| Some((name.clone(), self.verdict_on(name, host)?)));
-        let verdicts: Vec<_> = verdicts.collect();
-        let is_braked = verdicts.iter().any(|&(_, verdict)| verdict == Presence::Down) && self.is_braked();
-        for (name, verdict) in verdicts.into_iter().filter(|&(_, verdict)| verdict != Presence::Down || !is_braked) {
+        for (name, verdict) in verdicts.collect::<Vec<_>>() {
             self.judge(&name, verdict);
         }
     }
@@ -31,9 +32,11 @@ impl Manager {
     fn verdict_on(&self, name: &str, host: &Host) -> Option<Presence> {
         let now = self.now.moment;
         let is_silent = now >= self.patient_until && now >= host.leased_until;
+        // Hosts come back from a wide outage one by one, so the wait for the last of them starts anew.
+        let is_overdue = now - host.since.max(self.braked_at) >= self.config.down_after && now > self.braked_at;
         match host.record.presence {
             Presence::Online if is_silent || self.has_left(name, host) => Some(Presence::Offline),
-            Presence::Offline if is_silent && now - host.since >= self.config.down_after => Some(Presence::Down),
+            Presence::Offline if is_silent && is_overdue => Some(Presence::Down),
             _ => None,
         }
     }
@@ -68,7 +71,10 @@ impl Manager {
             _ => ("lost", "is down: its replicas will be made anew elsewhere"),
         };
         self.note(Event::new(kind, format!("{name} {message}")).on(name));
-        self.execution.invalidate();
+        match (was, verdict) {
+            (Presence::Online, Presence::Offline) | (Presence::Offline, Presence::Online) => self.execution.interrupt(),
+            _ => self.execution.invalidate(),
+        }
         self.touch_host(name);
     }
 

@@ -31,6 +31,7 @@ use std::time::Duration;
 
 use compact_str::CompactString;
 use rustc_hash::FxHashMap;
+use trimtab_core::Effort;
 
 pub use commands::{Command, Outcome, Refusal, Request};
 pub use events::Event;
@@ -70,12 +71,20 @@ pub struct Config {
     /// Where managers are elected: how long one that is deposed may go on renewing leases. This one then renews only
     /// as far as [`Manager::confirmed`] says.
     pub succession: Option<Duration>,
+    /// How much work to spend on a plan with fewer moves.
+    pub effort: Effort,
 }
 
 impl Config {
     /// A lease of this length, five minutes until a host is down, and three leases of rest.
     pub fn with_lease(lease: Duration) -> Self {
-        Self { lease, down_after: Duration::from_secs(300), rest: lease.saturating_mul(3), succession: None }
+        Self {
+            lease,
+            down_after: Duration::from_secs(300),
+            rest: lease.saturating_mul(3),
+            succession: None,
+            effort: Effort::Normal,
+        }
     }
 
     /// A host that has been silent for so long has missed heartbeats, and may be dead.
@@ -150,6 +159,8 @@ pub struct Manager {
     /// Until then no silent host is judged, since the silence may have been this manager's own.
     patient_until: Moment,
     confirmed_until: Moment,
+    /// When too many hosts were last silent for any to be declared lost.
+    braked_at: Moment,
     last_tick: Moment,
 }
 
@@ -180,6 +191,7 @@ impl Manager {
             grace_ends,
             patient_until: grace_ends,
             confirmed_until: Moment::ZERO,
+            braked_at: Moment::ZERO,
             last_tick: now.moment,
         };
         for (key, mut partition) in contents.partitions {
@@ -192,6 +204,7 @@ impl Manager {
             manager.partitions.insert(key, Arc::new(partition));
         }
         manager.follow_spec();
+        manager.execution.is_at_rest = manager.ledger.is_at_rest();
         Ok(manager)
     }
 
@@ -212,6 +225,7 @@ impl Manager {
         }
         let has_more = self.revise_pending();
         let job = if has_more { None } else { self.job() };
+        self.ledger.set_at_rest(self.execution.review_rest());
         let (routes, answers) = (self.take_routes(), self.take_answers());
         let events = self.history.take_new(&mut self.ledger);
         Effects { writes: self.ledger.take_writes(), answers, routes, events, job, has_more }

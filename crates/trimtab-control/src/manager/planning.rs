@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
-use trimtab_core::{Change, Cluster, HostState, HostUtilization, Options, Plan, Planner, Quantity, Status};
+use trimtab_core::{Change, Cluster, Effort, HostState, HostUtilization, Options, Plan, Planner, Quantity, Status};
 
 use super::composing::{View, make_plannable};
 use super::host::Presence;
@@ -17,7 +17,8 @@ use super::{Event, Manager, Trouble, gates};
 #[derive(Debug)]
 pub struct Job {
     survey: Survey,
-    has_failed_over: bool,
+    is_at_rest: bool,
+    effort: Effort,
     is_stale: Arc<AtomicBool>,
 }
 
@@ -37,8 +38,6 @@ pub(super) struct Verdict {
     pub troubles: Vec<Trouble>,
     /// Whether it leaves balance for later, since hosts are away.
     pub repairs_only: bool,
-    /// Whether it only moves leaders, so that another must follow it.
-    leads_only: bool,
 }
 
 impl Manager {
@@ -60,8 +59,9 @@ impl Manager {
         }
         execution.set_aside();
         (execution.upsets.span, execution.is_invited) = (None, false);
-        let (is_stale, has_failed_over) = (execution.job.insert(Arc::default()).clone(), execution.has_failed_over);
-        Some(Job { survey: self.survey(self.now), has_failed_over, is_stale })
+        execution.leads_to_rest = true;
+        let (is_stale, is_at_rest) = (execution.job.insert(Arc::default()).clone(), execution.is_at_rest);
+        Some(Job { survey: self.survey(self.now), is_at_rest, effort: self.config.effort, is_stale })
     }
 
     /// A job has ended. If anything that it went by has changed since, its plan is thrown away.
@@ -73,8 +73,7 @@ impl Manager {
         }
         let is_news = schedule.steps() > 0 || verdict.is_partial != execution.verdict.is_partial;
         let event = is_news.then(|| Event::new("plan", verdict.summary.clone()));
-        execution.is_invited |= verdict.leads_only;
-        execution.has_failed_over &= verdict.repairs_only;
+        execution.leads_to_rest &= !verdict.repairs_only;
         (execution.schedule, execution.verdict) = (schedule, Arc::new(verdict));
         (execution.is_current, execution.planned_at) = (true, self.now.moment);
         event.into_iter().for_each(|event| self.note(event));
@@ -85,7 +84,8 @@ impl Job {
     /// Plans.
     pub fn run(self) -> Planned {
         let is_stale = self.is_stale.clone();
-        let options = Options::default().stop_when(move || is_stale.load(Ordering::Relaxed));
+        let mut options = Options::default().stop_when(move || is_stale.load(Ordering::Relaxed));
+        options.effort = self.effort;
         let (schedule, verdict) = self.schedule(options).unwrap_or_else(|cause| {
             let (summary, troubles) = (format!("no plan: {cause}"), vec![Trouble::new("plan", cause)]);
             (Schedule::default(), Verdict { summary, is_partial: true, troubles, ..Verdict::default() })
@@ -94,36 +94,24 @@ impl Job {
     }
 
     fn schedule(&self, mut options: Options) -> Result<(Schedule, Verdict), String> {
-        let (mut planner, mut troubles) = self.survey.planner(&mut options)?;
-        let mut handovers = None;
-        // Leaders that have failed over go back before anything is copied to make up for them.
-        if self.has_failed_over && !options.repair_only {
-            let mut cluster = planner.cluster().clone();
-            cluster.policy.max_moves = Some(0);
-            let plan = Planner::new(cluster).map_err(|error| error.to_string())?.plan(&options);
-            handovers = plan.ok().filter(|plan| plan.summary.leads > 0);
-        }
-        let leads_only = handovers.is_some();
-        let plan = handovers.map_or_else(|| planner.plan(&options), Ok).map_err(|error| error.to_string())?;
+        let (mut planner, mut troubles) = self.survey.planner(&mut options, self.is_at_rest)?;
+        let plan = planner.plan(&options).map_err(|error| error.to_string())?;
         troubles.extend(Trouble::of_plan(&plan));
         let cluster = planner.cluster();
         let usage = if plan.waves.is_empty() { Vec::new() } else { planner.utilization(&cluster.assignment) };
         let is_partial = plan.status != Status::Ok || self.survey.partitions.iter().any(|(_, it)| it.is_lost());
-        let verdict = Verdict {
-            summary: summary(&plan, is_partial),
-            is_partial,
-            troubles,
-            repairs_only: options.repair_only,
-            leads_only,
-        };
+        let verdict =
+            Verdict { summary: summary(&plan, is_partial), is_partial, troubles, repairs_only: options.repair_only };
         Ok((gates::schedule(&self.survey, cluster, &usage, &plan), verdict))
     }
 }
 
 impl Survey {
     /// A planner for the cluster as it will be once the steps under way are over, and the options that it calls for.
-    pub(super) fn planner(&self, options: &mut Options) -> Result<(Planner, Vec<Trouble>), String> {
-        let (mut planner, troubles) = make_plannable(self.compose(View::Ahead)).map_err(|error| error.to_string())?;
+    pub(super) fn planner(&self, options: &mut Options, is_at_rest: bool) -> Result<(Planner, Vec<Trouble>), String> {
+        let mut cluster = self.compose(View::Ahead);
+        cluster.policy.max_moves = is_at_rest.then_some(0).or(cluster.policy.max_moves);
+        let (mut planner, troubles) = make_plannable(cluster).map_err(|error| error.to_string())?;
         // A blip moves no data. With a host away the means are not the real ones, so balance waits.
         options.repair_only = self.has_blip();
         if options.repair_only {

@@ -53,7 +53,7 @@ impl Review {
     /// The plan that would follow it.
     pub fn preview(&self) -> Result<Plan, Refusal> {
         let mut options = Options::default();
-        let (mut planner, _) = self.after.planner(&mut options).map_err(Refusal::Invalid)?;
+        let (mut planner, _) = self.after.planner(&mut options, false).map_err(Refusal::Invalid)?;
         planner.plan(&options).map_err(|error| Refusal::Invalid(error.to_string()))
     }
 }

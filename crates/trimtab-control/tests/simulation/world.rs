@@ -10,6 +10,8 @@ use trimtab_control::manager::{Config, Planned, TICK};
 use trimtab_control::routes::RouteTable;
 use trimtab_control::wire::{Answer, Heartbeat, Verb};
 
+use trimtab_core::Effort;
+
 use crate::managers::{Seat, Store};
 use crate::network::Network;
 use crate::nodes::Node;
@@ -40,14 +42,14 @@ impl Setting {
     /// One manager, and four roomy hosts.
     pub fn plain() -> Self {
         let mut config = Config::with_lease(Duration::from_secs(2));
-        config.down_after = 4 * config.lease;
+        (config.down_after, config.effort) = (4 * config.lease, Effort::Quick);
         Self {
             seed: 0,
             hosts: 4,
             managers: 1,
             config,
             keep_leading: false,
-            per_host: 2,
+            per_host: 4,
             capacity: 1000,
             sabotage: None,
         }
@@ -60,8 +62,8 @@ impl Setting {
         setting.capacity = [70, 100, 1000][dice.random_range(0..3)];
         if dice.random_bool(0.4) {
             setting.managers = 3;
-            setting.config = Config::with_lease(Duration::from_secs(10));
-            setting.config.down_after = 4 * setting.config.lease;
+            let lease = Duration::from_secs(10);
+            (setting.config.lease, setting.config.down_after, setting.config.rest) = (lease, 4 * lease, 3 * lease);
             setting.config.succession = Some(Duration::from_secs(3));
         }
         setting

@@ -12,7 +12,9 @@ use crate::state::{Spot, State};
 
 /// If fewer than one host in so many is out of its band, only those and some neighbours are looked at.
 const HOSTS_PER_TROUBLED: usize = 40;
+const NEIGHBOURS: usize = 512;
 const NEIGHBOURS_PER_TROUBLED: usize = 16;
+const LAST_FEW: usize = 8;
 /// With fewer hosts, the ranking decides among all that are within tolerance.
 const CENTRED_HOSTS: usize = 100;
 
@@ -43,20 +45,27 @@ impl Search<'_> {
         let shards = shard_count(peers.len());
         let shards_helped =
             may_split && shards > 0 && !are_few(&troubled(self.state)) && self.balance_in_shards(bands, peers, shards);
-        let troubled = troubled(self.state);
-        let hosts = if are_few(&troubled) {
-            let size = self.scaled(512).max(64) + NEIGHBOURS_PER_TROUBLED * troubled.len();
-            self.neighbourhood(&troubled, size, |_, host| peers.binary_search(&host).is_ok())
-        } else {
-            peers.to_vec()
-        };
-        let job = Job::new(&hosts, Targets::Bands(bands), self.dice.seed(), self.options);
-        if shards_helped {
-            if !troubled.is_empty() {
-                job.reach(self.state, reach_trials(&hosts));
+        let around = |search: &mut Self, neighbours: usize| {
+            let troubled = troubled(search.state);
+            let size = neighbours + NEIGHBOURS_PER_TROUBLED * troubled.len();
+            match are_few(&troubled) {
+                true => search.neighbourhood(&troubled, size, |_, host| peers.binary_search(&host).is_ok()),
+                false => peers.to_vec(),
             }
-        } else if let Some(excuses) = approach(&job, self.state) {
-            Job { excuses: Some(&excuses), ..job }.trim(self.state, self.trials_per_move(), 0.0..1.0);
+        };
+        let hosts = around(self, self.scaled(NEIGHBOURS).max(64));
+        let job = Job::new(&hosts, Targets::Bands(bands), self.dice.seed(), self.options);
+        if !shards_helped {
+            if let Some(excuses) = approach(&job, self.state) {
+                Job { excuses: Some(&excuses), ..job }.trim(self.state, self.trials_per_move(), 0.0..1.0);
+            }
+        } else if !troubled(self.state).is_empty() {
+            job.reach(self.state, reach_trials(&hosts));
+            // Even a quick plan must end within tolerance, so the last few hosts get a wider search.
+            if (1..=LAST_FEW).contains(&troubled(self.state).len()) {
+                let hosts = around(self, NEIGHBOURS);
+                Job { hosts: &hosts, ..job }.reach(self.state, 4 * reach_trials(&hosts));
+            }
         }
     }
 

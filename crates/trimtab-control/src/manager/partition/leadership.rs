@@ -177,9 +177,7 @@ impl Partition {
                 return;
             }
         }
-        if index > 0 && self.heir.as_ref() != Some(&host) {
-            (world.news.upsets_plan, world.news.has_failed_over) = (true, true);
-        }
+        world.news.interrupts_plan |= index > 0 && self.heir.as_ref() != Some(&host);
         self.replicas[..=index].rotate_right(1);
         self.epoch = self.epoch.max(world.ledger.epoch_floor()) + 1;
         self.leadership = Some(Leadership { host, epoch: self.epoch, tenure: Tenure::Granted, ends_by: world.now });

@@ -15,7 +15,7 @@ impl Partition {
             if replica.phase == Phase::Live && !self.is_usable(replica, world.hosts) && !is_exempt {
                 self.replicas[index].phase = Phase::Syncing;
                 self.restamp(index, world);
-                world.news.upsets_plan = true;
+                world.news.interrupts_plan = true;
             }
         }
         self.fall_back_on_what_is_left(world);

@@ -168,10 +168,12 @@ pub(super) struct News {
     pub events: Vec<Event>,
     /// Something has happened that no plan foresaw.
     pub upsets_plan: bool,
+    /// The same, but it may pass.
+    pub interrupts_plan: bool,
     /// A better plan may be possible, once the present one has run.
     pub invites_plan: bool,
-    /// A leader was named in place of one that had failed.
-    pub has_failed_over: bool,
+    /// A replica's measured use has changed.
+    pub has_new_use: bool,
     pub wake_at: Option<Moment>,
     /// The hosts that it no longer has a replica on.
     pub vacated: Vec<HostName>,

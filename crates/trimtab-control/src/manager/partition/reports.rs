@@ -79,14 +79,14 @@ impl Partition {
             seen.failed_since = report.is_failed.then_some(world.now);
             let verdict = if report.is_failed { "has failed" } else { "is well again" };
             world.tell("failure", host, format!("{verdict} on {host}, says its check"));
-            world.news.upsets_plan = true;
+            world.news.interrupts_plan = true;
         }
         let is_notable = |(resource, amount): (&String, &f64)| {
             seen.usage.get(resource).is_none_or(|known| (amount - known).abs() > NOTABLE_USE * known)
         };
         if report.usage.iter().any(is_notable) {
             seen.usage.clone_from(&report.usage);
-            world.news.invites_plan = true;
+            world.news.has_new_use = true;
         }
         if seen.failure.as_deref() == report.failure.as_ref() {
             return;

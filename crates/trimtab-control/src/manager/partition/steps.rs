@@ -110,7 +110,7 @@ impl Partition {
             self.replica(heir).is_some_and(|heir| self.is_serving(heir, world.hosts)) && !self.is_barred_from(heir)
         };
         if self.heir.as_ref().is_some_and(|heir| !can_lead(heir) || !self.terms.is_led) {
-            (self.heir, world.news.upsets_plan) = (None, true);
+            (self.heir, world.news.interrupts_plan) = (None, true);
         }
     }
 
