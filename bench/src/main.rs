@@ -1,6 +1,7 @@
 //! Measures the trimtab binary on generated and public clusters. `docs/benchmarks.md` has the method.
 
 mod compare;
+mod control;
 mod datasets;
 mod explain;
 mod failover;
@@ -42,6 +43,8 @@ enum Command {
     Explain(explain::Explain),
     /// Time the repair of a failed host, in the library.
     Failover(failover::Failover),
+    /// Time failover, handover and convergence against a real manager, and print a Markdown table.
+    Control(control::Control),
     /// Pack the vector packing instances, and set the sum against published results.
     Packing(packing::Packing),
     /// Time `headroom` and `maintenance`, and print a Markdown table.
@@ -110,6 +113,7 @@ fn main() -> Result<()> {
         Command::Scaling(scaling) => scaling.run(),
         Command::ZoneLoss(zone_loss) => zone_loss.run(),
         Command::Failover(failover) => failover.run(),
+        Command::Control(control) => control.run(),
         Command::Packing(packing) => packing.run(),
         Command::Headroom(headroom) => headroom.run(),
         Command::Roadef(args) => args.run(),

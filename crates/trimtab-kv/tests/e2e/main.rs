@@ -1,0 +1,10 @@
+//! The control plane as real processes: managers, agents with a hook, and the store under constant writes.
+//!
+//! They need the `trimtab` binary too, which `cargo test --workspace` builds.
+#![cfg(unix)]
+
+mod commands;
+mod failures;
+mod harness;
+mod store;
+mod verbs;
