@@ -71,6 +71,15 @@ impl Call {
         Self { limit, ..self }
     }
 
+    fn is_worth_repeating(&self, status: StatusCode) -> bool {
+        match status {
+            StatusCode::OK | StatusCode::SERVICE_UNAVAILABLE => true,
+            // A command that didn't fit would only knock the manager over again.
+            StatusCode::INSUFFICIENT_STORAGE => self.key.is_none(),
+            _ => false,
+        }
+    }
+
     /// The files keep their names, so that the manager's errors name them.
     pub fn sending(self, sources: &[Source]) -> Result<Self, Failure> {
         let files = Vec::from_iter(sources.iter().map(|source| json!({"name": source.name(), "text": source.text()})));
@@ -153,12 +162,13 @@ impl Remote {
             let mut was_sent = false;
             let cause = match self.runtime.block_on(self.exchange(&address, call, &mut was_sent)) {
                 Ok((status, body)) => match serde_json::from_slice::<Problem>(&body) {
-                    Ok(problem) if status.is_success() || status == StatusCode::SERVICE_UNAVAILABLE => {
+                    Ok(problem) if call.is_worth_repeating(status) => {
                         problem.leader.into_iter().for_each(|leader| untried.push_front(leader));
                         problem.error
                     }
                     Ok(problem) => {
-                        return Ok(Err(Failure::Refused { message: problem.error, is_bug: status.is_server_error() }));
+                        let is_bug = status == StatusCode::INTERNAL_SERVER_ERROR;
+                        return Ok(Err(Failure::Refused { message: problem.error, is_bug }));
                     }
                     Err(_) if status.is_success() => {
                         self.leader = Some(address);

@@ -114,7 +114,7 @@ pub async fn health() -> &'static str {
 }
 
 pub async fn readiness(State(handle): State<Handle>) -> Result<&'static str, Problem> {
-    probe(&handle).await.map(|_| "ok\n")
+    probe(&handle).await.map(|_| "ok\n").map_err(|problem| Problem::unavailable(problem.message))
 }
 
 pub async fn metrics(State(handle): State<Handle>) -> impl IntoResponse {

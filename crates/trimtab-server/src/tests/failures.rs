@@ -11,7 +11,7 @@ async fn a_command_that_is_not_stored_fails_with_the_cause_and_leaves_no_trace()
     server.ok("POST /v1/apply", WEB).await;
 
     server.fail(Some(StoreError::Full("the store".into())));
-    assert_refused(server.send("POST /v1/apply", "", "workloads: [{name: db}]").await, 503, "the disk is full");
+    assert_refused(server.send("POST /v1/apply", "", "workloads: [{name: db}]").await, 507, "the disk is full");
     assert_refused(server.send("GET /readyz", "", "").await, 503, "the disk is full");
     assert_eq!(server.ok("GET /healthz", "").await, "ok\n");
     server.until_metric("trimtab_leader 0").await;
