@@ -27,6 +27,8 @@ pub(super) struct Execution {
     pub is_at_rest: bool,
     /// Whether the end of the latest plan would be such a rest.
     pub leads_to_rest: bool,
+    /// Whether the latest plan only repairs, and may itself end the blip that keeps balance waiting.
+    pub needs_sequel: bool,
     /// Set to tell the job that is running that its input is stale.
     pub job: Option<Arc<AtomicBool>>,
     pub upsets: Upsets,
@@ -119,7 +121,10 @@ impl Execution {
 
     /// Returns whether it is at rest.
     pub fn review_rest(&mut self) -> bool {
-        self.is_at_rest |= self.leads_to_rest && self.is_current && self.schedule.steps() + self.busy == 0;
+        if self.is_current && self.schedule.steps() + self.busy == 0 {
+            self.is_at_rest |= self.leads_to_rest;
+            self.is_invited |= std::mem::take(&mut self.needs_sequel);
+        }
         self.is_at_rest
     }
 

@@ -127,7 +127,13 @@ impl Partition {
         self.is_condemned(host) && failure.is_some_and(|failure| matches!(failure.verb, Verb::Lead | Verb::Peers))
     }
 
-    pub(super) fn is_condemned(&self, host: &str) -> bool {
+    /// Whether such a leader has confirmed `follow`, so that nothing is written until its successor leads.
+    pub(super) fn has_leader_stood_aside(&self) -> bool {
+        let last = self.leadership.as_ref().filter(|last| last.tenure == Tenure::Over && self.is_condemned(&last.host));
+        last.and_then(|last| self.replica(&last.host)).is_some_and(|last| last.seen.role == Some(Role::Follower))
+    }
+
+    fn is_condemned(&self, host: &str) -> bool {
         self.is_barred_from(host) && self.is_being_replaced(host)
     }
 

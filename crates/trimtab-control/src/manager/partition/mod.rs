@@ -20,7 +20,7 @@ use super::host::Host;
 use super::ledger::Ledger;
 use super::spec::{Size, Terms};
 use super::{Config, Event, HostName, Hosts};
-use crate::wire::Failure;
+use crate::wire::{Failure, Role};
 use crate::{Key, Moment};
 
 /// All but the fields that are skipped is stored.
@@ -134,6 +134,7 @@ pub(super) struct Seen {
     pub epoch: u64,
     /// The version of the peers that it has been told, as a leader.
     pub roster: u64,
+    pub role: Option<Role>,
     pub failed_since: Option<Moment>,
     pub failure: Option<Box<Failure>>,
     /// What it is measured to use, as plans have been given it.

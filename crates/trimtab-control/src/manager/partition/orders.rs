@@ -11,7 +11,8 @@ impl Partition {
     pub fn order_for(&self, replica: &Replica, hosts: &Hosts) -> Order {
         let goal = match replica.phase {
             Phase::Adopting => Goal::Adopt,
-            Phase::Founding => Goal::Add,
+            // One that is late must copy the others, which may have taken writes by now.
+            Phase::Founding if !self.has_data || self.terms.restarts || self.has_live_replica(hosts) => Goal::Add,
             Phase::Adding if self.may_catch_up(replica, hosts) => Goal::Add,
             Phase::Syncing if self.may_catch_up(replica, hosts) => Goal::Sync,
             Phase::Abandoned => Goal::Drop,
@@ -21,7 +22,7 @@ impl Partition {
         let leads = self.leader() == Some(&replica.host);
         // A leader writes to those that are joining too. Any other replica can learn only from one that is live.
         let is_told_of = |other: &&Replica| if leads { other.is_peer } else { self.is_serving(other, hosts) };
-        let peers = self.replicas.iter().filter(|other| other.host != replica.host && replica.phase != Phase::Founding);
+        let peers = self.replicas.iter().filter(|other| other.host != replica.host);
         let peers = peers.filter(is_told_of).filter_map(|other| hosts.get(&other.host)?.endpoint().cloned());
         Order {
             goal,
@@ -53,9 +54,7 @@ impl Partition {
             return false;
         }
         if self.has_live_replica(hosts) {
-            let has_stood_aside = self.tenure() == Tenure::Over
-                && self.leadership.as_ref().is_some_and(|last| self.is_condemned(&last.host));
-            return !self.terms.is_led || has_stood_aside || self.has_leader_heard_of(replica);
+            return !self.terms.is_led || self.has_leader_stood_aside() || self.has_leader_heard_of(replica);
         }
         // With no source, it must lack nothing: it is whole, or else all that was whole is lost and it may start anew.
         let is_to_come = |other: &Replica| other.is_whole && !hosts.get(&other.host).is_some_and(Host::is_down);

@@ -74,7 +74,7 @@ impl Partition {
 
     fn observe_health(&mut self, index: usize, report: &Report, world: &mut World) {
         let Replica { host, seen, phase, .. } = &mut self.replicas[index];
-        (seen.epoch, seen.roster) = (report.record.epoch, report.record.roster);
+        (seen.epoch, seen.roster, seen.role) = (report.record.epoch, report.record.roster, Some(report.record.role));
         if report.is_failed != seen.failed_since.is_some() {
             seen.failed_since = report.is_failed.then_some(world.now);
             let verdict = if report.is_failed { "has failed" } else { "is well again" };
@@ -97,10 +97,7 @@ impl Partition {
             let times = if *count == 1 { String::new() } else { format!(" {count} times") };
             world.tell("failure", host, format!("failed to `{verb}` on {host}{times}: {message}"));
         }
-        // Others may have begun to take writes, so a second try must copy them.
-        if *phase == Phase::Founding && self.has_data {
-            *phase = Phase::Adding;
-        }
+
         if *count >= MOST_FAILURES && !matches!(verb, Verb::Follow | Verb::Drop) && !phase.is_leaving() {
             let host = host.clone();
             self.bar(host, world);
