@@ -74,7 +74,7 @@ impl Manager {
         let is_news = schedule.steps() > 0 || verdict.is_partial != execution.verdict.is_partial;
         let event = is_news.then(|| Event::new("plan", verdict.summary.clone()));
         execution.leads_to_rest &= !verdict.repairs_only;
-        execution.needs_sequel = verdict.repairs_only && schedule.steps() > 0;
+        execution.needs_sequel = verdict.repairs_only && schedule.steps() + execution.busy > 0;
         (execution.schedule, execution.verdict) = (schedule, Arc::new(verdict));
         (execution.is_current, execution.planned_at) = (true, self.now.moment);
         event.into_iter().for_each(|event| self.note(event));

@@ -67,7 +67,7 @@ workloads:
         match kind {
             0 => it.agent = None,
             1 => self.start_agent(node),
-            2 => it.frozen_until = until,
+            2 => it.frozen_until = until.max(it.frozen_until),
             3 => it.mute_until = until,
             4 => it.deaf_until = until,
             5 => it.flakiness = [0.0, 0.2, 0.6][self.dice.random_range(0..3)],
@@ -181,7 +181,7 @@ workloads:
         self.trace(format_args!("RESTORE\n{snapshot}"));
         self.seats.iter_mut().for_each(|seat| seat.manager = None);
         (self.store.entries, self.ledger.intents) = Default::default();
-        self.ledger.may_overfill = true;
+        self.ledger.is_restored = true;
         self.await_manager();
         let pause = self.dice.random_range(0.0..1.5_f64).powi(3);
         self.run_for(pause);

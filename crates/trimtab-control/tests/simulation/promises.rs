@@ -24,8 +24,8 @@ pub struct Ledger {
     lapsing: BTreeMap<(usize, Key), Duration>,
     silent_since: BTreeMap<String, Duration>,
     pub is_declaring_down: bool,
-    /// Whether hosts may hold more than a manager could have known of.
-    pub may_overfill: bool,
+    /// Whether the store has been replaced, by one that doesn't know all that hosts hold.
+    pub is_restored: bool,
 }
 
 #[derive(Default)]
@@ -108,7 +108,7 @@ impl World {
         let stored = self.store.entries.get(&format!("partition/{}/{key}", key.workload().len()));
         let stored = stored.map(|json| serde_json::from_slice::<serde_json::Value>(json).unwrap()["epoch"].as_u64());
         assert!(
-            self.ledger.may_overfill || stored.flatten() >= Some(*epoch),
+            self.ledger.is_restored || stored.flatten() >= Some(*epoch),
             "promise 1: an epoch of {key} is not stored"
         );
         let is_whole = self.has_every_write(node, key) || self.ledger.is_damaged(key);
@@ -131,7 +131,7 @@ impl World {
         let copies =
             it.running.values().map(|running| &running.call).chain([call]).filter(|call| is_copy(call)).count();
         let used: u64 = it.copies.iter().filter(|(other, _)| *other != key).map(|(_, copy)| copy.disk).sum();
-        if !self.ledger.may_overfill {
+        if !self.ledger.is_restored {
             assert!(
                 copies <= self.setting.per_host || !is_copy(call),
                 "promise 2: h{node} has {copies} copies under way"
@@ -173,8 +173,10 @@ impl World {
             let history = self.ledger.partitions.entry(key.clone()).or_default();
             if order.goal == Goal::Add && order.peers.is_empty() && history.founders.insert((node, order.stamp)) {
                 let was_founder = history.founders.iter().filter(|founder| founder.0 == node).count() > 1;
+                // A snapshot can't tell a partition that is lost from one that is new.
+                let is_forgotten = history.is_damaged && self.ledger.is_restored;
                 assert!(
-                    !history.has_been_live || was_founder || !is_stateful(key),
+                    !history.has_been_live || was_founder || is_forgotten || !is_stateful(key),
                     "promise 2: {key} is remade empty on h{node}"
                 );
             }
