@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use trimtab_client::{Health, Key, Outcome, Service, Task};
 
 use crate::replica::{Replica, Term};
-use crate::{Http, WORKLOAD};
+use crate::{Http, WORKLOAD, escape};
 
 /// The replicas on one host.
 pub struct Node {
@@ -79,7 +79,8 @@ impl Node {
         for file in listing {
             let name = file?.file_name().to_string_lossy().into_owned();
             let partition = percent_decode_str(&name).decode_utf8_lossy();
-            if crate::escape(&partition) == name {
+            // Any other file, such as an editor's backup, is no log.
+            if escape(&partition) == name {
                 node.slot(&Key::new(WORKLOAD, &partition)).await?.open().await?;
             }
         }

@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 use trimtab_client::Lease;
 
-use crate::log::{Batch, Log};
+use crate::log::Log;
 use crate::{Http, escape};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
@@ -91,7 +91,7 @@ impl Replica {
     /// Returns once every peer has the value on disk. One that can't be reached holds it up until it is a peer no more.
     pub async fn write(&self, key: String, value: String) -> Result<()> {
         let epoch = self.term()?.epoch;
-        let batch = self.with_log(move |log| log.put(epoch, key, value)).await?;
+        let batch = serde_json::to_string(&self.with_log(move |log| log.put(epoch, key, value)).await?)?;
         let (mut changes, mut stored) = (self.term.subscribe(), Vec::new());
         loop {
             let mut missing = self.peers_in(epoch)?;
@@ -100,7 +100,7 @@ impl Replica {
                 return Ok(());
             }
             tokio::select! {
-                sent = self.send(&batch, &missing) => stored.extend(sent.map(|()| missing)?),
+                () = self.send(&batch, &missing) => stored.extend(missing),
                 _ = changes.changed() => {}
             }
         }
@@ -129,10 +129,10 @@ impl Replica {
     }
 
     /// Tries each peer until it has stored the batch. It may be restarting, or its `add` may be yet to begin.
-    async fn send(&self, batch: &Batch, peers: &[String]) -> Result<()> {
-        let (body, mut sends) = (serde_json::to_string(batch)?, JoinSet::new());
+    async fn send(&self, batch: &str, peers: &[String]) {
+        let mut sends = JoinSet::new();
         for peer in peers {
-            let (http, url, body) = (self.http.clone(), self.url_at(peer), body.clone());
+            let (http, url, body) = (self.http.clone(), self.url_at(peer), batch.to_owned());
             sends.spawn(async move {
                 while http.expect(Method::POST, &url, body.clone()).await.is_err() {
                     tokio::time::sleep(RETRY_PAUSE).await;
@@ -140,7 +140,6 @@ impl Replica {
             });
         }
         sends.join_all().await;
-        Ok(())
     }
 
     fn url_at(&self, peer: &str) -> String {

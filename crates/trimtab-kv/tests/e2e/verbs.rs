@@ -39,8 +39,7 @@ fn a_leader_moves_by_peers_add_follow_lead_and_drop() {
     let first = |host: &str, verb: &str| calls.iter().find(|call| call.is(host, verb)).expect(verb);
     let (peers, add, drop) = (first(&leader, "peers"), first("a3", "add"), first(&leader, "drop"));
     let (follow, lead) = (first(&leader, "follow"), first(&heir, "lead"));
-    let telling = calls.iter().find(|call| call.peers.contains(&endpoint("a3")) && call.ended_before(add));
-    assert!(telling.is_some_and(|call| matches!(&*call.verb, "peers" | "lead")), "the leader must hear first");
+    assert_eq!(peers.peers, [endpoint(&follower), endpoint("a3")]);
     assert!(peers.ended_before(add) && add.ended_before(drop));
     assert!(follow.ended_before(lead) && lead.ended_before(drop));
     assert_eq!(add.peers, [endpoint(&leader), endpoint(&follower)]);
