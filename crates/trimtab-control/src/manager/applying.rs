@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use trimtab_core::{HostState, ReplicaState};
 
 use super::host::{Host, HostRecord, Intent, Presence};
 use super::ledger::Entry;
 use super::partition::{Partition, Phase, Replica};
-use super::spec::size_of;
+use super::spec::{Terms, size_of};
 use super::status::counted;
 use super::{HostName, Manager, Outcome, Purpose, Refusal, Review, surely};
 use crate::Key;
 
 impl Manager {
     pub(super) fn apply(&mut self, review: &Review) -> Result<Outcome, Refusal> {
-        let is_known = |name: &str| {
-            review.states.iter().any(|(new, _)| new == name)
-                || self.hosts.get(name).is_some_and(|host| !host.is_removed())
-        };
+        let declared: FxHashSet<_> = review.states.iter().map(|(name, _)| name.as_str()).collect();
+        let is_known =
+            |name: &str| declared.contains(name) || self.hosts.get(name).is_some_and(|host| !host.is_removed());
         let mut adopted = review.adopted.iter().flat_map(|(.., replicas)| replicas);
         if !Arc::ptr_eq(&review.base, &self.spec) || !adopted.all(|replica| is_known(&replica.host)) {
             return Err(Refusal::Stale);
@@ -71,16 +71,17 @@ impl Manager {
     }
 
     fn adopt(&mut self, key: Key, replicas: &[trimtab_core::Replica], purpose: Purpose) {
-        let terms = self.spec.terms_of(&key).unwrap_or_default();
         self.partitions.entry(key.clone()).or_insert_with(|| {
             let mut partition = Partition::default();
-            partition.terms = terms;
+            partition.terms = self.spec.workload(key.workload()).map(Terms::of_undeclared).unwrap_or_default();
             Arc::new(partition)
         });
         self.change(&key, |partition, world| {
-            if !partition.replicas.is_empty() {
+            if !partition.is_empty() {
                 return;
             }
+            // A copy that was to be dropped may be the very one that is adopted.
+            replicas.iter().for_each(|replica| partition.remove(&replica.host, world));
             partition.adopt(replicas, purpose);
             if let Some(first) =
                 partition.replicas.first().filter(|_| purpose == Purpose::Restore && partition.terms.is_led)
@@ -128,5 +129,6 @@ impl Partition {
             let replica = Replica::new(listed.host.as_str().into(), phase, size);
             self.replicas.push(Replica { is_whole: !listed.lagging, address, ..replica });
         }
+        self.replicas.sort_by_key(|replica| replica.phase.is_leaving());
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
 use trimtab_core::{Cluster, HostState, Invalid, Name, Planner, Quantity, ReplicaState, Resources};
 
 use super::partition::{Partition, Phase, Replica};
@@ -19,10 +18,8 @@ pub(super) enum View {
 
 /// Each host as files have described it, and then as its agent has.
 pub(super) fn hosts(spec: &Spec, hosts: &Hosts) -> Vec<trimtab_core::Host> {
-    let declared: FxHashMap<_, _> = spec.cluster.hosts.iter().map(|host| (host.name.as_str(), host)).collect();
     let describe = |(name, known): (&super::HostName, &super::Host)| {
-        let mut host =
-            declared.get(name.as_str()).map_or_else(|| trimtab_core::Host::new(name.as_str()), |&it| it.clone());
+        let mut host = spec.host(name).cloned().unwrap_or_else(|| trimtab_core::Host::new(name.as_str()));
         let registration = &known.record.registration;
         let capacity = registration.capacity.iter();
         host.capacity.extend(
@@ -88,7 +85,10 @@ impl Survey {
         let is_behind = replica.phase == Phase::Syncing && (view == View::Today || replica.arrival.is_none());
         described.lagging =
             described.state == ReplicaState::Active && (is_behind || replica.seen.failed_since.is_some());
-        described.address = replica.address.as_deref().map(Name::from);
+        // A host that was removed may come back with its replicas, but without its list of addresses.
+        let is_listed =
+            |address: &Name| self.spec.host(&replica.host).is_some_and(|host| host.addresses.contains(address));
+        described.address = replica.address.as_deref().map(Name::from).filter(is_listed);
         if replica.size != partition.terms.size {
             described.resources = Some(resources_of(&replica.size).iter().chain(measured.iter()).collect());
         }
@@ -119,6 +119,11 @@ fn measured_use(partition: &Partition, listed: &BTreeSet<Name>) -> Resources {
         if let Some(amount) = Quantity::from_thousandths((amount * 1e3).ceil() as u128).filter(|_| is_sized) {
             most.entry(resource).and_modify(|most| *most = amount.max(*most)).or_insert(amount);
         }
+    }
+    // A declared amount that has changed must reach the hook first, and a plan resizes only what differs.
+    for replica in partition.replicas.iter().filter(|it| it.phase.is_active() && it.size != partition.terms.size) {
+        let (old, new) = (resources_of(&replica.size), resources_of(&partition.terms.size));
+        most.retain(|resource, _| old.get(resource) == new.get(resource));
     }
     most.into_iter().collect()
 }
@@ -170,6 +175,13 @@ pub(super) fn make_plannable(mut cluster: Cluster) -> Result<(Planner, Vec<Troub
                 host.state = HostState::Cordoned;
                 troubles.push(Trouble::new("label", format!("{}, so it takes no replica", mistake.message)).on(name));
             }
+            // With no host left that has the label, these have nothing to go by.
+            let is_waived = match mistake.path.iter().map(Name::as_str).take(2).collect::<Vec<_>>()[..] {
+                ["policy", "balance_within"] => cluster.policy.balance_within.take().is_some(),
+                ["policy", "survive"] => !std::mem::take(&mut cluster.policy.survive).is_empty(),
+                _ => false,
+            };
+            troubles.extend(is_waived.then(|| Trouble::new("label", format!("{mistake}; plans do without it"))));
         }
         if troubles.len() == known {
             return Err(invalid);

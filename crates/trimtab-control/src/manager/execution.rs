@@ -22,6 +22,8 @@ pub(super) struct Execution {
     pub is_current: bool,
     /// Whether to plan again, though nothing is amiss with the present plan.
     pub is_invited: bool,
+    /// Measured use never stops changing, so it is planned for seldom, and `converged` takes no notice of it.
+    pub has_new_use: bool,
     /// Whether a plan for the goal has run to its end, and nothing has happened since but blips. Plans then move no
     /// data for the goal: from other leaders, the search might find a gain that it had not found before.
     pub is_at_rest: bool,
@@ -108,7 +110,8 @@ impl Execution {
     }
 
     pub fn hear(&mut self, news: &News) {
-        self.is_invited |= news.invites_plan || news.has_new_use;
+        self.is_invited |= news.invites_plan;
+        self.has_new_use |= news.has_new_use;
         if news.has_new_use {
             (self.is_at_rest, self.leads_to_rest) = (false, false);
         }
@@ -137,7 +140,10 @@ impl Execution {
 impl Manager {
     /// Notes how far a partition has come, and starts its next step if that is safe. Returns whether it did.
     pub(super) fn advance(&mut self, key: &Key) -> bool {
-        let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else { return false };
+        let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else {
+            self.execution.schedule.release(key);
+            return false;
+        };
         let execution = &mut self.execution;
         let (is_busy, copies) = (partition.is_busy(), partition.copies(&self.hosts));
         execution.busy += usize::from(is_busy);

@@ -1,5 +1,6 @@
 //! When to plan, and what to ask of the planner.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -7,11 +8,11 @@ use rustc_hash::FxHashMap;
 use trimtab_core::{Change, Cluster, Effort, HostState, HostUtilization, Options, Plan, Planner, Quantity, Status};
 
 use super::composing::{View, make_plannable};
-use super::host::Presence;
+use super::host::{Intent, Presence};
 use super::partition::Phase;
 use super::schedule::Schedule;
 use super::survey::Survey;
-use super::{Event, Manager, Trouble, gates};
+use super::{Event, HostName, Manager, Trouble, gates};
 
 /// A plan to be made. It takes long, so it runs on another thread.
 #[derive(Debug)]
@@ -46,11 +47,12 @@ impl Manager {
         if std::mem::take(&mut execution.upsets.is_unnoted) {
             execution.upsets.span = Some((execution.upsets.span.map_or(now, |(first, _)| first), now));
         }
+        let is_after = |wait| now >= execution.planned_at + wait;
         let is_due = match execution.upsets.span {
             // Changes come in bursts, as when a fleet's agents start.
             Some((first, last)) => now >= last + lease / 20 || now >= first + lease / 2,
-            None if execution.schedule.steps() > 0 => execution.is_invited && now >= execution.planned_at + 3 * lease,
-            None => execution.is_invited && now >= execution.planned_at + lease / 10,
+            None if execution.is_invited && execution.schedule.steps() == 0 => is_after(lease / 10),
+            None => (execution.is_invited || execution.has_new_use) && is_after(2 * lease),
         };
         let is_due = is_due && execution.job.is_none();
         // Unknown is not absent: a host that has yet to report to this manager may hold anything.
@@ -58,7 +60,7 @@ impl Manager {
             return None;
         }
         execution.set_aside();
-        (execution.upsets.span, execution.is_invited) = (None, false);
+        (execution.upsets.span, execution.is_invited, execution.has_new_use) = (None, false, false);
         execution.leads_to_rest = true;
         let (is_stale, is_at_rest) = (execution.job.insert(Arc::default()).clone(), execution.is_at_rest);
         Some(Job { survey: self.survey(self.now), is_at_rest, effort: self.config.effort, is_stale })
@@ -100,7 +102,11 @@ impl Job {
         troubles.extend(Trouble::of_plan(&plan));
         let cluster = planner.cluster();
         let usage = if plan.waves.is_empty() { Vec::new() } else { planner.utilization(&cluster.assignment) };
-        let is_partial = plan.status != Status::Ok || self.survey.partitions.iter().any(|(_, it)| it.is_lost());
+        let stalled = self.survey.stalled_drains();
+        let is_partial = plan.status != Status::Ok
+            || !stalled.is_empty()
+            || self.survey.partitions.iter().any(|(_, it)| it.is_lost());
+        troubles.extend(stalled);
         let verdict =
             Verdict { summary: summary(&plan, is_partial), is_partial, troubles, repairs_only: options.repair_only };
         Ok((gates::schedule(&self.survey, cluster, &usage, &plan), verdict))
@@ -122,6 +128,21 @@ impl Survey {
             }
         }
         Ok((planner, troubles))
+    }
+
+    /// To the planner, the replicas of an offline host stay. If that host is being drained, all is not well.
+    fn stalled_drains(&self) -> Vec<Trouble> {
+        let is_stalled = |name: &&HostName| {
+            self.hosts
+                .get(*name)
+                .is_some_and(|host| host.state() == HostState::Offline && host.record.intent == Intent::Draining)
+        };
+        let replicas = self.partitions.iter().flat_map(|(_, partition)| &partition.replicas);
+        let hosts: BTreeSet<_> =
+            replicas.filter(|it| it.phase.is_active()).map(|it| &it.host).filter(is_stalled).collect();
+        let message =
+            |name| format!("state: {name} is offline, so its drain waits until it is back, or is declared `down`");
+        hosts.into_iter().map(|name| Trouble::new("violation", message(name)).on(name)).collect()
     }
 
     fn has_blip(&self) -> bool {

@@ -9,7 +9,7 @@ use trimtab_format::{Error, Source, read_cluster};
 use super::composing::{self, View, list_wanted_resources, make_plannable};
 use super::host::{Host, HostRecord, Intent, Presence};
 use super::partition::Partition;
-use super::spec::{Spec, Terms};
+use super::spec::Spec;
 use super::status::counted;
 use super::survey::Survey;
 use super::{HostName, Refusal};
@@ -75,7 +75,7 @@ impl Survey {
         let spec = Arc::new(Spec::new(merged));
         let mut after = self.with_spec(&spec, &states);
         let adopted = after.adopt(&listed, purpose)?;
-        self.validate(&after, &listed, files)?;
+        self.validate(&after, &listed, files, purpose)?;
         if purpose == (Purpose::Apply { allow_delete: false }) {
             self.guard_data(&after)?;
         }
@@ -116,12 +116,9 @@ impl Survey {
             let host = hosts.entry(name.clone()).or_insert_with(|| Host::new(record, self.now, Moment::ZERO));
             host.record.intent = Intent::of(*state).unwrap_or(host.record.intent);
         }
-        let mut terms: FxHashMap<_, _> = FxHashMap::default();
-        let known: FxHashSet<_> = self.partitions.iter().map(|(key, _)| key).collect();
-        terms.extend(spec.terms().filter(|(key, _)| known.contains(key)));
+        let terms = spec.terms_of(self.partitions.iter().map(|(key, _)| key.clone()));
         let revise = |(key, partition): &(Key, Arc<Partition>)| {
-            let undeclared = || spec.workload(key.workload()).map(Terms::of_undeclared).unwrap_or_default();
-            let (terms, mut partition) = (terms.get(key).cloned().unwrap_or_else(undeclared), partition.clone());
+            let (terms, mut partition) = (terms[key].clone(), partition.clone());
             if partition.terms != terms {
                 Arc::make_mut(&mut partition).terms = terms;
             }
@@ -133,8 +130,9 @@ impl Survey {
 
     /// Takes in the listed replicas of partitions that have none. Of any other, the manager knows better.
     fn adopt(&mut self, listed: &Assignment, purpose: Purpose) -> Result<Assignment, Refusal> {
-        let has_replicas = |(_, partition): &&(Key, Arc<Partition>)| !partition.replicas.is_empty();
+        let has_replicas = |(_, partition): &&(Key, Arc<Partition>)| !partition.is_empty();
         let taken: FxHashSet<_> = self.partitions.iter().filter(has_replicas).map(|(key, _)| key.clone()).collect();
+        let terms = self.spec.terms_of(listed.iter().map(|(workload, name, _)| Key::new(workload, name)));
         let (mut adopted, mut partitions) = (Assignment::default(), FxHashMap::default());
         for (workload, name, replicas) in listed.iter().filter(|(.., replicas)| !replicas.is_empty()) {
             let key = Key::new(workload, name);
@@ -150,7 +148,7 @@ impl Survey {
             }
             adopted.set(workload, name, replicas.iter().cloned());
             let mut partition = Partition::default();
-            partition.terms = self.spec.terms_of(&key).unwrap_or_default();
+            partition.terms = terms[&key].clone();
             partition.adopt(replicas, purpose);
             partitions.insert(key, Arc::new(partition));
         }
@@ -160,12 +158,14 @@ impl Survey {
     }
 
     /// Refuses the mistakes that the files would bring. Those that hosts have brought already are not theirs to mend.
-    fn validate(&self, after: &Self, listed: &Assignment, files: &[Source]) -> Result<(), Refusal> {
+    fn validate(&self, after: &Self, listed: &Assignment, files: &[Source], purpose: Purpose) -> Result<(), Refusal> {
         let locate = |invalid: &Invalid| self::invalid(Error::locate(invalid, files));
         let mistakes = |survey: &Self, listed: Option<&Assignment>| {
             let mut cluster = survey.compose(View::Today);
             if let Some(listed) = listed {
-                (cluster.assignment, cluster.allow_delete) = (listed.clone(), false);
+                // A snapshot may list partitions that were being deleted.
+                (cluster.assignment, cluster.allow_delete) =
+                    (listed.clone(), purpose != Purpose::Apply { allow_delete: false });
             }
             // Workloads may be applied before any agent has said what hosts have.
             if self.hosts.values().all(|host| host.record.session.is_none()) && survey.spec.cluster.hosts.is_empty() {
@@ -181,7 +181,11 @@ impl Survey {
                 return Err(locate(&invalid));
             }
         }
-        make_plannable(after.compose(View::Today)).map_err(|invalid| locate(&invalid))?;
+        if let Err(invalid) = make_plannable(after.compose(View::Today))
+            && make_plannable(self.compose(View::Today)).is_ok()
+        {
+            return Err(locate(&invalid));
+        }
         let workloads = after.spec.cluster.workloads.iter();
         let sizes = workloads
             .flat_map(|workload| workload.overrides.values().map(|own| &own.resources).chain([&workload.resources]));
@@ -196,9 +200,8 @@ impl Survey {
     fn guard_data(&self, after: &Self) -> Result<(), Refusal> {
         let guarded: FxHashSet<_> =
             after.partitions.iter().filter(|(_, it)| it.terms.guards_data()).map(|(key, _)| key).collect();
-        let has_data = |partition: &Partition| {
-            partition.terms.guards_data() && (partition.has_data || !partition.replicas.is_empty())
-        };
+        let has_data =
+            |partition: &Partition| partition.terms.guards_data() && (partition.has_data || !partition.is_empty());
         let doomed = self.partitions.iter().filter(|(key, partition)| has_data(partition) && !guarded.contains(key));
         let doomed: Vec<_> = doomed.map(|(key, _)| key).collect();
         let Some(first) = doomed.iter().min() else { return Ok(()) };

@@ -58,9 +58,7 @@ impl Manager {
     fn set_terms(&mut self, key: Key, terms: Terms) {
         let partition = self.partitions.entry(key.clone()).or_default();
         if partition.terms != terms {
-            let partition = Arc::make_mut(partition);
-            partition.has_data &= terms.guards_data() || !partition.replicas.is_empty();
-            partition.terms = terms;
+            Arc::make_mut(partition).terms = terms;
             self.pending.urgent.insert(key);
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use trimtab_core::{Cluster, Name, Resources, Workload};
+use trimtab_core::{Cluster, Host, Name, Resources, Workload};
 use trimtab_format::{Error, Source, Syntax, read_cluster, write_cluster};
 
 use crate::Key;
@@ -14,6 +14,7 @@ pub(super) struct Spec {
     /// Its hosts hold only what files have said of them. Their states are kept with the hosts.
     pub cluster: Cluster,
     workloads: FxHashMap<String, usize>,
+    hosts: FxHashMap<String, usize>,
 }
 
 /// What the spec asks of one partition.
@@ -44,7 +45,8 @@ pub(super) fn resources_of(size: &str) -> Resources {
 impl Spec {
     pub fn new(cluster: Cluster) -> Self {
         let workloads = cluster.workloads.iter().zip(0..).map(|(workload, index)| (workload.name.to_string(), index));
-        Self { workloads: workloads.collect(), cluster }
+        let hosts = cluster.hosts.iter().zip(0..).map(|(host, index)| (host.name.to_string(), index));
+        Self { workloads: workloads.collect(), hosts: hosts.collect(), cluster }
     }
 
     pub fn read(stored: Vec<u8>) -> Result<Self, Error> {
@@ -65,6 +67,10 @@ impl Spec {
         self.position(name).map(|index| &self.cluster.workloads[index])
     }
 
+    pub fn host(&self, name: &str) -> Option<&Host> {
+        self.hosts.get(name).map(|&index| &self.cluster.hosts[index])
+    }
+
     pub fn tenant_of(&self, workload: &str) -> Option<String> {
         self.workload(workload)?.tenant.as_ref().map(ToString::to_string)
     }
@@ -78,9 +84,17 @@ impl Spec {
         })
     }
 
-    /// The terms that a partition has if it is declared.
-    pub fn terms_of(&self, key: &Key) -> Option<Terms> {
-        self.workload(key.workload()).map(|workload| Terms::of_undeclared(workload).declared(workload, key.partition()))
+    /// The terms of some partitions, declared or not.
+    pub fn terms_of(&self, keys: impl IntoIterator<Item = Key>) -> FxHashMap<Key, Terms> {
+        let undeclared = |key: Key| {
+            let terms = self.workload(key.workload()).map(Terms::of_undeclared).unwrap_or_default();
+            (key, terms)
+        };
+        let mut all: FxHashMap<_, _> = keys.into_iter().map(undeclared).collect();
+        for (key, terms) in (!all.is_empty()).then(|| self.terms()).into_iter().flatten() {
+            all.entry(key).and_modify(|known| *known = terms);
+        }
+        all
     }
 }
 

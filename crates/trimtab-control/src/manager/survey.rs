@@ -48,9 +48,12 @@ impl Survey {
     /// The cluster file with today's assignment. A copy under way is `reserved`, one that is catching up is `lagging`,
     /// and one that is being dropped is `inactive`.
     pub fn cluster(&self) -> Cluster {
-        let cluster = self.compose(View::Today);
+        let mut cluster = self.compose(View::Today);
         match make_plannable(cluster.clone()) {
-            Ok((planner, _)) if !self.hosts.is_empty() => planner.cluster().clone(),
+            Ok((planner, _)) if !self.hosts.is_empty() => {
+                cluster.hosts.clone_from(&planner.cluster().hosts);
+                cluster
+            }
             _ => cluster,
         }
     }

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use trimtab_control::Key;
-use trimtab_control::manager::{Command, Purpose, Refusal, Request};
+use trimtab_control::manager::{Command, Purpose, Refusal, Request, StepStatus};
 use trimtab_control::wire::Verb;
 
 use crate::faults::APPLY;
 use crate::world::{Setting, World};
 
 const KV: &str = "workloads: [{name: kv, partitions: 4, replicas: 2, leader: true, resources: {disk: 10}}]";
+
+const DELETE: Purpose = Purpose::Apply { allow_delete: true };
 
 pub fn settled(setting: Setting, file: &str) -> World {
     let mut world = World::new(setting);
@@ -49,7 +51,7 @@ fn a_partition_that_has_lost_every_copy_is_not_made_anew_until_it_is_deleted() {
 
     let delete = "workloads: [{name: kv, replicas: 0}]";
     assert!(world.submit(delete, APPLY).unwrap().unwrap_err().to_string().contains("--allow-delete"));
-    world.submit(delete, Purpose::Apply { allow_delete: true }).unwrap().unwrap();
+    world.submit(delete, DELETE).unwrap().unwrap();
     world.ledger = Default::default();
     let verbs = world.verbs_during(|world| _ = world.submit("workloads: [{name: kv, replicas: 1}]", APPLY));
     assert_eq!(verbs, [Verb::Add, Verb::Lead]);
@@ -136,10 +138,14 @@ fn measured_use_takes_the_place_of_the_declared() {
             );
         }
         world.flush_node(0);
-        world.run_for(0.1);
+        world.run_for(2.5);
     });
     assert!(verbs.contains(&Verb::Add) && !verbs.contains(&Verb::Resize), "{verbs:?}");
     assert!(world.nodes[0].copies.len() < 4);
+
+    let verbs =
+        world.verbs_during(|world| _ = world.submit("workloads: [{name: files, resources: {disk: 11}}]", APPLY));
+    assert!(world.nodes.iter().flat_map(|node| node.copies.values()).all(|copy| copy.disk == 11), "{verbs:?}");
 }
 
 #[test]
@@ -222,4 +228,88 @@ fn a_host_without_a_label_that_a_rule_needs_takes_no_replica() {
     world.verbs_during(|world| world.intend(3, "active"));
     assert!(world.nodes[3].copies.is_empty() && troubles(&world).contains("`h3` has no label `rack`"));
     assert_eq!(world.status().workloads[0].live, 8);
+}
+
+#[test]
+fn the_drain_of_an_offline_host_is_partial() {
+    let mut world = settled(Setting::plain(), KV);
+    world.stop_agent(0);
+    world.run_for(0.2);
+    world.verbs_during(|world| world.intend(0, "draining"));
+    assert!(world.status().progress.partial && troubles(&world).contains("h0 is offline, so its drain waits"));
+}
+
+#[test]
+fn a_partition_on_a_host_that_is_down_can_be_deleted_and_declared_again() {
+    let mut world = settled(Setting::plain(), "workloads: [{name: files}]");
+    let node = holder(&world, &Key::new("files", "0"));
+    world.nodes[node].agent = None;
+    world.run_for(6.0);
+    world.verbs_during(|world| _ = world.submit("workloads: [{name: files, replicas: 0}]", DELETE));
+    world.ledger = Default::default();
+    assert_eq!(
+        world.verbs_during(|world| _ = world.submit("workloads: [{name: files, replicas: 1}]", APPLY)),
+        [Verb::Add]
+    );
+}
+
+#[test]
+fn a_snapshot_taken_while_partitions_are_deleted_is_restored() {
+    let mut world = settled(Setting::plain(), KV);
+    world.command(Command::Pause);
+    world.submit("workloads: [{name: kv, partitions: 2}]", DELETE).unwrap().unwrap();
+    ["2", "3"].into_iter().for_each(|partition| world.ledger.note_damage(&Key::new("kv", partition)));
+    world.restore(&world.snapshot().unwrap());
+    world.verbs_during(|world| _ = world.command(Command::Resume));
+    assert_eq!((world.routes.of("kv").count(), world.status().progress.replicas), (2, 4));
+}
+
+#[test]
+fn room_that_a_deleted_partition_frees_is_used_whenever_its_drop_ends() {
+    for delay in 0..12 {
+        let mut world = settled(
+            Setting { capacity: 10, seed: delay, ..Setting::plain() },
+            "workloads: [{name: old, partitions: 4, resources: {disk: 10}}]",
+        );
+        (0..4).for_each(|partition| world.ledger.note_damage(&Key::new("old", &partition.to_string())));
+        world.nodes.iter_mut().for_each(|node| node.broken_verbs = vec![Verb::Drop]);
+        world.submit("workloads: [{name: old, partitions: 1}]", DELETE).unwrap().unwrap();
+        world.run_for(0.3 + delay as f64 / 40.0);
+        world.nodes.iter_mut().for_each(|node| node.broken_verbs.clear());
+        world.verbs_during(|world| {
+            _ = world.submit("workloads: [{name: new, partitions: 3, resources: {disk: 10}}]", APPLY)
+        });
+        assert_eq!(world.status().workloads[0].live, 3);
+    }
+}
+
+#[test]
+fn after_a_restore_a_replica_that_led_since_the_snapshot_is_awaited() {
+    let mut world = settled(Setting::plain(), "workloads: [{name: kv, replicas: 2, leader: true}]");
+    let (key, snapshot) = (Key::new("kv", "0"), world.snapshot().unwrap());
+    let leader =
+        |world: &World| world.routes.get(&key).unwrap().leader.as_ref().map(|name| name[1..].parse::<usize>().unwrap());
+    let first = leader(&world).unwrap();
+    world.stop_agent(first);
+    world.run_for(2.0);
+    let second = leader(&world).unwrap();
+    world.nodes[second].mute_until = world.now + 5 * world.lease();
+    world.seats[0].manager = None;
+    world.store.entries.clear();
+    world.start_agent(first);
+    world.restore(&snapshot);
+    assert!(leader(&world).is_none() || world.now > world.nodes[second].mute_until);
+    world.run_for(3.0);
+    assert_eq!(leader(&world), Some(second));
+}
+
+#[test]
+fn a_drop_that_keeps_failing_holds_no_place_in_the_throttle() {
+    let mut world = settled(Setting::plain(), &format!("policy: {{throttle: {{per_wave: 1}}}}\n{KV}"));
+    (1..3).for_each(|node| world.nodes[node].broken_verbs = vec![Verb::Add, Verb::Drop]);
+    world.submit("workloads: [{name: kv, replicas: 3}]", APPLY).unwrap().unwrap();
+    world.run_for(20.0);
+    let is_stuck = |step: &&StepStatus| step.detail.contains("throttle");
+    assert!(troubles(&world).contains("fails to `drop`"));
+    assert_eq!(world.status().steps.iter().find(is_stuck), None);
 }

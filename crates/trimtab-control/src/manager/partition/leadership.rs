@@ -139,11 +139,15 @@ impl Partition {
 
     /// After a restore, the replica with the highest epoch has the latest writes, and the others must catch up.
     fn find_last_leader(&mut self, listed_first: &str, world: &mut World) {
-        let is_awaited = self.replica(listed_first).is_some_and(|replica| replica.is_whole)
-            && world.host_is(listed_first, |host| !host.is_online() && !host.is_down());
-        let known =
-            self.replicas.iter().filter(|replica| replica.phase.is_held() && self.is_usable(replica, world.hosts));
-        let last = known.rev().max_by_key(|replica| (replica.seen.epoch, replica.is_whole));
+        let is_awaited = self.replicas.iter().any(|replica| {
+            replica.is_whole && world.host_is(&replica.host, |host| !host.is_online() && !host.is_down())
+        });
+        let is_known = |replica: &&Replica| replica.phase.is_held() && self.is_usable(replica, world.hosts);
+        // Without the listed leader's epoch to go by, one that was listed as behind may have led only long before.
+        let has_yardstick = self.replica(listed_first).filter(is_known).is_some();
+        let last = self.replicas.iter().filter(is_known).rev().max_by_key(|replica| {
+            (has_yardstick || replica.is_whole || replica.phase == Phase::Dormant, replica.seen.epoch, replica.is_whole)
+        });
         let Some(last) = last.filter(|_| !is_awaited).map(|replica| replica.host.clone()) else {
             self.leadership.take_if(|_| self.replicas.is_empty());
             return;

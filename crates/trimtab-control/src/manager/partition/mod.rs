@@ -239,6 +239,12 @@ impl Partition {
         self.elect(world);
         self.update_peers(world);
         self.finish_steps(world);
+        self.has_data &= self.terms.guards_data() || !self.is_empty();
+    }
+
+    /// Whether it has no replica but those that are leaving.
+    pub fn is_empty(&self) -> bool {
+        self.replicas.iter().all(|replica| replica.phase.is_leaving())
     }
 
     pub fn replica(&self, host: &str) -> Option<&Replica> {
@@ -290,6 +296,5 @@ impl Partition {
         for arrival in self.replicas.iter_mut().filter_map(|replica| replica.arrival.as_mut()) {
             arrival.replaces.take_if(|old| old == host);
         }
-        self.has_data &= self.terms.guards_data() || !self.replicas.is_empty();
     }
 }

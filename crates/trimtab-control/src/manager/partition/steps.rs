@@ -5,6 +5,7 @@ use trimtab_core::{HostState, Op, Step};
 use super::{Arrival, Partition, Phase, Replica, World};
 use crate::manager::host::Host;
 use crate::manager::{HostName, Hosts};
+use crate::wire::Verb;
 
 /// The copies under way: each one's target, and the host that it takes the place of.
 pub(in crate::manager) type Copies = Vec<(HostName, Option<HostName>)>;
@@ -30,10 +31,12 @@ impl Partition {
 
     pub fn copies(&self, hosts: &Hosts) -> Copies {
         let is_up = |name: &&HostName| hosts.get(*name).is_some_and(|host| !host.is_down());
-        let is_copying = |replica: &&Replica| match replica.phase {
-            Phase::Adding => replica.arrival.is_some(),
-            Phase::Abandoned => hosts.get(&replica.host).is_some_and(Host::is_online),
-            _ => false,
+        let is_copying = |replica: &&Replica| {
+            // One that can't be reached, or that only fails to be dropped, must not hold up the others.
+            let is_stuck = replica.seen.failure.as_ref().is_some_and(|failure| failure.verb == Verb::Drop);
+            let is_under_way =
+                replica.phase == Phase::Abandoned || (replica.phase == Phase::Adding && replica.arrival.is_some());
+            is_under_way && !is_stuck && hosts.get(&replica.host).is_some_and(Host::is_online)
         };
         let copying = self.replicas.iter().filter(is_copying);
         copying.map(|replica| (replica.host.clone(), replica.replaces().filter(is_up).cloned())).collect()
