@@ -63,7 +63,7 @@ impl Manager {
         for host in self.hosts.values().filter(|host| !host.is_removed()) {
             *by_state.entry(host.state().as_str()).or_default() += 1;
             progress.busy_hosts += usize::from(host.is_online() && !host.is_settled());
-            progress.replicas += host.partitions.len();
+            progress.replicas += if host.is_down() { 0 } else { host.partitions.len() };
         }
         progress.hosts_by_state = by_state.into_iter().map(|(state, count)| (state.into(), count)).collect();
         let work = progress.steps_running + progress.steps_waiting + progress.busy_hosts + execution.electing;

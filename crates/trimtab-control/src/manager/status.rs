@@ -26,7 +26,7 @@ pub struct Progress {
     pub busy_hosts: usize,
     /// The partitions that are known.
     pub partitions: usize,
-    /// The replicas that are known, whatever their state.
+    /// The replicas on hosts that are not down, whatever their state.
     pub replicas: usize,
     /// The partitions that are in the middle of a step.
     pub steps_running: usize,
