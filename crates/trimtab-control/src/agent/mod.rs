@@ -95,6 +95,8 @@ pub struct Agent {
     last_sent: Moment,
     /// Whether there is something to say before the next heartbeat is due.
     has_news: bool,
+    /// News waits for the last heartbeat's answer, so that a busy manager is sent less and not more.
+    is_answered: bool,
     /// Set once it is shutting down: how long it waits for the manager to hear that.
     leaves_by: Option<Moment>,
     refusal: Option<String>,
@@ -136,6 +138,7 @@ impl Agent {
             lease: None,
             last_sent: Moment::ZERO,
             has_news: true,
+            is_answered: true,
             leaves_by: None,
             refusal: None,
             timers: BTreeSet::new(),
@@ -148,7 +151,7 @@ impl Agent {
 
     /// A connection to a manager has opened.
     pub fn connected(&mut self) {
-        self.has_news = true;
+        (self.has_news, self.is_answered) = (true, true);
     }
 
     /// A manager has spoken.
@@ -161,10 +164,12 @@ impl Agent {
             return self.touch_all();
         }
         if answer.link > self.link {
-            (self.link, self.orders_taken, self.has_news) = (answer.link, 0, true);
+            (self.link, self.orders_taken) = (answer.link, 0);
+            self.connected();
             self.reports = Outbox::new(self.replicas.iter().map(|(key, replica)| (key.clone(), replica.report())));
         }
         if let Some(from) = answer.renews.filter(|&from| answer.link == self.link && from <= self.last_sent) {
+            self.is_answered |= from == self.last_sent;
             self.reports.acknowledge(answer.reports_taken);
             self.take_orders(answer.orders);
             if self.lease.is_none_or(|lease| from > lease.from) {
@@ -275,7 +280,7 @@ impl Agent {
         while let Some(key) = self.touched.pop_first().or_else(|| self.next_in_queue()) {
             self.revise(key, now, &mut effects);
         }
-        if self.refusal.is_none() && (self.has_news || now >= self.last_sent + self.interval()) {
+        if self.refusal.is_none() && ((self.has_news && self.is_answered) || now >= self.last_sent + self.interval()) {
             effects.heartbeat = Some(self.heartbeat(now));
         }
         effects
@@ -345,6 +350,7 @@ impl Agent {
     fn heartbeat(&mut self, now: Moment) -> Heartbeat {
         // No two have the same time, so that the manager can tell which is the later.
         (self.last_sent, self.has_news) = (now.max(self.last_sent + Duration::from_nanos(1)), false);
+        self.is_answered = false;
         let reports = if self.link == 0 { Batch::default() } else { self.reports.batch() };
         Heartbeat {
             host: self.config.host.clone(),

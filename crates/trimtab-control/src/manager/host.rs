@@ -96,6 +96,8 @@ pub(super) struct Link {
     /// There are none until the agent has said what it holds.
     pub orders: Option<Outbox<Order>>,
     pub is_idle: bool,
+    /// Whether orders have gone out since it last spoke. More wait until it does, since each answer repeats them all.
+    pub is_awaited: bool,
 }
 
 impl Host {

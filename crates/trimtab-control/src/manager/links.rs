@@ -37,7 +37,7 @@ impl Manager {
         match host.link.as_mut().filter(is_current) {
             Some(link) if link.sent.is_some_and(|latest| heartbeat.sent < latest) => return,
             Some(link) => {
-                link.connection = connection;
+                (link.connection, link.is_awaited) = (connection, false);
                 if link.number == heartbeat.link {
                     self.take(&name, heartbeat);
                 }
@@ -45,8 +45,9 @@ impl Manager {
             None => {
                 self.ledger.pass_serial(heartbeat.link);
                 let number = self.ledger.serial();
-                let (sent, orders) = (None, None);
-                host.link = Some(Link { number, session, connection, sent, reports_taken: 0, orders, is_idle: false });
+                let (sent, reports_taken, orders, is_idle, is_awaited) = Default::default();
+                host.link =
+                    Some(Link { number, session, connection, sent, reports_taken, orders, is_idle, is_awaited });
             }
         }
         self.pending.hosts.insert(name);
@@ -155,7 +156,8 @@ impl Manager {
 
     pub(super) fn take_answers(&mut self) -> Vec<(u64, Answer)> {
         let answer = |name: HostName| {
-            let link = self.hosts.get(&name)?.link.as_ref()?;
+            let link = self.hosts.get_mut(&name)?.link.as_mut().filter(|link| !link.is_awaited)?;
+            link.is_awaited = link.orders.as_ref().is_some_and(|orders| !orders.is_delivered());
             let answer = Answer {
                 nonce: link.session.nonce,
                 link: link.number,

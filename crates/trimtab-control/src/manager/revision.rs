@@ -14,7 +14,7 @@ use crate::routes::{Route, Routes};
 use crate::wire::Answer;
 
 /// How many partitions are revised between one round of heartbeats and the next.
-const MOST_AT_ONCE: usize = 4_000;
+const MOST_AT_ONCE: usize = 2_000;
 
 /// What is due with the next effects.
 #[derive(Debug, Default)]
@@ -40,23 +40,27 @@ impl Manager {
     /// Gives every partition the terms of a new spec.
     pub(super) fn follow_spec(&mut self) {
         let spec = self.spec.clone();
+        // A partition that nothing has happened to needs no record: it comes back from the spec.
+        let mut blank = Partition::default();
+        blank.wake(self.grace_ends);
+        let blank = Arc::new(blank);
         let mut undeclared: BTreeSet<_> = self.partitions.keys().cloned().collect();
         self.pending.needs_all_routes |= self.partitions.values().all(|partition| !partition.terms.is_declared);
         for (key, terms) in spec.terms() {
             undeclared.remove(&key);
-            self.set_terms(key, terms);
+            self.set_terms(key, terms, &blank);
         }
         for key in undeclared {
             let terms = spec.workload(key.workload()).map(Terms::of_undeclared).unwrap_or_default();
             self.pending.needs_all_routes = true;
             self.pending.urgent.insert(key.clone());
-            self.set_terms(key, terms);
+            self.set_terms(key, terms, &blank);
         }
         self.execution.invalidate();
     }
 
-    fn set_terms(&mut self, key: Key, terms: Terms) {
-        let partition = self.partitions.entry(key.clone()).or_default();
+    fn set_terms(&mut self, key: Key, terms: Terms, blank: &Arc<Partition>) {
+        let partition = self.partitions.entry(key.clone()).or_insert_with(|| blank.clone());
         if partition.terms != terms {
             Arc::make_mut(partition).terms = terms;
             self.pending.urgent.insert(key);

@@ -63,6 +63,7 @@ impl Partition {
                 let phase = if self.would_copy(step) { Phase::Adding } else { Phase::Founding };
                 let address = step.address.as_ref().map(ToString::to_string);
                 let replica = Replica::new(host, phase, self.terms.size.clone());
+                self.replicas.reserve_exact(1);
                 self.replicas.push(Replica { address, arrival: arrival(replaces), ..replica });
             }
             (Op::Activate(_), Some(index)) => {
