@@ -165,7 +165,7 @@ pub struct Report {
 pub struct Record {
     /// How much of it exists.
     pub data: Data,
-    /// The stamp under which its last `add` or `sync` to succeed began.
+    /// The stamp under which its last `add` or `sync` to succeed began. It is 0 only if the replica was never whole.
     pub caught_up: u64,
     /// The last epoch in which it began to lead.
     pub epoch: u64,
@@ -222,6 +222,8 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// After so many in a row, a verb is not expected to succeed, though it is still tried.
+    pub(crate) const MOST: u32 = 3;
     /// A failure with these fields.
     pub fn new(verb: Verb, count: u32, message: String) -> Self {
         Self { verb, count, message }

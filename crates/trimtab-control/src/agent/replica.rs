@@ -66,7 +66,8 @@ impl Replica {
             && self.record.data != Data::Held
             && self.running.is_none()
         {
-            self.record.data = Data::Held;
+            // Below every stamp.
+            (self.record.data, self.record.caught_up) = (Data::Held, 1);
             self.record.resources.clone_from(&order.resources);
             self.record.address.clone_from(&order.address);
         }
@@ -88,6 +89,12 @@ impl Replica {
             _ if record.role == Role::Leader && record.roster != order.roster => Some(Verb::Peers),
             _ => (record.resources != order.resources).then_some(Verb::Resize),
         }
+    }
+
+    /// Whether all that is left is to clear away a failed `add`, and that keeps failing too. Nobody waits for that.
+    pub fn is_debris(&self) -> bool {
+        let keeps_failing = self.failure.as_ref().is_some_and(|it| it.verb == Verb::Drop && it.count >= Failure::MOST);
+        keeps_failing && self.record.caught_up == 0
     }
 
     pub fn may_try(&self, verb: Verb, now: Moment) -> bool {

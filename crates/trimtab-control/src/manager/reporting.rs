@@ -249,7 +249,7 @@ impl Survey {
         }
         for (host, until) in partition.bars.iter().filter_map(|bar| Some((&bar.host, bar.until?))) {
             let left = until.saturating_sub(self.now.moment).as_secs() + 1;
-            let message = format_args!("has kept failing on {host}, and keeps off it for {left} s more");
+            let message = format_args!("has kept failing on {host}, and keeps off it for at least {left} s");
             troubles.push(Trouble::about("barred", key, message).on(host));
         }
         let has_live = partition.replicas.iter().any(|replica| partition.is_serving(replica, &self.hosts));
@@ -260,10 +260,10 @@ impl Survey {
                 key,
                 format_args!("has lost every copy, and is not made anew empty; {remedy}"),
             ));
-        } else if partition.has_data
-            && partition.terms.wanted > 0
-            && (!has_live || partition.tenure() == Tenure::Unknown)
-        {
+        } else if partition.tenure() == Tenure::Unknown {
+            let message = "has no leader until a lease has passed and its hosts have said which of them led last";
+            troubles.push(Trouble::about("unavailable", key, message));
+        } else if partition.has_data && partition.terms.wanted > 0 && !has_live {
             let whole =
                 partition.replicas.iter().filter(|replica| replica.is_whole).map(|replica| &replica.host).join(" or ");
             let waits = if whole.is_empty() {

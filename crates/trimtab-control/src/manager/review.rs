@@ -79,6 +79,9 @@ impl Survey {
         if purpose == (Purpose::Apply { allow_delete: false }) {
             self.guard_data(&after)?;
         }
+        if purpose != Purpose::Restore {
+            after.await_agents();
+        }
         let changes = changes(stored, &spec.cluster, &states, &adopted);
         Ok(Review { purpose, base: self.spec.clone(), spec, states, adopted, changes, after })
     }
@@ -108,7 +111,6 @@ impl Survey {
     fn with_spec(&self, spec: &Arc<Spec>, states: &[(HostName, HostState)]) -> Self {
         let mut hosts: super::Hosts = self.hosts.iter().map(|(name, host)| (name.clone(), host.outline())).collect();
         for (name, state) in states {
-            // A host that has yet to join is judged as it will be.
             let record = HostRecord {
                 presence: if state.is_away() { Presence::Expected } else { Presence::Online },
                 ..HostRecord::default()
@@ -126,6 +128,14 @@ impl Survey {
         };
         let partitions = self.partitions.iter().map(revise).collect();
         Self { spec: spec.clone(), hosts: Arc::new(hosts), partitions, ..self.clone() }
+    }
+
+    /// A host that has yet to join is validated as it will be, but no plan can count on it.
+    fn await_agents(&mut self) {
+        let hosts = Arc::get_mut(&mut self.hosts).into_iter().flat_map(|hosts| hosts.values_mut());
+        for host in hosts.filter(|host| host.is_online() && host.record.session.is_none()) {
+            host.record.presence = Presence::Expected;
+        }
     }
 
     /// Takes in the listed replicas of partitions that have none. Of any other, the manager knows better.

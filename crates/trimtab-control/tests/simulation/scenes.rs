@@ -313,3 +313,22 @@ fn a_drop_that_keeps_failing_holds_no_place_in_the_throttle() {
     assert!(troubles(&world).contains("fails to `drop`"));
     assert_eq!(world.status().steps.iter().find(is_stuck), None);
 }
+
+#[test]
+fn a_host_whose_every_verb_fails_keeps_nothing_from_converging() {
+    let mut world = World::new(Setting::plain());
+    world.nodes[0].broken_verbs = Verb::ALL.to_vec();
+    world.submit(KV, APPLY).unwrap().unwrap();
+    world.run_for(60.0);
+    let status = world.status();
+    assert!(status.progress.converged && !status.progress.partial && status.workloads[0].live == 8, "{status:#?}");
+    assert!(troubles(&world).contains("fails to `drop` on h0"));
+}
+
+#[test]
+fn a_dry_run_counts_on_no_host_that_has_yet_to_join() {
+    let world = settled(Setting::plain(), KV);
+    let file = trimtab_format::Source::new("more.yaml", "hosts: [{name: new, capacity: {disk: 1000}}]").unwrap();
+    let review = world.manager().unwrap().survey(world.time_at(0)).review(&[file], APPLY).unwrap();
+    assert_eq!((review.changes(), review.preview().unwrap().waves.len()), (&["added host new".to_owned()][..], 0));
+}

@@ -6,8 +6,6 @@ use super::{Bar, Partition, Phase, Replica, Tenure, World};
 use crate::manager::HostName;
 use crate::wire::{Data, Failure, Report, Verb};
 
-/// After so many failures in a row, a replica is planned elsewhere.
-const MOST_FAILURES: u32 = 3;
 /// A first bar lasts so many leases, and each further one twice as long.
 const LEASES_BARRED: u32 = 3;
 const LONGEST_BAR: Duration = Duration::from_secs(60 * 60);
@@ -93,12 +91,12 @@ impl Partition {
         }
         seen.failure = report.failure.clone().map(Box::new);
         let Some(Failure { verb, count, message }) = &report.failure else { return };
-        if [1, MOST_FAILURES].contains(count) {
+        if [1, Failure::MOST].contains(count) {
             let times = if *count == 1 { String::new() } else { format!(" {count} times") };
             world.tell("failure", host, format!("failed to `{verb}` on {host}{times}: {message}"));
         }
 
-        if *count >= MOST_FAILURES && !matches!(verb, Verb::Follow | Verb::Drop) && !phase.is_leaving() {
+        if *count >= Failure::MOST && *verb != Verb::Follow && (*verb == Verb::Drop) == phase.is_leaving() {
             let host = host.clone();
             self.bar(host, world);
         }
@@ -116,7 +114,11 @@ impl Partition {
 
     /// Lifts the bars whose time is up, and gives up on replicas that have been failed for as long as a host may be away.
     pub(super) fn review_bars(&mut self, world: &mut World) {
-        for bar in &mut self.bars {
+        // A host that fails to drop a partition can't be given it again.
+        let is_clear = |bar: &&mut Bar| {
+            !self.replicas.iter().any(|it| it.host == bar.host && it.phase.is_leaving() && it.seen.failure.is_some())
+        };
+        for bar in self.bars.iter_mut().filter(is_clear) {
             world.news.upsets_plan |= bar.until.take_if(|until| world.has_reached(*until)).is_some();
         }
         for index in 0..self.replicas.len() {
