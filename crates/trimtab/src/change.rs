@@ -18,6 +18,8 @@ use crate::server_flags::ServerFlags;
 const POLL: Duration = Duration::from_millis(50);
 /// A frozen manager must not keep the others from being asked.
 const POLL_LIMIT: Duration = Duration::from_secs(3);
+/// How often a wait looks for failing hooks. A status costs the manager far more than its progress does.
+const INQUIRY: Duration = Duration::from_secs(3);
 
 // The flags of every command that changes the cluster.
 #[derive(clap::Args)]
@@ -56,8 +58,7 @@ impl Change {
         let progress = wait(&mut remote, || self.timeout.is_some_and(|timeout| start.elapsed() >= timeout))?;
         let is_well = progress.as_ref().is_some_and(|progress| progress.converged && !progress.partial);
         let page = || {
-            let asked = (!is_well).then(|| remote.try_each(&Call::get("/v1/status").within(POLL_LIMIT)).ok()?.ok());
-            let status: Option<Status> = asked.flatten().and_then(|body| remote::parse(&body).ok());
+            let status = if is_well { None } else { status(&mut remote) };
             render::ending(progress.as_ref(), status.as_ref(), start.elapsed())
         };
         self.output.print(page, || Awaited { outcome: &outcome, progress: progress.as_ref() })?;
@@ -71,12 +72,22 @@ pub fn send(server: &ServerFlags, output: &Output, call: &Call) -> Result<Answer
     Ok(Answer::Yes)
 }
 
+fn status(remote: &mut Remote) -> Option<Status> {
+    remote::parse(&remote.try_each(&Call::get("/v1/status").within(POLL_LIMIT)).ok()?.ok()?).ok()
+}
+
 /// Outlasts a manager's restart. Gives the last progress that it heard of.
 fn wait(remote: &mut Remote, is_late: impl Fn() -> bool) -> Result<Option<Progress>, Failure> {
     let style = ProgressStyle::with_template("{spinner} {elapsed:>3}  {wide_msg}").expect("the template is valid");
     let spinner = ProgressBar::new_spinner().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
     let (call, mut last, mut hindrance) = (Call::get("/v1/progress").within(POLL_LIMIT), None, Hindrance::default());
+    let (mut asked, mut failure) = (Instant::now(), Hindrance::default());
     loop {
+        if asked.elapsed() >= INQUIRY {
+            let first = status(remote).and_then(|status| status.troubles.into_iter().find(|it| it.kind == "failure"));
+            spinner.suspend(|| failure.is(first.map(|it| format!("{}. `trimtab status` has more.", it.message))));
+            asked = Instant::now();
+        }
         match remote.try_each(&call) {
             Ok(body) => {
                 let progress: &Progress = last.insert(remote::parse(&body?)?);

@@ -8,7 +8,7 @@ use trimtab_core::Cluster;
 
 use super::host::{HostRecord, Intent, Presence};
 use super::ledger::Entry;
-use super::partition::Replica;
+use super::partition::{Phase, Replica};
 use super::spec::Spec;
 use super::status::counted;
 use super::{Event, HostName, Manager, Now, Purpose, Review, composing};
@@ -126,6 +126,9 @@ impl Manager {
     }
 
     fn select(&self, selector: &str) -> Result<Vec<HostName>, Refusal> {
+        if selector.is_empty() {
+            return Err(Refusal::Invalid("a selector is a host's name, or `label=value`".into()));
+        }
         let selected = Cluster::new(composing::hosts(&self.spec, &self.hosts), []).select(selector);
         let names = selected.map_err(|invalid| Refusal::Invalid(invalid.to_string()))?;
         Ok(names.iter().map(|name| name.as_str().into()).collect())
@@ -199,12 +202,18 @@ impl Manager {
                 && !partition.replicas.iter().any(remains)
         };
         if let Some(key) = host.partitions.iter().find(is_last_copy).filter(|_| !allow_delete) {
+            let remedy = if host.is_online() { "drain it first" } else { "bring it back and drain it" };
             return Some(format!(
-                "{name} has the last copy of {key}; drain it first, or pass --allow-delete to lose the data"
+                "{name} has the last copy of {key}; {remedy}, or pass --allow-delete to lose the data"
             ));
         }
-        if host.is_online() && !host.partitions.is_empty() {
-            return Some(format!("{name} is running {}; drain it first", counted(host.partitions.len(), "replica")));
+        let replicas = host.partitions.iter().filter_map(|key| self.partitions[key].replica(name));
+        let running = replicas.filter(|replica| replica.phase != Phase::Abandoned).count();
+        if host.is_online() && running > 0 {
+            return Some(format!(
+                "{name} is running {}; drain it first, or stop its agent",
+                counted(running, "replica")
+            ));
         }
         let names_it = |selector: &trimtab_core::Selector| {
             selector.get("host").is_some_and(|hosts| hosts.iter().any(|it| it == name.as_str()))

@@ -323,6 +323,7 @@ fn a_host_whose_every_verb_fails_keeps_nothing_from_converging() {
     let status = world.status();
     assert!(status.progress.converged && !status.progress.partial && status.workloads[0].live == 8, "{status:#?}");
     assert!(troubles(&world).contains("fails to `drop` on h0"));
+    world.command(Command::Remove { selector: "h0".into(), allow_delete: false }).unwrap().unwrap();
 }
 
 #[test]

@@ -27,7 +27,11 @@ impl Group {
         let starting = spawn_blocking(move || {
             let leader = command.process_group(0).spawn().map_err(|error| {
                 let is_missing = error.kind() == io::ErrorKind::NotFound;
-                let hint = if is_missing { "; it, or the interpreter on its first line, is missing" } else { "" };
+                let hint = if is_missing {
+                    "; it, or the interpreter on its first line, is missing, or it has Windows line endings"
+                } else {
+                    ""
+                };
                 format!("can't run {}: {error}{hint}", command.as_std().get_program().display())
             })?;
             let id = leader.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or("it has no process id")?;

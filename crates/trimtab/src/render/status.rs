@@ -21,6 +21,12 @@ pub fn status(status: &Status) -> Page {
         Progress { converged: true, .. } => Text::styled(WARNING, "! Partial") + holdings(progress),
         _ => Text::styled(STRONG, "Under way") + format!(": {}.", remaining(progress)),
     });
+    let lacking: usize = status.workloads.iter().map(|workload| workload.wanted.saturating_sub(workload.live)).sum();
+    if progress.converged && !progress.partial && lacking > 0 {
+        page.line(
+            Text::styled(WARNING, format!("{} not live", counted(lacking, "replica"))) + ": away, failed or behind.",
+        );
+    }
     if progress.paused {
         page.line(Text::styled(WARNING, "Moves are paused") + " until `trimtab resume`.");
     }
