@@ -83,6 +83,7 @@ struct Meta {
     longest_lease_ms: u64,
     paused: bool,
     /// Whether nothing has changed since a plan for the goal last ran to its end, but for hosts going and coming.
+    #[serde(default)]
     at_rest: bool,
 }
 

@@ -26,6 +26,10 @@ impl Running {
         link.heartbeat.link = link.answer().await.link;
         link.beat().await;
         while link.answer().await.renews_nanos.is_none() {}
+        // No more orders come until the first are acknowledged.
+        link.heartbeat.orders_taken = 1;
+        link.beat().await;
+        while link.answer().await.renews_nanos != Some(link.heartbeat.sent.as_nanos() as u64) {}
         link
     }
 }
