@@ -53,6 +53,11 @@ fn no_fault_breaks_a_promise() {
     assert!(failures.is_empty(), "{} runs failed:\n{}", failures.len(), failures.join("\n"));
 }
 
+#[test]
+fn a_move_that_is_planned_before_a_surplus_is_dropped_goes_through() {
+    assert_eq!(failure(2781, None), None);
+}
+
 fn assert_caught(sabotage: Sabotage, promise: &str) {
     let is_caught = |seed| failure(seed, Some(sabotage)).is_some_and(|message| message.contains(promise));
     assert!((0..200).any(is_caught), "no run broke {promise}");

@@ -83,7 +83,7 @@ fn sigterm_hands_leaders_over_without_waiting_for_the_lease() {
     cluster.process("a1").signal(Signal::TERM);
     assert!(cluster.process("a1").wait().success());
     cluster.await_leaders_off("a1");
-    assert!(cluster.events().contains("a1 is offline: its agent has shut down"));
+    wait_until("the verdict", || cluster.events().contains("a1 is offline: its agent has shut down"));
 
     let calls = cluster.calls();
     for old in led {

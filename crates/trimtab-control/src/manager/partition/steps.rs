@@ -134,6 +134,9 @@ impl Partition {
             state(&replica.host).is_none_or(|(intent, state)| intent.must_empty() || state == HostState::Down);
         let staying =
             self.replicas.iter().filter(|other| other.phase.is_active() && !self.is_being_replaced(&other.host));
+        // A plan may move one replica before it drops another, so a surplus doesn't end a move.
+        let is_surplus =
+            self.terms.wanted == 0 || (replica.replaces().is_none() && staying.count() > self.terms.wanted as usize);
         // The host that it was to relieve has been uncordoned, or has come back.
         let is_needless = replica.arrival.as_ref().is_some_and(|arrival| arrival.why == "state")
             && replica.replaces().and_then(|old| state(old)).is_some_and(|(_, state)| state.is_open());
@@ -141,7 +144,7 @@ impl Partition {
             || is_needless
             || self.is_barred_from(&replica.host)
             || (self.lacks_source(world.hosts) && world.host_is(&replica.host, Host::is_settled))
-            || staying.count() > self.terms.wanted as usize
+            || is_surplus
     }
 
     pub(super) fn finish_steps(&mut self, world: &mut World) {
