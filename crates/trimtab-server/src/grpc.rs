@@ -88,11 +88,11 @@ impl Manager for Service {
     async fn status(&self, _: Request<v1::StatusRequest>) -> Result<Response<v1::StatusReply>, Status> {
         let progress = self.handle.ask(|manager, _| manager.progress()).await;
         let (role, leader) = self.handle.role(progress.as_ref().map(drop));
-        let own = v1::Peer { id: self.handle.address.clone(), address: self.handle.address.clone() };
+        let managers = self.handle.managers().into_iter().map(|address| v1::Peer { id: address.clone(), address });
         Ok(Response::new(v1::StatusReply {
             role: role.into(),
             leader: leader.unwrap_or_default(),
-            managers: vec![own],
+            managers: managers.collect(),
             converged: progress.is_ok_and(|progress| progress.converged),
         }))
     }

@@ -11,6 +11,7 @@ use crate::keeper::{Errand, Input};
 use crate::limits;
 use crate::metrics::Metrics;
 use crate::problem::Problem;
+use crate::store::Vitals;
 
 pub type Handle = Arc<Shared>;
 
@@ -28,6 +29,7 @@ pub struct Shared {
     /// Held from a review to its command, so that two don't make each other stale.
     pub reviewing: Mutex<()>,
     pub metrics: Metrics,
+    pub vitals: watch::Receiver<Vitals>,
 }
 
 impl Shared {
@@ -41,6 +43,12 @@ impl Shared {
             Ok(()) => ("leader", Some(self.address.clone())),
             Err(problem) => ("standby", problem.leader.clone()),
         }
+    }
+
+    /// The addresses of all the managers that are known, this one included.
+    pub fn managers(&self) -> Vec<String> {
+        let known = self.vitals.borrow().managers.clone();
+        if known.is_empty() { vec![self.address.clone()] } else { known }
     }
 
     /// Why the keeper dropped a link or a reply.

@@ -87,6 +87,7 @@ impl<S: Store> Keeper<S> {
             surveys: Arc::new(Semaphore::new(limits::SURVEYS)),
             reviewing: Mutex::new(()),
             metrics: Metrics::new(),
+            vitals: store.vitals(),
         });
         let keeper = Self {
             store,
@@ -211,9 +212,9 @@ impl<S: Store> Keeper<S> {
 
     fn step_up(&mut self) {
         let _ = self.handle.standing.send_replace(Ok(()));
-        match self.started.take() {
-            Some(started) => drop(started.send(Ok(()))),
-            None => tracing::info!("leading"),
+        self.started.take().map(|started| started.send(Ok(())));
+        if self.term > 1 || self.config.succession.is_some() {
+            tracing::info!("leading");
         }
     }
 
@@ -224,18 +225,22 @@ impl<S: Store> Keeper<S> {
         self.replies.clear();
     }
 
-    /// A store that fails from the start is a mistake of the operator's, and ends the server.
+    /// A store that fails from the start is a mistake of the operator's, and ends the server, unless that may pass.
     fn blame_store(&mut self, error: StoreError) -> ControlFlow<()> {
         let is_standby = matches!(error, StoreError::Standby { .. });
-        if let Some(started) = self.started.take_if(|_| !is_standby) {
+        let may_pass = is_standby || matches!(error, StoreError::Unreachable(..));
+        if let Some(started) = self.started.take_if(|_| !may_pass) {
             let _ = started.send(Err(error));
             return ControlFlow::Break(());
         }
         let (problem, before) = (Problem::from(error), self.handle.standing());
         if before.as_ref().err() != Some(&problem) {
-            tracing::warn!(cause = %problem.message, "not leading");
+            match is_standby {
+                true => tracing::info!(leader = problem.leader, "standing by"),
+                false => tracing::warn!(cause = %problem.message, "not leading"),
+            }
         }
-        self.retry = if before.is_ok() || is_standby { FIRST_RETRY } else { LONGEST_RETRY.min(self.retry * 2) };
+        self.retry = if before.is_ok() || may_pass { FIRST_RETRY } else { LONGEST_RETRY.min(self.retry * 2) };
         self.handle.metrics.store_failures.inc_by(u64::from(!is_standby));
         self.step_down(problem);
         self.started.take().map(|started| started.send(Ok(())));

@@ -31,13 +31,13 @@ use std::path::PathBuf;
 
 use axum::middleware;
 use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
+use tokio::task::{self, JoinHandle};
 use trimtab_control::manager::Config;
 
 use crate::handle::Handle;
 use crate::keeper::{Input, Keeper};
-pub use crate::store::StoreError;
 use crate::store::{Embedded, Store};
+pub use crate::store::{EtcdSettings, StoreError};
 
 /// The most bytes in the body of an HTTP request.
 pub const BODY_LIMIT: usize = 64 << 20;
@@ -52,6 +52,8 @@ pub struct Settings {
     pub listen: SocketAddr,
     /// The directory of its store, which is made if need be.
     pub data: PathBuf,
+    /// The store that it shares with other managers, in place of `data`. It needs the cargo feature `etcd`.
+    pub etcd: Option<EtcdSettings>,
     /// The address that others reach it by, if that is not where it listens.
     pub advertise: Option<String>,
     /// Whether it may listen beyond loopback, though whoever reaches it may do anything.
@@ -63,7 +65,7 @@ pub struct Settings {
 impl Settings {
     /// The default settings, at this address and with this store.
     pub fn new(listen: SocketAddr, data: impl Into<PathBuf>) -> Self {
-        Self { listen, data: data.into(), advertise: None, insecure: false, config: Config::default() }
+        Self { listen, data: data.into(), etcd: None, advertise: None, insecure: false, config: Config::default() }
     }
 }
 
@@ -74,6 +76,18 @@ pub enum Error {
     /// It would listen beyond loopback, without [`Settings::insecure`].
     #[error("{0} is not a loopback address, and whoever reaches a manager may do anything to its cluster")]
     Exposed(SocketAddr),
+    /// It would use etcd, and was built without the cargo feature for that.
+    #[error(
+        "this trimtab was built without etcd; install protoc (Debian's protobuf-compiler and libprotobuf-dev), and \
+         then install trimtab again with `cargo install --features etcd`"
+    )]
+    NoEtcd,
+    /// It would use etcd with a lease under [`EtcdSettings::SHORTEST_LEASE`].
+    #[error("with etcd the lease must be {:?} or more, to outlast a change of manager", EtcdSettings::SHORTEST_LEASE)]
+    ShortLease,
+    /// It would use etcd and listen on every address, without [`Settings::advertise`].
+    #[error("standbys send callers to the leader's address, and {0} is not one that they could reach")]
+    Unadvertised(SocketAddr),
     /// The address is taken, or not this machine's.
     #[error("can't listen on {0}: {1}")]
     Listen(SocketAddr, io::Error),
@@ -105,18 +119,47 @@ impl Drop for Owner {
 impl Server {
     /// Takes the port, and reads the store.
     pub async fn start(settings: Settings) -> Result<Self, Error> {
-        let store = Embedded::new(&settings.data);
-        Self::start_on(store, settings).await
+        match settings.etcd.clone() {
+            Some(etcd) => Self::start_on_etcd(etcd, settings).await,
+            None => {
+                let store = Embedded::new(&settings.data);
+                Self::start_on(|_: &str| Ok(store), settings).await
+            }
+        }
     }
 
-    async fn start_on(store: impl Store, settings: Settings) -> Result<Self, Error> {
+    #[cfg(feature = "etcd")]
+    async fn start_on_etcd(etcd: EtcdSettings, mut settings: Settings) -> Result<Self, Error> {
+        if settings.config.lease < EtcdSettings::SHORTEST_LEASE {
+            return Err(Error::ShortLease);
+        }
+        if settings.advertise.is_none() && settings.listen.ip().is_unspecified() {
+            return Err(Error::Unadvertised(settings.listen));
+        }
+        settings.config.succession = Some(store::SUCCESSION);
+        Self::start_on(move |address: &str| store::Etcd::new(&etcd, address), settings).await
+    }
+
+    #[cfg(not(feature = "etcd"))]
+    async fn start_on_etcd(_: EtcdSettings, _: Settings) -> Result<Self, Error> {
+        Err(Error::NoEtcd)
+    }
+
+    /// `open` is given the address that others reach this manager by, and may block.
+    async fn start_on<S: Store>(
+        open: impl FnOnce(&str) -> Result<S, StoreError> + Send + 'static,
+        settings: Settings,
+    ) -> Result<Self, Error> {
         let Settings { listen, advertise, insecure, config, .. } = settings;
         if !insecure && !listen.ip().to_canonical().is_loopback() {
             return Err(Error::Exposed(listen));
         }
         let listener = connections::listen(listen).map_err(|error| Error::Listen(listen, error))?;
         let address = listener.local_addr().map_err(|error| Error::Listen(listen, error))?;
-        let (handle, keeper) = Keeper::spawn(store, config, advertise.unwrap_or_else(|| address.to_string())).await?;
+        let advertised = advertise.unwrap_or_else(|| address.to_string());
+        let opened = task::spawn_blocking(move || open(&advertised).map(|store| (store, advertised)));
+        let (store, advertised) = opened.await.map_err(|_| Error::Bug)??;
+        let (handle, keeper) = Keeper::spawn(store, config, advertised).await?;
         Ok(Self { listener, address, owner: Owner(handle), keeper })
     }
 

@@ -9,6 +9,8 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use trimtab_control::manager::Progress;
 
+use crate::store::Vitals;
+
 type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
 
 pub struct Metrics {
@@ -45,7 +47,7 @@ impl Metrics {
     }
 
     /// The cluster's figures are left out, not zero, when they are unknown.
-    pub fn render(&self, leads: bool, progress: Option<&Progress>) -> String {
+    pub fn render(&self, leads: bool, vitals: &Vitals, progress: Option<&Progress>) -> String {
         let mut registry = Registry::with_prefix("trimtab");
         registry.register("leader", "Whether this manager leads", ConstGauge::new(i64::from(leads)));
         registry.register("agent_links", "Agents that are connected", self.links.clone());
@@ -56,6 +58,11 @@ impl Metrics {
         registry.register("planning_seconds", "Time to make one plan", self.plans.clone());
         registry.register("events", "Events, by kind", self.events.clone());
         registry.register("http_requests", "HTTP requests, by route and status", self.requests.clone());
+        let managers = ConstGauge::new(vitals.managers.len().max(1) as i64);
+        registry.register("managers", "Managers that stand for election", managers);
+        if let Some(bytes) = vitals.bytes {
+            registry.register("store_bytes", "The size of etcd's database", ConstGauge::new(bytes));
+        }
         if let Some(progress) = progress {
             register_progress(&mut registry, progress);
         }

@@ -46,7 +46,7 @@ impl From<StoreError> for Problem {
         let message = error.to_string();
         match error {
             StoreError::Standby { leader } => Self { leader, ..Self::unavailable(message) },
-            StoreError::Full(_) => Self::new(StatusCode::INSUFFICIENT_STORAGE, message),
+            StoreError::Full(_) | StoreError::OverQuota(_) => Self::new(StatusCode::INSUFFICIENT_STORAGE, message),
             _ => Self::unavailable(message),
         }
     }

@@ -3,6 +3,7 @@
 mod change;
 mod commands;
 mod destination;
+mod etcd_flags;
 mod failure;
 #[cfg(unix)]
 mod hook;

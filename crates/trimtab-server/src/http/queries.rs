@@ -51,6 +51,7 @@ impl Poll {
 struct Standing {
     role: &'static str,
     leader: Option<String>,
+    managers: Vec<String>,
     #[serde(flatten)]
     status: Status,
 }
@@ -61,11 +62,12 @@ pub struct Events {
 }
 
 pub async fn status(State(handle): State<Handle>) -> Response {
-    let (role, leader) = handle.role(Ok(()));
-    let status = handle.survey(move |survey| Json(Standing { role, leader, status: survey.status() }).into_response());
+    let ((role, leader), managers) = (handle.role(Ok(())), handle.managers());
+    let status =
+        handle.survey(move |survey| Json(Standing { role, leader, managers, status: survey.status() }).into_response());
     status.await.unwrap_or_else(|problem| {
         let (role, leader) = handle.role(handle.standing().as_ref().copied());
-        Json(json!({"role": role, "leader": leader, "converged": false, "error": problem.message})).into_response()
+        Json(json!({"role": role, "leader": leader, "managers": handle.managers(), "converged": false, "error": problem.message})).into_response()
     })
 }
 
@@ -119,7 +121,7 @@ pub async fn readiness(State(handle): State<Handle>) -> Result<&'static str, Pro
 
 pub async fn metrics(State(handle): State<Handle>) -> impl IntoResponse {
     let progress = probe(&handle).await.ok();
-    let text = handle.metrics.render(handle.standing().is_ok(), progress.as_ref());
+    let text = handle.metrics.render(handle.standing().is_ok(), &handle.vitals.borrow(), progress.as_ref());
     ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
 }
 

@@ -1,12 +1,22 @@
 //! Where a manager keeps what must outlive it.
 
 mod embedded;
+#[cfg(feature = "etcd")]
+mod etcd;
 #[cfg(test)]
 mod tests;
 
-use std::time::Instant;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 pub use embedded::Embedded;
+#[cfg(feature = "etcd")]
+pub use etcd::Etcd;
+use tokio::sync::watch;
+
+/// The lease of an election, and how long a read that found it won is relied on.
+#[cfg(feature = "etcd")]
+pub const SUCCESSION: Duration = Duration::from_secs(3);
 
 /// Every key, with its value.
 pub type Entries = Vec<(String, Vec<u8>)>;
@@ -30,6 +40,47 @@ pub trait Store: Send + 'static {
     fn confirmed_until(&mut self) -> Result<Option<Instant>, StoreError> {
         Ok(None)
     }
+
+    /// What it learns of its surroundings, whether or not it is in charge.
+    fn vitals(&self) -> watch::Receiver<Vitals> {
+        watch::Sender::default().subscribe()
+    }
+}
+
+/// What a shared store knows besides its entries.
+#[derive(Clone, Debug, Default)]
+pub struct Vitals {
+    /// The addresses of those that stand for election, in order.
+    pub managers: Vec<String>,
+    /// The size of its database.
+    pub bytes: Option<i64>,
+}
+
+/// How to reach the etcd cluster that several managers share.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EtcdSettings {
+    /// Its members, as in `http://127.0.0.1:2379`.
+    pub urls: Vec<String>,
+    /// Every key starts with this and a slash. Managers with different prefixes have nothing to do with each other.
+    pub prefix: String,
+    /// The PEM file of the authority that signed etcd's certificates, if the system doesn't trust it.
+    pub ca: Option<PathBuf>,
+    /// The PEM files of a certificate to show to etcd, and of its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+}
+
+impl EtcdSettings {
+    /// The prefix unless another is set.
+    pub const DEFAULT_PREFIX: &str = "trimtab";
+    /// The shortest lease for hosts. A change of manager must be over well within one.
+    pub const SHORTEST_LEASE: Duration = Duration::from_secs(10);
+
+    /// These members, and the default prefix.
+    pub fn new(urls: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let urls = urls.into_iter().map(Into::into).collect();
+        Self { urls, prefix: Self::DEFAULT_PREFIX.into(), ca: None, identity: None }
+    }
 }
 
 /// Why a store can't be used. Each message names the store.
@@ -48,6 +99,12 @@ pub enum StoreError {
     /// There is no room to write.
     #[error("{0} can't be written: the disk is full")]
     Full(String),
+    /// etcd's database has reached its quota.
+    #[error("{0} is full: compact it, defragment it and disarm its alarm, and run it with --auto-compaction-retention")]
+    OverQuota(String),
+    /// It doesn't answer, or has no quorum. That may pass, so a server waits for it, even at the start.
+    #[error("{0} doesn't serve: {1}")]
+    Unreachable(String, String),
     /// It doesn't hold what was written.
     #[error("{0} is damaged ({1}), and is left as it is; restore a snapshot into an empty store")]
     Damaged(String, String),

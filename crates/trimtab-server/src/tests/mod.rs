@@ -55,7 +55,8 @@ fn settings(data: &Path) -> Settings {
 impl Running {
     async fn start(data: impl AsRef<Path>) -> Self {
         let (data, fault, (stop, stopped)) = (data.as_ref(), Fault::default(), oneshot::channel());
-        let server = Server::start_on(Flaky(Embedded::new(data), fault.clone()), settings(data)).await.unwrap();
+        let store = Flaky(Embedded::new(data), fault.clone());
+        let server = Server::start_on(|_: &str| Ok(store), settings(data)).await.unwrap();
         Self { address: server.address(), fault, stop, task: tokio::spawn(server.run(async { drop(stopped.await) })) }
     }
 

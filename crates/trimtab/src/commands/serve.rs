@@ -8,6 +8,7 @@ use trimtab_control::manager::Config;
 use trimtab_server::{Error, Server, Settings};
 
 use super::Answer;
+use crate::etcd_flags::EtcdFlags;
 use crate::failure::Failure;
 use crate::logging;
 use crate::output::Format;
@@ -25,6 +26,8 @@ pub struct Args {
     /// The directory of its store, which is made if need be
     #[arg(long, default_value = "trimtab-data", value_name = "DIR")]
     data: PathBuf,
+    #[command(flatten)]
+    etcd: EtcdFlags,
     /// The address that others reach it by [default: where it listens]
     #[arg(long, value_name = "ADDR", value_parser = advertised_address)]
     advertise: Option<String>,
@@ -49,6 +52,7 @@ const EXAMPLES: &str = "\
 Examples:
   trimtab serve --data ./state                           One manager, at 127.0.0.1:7070
   trimtab serve --data ./state --lease 2s                Fail leaders over sooner
+  trimtab serve --etcd http://127.0.0.1:2379             One of several; the others stand by
   trimtab serve --data ./state --listen 0.0.0.0:7070 \\
     --advertise manager.internal:7070 --insecure         On a network that you trust
 
@@ -79,6 +83,7 @@ impl Args {
         config.rest = self.rest.unwrap_or(config.rest);
         let mut settings = Settings::new(self.listen, self.data);
         (settings.advertise, settings.insecure, settings.config) = (self.advertise, self.insecure, config);
+        settings.etcd = self.etcd.settings();
         settings
     }
 }
@@ -87,6 +92,8 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Exposed(_) => Self::Usage(format!("{error}; on a network that you trust, add --insecure")),
+            Error::Unadvertised(_) => Self::Usage(format!("{error}; add --advertise HOST:PORT")),
+            Error::ShortLease => Self::Usage(format!("--lease: {error}")),
             Error::Bug => Self::Refused { message: error.to_string(), is_bug: true },
             _ => Self::Usage(error.to_string()),
         }

@@ -1,9 +1,6 @@
-use std::fs;
+//! The suite that every store passes, and then each one's own tests.
 
-use tempfile::TempDir;
-
-use super::embedded::FILE;
-use super::{Embedded, Entries, Store, StoreError, Write};
+use super::{Entries, Store, StoreError, Write};
 
 /// Somewhere that stores of one kind can be opened on the same data.
 trait Site: Sized {
@@ -23,16 +20,6 @@ trait Site: Sized {
     }
 }
 
-impl Site for TempDir {
-    fn empty() -> Self {
-        Self::new().unwrap()
-    }
-
-    fn store(&self) -> impl Store {
-        Embedded::new(self.path())
-    }
-}
-
 fn entry(key: &str, value: &str) -> (String, Vec<u8>) {
     (key.into(), value.into())
 }
@@ -43,8 +30,8 @@ fn put(key: &str, value: &str) -> Write {
 
 /// What every store must do.
 macro_rules! suite {
-    ($name:ident, $site:ty) => {
-        mod $name {
+    ($site:ty) => {
+        mod suite {
             use super::*;
 
             #[test]
@@ -101,48 +88,6 @@ macro_rules! suite {
     };
 }
 
-suite!(embedded, TempDir);
-
-#[test]
-fn a_damaged_file_is_refused_untouched_or_else_read_rightly() {
-    let site = TempDir::empty();
-    let mut store = site.store();
-    store.load().unwrap();
-    for round in 0..3 {
-        store
-            .commit(&Vec::from_iter((0..100).map(|n| put(&format!("key {n}"), &format!("value {n} {round}")))))
-            .unwrap();
-    }
-    let path = site.path().join(FILE);
-    // As `kill -9` would leave it, and as a clean stop does.
-    let killed = fs::read(&path).unwrap();
-    drop(store);
-    let (stopped, entries) = (fs::read(&path).unwrap(), site.entries());
-
-    let mut refused = 0;
-    for whole in [killed, stopped] {
-        let used = (0..whole.len()).step_by(4096).filter(|&page| whole[page..][..64] != [0; 64]).take(16);
-        let flipped = used.flat_map(|page| [page + 2, page + 30, page + 75, page + 203]).map(|at| {
-            let mut bytes = whole.clone();
-            bytes[at] ^= 0x55;
-            bytes
-        });
-        for damaged in flipped.chain([0, 5, 400, whole.len() / 2].map(|length| whole[..length].to_vec())) {
-            fs::write(&path, &damaged).unwrap();
-            match site.store().load() {
-                Ok(loaded) => assert!(loaded == entries),
-                Err(StoreError::Damaged(..)) => refused += 1,
-                Err(error) => panic!("{error}"),
-            }
-            assert!(fs::read(&path).unwrap() == damaged);
-        }
-    }
-    assert!(refused > 10, "{refused}");
-}
-
-#[test]
-fn a_file_in_place_of_the_directory_is_named() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let message = Embedded::new(file.path()).load().unwrap_err().to_string();
-    assert_eq!(message, format!("can't use the store in {}: it is not a directory", file.path().display()));
-}
+mod embedded;
+#[cfg(feature = "etcd")]
+mod etcd;

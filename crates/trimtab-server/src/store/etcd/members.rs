@@ -1,0 +1,105 @@
+//! The members of an etcd cluster. Calls go to one of them until it fails, and then to the next.
+
+use std::error::Error as _;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use etcd_client::{Certificate, Client, ConnectOptions, Error, Identity, TlsOptions};
+use tokio::time::timeout;
+use tonic::Code;
+
+use crate::store::{EtcdSettings, StoreError};
+
+/// A frozen member closes no socket, so it is found out by time. Two such waits fit in an election's lease.
+pub const SHORT_CALL: Duration = Duration::from_secs(1);
+
+pub struct Members {
+    pub name: String,
+    clients: Vec<Client>,
+    /// Counts the changes of member.
+    turn: AtomicUsize,
+}
+
+impl Members {
+    /// Nothing is dialled until the first call.
+    pub async fn new(settings: &EtcdSettings) -> Result<Self, StoreError> {
+        let name = format!("etcd at {}", settings.urls.join(","));
+        let clients = connect(settings).await.map_err(|cause| StoreError::Io("etcd".into(), cause))?;
+        Ok(Self { name, clients, turn: AtomicUsize::new(0) })
+    }
+
+    /// Tries each member once. A call that is not answered may still take effect, so it must be safe to repeat.
+    pub async fn call<T, F>(&self, patience: Duration, call: impl Fn(Client) -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, Error>>,
+    {
+        let (first, mut cause) = (self.turn.load(Ordering::Relaxed), String::new());
+        for turn in first..first + self.clients.len() {
+            cause = match timeout(patience, call(self.clients[turn % self.clients.len()].clone())).await {
+                Ok(Ok(answer)) => return Ok(answer),
+                Ok(Err(error)) => self.passing_cause(&error)?,
+                Err(_) => format!("no answer within {patience:?}"),
+            };
+            self.turn.fetch_max(turn + 1, Ordering::Relaxed);
+        }
+        Err(StoreError::Unreachable(self.name.clone(), cause))
+    }
+
+    /// What went wrong, if another member or a later try may do better.
+    fn passing_cause(&self, error: &Error) -> Result<String, StoreError> {
+        let Error::GRpcStatus(status) = error else { return Ok(error.to_string()) };
+        let root = std::iter::successors(status.source(), |&error| error.source()).last();
+        let cause = root.map_or_else(|| status.message().into(), ToString::to_string);
+        match status.code() {
+            Code::ResourceExhausted if cause.contains("space exceeded") => {
+                Err(StoreError::OverQuota(self.name.clone()))
+            }
+            Code::InvalidArgument | Code::PermissionDenied | Code::Unauthenticated | Code::Unimplemented => {
+                Err(StoreError::Io(self.name.clone(), cause))
+            }
+            _ => Ok(cause),
+        }
+    }
+}
+
+async fn connect(settings: &EtcdSettings) -> Result<Vec<Client>, String> {
+    if settings.urls.is_empty() {
+        return Err("no member's URL is given".into());
+    }
+    let mut clients = Vec::new();
+    for url in &settings.urls {
+        // Not echoed: it would be in every log.
+        if url.contains('@') {
+            return Err("a URL may not hold a user or a password; a client certificate names the user".into());
+        }
+        // A member that has lost its leader then says so at once, where it would otherwise keep a call waiting.
+        let mut options = ConnectOptions::new().with_require_leader(true).with_connect_timeout(SHORT_CALL);
+        options = options.with_keep_alive(SHORT_CALL * 5, SHORT_CALL * 5);
+        if url.starts_with("https://") || settings.ca.is_some() || settings.identity.is_some() {
+            options = options.with_tls(tls(settings)?);
+        }
+        clients.push(Client::connect([url], Some(options)).await.map_err(|error| match error {
+            Error::TransportError(error) => format!("{url}: {}", error.source().unwrap_or(&error)),
+            error => format!("{url}: {error}"),
+        })?);
+    }
+    Ok(clients)
+}
+
+fn tls(settings: &EtcdSettings) -> Result<TlsOptions, String> {
+    let read = |path: &PathBuf| match fs::read(path) {
+        Ok(pem) if String::from_utf8_lossy(&pem).contains("-----BEGIN ") => Ok(pem),
+        Ok(_) => Err(format!("{} is not a PEM file", path.display())),
+        Err(error) => Err(format!("{}: {error}", path.display())),
+    };
+    let mut tls = match &settings.ca {
+        Some(ca) => TlsOptions::new().ca_certificate(Certificate::from_pem(read(ca)?)),
+        None => TlsOptions::new().with_native_roots(),
+    };
+    if let Some((certificate, key)) = &settings.identity {
+        tls = tls.identity(Identity::from_pem(read(certificate)?, read(key)?));
+    }
+    Ok(tls)
+}

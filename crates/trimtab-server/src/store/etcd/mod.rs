@@ -1,0 +1,109 @@
+//! The store that several managers share, and by which one of them is elected.
+//!
+//! ```text
+//! PREFIX/election/LEASE   a candidate's address
+//! PREFIX/head             which chunks make up the log
+//! PREFIX/chunk/NUMBER     up to 256 KiB of one commit
+//! ```
+//!
+//! A standby is asked to load again and again, and reads the new commits each time. So it has every entry in memory
+//! when it wins.
+
+mod election;
+mod image;
+mod log;
+mod members;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use tokio::runtime::{self, Runtime};
+use tokio::sync::watch;
+
+use self::election::{Candidacy, DEPOSED, Fence, Ticket};
+use self::log::Log;
+use self::members::Members;
+use super::{Entries, EtcdSettings, Store, StoreError, Vitals, Write};
+
+pub struct Etcd {
+    members: Arc<Members>,
+    prefix: String,
+    address: String,
+    vitals: watch::Sender<Vitals>,
+    log: Log,
+    /// A manager stands only while it can read what is stored. Otherwise it would win, and keep the others out.
+    candidacy: Option<Candidacy>,
+    /// What the last load won, unless a commit has failed since.
+    ticket: Option<Ticket>,
+    /// Its own, so that however busy the server is, the election's lease is kept alive.
+    runtime: Runtime,
+}
+
+impl Etcd {
+    /// For the manager at this address. Like the other methods, and like dropping it, this may block.
+    pub fn new(settings: &EtcdSettings, address: &str) -> Result<Self, StoreError> {
+        let runtime = runtime::Builder::new_multi_thread().worker_threads(1).thread_name("etcd").enable_all().build();
+        let runtime = runtime.map_err(|error| StoreError::Io("etcd".into(), error.to_string()))?;
+        let members = Arc::new(runtime.block_on(Members::new(settings))?);
+        let prefix = settings.prefix.trim_end_matches('/').to_owned();
+        let (log, (vitals, candidacy, ticket)) = (Log::new(members.clone(), &prefix), Default::default());
+        Ok(Self { members, prefix, address: address.into(), vitals, log, candidacy, ticket, runtime })
+    }
+
+    fn catch_up(&mut self) -> Result<(), StoreError> {
+        let result = self.runtime.block_on(self.log.catch_up());
+        if let Err(StoreError::Unreadable(..) | StoreError::Damaged(..)) = result {
+            self.withdraw();
+        }
+        result
+    }
+
+    pub(super) fn withdraw(&mut self) {
+        if let Some(candidacy) = self.candidacy.take() {
+            self.runtime.block_on(candidacy.withdraw());
+        }
+    }
+}
+
+impl Store for Etcd {
+    fn name(&self) -> String {
+        self.members.name.clone()
+    }
+
+    fn load(&mut self) -> Result<Entries, StoreError> {
+        self.ticket = None;
+        self.catch_up()?;
+        let ticket = self.runtime.block_on(async {
+            let stand = || Candidacy::start(self.members.clone(), &self.prefix, &self.address, self.vitals.clone());
+            let candidacy = self.candidacy.get_or_insert_with(stand);
+            candidacy.refresh().await;
+            candidacy.mandate().map(|(ticket, _)| ticket)
+        })?;
+        // The last leader could write until the moment that we won.
+        self.catch_up()?;
+        self.ticket = Some(ticket);
+        Ok(self.log.entries())
+    }
+
+    fn commit(&mut self, writes: &[Write]) -> Result<(), StoreError> {
+        let (candidacy, ticket) = self.candidacy.as_ref().zip(self.ticket.take()).ok_or(DEPOSED)?;
+        self.runtime.block_on(self.log.append(writes, &Fence { candidacy, ticket: &ticket }))?;
+        self.ticket = Some(ticket);
+        Ok(())
+    }
+
+    fn confirmed_until(&mut self) -> Result<Option<Instant>, StoreError> {
+        let (candidacy, ticket) = self.candidacy.as_ref().zip(self.ticket.as_ref()).ok_or(DEPOSED)?;
+        Fence { candidacy, ticket }.holds_until().map(Some)
+    }
+
+    fn vitals(&self) -> watch::Receiver<Vitals> {
+        self.vitals.subscribe()
+    }
+}
+
+impl Drop for Etcd {
+    fn drop(&mut self) {
+        self.withdraw();
+    }
+}
