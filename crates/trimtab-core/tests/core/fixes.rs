@@ -1,11 +1,9 @@
 //! What holds for every fix that `explain` offers, on seeded random clusters. Each is applied by its flags, as a user
 //! would apply it, and judged from the plan that this gives.
 
-mod common;
-
 use std::collections::BTreeMap;
 
-use common::{random, with};
+use crate::common::{random, with};
 use itertools::Itertools;
 use trimtab_core::{Cluster, Fate, Name, Options, Plan, Planner, Quantity, Question, Status, WhatIf};
 use trimtab_format::pretend;

@@ -2,13 +2,11 @@
 //!
 //! `TRIMTAB_SEEDS=5000` tries more of them, and `TRIMTAB_FIRST_SEED=17 TRIMTAB_SEEDS=1` shows one in full.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod exhaustive;
 mod order;
 mod puzzle;
 
-use common::random::seeds;
+use crate::common::random::seeds;
 use exhaustive::{Draft, Scale, explore};
 use itertools::Itertools;
 use order::safe_cost;

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::exhaustive::Draft;
-use crate::puzzle::{Loads, Puzzle, Zoning, add};
+use super::exhaustive::Draft;
+use super::puzzle::{Loads, Puzzle, Zoning, add};
 
 /// The least move cost of getting there, directly or with one replica going by way of a third host.
 pub fn safe_cost(puzzle: &Puzzle, end: &Draft) -> Option<u32> {

@@ -2,13 +2,11 @@
 //!
 //! `TRIMTAB_SEEDS=5000` tries more of them, and `TRIMTAB_FIRST_SEED=17 TRIMTAB_SEEDS=1` tries one again.
 
-mod common;
-
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::panic::catch_unwind;
 
-use common::{priced, random, with};
+use crate::common::{priced, random, with};
 use itertools::Itertools;
 use trimtab_core::{Change, Cluster, HostState, Name, Options, Plan, Planner, Status};
 

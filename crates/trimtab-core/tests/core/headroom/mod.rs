@@ -1,15 +1,13 @@
 //! `headroom`, `maintenance` and `policy.survive` on small seeded clusters, against searches that try everything and
 //! ask only the checker.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod fit;
 mod maintenance;
 mod shrink;
 mod survive;
 
-use common::dice::Dice;
-use common::{random, with};
+use crate::common::dice::Dice;
+use crate::common::{random, with};
 use itertools::Itertools;
 use trimtab_core::*;
 

@@ -94,7 +94,7 @@ fn the_policy_keeps_a_cluster_surviving_and_is_settled() {
 #[test]
 fn a_loss_that_leaves_a_live_replica_is_served_though_not_rebuilt() {
     let mut cluster = Cluster::new(["a", "b"].map(Host::new), [Workload::new("db").with_replicas(2)]);
-    cluster.assignment = common::script::assignment("db/0: a b:lagging");
+    cluster.assignment = crate::common::script::assignment("db/0: a b:lagging");
     let failures = planner(&cluster).survival("host", &options()).unwrap().failures;
     assert_eq!(failures.iter().map(|loss| (&*loss.domain, loss.served)).collect_vec(), [("a", false), ("b", true)]);
 }
@@ -104,6 +104,6 @@ fn a_stopped_copy_is_started_and_another_gives_up_its_room() {
     let hosts = ["a", "b", "c"].map(|name| Host::new(name).with_capacity("cpu", 2));
     let [db, web] = ["db", "web"].map(|name| Workload::new(name).with_resource("cpu", 2));
     let mut cluster = Cluster::new(hosts, [db, with(web, |web| web.stateless = true)]);
-    cluster.assignment = common::script::assignment("db/0: a c:inactive; web/0: b");
+    cluster.assignment = crate::common::script::assignment("db/0: a c:inactive; web/0: b");
     assert_eq!(planner(&cluster).survival("host", &options()).unwrap().failures, []);
 }

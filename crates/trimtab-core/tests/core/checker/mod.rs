@@ -1,16 +1,13 @@
 //! The checker accepts good plans, and refuses each once it is damaged in one way.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod account;
 mod costs;
 mod findings;
 mod rules;
 mod waves;
 
-use common::script::{assignment, honest_plan, waves};
-use common::with;
+use crate::common::script::{assignment, honest_plan, waves};
+use crate::common::with;
 use trimtab_core::*;
 
 /// Hosts `a1` to `c2` in zones `a` to `c`, with 10 CPUs each, and workloads whose replicas use 1.

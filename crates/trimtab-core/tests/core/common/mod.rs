@@ -1,5 +1,4 @@
-//! Shared by the test programs, each of which uses a part.
-#![allow(dead_code)]
+//! What the tests share.
 
 pub mod dice;
 pub mod priced;

@@ -1,8 +1,6 @@
 //! Situations with known answers, in clusters too large for the exhaustive search to hide a weak heuristic.
 
-mod common;
-
-use common::with;
+use crate::common::with;
 use trimtab_core::{
     Cluster, Goal, Group, Host, HostState, Op, Options, Plan, Planner, Quantity, Status, Tenant, Workload,
 };

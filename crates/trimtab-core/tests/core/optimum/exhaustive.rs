@@ -5,7 +5,7 @@ use std::array;
 use itertools::Itertools;
 use trimtab_core::Goal;
 
-use crate::puzzle::{LEADERS, Loads, Puzzle, Shard, Size, Zoning, add};
+use super::puzzle::{LEADERS, Loads, Puzzle, Shard, Size, Zoning, add};
 
 /// An assignment of the first few shards.
 #[derive(Clone, Default)]
