@@ -61,7 +61,8 @@ impl Manager {
         }
         execution.set_aside();
         (execution.upsets.span, execution.is_invited, execution.has_new_use) = (None, false, false);
-        execution.leads_to_rest = true;
+        // A step that ends while the plan is being made may end a blip that the plan still goes by.
+        (execution.leads_to_rest, execution.needs_sequel) = (true, execution.busy > 0);
         let (is_stale, is_at_rest) = (execution.job.insert(Arc::default()).clone(), execution.is_at_rest);
         Some(Job { survey: self.survey(self.now), is_at_rest, effort: self.config.effort, is_stale })
     }
@@ -76,7 +77,7 @@ impl Manager {
         let is_news = schedule.steps() > 0 || verdict.is_partial != execution.verdict.is_partial;
         let event = is_news.then(|| Event::new("plan", verdict.summary.clone()));
         execution.leads_to_rest &= !verdict.repairs_only;
-        execution.needs_sequel = verdict.repairs_only && schedule.steps() + execution.busy > 0;
+        execution.needs_sequel = verdict.repairs_only && (execution.needs_sequel || schedule.steps() > 0);
         (execution.schedule, execution.verdict) = (schedule, Arc::new(verdict));
         (execution.is_current, execution.planned_at) = (true, self.now.moment);
         event.into_iter().for_each(|event| self.note(event));

@@ -58,6 +58,11 @@ fn a_move_that_is_planned_before_a_surplus_is_dropped_goes_through() {
     assert_eq!(failure(2781, None), None);
 }
 
+#[test]
+fn balance_is_not_left_for_a_later_blip_when_a_step_ends_during_planning() {
+    assert_eq!(failure(5993, None), None);
+}
+
 fn assert_caught(sabotage: Sabotage, promise: &str) {
     let is_caught = |seed| failure(seed, Some(sabotage)).is_some_and(|message| message.contains(promise));
     assert!((0..200).any(is_caught), "no run broke {promise}");
