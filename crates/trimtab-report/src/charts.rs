@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use crate::fleet::{Condition, Gauge, Member, Side};
+use crate::condition::Condition;
+use crate::fleet::{Gauge, Member, Side};
 use crate::wording::{counted, number};
 
 fn length(share: f64) -> String {
@@ -14,10 +15,15 @@ fn length(share: f64) -> String {
 
 /// A plain bar that is `part` of `whole` long.
 pub fn meter(part: usize, whole: usize) -> Markup {
+    level(part as f64 / whole.max(1) as f64, None)
+}
+
+/// A bar that is `share` of its track long, in the colour of a tone's or a condition's class.
+pub fn level(share: f64, class: Option<&str>) -> Markup {
     html! {
-        svg.meter aria-hidden="true" {
+        svg.meter.(class.unwrap_or("used")) aria-hidden="true" {
             rect.track width="100%" height="100%" {}
-            rect.bar width=(length(part as f64 / whole.max(1) as f64)) height="100%" {}
+            rect.bar width=(length(share)) height="100%" {}
         }
     }
 }

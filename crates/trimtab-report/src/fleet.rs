@@ -3,7 +3,8 @@
 use itertools::{Itertools, izip};
 use trimtab_core::{Assignment, Goal, Host, Name, Planner, Policy, Quantity, ResourceUtilization};
 
-use crate::wording::number;
+use crate::condition::Condition;
+use crate::wording::{number, whole_percent};
 
 /// Indexes a pair of before and after.
 pub type Side = usize;
@@ -28,18 +29,6 @@ pub struct Member<'a> {
     pub host: &'a Host,
     pub loads: [Vec<ResourceUtilization>; 2],
     pub conditions: [Condition; 2],
-}
-
-/// The worst that can be said of a host, or of one resource on it. The worst comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Condition {
-    OverLimit,
-    Stranded,
-    Above,
-    Below,
-    InUse,
-    Empty,
-    Closed,
 }
 
 impl<'a> Fleet<'a> {
@@ -121,30 +110,6 @@ impl Condition {
             worst => worst,
         }
     }
-
-    pub fn is_trouble(self) -> bool {
-        self < Self::InUse
-    }
-
-    pub fn class(self) -> &'static str {
-        self.class_and_words().0
-    }
-
-    pub fn words(self) -> &'static str {
-        self.class_and_words().1
-    }
-
-    fn class_and_words(self) -> (&'static str, &'static str) {
-        match self {
-            Self::OverLimit => ("over", "over a limit"),
-            Self::Stranded => ("stranded", "not yet emptied"),
-            Self::Above => ("above", "above the band"),
-            Self::Below => ("below", "below the band"),
-            Self::InUse => ("used", "fine"),
-            Self::Empty => ("empty", "empty"),
-            Self::Closed => ("closed", "closed and empty"),
-        }
-    }
 }
 
 /// How one resource is measured. A level of 1 is a full host.
@@ -223,7 +188,7 @@ impl Gauge {
     pub fn label(&self, level: f64) -> String {
         match self.highest_count {
             Some(highest) => number((level * highest).round() as usize),
-            None => format!("{:.0}%", level * 100.0),
+            None => whole_percent(level),
         }
     }
 

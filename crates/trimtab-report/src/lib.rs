@@ -14,7 +14,11 @@
 //! ```
 
 mod charts;
+mod condition;
+#[doc(hidden)]
+pub mod dashboard;
 mod fleet;
+mod map;
 mod page;
 mod parts;
 mod sections;
@@ -67,6 +71,6 @@ impl<'a> Report<'a> {
         let rest = [tenants::section(&trimtab_core::tenancy(cluster, plan)), waves::section(plan)];
         let sections = Vec::from_iter(chain!(trouble, load, rest).flatten());
         let lead = verdict::lead(&fleet, &self.planner.check(), plan, &self.notes);
-        page::document(&self.title, lead, &sections).into_string()
+        page::report(&self.title, lead, &sections).into_string()
     }
 }

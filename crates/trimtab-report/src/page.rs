@@ -1,7 +1,7 @@
 //! The frame around the sections: the style sheet, the security policy and the navigation.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 use sha2::{Digest, Sha256};
 
 use crate::parts::Text;
@@ -18,36 +18,66 @@ pub struct Section {
     pub body: Markup,
 }
 
-pub fn document(title: &str, lead: Markup, sections: &[Section]) -> Markup {
-    // A browser hashes the sheet with Unix line ends, whatever the checkout has.
-    let style = STYLES.concat().replace('\r', "");
-    let hash = BASE64_STANDARD.encode(Sha256::digest(&style));
-    let policy = format!("default-src 'none'; style-src 'sha256-{hash}'; base-uri 'none'; form-action 'none'");
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(policy);
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (Text::name(title)) " · trimtab report" }
-                style { (PreEscaped(style)) }
-            }
-            body {
-                header {
-                    p { b { "trimtab" } span { (Text::name(title)) } }
-                    nav { @for section in sections { a href={ "#" (section.id) } { (section.title) } } }
-                }
-                main {
-                    (lead)
-                    @for section in sections {
-                        section id=(section.id) {
-                            hgroup { h2 { (section.title) } p { (section.caption) } }
-                            (section.body)
-                        }
+impl Render for Section {
+    fn render(&self) -> Markup {
+        html! { section id=(self.id) { hgroup { h2 { (self.title) } p { (self.caption) } } (self.body) } }
+    }
+}
+
+/// What a page carries inline, and the security policy that allows that and nothing else.
+pub struct Frame {
+    style: String,
+    script: Option<String>,
+    pub policy: String,
+}
+
+impl Frame {
+    /// A page with a script may call its own origin.
+    pub fn new(own_style: &str, script: Option<&str>) -> Self {
+        // A browser hashes text with Unix line ends, whatever the checkout has.
+        let style = (STYLES.concat() + own_style).replace('\r', "");
+        let script = script.map(|script| script.replace('\r', ""));
+        let source = |text: &str| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
+        let mut policy =
+            format!("default-src 'none'; style-src {}; base-uri 'none'; form-action 'none'", source(&style));
+        if let Some(script) = &script {
+            policy += &format!("; script-src {}; connect-src 'self'; img-src data:", source(script));
+        }
+        Self { style, script, policy }
+    }
+
+    pub fn document(&self, subject: &str, kind: &str, header: Markup, body: Markup) -> Markup {
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(self.policy);
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (Text::name(subject)) " · trimtab " (kind) }
+                    style { (PreEscaped(&self.style)) }
+                    @if let Some(script) = &self.script {
+                        link rel="icon" href="data:,";
+                        script type="module" { (PreEscaped(script)) }
                     }
+                }
+                body {
+                    header { p { b { "trimtab" } span { (Text::name(subject)) } } (header) }
+                    (body)
                 }
             }
         }
     }
+}
+
+pub fn navigation(sections: &[Section]) -> Markup {
+    html! { nav #nav { @for section in sections { a href={ "#" (section.id) } { (section.title) } } } }
+}
+
+pub fn main(lead: Markup, sections: &[Section]) -> Markup {
+    html! { main #main { (lead) @for section in sections { (section) } } }
+}
+
+pub fn report(title: &str, lead: Markup, sections: &[Section]) -> Markup {
+    Frame::new("", None).document(title, "report", navigation(sections), main(lead, sections))
 }

@@ -1,4 +1,4 @@
-//! Small pieces that every section uses.
+//! Small pieces that the report and the dashboard are both made of.
 
 use std::fmt::Display;
 
@@ -44,10 +44,11 @@ fn fitting<'a>(characters: impl Iterator<Item = &'a char>, bytes: usize) -> usiz
     sizes.scan(bytes, |left, size| left.checked_sub(size).map(|rest| *left = rest)).count()
 }
 
-/// How a thing stands. Each has a sign of its own, so that colour is never the only clue.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How a thing stands. Each has a sign of its own, so that colour is never the only clue. The worst is last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tone {
     Good,
+    Busy,
     Warning,
     Bad,
 }
@@ -61,6 +62,7 @@ impl Tone {
     pub fn class(self) -> &'static str {
         match self {
             Self::Good => "good",
+            Self::Busy => "busy",
             Self::Warning => "warning",
             Self::Bad => "bad",
         }
@@ -71,6 +73,7 @@ impl Render for Tone {
     fn render(&self) -> Markup {
         let (meaning, path) = match self {
             Self::Good => ("fine", "M4.5 8.3l2.4 2.4 4.6-5"),
+            Self::Busy => ("under way", "M4.4 8h7M8.6 5l3 3-3 3"),
             Self::Warning => ("warning", "M8 4.2v4.4M8 11.6v.1"),
             Self::Bad => ("trouble", "M5.3 5.3l5.4 5.4m0-5.4l-5.4 5.4"),
         };
@@ -81,6 +84,86 @@ impl Render for Tone {
             }
         }
     }
+}
+
+/// A name, which keeps its direction of writing to itself.
+pub fn name(text: &str) -> Markup {
+    html! { bdi { (Text::name(text)) } }
+}
+
+pub fn partition(workload: &str, partition: &str) -> Markup {
+    html! { code { (name(workload)) "/" (name(partition)) } }
+}
+
+/// The answer, at the top of a page.
+pub fn verdict(tone: Tone, headline: &str, gist: Option<String>, rest: Markup) -> Markup {
+    html! {
+        div.verdict.(tone.class()) {
+            (tone)
+            div {
+                h1 { (headline) @if let Some(gist) = gist { span { ": " (gist) } } }
+                (rest)
+            }
+        }
+    }
+}
+
+/// One of the figures under a verdict.
+pub fn tile(name: &str, tone: Option<Tone>, figure: Markup, detail: impl Render) -> Markup {
+    html! {
+        div class=[tone.map(Tone::class)] {
+            dt { (Text::name(name)) @if let Some(tone) = tone { (tone) } }
+            dd.figure { (figure) }
+            dd.aside { (detail) }
+        }
+    }
+}
+
+/// The cells that say what a step does to which partition, and where.
+pub fn step_cells(op: &str, partition: Markup, from: Option<&str>, host: &str, address: Option<&str>) -> Markup {
+    html! {
+        td { span.tag { (op) } }
+        td { (partition) }
+        td {
+            @match from {
+                Some(from) => { (name(from)) " → " }
+                None if op == "drop" => "from ",
+                None => "on ",
+            }
+            (name(host))
+            @if let Some(address) = address { " at " (name(address)) }
+        }
+    }
+}
+
+/// A list of which the start is in sight, more is a click away, and the rest is owned up to.
+pub struct Fold {
+    pub in_sight: usize,
+    pub most: usize,
+    pub noun: &'static str,
+    /// Where to find what is left out.
+    pub hint: &'static str,
+}
+
+impl Fold {
+    pub fn draw<T>(&self, items: &[T], draw: impl Fn(&[T]) -> Markup) -> Markup {
+        let shown = &items[..items.len().min(self.most)];
+        let (first, rest) = shown.split_at(shown.len().min(self.in_sight));
+        html! {
+            (draw(first))
+            @if !rest.is_empty() { details { summary { "The next " (counted(rest.len(), self.noun)) } (draw(rest)) } }
+            (left_out(items.len(), self.most, self.noun, self.hint))
+        }
+    }
+}
+
+/// A card of things that are wrong in the same way.
+pub fn trouble_card(tone: Tone, heading: Markup, body: Markup) -> Markup {
+    html! { div.card.(tone.class()) { h3 { (tone) (heading) } (body) } }
+}
+
+pub fn messages<'a>(messages: impl Iterator<Item = &'a str>) -> Markup {
+    html! { ul { @for message in messages { li { (Text::message(&message.replace('\n', " "))) } } } }
 }
 
 /// `before → after`, or just the one if they read the same.

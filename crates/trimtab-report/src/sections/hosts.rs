@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use trimtab_core::{HostState, Quantity};
+use trimtab_core::HostState;
 
 use crate::charts::{bars, mark};
 use crate::fleet::{AFTER, BEFORE, Fleet, Gauge, Member, SIDES};
 use crate::page::Section;
-use crate::parts::{IN_USAGE, Text, change, left_out};
-use crate::wording::{amount, counted, percent};
+use crate::parts::{Fold, IN_USAGE, Text, change, left_out, name};
+use crate::wording::{amount, percent, roughly};
 
 const FEW: usize = 24;
 const WORST_IN_SIGHT: usize = 12;
@@ -34,15 +34,11 @@ pub fn section(fleet: &Fleet) -> Option<Section> {
         )
     };
     let in_sight = if are_few(fleet) { ranked.len() } else { WORST_IN_SIGHT };
-    let (first, rest) = ranked[..ranked.len().min(MOST_HOSTS)].split_at(in_sight);
+    let rows = Fold { in_sight, most: MOST_HOSTS, noun: "host", hint: IN_USAGE };
     let body = html! {
         div.card {
             (key(fleet))
-            (table(fleet, first))
-            @if !rest.is_empty() {
-                details { summary { "The next " (counted(rest.len(), "host")) } (table(fleet, rest)) }
-            }
-            (left_out(ranked.len(), MOST_HOSTS, "host", IN_USAGE))
+            (rows.draw(&ranked, |members| table(fleet, members)))
             (left_out(fleet.telling_resources, fleet.gauges.len(), "resource", IN_USAGE))
         }
     };
@@ -92,7 +88,7 @@ fn table(fleet: &Fleet, members: &[&Member]) -> Markup {
                 @let (host, condition) = (member.host, member.conditions[AFTER]);
                 tr {
                     th scope="row" {
-                        bdi { (Text::name(&host.name)) }
+                        (name(&host.name))
                         @if host.state != HostState::Active { " " span.tag { (host.state.as_str()) } }
                         @if let Some(tenant) = &host.reserved_for { small { "for " (Text::name(tenant)) } }
                         @if condition.is_trouble() { small { (mark(condition)) (condition.words()) } }
@@ -127,14 +123,4 @@ fn cell(gauge: &Gauge, member: &Member) -> Markup {
             }
         }
     }
-}
-
-/// Without the decimals that a glance doesn't need.
-fn roughly(used: Quantity) -> Quantity {
-    let step = match used.thousandths() {
-        ..1_000 => 1,
-        1_000..100_000 => 100,
-        _ => 1_000,
-    };
-    Quantity::from_thousandths((used.thousandths() + step / 2) / step * step).unwrap_or(used)
 }

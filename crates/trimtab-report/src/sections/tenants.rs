@@ -6,22 +6,14 @@ use trimtab_core::Tenancy;
 
 use crate::charts::meter;
 use crate::page::Section;
-use crate::parts::{Text, Tone, left_out};
+use crate::parts::{Fold, Tone, name};
 use crate::wording::{is_content, tenancy_words};
 
-const IN_SIGHT: usize = 10;
-const MOST_ROWS: usize = 200;
+const ROWS: Fold = Fold { in_sight: 10, most: 200, noun: "row", hint: "Those in trouble come first." };
 
 pub fn section(tenancies: &[Tenancy]) -> Option<Section> {
-    let trouble_first = tenancies.iter().sorted_by_key(|tenancy| is_content(tenancy)).take(MOST_ROWS).collect_vec();
-    let (first, rest) = trouble_first.split_at(trouble_first.len().min(IN_SIGHT));
-    let body = html! {
-        div.card {
-            (table(first))
-            @if !rest.is_empty() { details { summary { "The next " (rest.len()) } (table(rest)) } }
-            (left_out(tenancies.len(), MOST_ROWS, "row", "Those in trouble come first."))
-        }
-    };
+    let trouble_first = tenancies.iter().sorted_by_key(|tenancy| is_content(tenancy)).collect_vec();
+    let body = html! { div.card { (ROWS.draw(&trouble_first, table)) } };
     let caption = "The hosts that each tenant, private pool and isolated workload has after the plan.".into();
     (!tenancies.is_empty()).then_some(Section { id: "tenants", title: "Tenants", caption, body })
 }
@@ -34,7 +26,7 @@ fn table(tenancies: &[&Tenancy]) -> Markup {
                 tr {
                     th scope="row" {
                         (Tone::Bad.when(!is_content(tenancy)))
-                        bdi { (Text::name(&tenancy.name)) } " " span.tag { (kind) }
+                        (name(&tenancy.name)) " " span.tag { (kind) }
                     }
                     td { (hosts) }
                     td.drawn { @if let Some(limit) = tenancy.limit { (meter(tenancy.hosts, limit)) } }

@@ -8,14 +8,13 @@ use trimtab_core::{Unplaced, Violation};
 
 use crate::charts::meter;
 use crate::page::Section;
-use crate::parts::{IN_THE_PLAN, Text, Tone, left_out};
+use crate::parts::{Fold, IN_THE_PLAN, Text, Tone, left_out, messages, partition, trouble_card};
 use crate::wording::{by_obstacles, counted, missing};
 
 const MOST_GROUPS: usize = 8;
 const MOST_PARTITIONS: usize = 6;
 const MOST_RULES: usize = 12;
-const BREACHES_IN_SIGHT: usize = 4;
-const MOST_BREACHES: usize = 40;
+const BREACHES: Fold = Fold { in_sight: 4, most: 40, noun: "place", hint: IN_THE_PLAN };
 
 pub fn unplaced(unplaced: &[Unplaced]) -> Option<Section> {
     let groups = by_obstacles(unplaced);
@@ -29,54 +28,39 @@ pub fn unplaced(unplaced: &[Unplaced]) -> Option<Section> {
 
 /// The first partition of a group speaks for it.
 fn obstacles(group: &[&Unplaced]) -> Markup {
-    let name = |it: &Unplaced| html! { code { (Text::name(&it.workload)) "/" (Text::name(&it.partition)) } };
+    let name = |it: &Unplaced| partition(&it.workload, &it.partition);
     let reasons = &group[0].reasons;
     let most_hosts = reasons.iter().map(|reason| reason.hosts).fold(0, usize::max);
-    html! {
-        div.card.bad {
-            h3 { (Tone::Bad) (counted(missing(group.iter().copied()), "replica")) " unplaced" }
-            p.names {
-                @for partition in group.iter().take(MOST_PARTITIONS) { (name(partition)) " " }
-                @if group.len() > MOST_PARTITIONS { "and " (counted(group.len() - MOST_PARTITIONS, "other partition")) }
-            }
-            table.reasons {
-                tr { th { "Rule" } th colspan="2" { "Rules out" } th { "Nearest miss for " (name(group[0])) } }
-                @for reason in reasons.iter().take(MOST_RULES) {
-                    tr {
-                        td { b { (Text::name(&reason.rule)) } }
-                        td.number { @if reason.hosts > 0 { (counted(reason.hosts, "host")) } }
-                        td.drawn { (meter(reason.hosts, most_hosts)) }
-                        td { (Text::message(&reason.message)) }
-                    }
+    let body = html! {
+        p.names {
+            @for partition in group.iter().take(MOST_PARTITIONS) { (name(partition)) " " }
+            @if group.len() > MOST_PARTITIONS { "and " (counted(group.len() - MOST_PARTITIONS, "other partition")) }
+        }
+        table.reasons {
+            tr { th { "Rule" } th colspan="2" { "Rules out" } th { "Nearest miss for " (name(group[0])) } }
+            @for reason in reasons.iter().take(MOST_RULES) {
+                tr {
+                    td { b { (Text::name(&reason.rule)) } }
+                    td.number { @if reason.hosts > 0 { (counted(reason.hosts, "host")) } }
+                    td.drawn { (meter(reason.hosts, most_hosts)) }
+                    td { (Text::message(&reason.message)) }
                 }
             }
-            (left_out(reasons.len(), MOST_RULES, "rule", IN_THE_PLAN))
         }
-    }
+        (left_out(reasons.len(), MOST_RULES, "rule", IN_THE_PLAN))
+    };
+    trouble_card(Tone::Bad, html! { (counted(missing(group.iter().copied()), "replica")) " unplaced" }, body)
 }
 
 pub fn broken(violations: &[Violation]) -> Option<Section> {
     let by_rule = violations.iter().into_group_map_by(|violation| &violation.rule).into_iter();
     let by_rule = by_rule.sorted_by_key(|(rule, breaches)| (Reverse(breaches.len()), *rule)).collect_vec();
-    let list = |breaches: &[&Violation]| html! { ul { @for it in breaches { li { (Text::message(&it.message)) } } } };
+    let list = |breaches: &[&Violation]| messages(breaches.iter().map(|it| it.message.as_str()));
     let body = html! {
         @for (rule, breaches) in by_rule.iter().take(MOST_RULES) {
-            @let shown = &breaches[..breaches.len().min(MOST_BREACHES)];
-            @let (first, rest) = shown.split_at(shown.len().min(BREACHES_IN_SIGHT));
-            div.card.bad {
-                h3 {
-                    (Tone::Bad)
-                    "Rule " code { (Text::name(rule)) } " is broken in " (counted(breaches.len(), "place"))
-                }
-                (list(first))
-                @if !rest.is_empty() {
-                    details {
-                        summary { (counted(breaches.len() - first.len(), "more place")) }
-                        (list(rest))
-                        (left_out(breaches.len(), MOST_BREACHES, "place", IN_THE_PLAN))
-                    }
-                }
-            }
+            @let places = counted(breaches.len(), "place");
+            @let heading = html! { "Rule " code { (Text::name(rule)) } " is broken in " (places) };
+            (trouble_card(Tone::Bad, heading, BREACHES.draw(breaches, list)))
         }
         (left_out(by_rule.len(), MOST_RULES, "rule", IN_THE_PLAN))
     };

@@ -4,7 +4,8 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::charts::{Histogram, mark, scale};
-use crate::fleet::{Condition, Fleet, Gauge, Member, SIDE_NAMES, SIDES, Side};
+use crate::condition::Condition;
+use crate::fleet::{Fleet, Gauge, Member, SIDE_NAMES, SIDES, Side};
 use crate::page::Section;
 use crate::parts::{IN_USAGE, Text, left_out};
 use crate::wording::{counted, number, percent};

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use trimtab_core::{Findings, Goal, Plan, Quantity, Status};
 
 use crate::fleet::{AFTER, Fleet, Member, SIDES};
-use crate::parts::{Text, Tone, change};
+use crate::parts::{Text, Tone, change, tile, verdict};
 use crate::wording::{amount, counted, missing, number, percent, steps_overview, trouble_overview};
 
 pub fn lead(fleet: &Fleet, today: &Findings, plan: &Plan, notes: &[String]) -> Markup {
@@ -15,24 +15,21 @@ pub fn lead(fleet: &Fleet, today: &Findings, plan: &Plan, notes: &[String]) -> M
         Status::Ok => (Tone::Warning.when(uneven > 0 || plan.summary.cut_short), "Safe plan"),
         _ => (Tone::Bad, "Partial plan"),
     };
-    html! {
-        div.verdict.(tone.class()) {
-            (tone)
-            div {
-                h1 { (headline) @if !is_idle { span { ": " (steps_overview(plan)) } } }
-                p {
-                    @if is_idle { "Now " } @else { "Afterwards " }
-                    (trouble_overview(&plan.unplaced, &plan.violations)) "."
-                    @if uneven > 0 {
-                        " " (counted(uneven, "host")) @if uneven == 1 { " is" } @else { " are" } " out of tolerance."
-                    }
-                }
-                @if plan.summary.cut_short {
-                    p { b { "Cut short:" } " this is the best safe plan so far, and planning again may do better." }
-                }
-                @for note in notes { p.aside { (Text::message(note)) } }
+    let rest = html! {
+        p {
+            @if is_idle { "Now " } @else { "Afterwards " }
+            (trouble_overview(&plan.unplaced, &plan.violations)) "."
+            @if uneven > 0 {
+                " " (counted(uneven, "host")) @if uneven == 1 { " is" } @else { " are" } " out of tolerance."
             }
         }
+        @if plan.summary.cut_short {
+            p { b { "Cut short:" } " this is the best safe plan so far, and planning again may do better." }
+        }
+        @for note in notes { p.aside { (Text::message(note)) } }
+    };
+    html! {
+        (verdict(tone, headline, (!is_idle).then(|| steps_overview(plan)), rest))
         dl.tiles { (tiles(fleet, today, plan)) }
     }
 }
@@ -72,14 +69,4 @@ fn move_cost(plan: &Plan, resource: &str) -> Markup {
         @else if bound > Quantity::ZERO { "; lower bound " (amount(bound)) }
     };
     tile("Move cost", None, html! { b { (amount(cost)) } }, detail)
-}
-
-fn tile(name: &str, tone: Option<Tone>, figure: Markup, detail: Markup) -> Markup {
-    html! {
-        div class=[tone.map(Tone::class)] {
-            dt { (name) @if let Some(tone) = tone { (tone) } }
-            dd.figure { (figure) }
-            dd.aside { (detail) }
-        }
-    }
 }

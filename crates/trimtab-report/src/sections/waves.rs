@@ -6,7 +6,7 @@ use trimtab_core::{Op, Plan, Step};
 
 use crate::charts::{meter, timeline};
 use crate::page::Section;
-use crate::parts::{IN_THE_PLAN, Text, Tone, left_out};
+use crate::parts::{IN_THE_PLAN, Text, Tone, left_out, name, partition, step_cells};
 use crate::wording::{Tally, by_motive, counted, is_eviction, number, purpose};
 
 /// A plan of so few steps has its waves open.
@@ -69,19 +69,11 @@ fn steps<'a>(steps: impl ExactSizeIterator<Item = &'a Step>) -> Markup {
 }
 
 fn row(step: &Step) -> Markup {
-    let name = |name: &str| html! { bdi { (Text::name(name)) } };
+    let from = if let Op::Move { from, .. } = &step.op { Some(from.as_str()) } else { None };
+    let partition = partition(&step.workload, &step.partition);
     html! {
         tr {
-            td { span.tag { (step.op.as_str()) } }
-            td { code { (Text::name(&step.workload)) "/" (Text::name(&step.partition)) } }
-            td {
-                @match &step.op {
-                    Op::Move { from, to } => { (name(from)) " → " (name(to)) }
-                    Op::Drop(host) => { "from " (name(host)) }
-                    op => { "on " (name(op.host())) }
-                }
-                @if let Some(address) = &step.address { " at " (name(address)) }
-            }
+            (step_cells(step.op.as_str(), partition, from, step.op.host(), step.address.as_deref()))
             td.was {
                 (Text::name(&step.why))
                 @if let Some(partition) = &step.makes_room_for { ": makes room for " (name(partition)) }

@@ -33,11 +33,26 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// A share at a glance: `43%`.
+pub fn whole_percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
 /// An amount of a resource that has no unit of its own: `1.5 GiB`, `366,407.5`.
 pub fn amount(quantity: Quantity) -> String {
     let rounded = quantity.rounded();
     let (whole, rest) = rounded.split_at(rounded.find(['.', ' ']).unwrap_or(rounded.len()));
     whole.parse().map_or_else(|_| rounded.clone(), |whole| number(whole) + rest)
+}
+
+/// Without the decimals that a glance doesn't need.
+pub fn roughly(used: Quantity) -> Quantity {
+    let step = match used.thousandths() {
+        ..1_000 => 1,
+        1_000..100_000 => 100,
+        _ => 1_000,
+    };
+    Quantity::from_thousandths((used.thousandths() + step / 2) / step * step).unwrap_or(used)
 }
 
 #[cfg(test)]

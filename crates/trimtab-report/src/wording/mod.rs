@@ -3,10 +3,12 @@
 #![allow(missing_docs)]
 
 mod figures;
+mod live;
 mod steps;
 mod trouble;
 
-pub use figures::{amount, counted, listed, number, percent};
+pub use figures::{amount, counted, listed, number, percent, roughly, whole_percent};
+pub use live::{holdings, remaining, timestamp};
 pub use steps::{Tally, by_motive, is_eviction, purpose, steps_overview};
 pub use trouble::{by_obstacles, is_content, missing, tenancy_words, trouble_overview};
 

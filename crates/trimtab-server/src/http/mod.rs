@@ -1,6 +1,7 @@
 //! The HTTP interface, for operators and for programs in any language.
 
 mod commands;
+mod dashboard;
 mod extract;
 mod openapi;
 mod queries;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
-use axum::response::{Html, IntoResponse, Response};
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::{task, time};
@@ -13,14 +13,13 @@ use trimtab_control::manager::{Event, Progress, Status};
 use trimtab_format::{Syntax, write_cluster};
 
 use super::extract::Query;
-use super::table::ENDPOINTS;
 use crate::handle::Handle;
 use crate::limits;
 use crate::metrics::Presence;
 use crate::problem::Problem;
 
 /// A scrape must work when the manager is stuck, which is when it matters most.
-const PATIENCE_OF_PROBES: Duration = Duration::from_secs(2);
+pub const PATIENCE_OF_PROBES: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize)]
 pub struct Poll {
@@ -128,17 +127,4 @@ pub async fn metrics(State(handle): State<Handle>) -> impl IntoResponse {
 async fn probe(handle: &Handle) -> Result<Progress, Problem> {
     let answer = time::timeout(PATIENCE_OF_PROBES, handle.ask(|manager, _| manager.progress())).await;
     answer.map_err(|_| Problem::unavailable("the manager is busy"))?
-}
-
-pub async fn home(State(handle): State<Handle>) -> impl IntoResponse {
-    let verdict = match probe(&handle).await {
-        Ok(progress) if progress.converged => "The cluster has converged.",
-        Ok(progress) if progress.paused => "Moves are paused.",
-        Ok(_) => "Work is under way.",
-        Err(_) => "This manager doesn't lead.",
-    };
-    let pages = ENDPOINTS.iter().filter(|endpoint| endpoint.method == "GET" && endpoint.path != "/");
-    let items = pages.map(|page| format!("<dt><a href=\"{0}\">{0}</a><dd>{1}\n", page.path, page.summary));
-    let page = include_str!("home.html").replace("{verdict}", verdict).replace("{pages}", &String::from_iter(items));
-    ([(CONTENT_SECURITY_POLICY, "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")], Html(page))
 }

@@ -3,7 +3,7 @@
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
 
-use super::{commands, openapi, queries};
+use super::{commands, dashboard, openapi, queries};
 use crate::handle::Handle;
 
 pub struct Endpoint {
@@ -26,7 +26,7 @@ pub enum Gives {
 
 use Gives::{Json, Other};
 
-pub static ENDPOINTS: [Endpoint; 19] = [
+pub static ENDPOINTS: [Endpoint; 20] = [
     get("/v1/status", Json("Status"), |method| on(method, queries::status))
         .about("Who leads, and what is running, waiting or stuck"),
     get("/v1/progress", Json("Progress"), |method| on(method, queries::progress))
@@ -62,7 +62,10 @@ pub static ENDPOINTS: [Endpoint; 19] = [
         .about("Whether this manager leads, and its store works"),
     get("/metrics", Other("text/plain"), |method| on(method, queries::metrics)).about("Metrics for Prometheus"),
     get("/openapi.json", Other("application/json"), |method| on(method, openapi::document)).about("This document"),
-    get("/", Other("text/html"), |method| on(method, queries::home)).about("A page for people"),
+    get("/", Other("text/html"), |method| on(method, dashboard::page)).about("The dashboard").with(&["filter"]),
+    get("/dashboard/view", Other("text/html"), |method| on(method, dashboard::view))
+        .about("What the dashboard shows now. It is for that page, and its markup may change")
+        .with(&["filter"]),
 ];
 
 type Handler = fn(MethodFilter) -> MethodRouter<Handle>;

@@ -1,12 +1,10 @@
 //! What a manager says of commands, events and routes.
 
-use std::time::{Duration, SystemTime};
-
 use trimtab_control::manager::{Event, Outcome};
 use trimtab_control::routes::{Member, Route};
 
 use super::page::{BAD, FAINT, GOOD, Page, STRONG, Text, WARNING};
-use super::words::{counted, number};
+use super::words::{counted, number, timestamp};
 
 const MOST_CHANGES: usize = 40;
 
@@ -23,12 +21,10 @@ pub fn event(event: &Event) -> Page {
         "joined" | "online" => GOOD,
         _ => STRONG,
     };
-    // humantime can't write a year after 9999.
-    let time = SystemTime::UNIX_EPOCH + Duration::from_millis(event.time_ms.min(253_402_300_799_000));
     let mut lines = event.message.lines();
     let actor = event.actor.as_ref().map(|actor| format!("  by {actor}")).unwrap_or_default();
     let mut page = Page::new(
-        Text::styled(FAINT, humantime::format_rfc3339_seconds(time))
+        Text::styled(FAINT, timestamp(event))
             + Text::styled(style, format!("  {:8}  ", event.kind))
             + lines.next().unwrap_or_default()
             + Text::styled(FAINT, actor),

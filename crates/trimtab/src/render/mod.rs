@@ -26,5 +26,6 @@ pub use live::{event, outcome, routes};
 pub use maintenance::maintenance;
 pub use page::{BAD, Page, Text};
 pub use plan::{plan, preview, report};
-pub use status::{ending, remaining, status};
+pub use status::{ending, status};
 pub use usage::usage;
+pub use words::remaining;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use trimtab_control::manager::{HostStatus, Progress, Status, StepStatus, WorkloadStatus};
 
 use super::page::{BAD, FAINT, GOOD, Page, STRONG, Text, WARNING};
-use super::words::{counted, listed, number, percent};
+use super::words::{self, counted, listed, number, percent, remaining};
 
 const MOST_HOSTS: usize = 24;
 const MOST_WORKLOADS: usize = 16;
@@ -60,20 +60,8 @@ pub fn ending(progress: Option<&Progress>, status: Option<&Status>, waited: Dura
     page
 }
 
-/// `2 steps running and 14 waiting`.
-pub fn remaining(progress: &Progress) -> String {
-    match (progress.steps_running, progress.steps_waiting) {
-        (0, 0) if progress.busy_hosts > 0 => format!("waiting for {}", counted(progress.busy_hosts, "host")),
-        (0, 0) => "planning".into(),
-        (running, 0) => format!("{} running", counted(running, "step")),
-        (0, waiting) => format!("{} waiting", counted(waiting, "step")),
-        (running, waiting) => format!("{} running and {} waiting", counted(running, "step"), number(waiting)),
-    }
-}
-
 fn holdings(progress: &Progress) -> String {
-    let (replicas, partitions) = (counted(progress.replicas, "replica"), counted(progress.partitions, "partition"));
-    format!(": {replicas} of {partitions}, with {}.", counted(progress.hosts_by_state.values().sum(), "host"))
+    format!(": {}.", words::holdings(progress))
 }
 
 fn troubles(page: &mut Page, status: &Status) {

@@ -1,4 +1,4 @@
-//! Headless Chromium, driven through its DevTools pipe. It opens local files only.
+//! Headless Chromium, driven through its DevTools pipe. It reaches local files and 127.0.0.1 only.
 
 use std::env;
 use std::io::{BufRead, BufReader, Write};
@@ -12,6 +12,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::live::until;
+
+/// A name that would do harm if it were taken for HTML.
+pub const MARKUP: &str = r#""'><img src=stray.png><script>console.error(1)</script>"#;
+
 const FLAGS: [&str; 9] = [
     "--headless",
     "--remote-debugging-pipe",
@@ -21,7 +26,7 @@ const FLAGS: [&str; 9] = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
 /// Only so that a hung browser fails the test instead of blocking it.
@@ -36,7 +41,7 @@ pub struct Browser {
     _profile: TempDir,
 }
 
-/// What a page did as it loaded.
+/// What a page has done.
 #[derive(Debug, Default, PartialEq)]
 pub struct Visit {
     /// What it asked for beyond itself.
@@ -83,19 +88,35 @@ impl Browser {
     }
 
     pub fn visit(&mut self, file: &Path) -> Visit {
+        // On a busy machine the network may be idle before the page has been read.
+        self.navigate(&format!("file://{}", file.display()), &["load", "networkIdle"]);
+        self.activity()
+    }
+
+    /// For a page whose network is never idle.
+    pub fn open(&mut self, url: &str) {
+        self.navigate(url, &["load"]);
+    }
+
+    fn navigate(&mut self, url: &str, stages: &[&str]) {
         self.events.clear();
-        let loader =
-            self.call("Page.navigate", json!({"url": format!("file://{}", file.display())}))["loaderId"].take();
-        let is_idle = |event: &Value| event["params"]["name"] == "networkIdle" && event["params"]["loaderId"] == loader;
-        while !self.events.iter().any(is_idle) {
-            self.events.push(self.receive());
+        let loader = self.call("Page.navigate", json!({"url": url}))["loaderId"].take();
+        for &stage in stages {
+            let is_there = |event: &Value| event["params"]["name"] == stage && event["params"]["loaderId"] == loader;
+            while !self.events.iter().any(is_there) {
+                self.events.push(self.receive());
+            }
         }
+    }
+
+    /// Since the page was opened.
+    pub fn activity(&self) -> Visit {
         let mut visit = Visit::default();
         for event in &self.events {
             let detail = &event["params"];
             match event["method"].as_str().unwrap_or_default() {
                 // The request for the page itself has its loader's id.
-                "Network.requestWillBeSent" if detail["requestId"] != loader => {
+                "Network.requestWillBeSent" if detail["requestId"] != detail["loaderId"] => {
                     visit.requests.push(detail["request"]["url"].to_string());
                 }
                 "Log.entryAdded" | "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" => {
@@ -111,6 +132,54 @@ impl Browser {
         let mut outcome = self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}));
         assert!(outcome["exceptionDetails"].is_null(), "{outcome}");
         outcome["result"]["value"].take()
+    }
+
+    /// The text of the first element that the selector finds, or none.
+    pub fn text(&mut self, selector: &str) -> String {
+        let text = self.evaluate(&format!("document.querySelector({})?.textContent", json!(selector)));
+        text.as_str().unwrap_or_default().into()
+    }
+
+    /// Waits until an element is in sight, with this text in it.
+    #[track_caller]
+    pub fn shows(&mut self, selector: &str, text: &str) {
+        println!("waiting for {text:?} in {selector}");
+        let is_it = format!("it => it.checkVisibility() && it.textContent.includes({})", json!(text));
+        until(|| self.evaluate(&format!("[...document.querySelectorAll({})].some({is_it})", json!(selector))) == true);
+    }
+
+    /// With the mouse, so it fails on an element that is covered.
+    #[track_caller]
+    pub fn click(&mut self, selector: &str) {
+        self.shows(selector, "");
+        let centre = self.evaluate(&format!(
+            "{{ const it = document.querySelector({});
+               it.scrollIntoView({{block: 'center'}});
+               const box = it.getBoundingClientRect();
+               [box.x + box.width / 2, box.y + box.height / 2] }}",
+            json!(selector)
+        ));
+        for kind in ["mousePressed", "mouseReleased"] {
+            let event = json!({"type": kind, "x": centre[0], "y": centre[1], "button": "left", "clickCount": 1});
+            self.call("Input.dispatchMouseEvent", event);
+        }
+    }
+
+    #[track_caller]
+    pub fn type_into(&mut self, selector: &str, text: &str) {
+        self.click(selector);
+        self.call("Input.insertText", json!({"text": text}));
+    }
+
+    pub fn shows_markup_as_text(&mut self, selector: &str) -> bool {
+        self.text(selector).contains(MARKUP)
+            && self.evaluate("document.querySelector('img, body script') === null") == true
+    }
+
+    pub fn fits_a_phone(&mut self) -> bool {
+        self.set_width(360);
+        self.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)");
+        self.evaluate("document.documentElement.scrollWidth <= innerWidth") == true
     }
 
     pub fn set_width(&mut self, width: u32) {

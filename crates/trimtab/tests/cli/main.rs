@@ -5,6 +5,7 @@ mod agent;
 mod answers;
 mod browser;
 mod costs;
+mod dashboard;
 mod examples;
 mod explain;
 mod headroom;

@@ -1,9 +1,7 @@
 use serde_json::json;
 
-use crate::browser::{Browser, Visit};
+use crate::browser::{Browser, MARKUP, Visit};
 use crate::support::{Folder, LOPSIDED};
-
-const MARKUP: &str = r#""'><img src=stray.png><script>console.error(1)</script>"#;
 
 /// A partial plan that has every section, with markup for the name of one thing of each kind.
 fn report_full_of_markup() -> Folder {
@@ -27,26 +25,14 @@ fn report_full_of_markup() -> Folder {
     folder
 }
 
-fn shows_markup_as_text(browser: &mut Browser, selector: &str) -> bool {
-    let text = browser.evaluate(&format!("document.querySelector('{selector}').textContent"));
-    text.as_str().unwrap().contains(MARKUP)
-        && browser.evaluate("document.querySelector('img, script') === null") == true
-}
-
-fn fits_a_phone(browser: &mut Browser) -> bool {
-    browser.set_width(360);
-    browser.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)");
-    browser.evaluate("document.documentElement.scrollWidth <= innerWidth") == true
-}
-
 #[test]
 fn in_a_browser_the_page_is_silent_loads_nothing_and_shows_names_as_text() {
     let (folder, mut browser) = (report_full_of_markup(), Browser::start());
     assert_eq!(browser.visit(&folder.path("report.html")), Visit::default());
     for section in ["#unplaced", "#broken", "#utilisation", "#zones", "#tenants", "#hosts", "#waves"] {
-        assert!(shows_markup_as_text(&mut browser, section), "{section}");
+        assert!(browser.shows_markup_as_text(section), "{section}");
     }
-    assert!(fits_a_phone(&mut browser));
+    assert!(browser.fits_a_phone());
 
     let backgrounds = [("screen", "light"), ("screen", "dark"), ("print", "dark")].map(|(media, scheme)| {
         browser.set_media(media, scheme);
@@ -62,7 +48,7 @@ fn a_bad_page_trips_each_check_and_the_security_policy_would_contain_it() {
     let visit = browser.visit(&folder.path("bad.html"));
     assert!(visit.requests.iter().any(|url| url.contains("stray.png")), "{visit:?}");
     assert!(visit.complaints.iter().any(|complaint| complaint.contains(r#""type":"error""#)), "{visit:?}");
-    assert!(!shows_markup_as_text(&mut browser, "body") && !fits_a_phone(&mut browser));
+    assert!(!browser.shows_markup_as_text("body") && !browser.fits_a_phone());
 
     let script = "<main><script>document.title = 'ran'</script>";
     folder.write("tampered.html", &folder.read("report.html").replace("<main>", script));

@@ -1,5 +1,7 @@
 //! What the page says of clusters of each size and goal.
 
+mod dashboard;
+
 use trimtab_core::{Cluster, Goal, Host, HostState, Op, Options, Plan, Planner, Step, Unplaced, Violation, Workload};
 use trimtab_report::Report;
 
@@ -18,7 +20,8 @@ fn plain(index: usize) -> String {
 
 /// The words of a page, one space apart.
 fn words(html: &str) -> String {
-    let texts = html.split_once("<body>").unwrap().1.split('<').filter_map(|tag| Some(tag.split_once('>')?.1));
+    let body = html.split_once("<body>").map_or(html, |(_, body)| body);
+    let texts = body.split('<').filter_map(|tag| Some(tag.split_once('>')?.1));
     texts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 

@@ -1,0 +1,91 @@
+//! What is stuck, why, and what to do about it.
+
+use itertools::Itertools;
+use maud::html;
+use trimtab_control::manager::Trouble;
+
+use super::NARROW_IT;
+use super::filter::Filter;
+use crate::page::Section;
+use crate::parts::{Fold, Tone, messages, trouble_card};
+use crate::wording::{counted, listed};
+
+/// A status lists no more, so a count that reaches this may fall short.
+const MOST_LISTED: usize = 200;
+const MESSAGES: Fold = Fold { in_sight: 3, most: 30, noun: "case", hint: NARROW_IT };
+
+struct Kind {
+    name: &'static str,
+    tone: Tone,
+    /// What is counted, and what is said of it.
+    words: (&'static str, &'static str),
+    advice: &'static str,
+}
+
+const fn kind(name: &'static str, tone: Tone, words: (&'static str, &'static str), advice: &'static str) -> Kind {
+    Kind { name, tone, words, advice }
+}
+
+/// The gravest first. The last stands for any other.
+const KINDS: [Kind; 11] = [
+    kind("lost", Tone::Bad, ("partition", "lost"), "Their data is on no host that the manager knows."),
+    kind("unavailable", Tone::Bad, ("partition", "waiting for a host"), "They are served again when it is back."),
+    kind("brake", Tone::Bad, ("wave", "of silent hosts"), "Look at the network before you declare any down."),
+    kind("plan", Tone::Bad, ("plan", "failed"), "No step starts until the cause is mended."),
+    kind("failure", Tone::Warning, ("replica", "failing"), "Each is tried again, and in the end planned elsewhere."),
+    kind("unplaced", Tone::Warning, ("partition", "not fully placed"), "Add room, or relax the rules that are named."),
+    kind("violation", Tone::Warning, ("rule violation", ""), "No safe step mends them."),
+    kind("barred", Tone::Warning, ("replica", "kept off a host"), "The events have the hook's last lines."),
+    kind("label", Tone::Warning, ("label", "missing"), "Give it with the agent's --label."),
+    kind("orphan", Tone::Warning, ("replica", "undeclared"), "Apply their workload to adopt them."),
+    kind("", Tone::Warning, ("other problem", ""), ""),
+];
+
+impl Kind {
+    fn count(&self, troubles: &[&Trouble]) -> String {
+        format!("{} {}", counted(troubles.len(), self.words.0), self.words.1).trim_end().into()
+    }
+}
+
+fn by_kind<'a>(troubles: impl IntoIterator<Item = &'a Trouble>) -> Vec<(&'static Kind, Vec<&'a Trouble>)> {
+    let rank = |it: &&Trouble| KINDS.iter().position(|kind| kind.name == it.kind).unwrap_or(KINDS.len() - 1);
+    let groups = troubles.into_iter().into_group_map_by(rank).into_iter().sorted_by_key(|(rank, _)| *rank);
+    groups.map(|(rank, troubles)| (&KINDS[rank], troubles)).collect()
+}
+
+pub fn tone(troubles: &[Trouble]) -> Tone {
+    by_kind(troubles).first().map_or(Tone::Good, |(kind, _)| kind.tone)
+}
+
+/// `2 replicas failing and 1 partition not fully placed`.
+pub fn overview(troubles: &[Trouble]) -> String {
+    let kinds = by_kind(troubles).iter().map(|(kind, troubles)| kind.count(troubles)).collect_vec();
+    format!("{}{}", if troubles.len() >= MOST_LISTED { "at least " } else { "" }, listed(&kinds))
+}
+
+/// What follows the number of troubles.
+pub fn unit(troubles: &[Trouble]) -> &'static str {
+    match troubles.len() {
+        1 => "problem",
+        MOST_LISTED.. => "problems, or more",
+        _ => "problems",
+    }
+}
+
+pub fn section(troubles: &[Trouble], filter: &Filter) -> Option<Section> {
+    let is_kept = |it: &&Trouble| filter.keeps(it.host.as_deref(), it.workload.as_deref(), &[&it.kind, &it.message]);
+    let groups = by_kind(troubles.iter().filter(is_kept));
+    let body = html! {
+        @for (kind, troubles) in &groups {
+            div #{ "stuck-" (kind.name) } {
+                (trouble_card(
+                    kind.tone,
+                    html! { (kind.count(troubles)) " " small { (kind.advice) } },
+                    MESSAGES.draw(troubles, |troubles| messages(troubles.iter().map(|it| it.message.as_str()))),
+                ))
+            }
+        }
+    };
+    let caption = "What the manager can't put right by itself, or not yet, and why.".into();
+    (!groups.is_empty()).then_some(Section { id: "stuck", title: "Stuck", caption, body })
+}

@@ -1,0 +1,50 @@
+//! The dashboard: its page, and the view that the page keeps fetching. trimtab-report draws both.
+
+use axum::extract::State;
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, X_CONTENT_TYPE_OPTIONS};
+use axum::response::{Html, IntoResponse, Response};
+use serde::Deserialize;
+use tokio::time::timeout;
+use trimtab_report::dashboard::{self, View, Viewer};
+
+use super::extract::Query;
+use super::queries::PATIENCE_OF_PROBES;
+use crate::handle::Handle;
+use crate::problem::Problem;
+
+#[derive(Deserialize)]
+pub struct Narrowing {
+    #[serde(default)]
+    filter: String,
+}
+
+/// The page starts with a view, for those who run no script. It has no buttons, which need one.
+pub async fn page(State(handle): State<Handle>, Query(Narrowing { filter }): Query<Narrowing>) -> Response {
+    let viewer = Viewer::default();
+    let first = timeout(PATIENCE_OF_PROBES, look(&handle, viewer.clone(), filter.clone())).await.ok();
+    let first = first.map(|view| view.unwrap_or_else(|problem| View::of_failure(&problem.message)));
+    respond(dashboard::page(&handle.address, &filter, first))
+}
+
+pub async fn view(
+    State(handle): State<Handle>,
+    Query(Narrowing { filter }): Query<Narrowing>,
+) -> Result<Response, Problem> {
+    let viewer = Viewer { is_admin: true, ..Viewer::default() };
+    Ok(respond(look(&handle, viewer, filter).await?.into_fragment()))
+}
+
+/// A standby that knows the leader has something to show. Any other problem leaves the last view in place, as stale.
+async fn look(handle: &Handle, viewer: Viewer, filter: String) -> Result<View, Problem> {
+    if let Err(problem) = handle.standing() {
+        let (_, leader) = handle.role(Err(&problem));
+        return leader.map(|leader| View::of_standby(&leader, &viewer)).ok_or(problem);
+    }
+    let events = handle.ask(|manager, _| Vec::from_iter(manager.events().cloned())).await?;
+    handle.survey(move |survey| View::of_cluster(&survey.status(), &events, &viewer, &filter)).await
+}
+
+fn respond(html: String) -> Response {
+    let policy = [(CONTENT_SECURITY_POLICY, dashboard::policy())];
+    (policy, [(CACHE_CONTROL, "no-store"), (X_CONTENT_TYPE_OPTIONS, "nosniff")], Html(html)).into_response()
+}
