@@ -4,6 +4,7 @@ use std::error::Error as _;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use hyper_util::rt::TokioIo;
 use tokio::sync::watch;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Channel, Endpoint};
@@ -44,6 +45,7 @@ pub struct Connection(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
+    settings: Settings,
     picker: Picker,
     authorization: Option<AsciiMetadataValue>,
     state: watch::Sender<State>,
@@ -95,6 +97,7 @@ impl Connection {
     pub(crate) fn new(settings: &Settings) -> Self {
         let bearer = settings.token().and_then(|token| format!("{BEARER}{token}").parse().ok());
         Self(Arc::new(Shared {
+            settings: settings.clone(),
             picker: Picker::new(settings.servers().iter().map(|address| Peer::new(address, address))),
             authorization: bearer.map(|mut bearer: AsciiMetadataValue| {
                 bearer.set_sensitive(true);
@@ -114,7 +117,7 @@ impl Connection {
                 return Err(Error::Closed);
             }
             match self.pick() {
-                Ok(peer) => match client(&peer.address) {
+                Ok(peer) => match client(&self.0.settings, &peer.address) {
                     Ok(client) => {
                         self.enter(State::Connecting(peer.clone()));
                         return Ok(Line { connection: self.clone(), peer, client, interruptions });
@@ -184,9 +187,15 @@ impl Connection {
 }
 
 /// It connects at its first call, so a failure to connect is a failure like any other.
-fn client(address: &str) -> Result<ManagerClient<Channel>, tonic::transport::Error> {
-    let endpoint = Endpoint::from_shared(format!("http://{address}"))?.tcp_nodelay(true).connect_timeout(CONNECT_LIMIT);
-    let channel = endpoint.http2_keep_alive_interval(PING).keep_alive_timeout(PING).connect_lazy();
+fn client(settings: &Settings, address: &str) -> Result<ManagerClient<Channel>, tonic::transport::Error> {
+    let endpoint = Endpoint::from_shared(format!("http://{address}"))?.connect_timeout(CONNECT_LIMIT);
+    let (settings, address) = (settings.clone(), address.to_owned());
+    let connector = tower::service_fn(move |_| {
+        let (settings, address) = (settings.clone(), address.clone());
+        async move { settings.connect_for("h2", &address).await.map(TokioIo::new) }
+    });
+    let channel =
+        endpoint.http2_keep_alive_interval(PING).keep_alive_timeout(PING).connect_with_connector_lazy(connector);
     Ok(ManagerClient::new(channel).max_encoding_message_size(LINK_LIMIT).max_decoding_message_size(ROUTES_LIMIT))
 }
 

@@ -11,6 +11,17 @@ pub enum Error {
     /// The token can't be sent.
     #[error("a token is one word of printable ASCII")]
     Token,
+    /// TLS is asked for, and an address has `http://`.
+    #[error("an address has http://, and https:// or a CA file asks for TLS; all managers are reached in one way")]
+    MixedSecurity,
+    /// A file of a token, or of certificates, is unreadable or wrong.
+    #[error("can't use {path}: {cause}")]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// The connection is closed.
     #[error("the connection is closed")]
     Closed,

@@ -35,6 +35,7 @@ mod picker;
 mod router;
 mod service;
 mod settings;
+mod tls;
 
 pub use agent::Agent;
 pub use connection::{Connection, State};

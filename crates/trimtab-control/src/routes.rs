@@ -1,10 +1,14 @@
 //! Where each partition is served.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Key;
+
+/// The tenant of each workload that has one.
+pub(crate) type Owners = Arc<BTreeMap<String, String>>;
 
 /// Where one partition is served.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -44,6 +48,9 @@ pub struct Routes {
     pub full: bool,
     /// In order of key.
     pub routes: Vec<Route>,
+    /// From a manager to its own table. They go no further.
+    #[serde(skip)]
+    pub(crate) owners: Owners,
 }
 
 /// The routes as of one revision, which knows what has changed since any other that it has seen.
@@ -54,15 +61,16 @@ pub struct RouteTable {
     oldest: u64,
     routes: BTreeMap<Key, (u64, Route)>,
     by_revision: BTreeSet<(u64, Key)>,
+    owners: Owners,
 }
 
 impl RouteTable {
     /// Takes a full set, or the changes that follow this table's revision.
-    pub fn apply(&mut self, Routes { revision, full, routes }: Routes) {
+    pub fn apply(&mut self, Routes { revision, full, routes, owners }: Routes) {
         if full {
             *self = Self { oldest: revision, ..Self::default() };
         }
-        self.revision = revision;
+        (self.revision, self.owners) = (revision, owners);
         for route in routes {
             let key = route.key.clone();
             if let Some((earlier, _)) = self.routes.insert(key.clone(), (revision, route)) {
@@ -94,11 +102,20 @@ impl RouteTable {
     pub fn since(&self, revision: Option<u64>) -> Routes {
         let Some(revision) = revision.filter(|revision| (self.oldest..=self.revision).contains(revision)) else {
             let routes = self.routes.values().map(|(_, route)| route.clone()).collect();
-            return Routes { revision: self.revision, full: true, routes };
+            return Routes { revision: self.revision, full: true, routes, ..Routes::default() };
         };
         let changed: BTreeSet<_> =
             self.by_revision.range((revision + 1, Key::default())..).map(|(_, key)| key).collect();
         let routes = changed.into_iter().filter_map(|key| self.get(key)).cloned().collect();
-        Routes { revision: self.revision, full: false, routes }
+        Routes { revision: self.revision, full: false, routes, ..Routes::default() }
+    }
+
+    /// The same for one tenant's workloads, or else for all. Only a manager's own table knows whose they are.
+    pub fn since_for(&self, tenant: Option<&str>, revision: Option<u64>) -> Routes {
+        let mut routes = self.since(revision);
+        if let Some(tenant) = tenant {
+            routes.routes.retain(|route| self.owners.get(route.key.workload()).is_some_and(|owner| owner == tenant));
+        }
+        routes
     }
 }

@@ -37,6 +37,12 @@ impl Error {
         self
     }
 
+    /// The same mistakes, in text that the user never wrote.
+    pub(crate) fn without_places(mut self) -> Self {
+        self.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.place = None);
+        self
+    }
+
     /// The text for a terminal. Each mistake starts with `error: `, and there is no final newline.
     pub fn render(&self, color: bool) -> String {
         let mut parts = self.diagnostics.iter().map(|diagnostic| diagnostic.render(color)).collect_vec();

@@ -23,6 +23,7 @@ pub mod roadef;
 mod schema;
 mod set;
 mod source;
+pub mod tokens;
 mod what_if;
 mod writer;
 

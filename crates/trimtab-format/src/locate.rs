@@ -11,13 +11,22 @@ impl Error {
     pub fn locate(invalid: &Invalid, sources: &[Source]) -> Self {
         Self::new(invalid.mistakes.iter().map(|mistake| locate(mistake, sources)))
     }
+
+    /// The same for the caller's own objections: each is a path, as in a [`Mistake`], and a message.
+    pub fn of_fields(objections: impl IntoIterator<Item = (Vec<Name>, String)>, sources: &[Source]) -> Self {
+        let objections = objections.into_iter();
+        Self::new(objections.map(|(path, message)| place(Diagnostic::of_field(&path, &message, None), &path, sources)))
+    }
 }
 
-/// Blames the source that has the most of the mistake's path, and the last of those, since later files win.
 pub(crate) fn locate(mistake: &Mistake, sources: &[Source]) -> Diagnostic {
-    let diagnostic = Diagnostic::of_field(&mistake.path, &mistake.message, mistake.suggestion.as_deref());
+    place(Diagnostic::of_field(&mistake.path, &mistake.message, mistake.suggestion.as_deref()), &mistake.path, sources)
+}
+
+/// Blames the source that has the most of the path, and the last of those, since later files win.
+fn place(diagnostic: Diagnostic, path: &[Name], sources: &[Source]) -> Diagnostic {
     let documents: Vec<_> = sources.iter().filter_map(|source| source.document().ok()).collect();
-    let found = documents.iter().filter_map(|document| follow(document.root(), &mistake.path));
+    let found = documents.iter().filter_map(|document| follow(document.root(), path));
     match found.max_by_key(|&(depth, _)| depth) {
         Some((_, node)) => node.mark(diagnostic),
         None => diagnostic,

@@ -61,11 +61,18 @@ struct Managers {
     #[arg(long, env = "TRIMTAB_SERVER", default_value = Settings::DEFAULT_SERVER)]
     #[arg(value_delimiter = ',', value_name = "ADDR")]
     server: Vec<String>,
+    /// A file that holds the token to send to them.
+    #[arg(long, env = "TRIMTAB_TOKEN_FILE", hide_env_values = true, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Reach them with TLS, and trust the certificates in this file, not the system's.
+    #[arg(long, env = "TRIMTAB_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
 }
 
 impl Managers {
     fn settings(&self) -> Result<Settings> {
-        Ok(Settings::new(&self.server)?)
+        let settings = self.token_file.iter().try_fold(Settings::new(&self.server)?, Settings::with_token_file)?;
+        Ok(self.ca_file.iter().try_fold(settings, Settings::with_ca_file)?)
     }
 }
 

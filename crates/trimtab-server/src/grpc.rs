@@ -1,10 +1,16 @@
 //! The gRPC service, for agents and routers.
 
 use std::collections::HashSet;
+use std::convert::Infallible;
 use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use axum::Router;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::middleware::from_fn_with_state;
+use axum::response::IntoResponse;
+use axum::routing::any_service;
+use axum::{Router, extract};
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::server::NamedService;
@@ -14,25 +20,38 @@ use trimtab_control::wire::Answer;
 use trimtab_proto::v1::manager_server::{Manager, ManagerServer};
 use trimtab_proto::{FILE_DESCRIPTOR_SET, LINK_LIMIT, Malformed, v1};
 
+use crate::access::{self, Caller};
 use crate::handle::Handle;
+use crate::http::table::RPCS;
 use crate::keeper::Input;
 use crate::limits;
 use crate::metrics::Presence;
 use crate::problem::Problem;
 
+/// It serves only the RPCs that the table has an audience for.
 pub fn router(handle: Handle) -> Router {
-    fn path<S: NamedService>(_: &S) -> String {
-        format!("/{}/{{method}}", S::NAME)
+    fn with<S>(router: Router, service: S) -> Router
+    where
+        S: NamedService
+            + tonic::codegen::Service<extract::Request, Response: IntoResponse, Error = Infallible, Future: Send>,
+        S: Clone + Send + Sync + 'static,
+    {
+        RPCS.iter().filter(|(path, _)| path.split('/').nth(1) == Some(S::NAME)).fold(
+            router,
+            |router, &(path, audience)| {
+                router.route(path, any_service(service.clone()).layer(from_fn_with_state(audience, access::admit)))
+            },
+        )
     }
     let manager = ManagerServer::new(Service { handle, connections: AtomicU64::new(1) });
-    let manager = manager.max_decoding_message_size(LINK_LIMIT);
     let reflection = || Reflection::configure().register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET);
-    let current = reflection().build_v1().expect("the descriptors are generated");
-    let older = reflection().build_v1alpha().expect("the descriptors are generated");
-    Router::new()
-        .route_service(&path(&manager), manager)
-        .route_service(&path(&current), current)
-        .route_service(&path(&older), older)
+    let router = with(Router::new(), manager.max_decoding_message_size(LINK_LIMIT));
+    let router = with(router, reflection().build_v1().expect("the descriptors are generated"));
+    with(router, reflection().build_v1alpha().expect("the descriptors are generated"))
+}
+
+pub fn is_call(request: &extract::Request) -> bool {
+    request.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
 }
 
 struct Service {
@@ -51,14 +70,16 @@ impl Manager for Service {
 
     async fn link(&self, request: Request<Streaming<v1::Heartbeat>>) -> Result<Response<Self::LinkStream>, Status> {
         self.handle.standing()?;
+        let caller = Caller::of(request.extensions())?;
         let (handle, connection) = (self.handle.clone(), self.connections.fetch_add(1, Ordering::Relaxed));
         let ((outlet, outflow), (answer, answers)) = (mpsc::channel(1), watch::channel(None));
         tokio::spawn(async move {
             let _presence = Presence::new(&handle.metrics.links);
             let _ = handle.inbox.send(Input::Linked(connection, answer)).await;
             let ended = tokio::select! {
-                ended = hear(&handle, connection, request.into_inner()) => ended,
+                ended = hear(&handle, &caller, connection, request.into_inner()) => ended,
                 ended = tell(&handle, answers, &outlet) => ended,
+                problem = caller.revocation() => Err(problem.into()),
                 () = outlet.closed() => Ok(()),
             };
             let _ = handle.inbox.send(Input::Unlinked(connection)).await;
@@ -72,12 +93,14 @@ impl Manager for Service {
         request: Request<v1::WatchRoutesRequest>,
     ) -> Result<Response<Self::WatchRoutesStream>, Status> {
         self.handle.standing()?;
+        let caller = Caller::of(request.extensions())?;
         let (handle, (outlet, outflow)) = (self.handle.clone(), mpsc::channel(1));
         tokio::spawn(async move {
             let _presence = Presence::new(&handle.metrics.watchers);
             let ended = tokio::select! {
-                () = follow_routes(&handle, request.into_inner(), &outlet) => Ok(()),
+                () = follow_routes(&handle, &caller, request.into_inner(), &outlet) => Ok(()),
                 problem = handle.interruption() => Err(problem.into()),
+                problem = caller.revocation() => Err(problem.into()),
                 () = outlet.closed() => Ok(()),
             };
             close(outlet, ended).await;
@@ -85,8 +108,8 @@ impl Manager for Service {
         Ok(Response::new(outflow.into()))
     }
 
-    async fn status(&self, _: Request<v1::StatusRequest>) -> Result<Response<v1::StatusReply>, Status> {
-        let progress = self.handle.ask(|manager, _| manager.progress()).await;
+    async fn status(&self, request: Request<v1::StatusRequest>) -> Result<Response<v1::StatusReply>, Status> {
+        let progress = Caller::of(request.extensions())?.progress(&self.handle).await;
         let (role, leader) = self.handle.role(progress.as_ref().map(drop));
         let managers = self.handle.managers().into_iter().map(|address| v1::Peer { id: address.clone(), address });
         Ok(Response::new(v1::StatusReply {
@@ -98,8 +121,14 @@ impl Manager for Service {
     }
 }
 
-async fn hear(handle: &Handle, connection: u64, mut heartbeats: Streaming<v1::Heartbeat>) -> Result<(), Status> {
+async fn hear(
+    handle: &Handle,
+    caller: &Caller,
+    connection: u64,
+    mut heartbeats: Streaming<v1::Heartbeat>,
+) -> Result<(), Status> {
     while let Some(heartbeat) = heartbeats.message().await? {
+        caller.may_run(&heartbeat.host)?;
         let heartbeat = heartbeat.try_into().map_err(|error: Malformed| Status::invalid_argument(error.to_string()))?;
         handle.metrics.heartbeats.inc();
         handle.inbox.send(Input::Heard(connection, heartbeat)).await.map_err(|_| Problem::stopping())?;
@@ -124,11 +153,11 @@ async fn tell(
     Ok(())
 }
 
-async fn follow_routes(handle: &Handle, request: v1::WatchRoutesRequest, outlet: &Outlet<v1::Routes>) {
+async fn follow_routes(handle: &Handle, caller: &Caller, request: v1::WatchRoutesRequest, outlet: &Outlet<v1::Routes>) {
     let (mut table, mut revision, mut is_first) = (handle.routes.subscribe(), request.since, true);
     let workloads = HashSet::<String>::from_iter(request.workloads);
     while let Ok(room) = outlet.reserve().await {
-        let mut routes = table.borrow_and_update().since(revision);
+        let mut routes = table.borrow_and_update().since_for(caller.tenant(), revision);
         routes.routes.retain(|route| workloads.is_empty() || workloads.contains(route.key.workload()));
         revision = Some(routes.revision);
         if mem::take(&mut is_first) || routes.full || !routes.routes.is_empty() {
@@ -146,6 +175,12 @@ async fn close<T>(outlet: Outlet<T>, ended: Result<(), Status>) {
 
 impl From<Problem> for Status {
     fn from(problem: Problem) -> Self {
-        problem.leader.map_or_else(|| Self::unavailable(problem.message), |leader| trimtab_proto::redirect(&leader))
+        match (problem.status, problem.leader) {
+            (_, Some(leader)) => trimtab_proto::redirect(&leader),
+            (StatusCode::BAD_REQUEST, _) => Self::invalid_argument(problem.message),
+            (StatusCode::UNAUTHORIZED, _) => Self::unauthenticated(problem.message),
+            (StatusCode::FORBIDDEN, _) => Self::permission_denied(problem.message),
+            _ => Self::unavailable(problem.message),
+        }
     }
 }

@@ -1,12 +1,12 @@
 //! Refuses what a web page of another origin could send.
 //!
-//! Whoever reaches the port may do anything, and a page in the operator's browser reaches loopback.
+//! Without tokens, whoever reaches the port may do anything, and a page in the operator's browser reaches loopback.
 
 use std::net::IpAddr;
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{StatusCode, Version, header};
+use axum::http::{Method, StatusCode, Version, header};
 use axum::middleware::Next;
 use axum::response::Response;
 
@@ -25,15 +25,17 @@ fn objection(request: &Request, advertised: &str) -> Option<String> {
     let host = request.uri().authority().map(Authority::as_str).or(get(header::HOST.as_str()));
 
     let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, authority)| Some(authority) == host);
+    // To follow a link to the page changes nothing, and shows the linking page nothing.
+    let follows_link = (request.method(), request.uri().path()) == (&Method::GET, "/")
+        && (get("sec-fetch-mode"), get("sec-fetch-dest")) == (Some("navigate"), Some("document"));
     if get("origin").is_some_and(|origin| !is_own(origin))
-        || get("sec-fetch-site").is_some_and(|site| !matches!(site, "same-origin" | "none"))
+        || get("sec-fetch-site").is_some_and(|site| !follows_link && !matches!(site, "same-origin" | "none"))
     {
         return Some("a web page of another origin may not call this manager".into());
     }
     // A page can point its own name at this address, and so be of the same origin. But no browser speaks HTTP/2
     // without TLS, so agents may use any name.
-    let is_grpc = request.version() == Version::HTTP_2
-        && get("content-type").is_some_and(|kind| kind.starts_with("application/grpc"));
+    let is_grpc = request.version() == Version::HTTP_2 && crate::grpc::is_call(request);
     host.filter(|host| !is_grpc && !is_known(host, advertised)).map(|host| {
         format!("this manager doesn't go by the name {host}; use its IP address, or start it with `--advertise {host}`")
     })
@@ -76,6 +78,13 @@ mod tests {
         for site in ["cross-site", "same-site"] {
             assert!(is_refused(&[host, ("sec-fetch-site", site)]), "{site}");
         }
+    }
+
+    #[test]
+    fn a_link_from_another_page_may_be_followed_but_not_framed() {
+        let link = |dest| [("sec-fetch-site", "cross-site"), ("sec-fetch-mode", "navigate"), ("sec-fetch-dest", dest)];
+        assert!(!is_refused(&link("document")));
+        assert!(is_refused(&link("iframe")));
     }
 
     #[test]

@@ -81,13 +81,14 @@ impl Shared {
         time::timeout(limits::REPLY, exchange).await.map_err(late)?
     }
 
-    /// Works on a copy of the cluster, off the keeper's thread and the runtime's.
+    /// Works on a copy of the cluster, as a tenant sees it or else whole, off the keeper's thread and the runtime's.
     pub async fn survey<T: Send + 'static>(
         &self,
+        tenant: Option<String>,
         work: impl FnOnce(Survey) -> T + Send + 'static,
     ) -> Result<T, Problem> {
         let turn = self.surveys.clone().acquire_owned().await.map_err(Problem::bug)?;
-        let survey = self.ask(|manager, now| manager.survey(now)).await?;
+        let survey = self.ask(move |manager, now| manager.survey_for(tenant.as_deref(), now)).await?;
         // The turn goes with the work, which carries on if the caller hangs up.
         task::spawn_blocking(move || (work(survey), turn).0).await.map_err(Problem::bug)
     }

@@ -12,6 +12,7 @@
 //! # }
 //! ```
 
+mod access;
 mod connections;
 mod grpc;
 mod guard;
@@ -29,11 +30,13 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use axum::middleware;
 use tokio::net::TcpListener;
 use tokio::task::{self, JoinHandle};
 use trimtab_control::manager::Config;
 
+use crate::access::Gate;
+pub use crate::access::new_token;
+pub use crate::access::tls::Tls;
 use crate::handle::Handle;
 use crate::keeper::{Input, Keeper};
 use crate::store::{Embedded, Store};
@@ -56,7 +59,11 @@ pub struct Settings {
     pub etcd: Option<EtcdSettings>,
     /// The address that others reach it by, if that is not where it listens.
     pub advertise: Option<String>,
-    /// Whether it may listen beyond loopback, though whoever reaches it may do anything.
+    /// The file of hashed tokens, which is read again when it changes. Without it, whoever calls may do anything.
+    pub tokens: Option<PathBuf>,
+    /// What the port speaks TLS with.
+    pub tls: Option<Tls>,
+    /// Whether it may listen beyond loopback without both of those.
     pub insecure: bool,
     /// The manager's times.
     pub config: Config,
@@ -65,7 +72,16 @@ pub struct Settings {
 impl Settings {
     /// The default settings, at this address and with this store.
     pub fn new(listen: SocketAddr, data: impl Into<PathBuf>) -> Self {
-        Self { listen, data: data.into(), etcd: None, advertise: None, insecure: false, config: Config::default() }
+        Self {
+            listen,
+            data: data.into(),
+            etcd: None,
+            advertise: None,
+            tokens: None,
+            tls: None,
+            insecure: false,
+            config: Config::default(),
+        }
     }
 }
 
@@ -73,9 +89,15 @@ impl Settings {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// It would listen beyond loopback, without [`Settings::insecure`].
-    #[error("{0} is not a loopback address, and whoever reaches a manager may do anything to its cluster")]
+    /// It would listen beyond loopback, without tokens and TLS, or [`Settings::insecure`].
+    #[error("{0} is not a loopback address, so a manager there needs both tokens and TLS")]
     Exposed(SocketAddr),
+    /// The tokens file is unreadable or wrong. The message may have several lines.
+    #[error("{0}")]
+    Tokens(String),
+    /// The certificate or its key can't be used.
+    #[error("{0}")]
+    Tls(String),
     /// It would use etcd, and was built without the cargo feature for that.
     #[error(
         "this trimtab was built without etcd; install protoc (Debian's protobuf-compiler and libprotobuf-dev), and \
@@ -103,6 +125,7 @@ pub enum Error {
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
+    gate: Gate,
     owner: Owner,
     keeper: JoinHandle<()>,
 }
@@ -150,17 +173,15 @@ impl Server {
         open: impl FnOnce(&str) -> Result<S, StoreError> + Send + 'static,
         settings: Settings,
     ) -> Result<Self, Error> {
-        let Settings { listen, advertise, insecure, config, .. } = settings;
-        if !insecure && !listen.ip().to_canonical().is_loopback() {
-            return Err(Error::Exposed(listen));
-        }
+        let gate = Gate::open(&settings)?;
+        let Settings { listen, advertise, config, .. } = settings;
         let listener = connections::listen(listen).map_err(|error| Error::Listen(listen, error))?;
         let address = listener.local_addr().map_err(|error| Error::Listen(listen, error))?;
         let advertised = advertise.unwrap_or_else(|| address.to_string());
         let opened = task::spawn_blocking(move || open(&advertised).map(|store| (store, advertised)));
         let (store, advertised) = opened.await.map_err(|_| Error::Bug)??;
         let (handle, keeper) = Keeper::spawn(store, config, advertised).await?;
-        Ok(Self { listener, address, owner: Owner(handle), keeper })
+        Ok(Self { listener, address, gate, owner: Owner(handle), keeper })
     }
 
     /// Where it listens.
@@ -170,16 +191,16 @@ impl Server {
 
     /// Serves until `stop`. It returns once the store is closed.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
-        let Self { listener, owner: Owner(ref handle), keeper, .. } = self;
+        let Self { listener, gate, owner: Owner(ref handle), keeper, .. } = self;
         let router = http::router(handle.clone()).merge(grpc::router(handle.clone()));
-        let router = router.layer(middleware::from_fn_with_state(handle.clone(), guard::guard));
+        let router = gate.before(router, handle);
         let stop = async {
             tokio::select! {
                 () = stop => handle.stop().await,
                 () = handle.stopped() => {}
             }
         };
-        connections::serve(listener, router, stop).await;
+        connections::serve(listener, gate.tls, router, stop).await;
         keeper.await.map_err(|_| Error::Bug)
     }
 }

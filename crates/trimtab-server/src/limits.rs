@@ -4,6 +4,10 @@ use std::time::Duration;
 
 /// The time to send the body of a request.
 pub const UPLOAD: Duration = Duration::from_secs(60);
+/// How long the rest of a refused body is read and thrown away.
+pub const LINGER: Duration = Duration::from_secs(10);
+/// The time to finish a TLS handshake.
+pub const HANDSHAKE: Duration = Duration::from_secs(10);
 /// An `Idempotency-Key`, which is stored.
 pub const KEY_BYTES: usize = 128;
 /// A long poll that names no timeout.

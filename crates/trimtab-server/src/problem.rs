@@ -1,12 +1,14 @@
 //! Why a request has no answer, for HTTP and for gRPC.
 
 use axum::Json;
-use axum::http::StatusCode;
+use axum::extract::Request;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use trimtab_control::manager::Refusal;
 
 use crate::store::StoreError;
+use crate::{grpc, http};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
@@ -39,6 +41,19 @@ impl Problem {
     pub fn bug(cause: impl std::fmt::Display) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("a bug in trimtab: {cause}"))
     }
+
+    /// The answer to a request that reaches no handler.
+    pub fn refuse(self, request: Request) -> Response {
+        let is_grpc = grpc::is_call(&request);
+        if !is_grpc {
+            http::leave_unread(request);
+        }
+        self.respond(is_grpc)
+    }
+
+    pub fn respond(self, is_grpc: bool) -> Response {
+        if is_grpc { tonic::Status::from(self).into_http() } else { self.into_response() }
+    }
 }
 
 impl From<StoreError> for Problem {
@@ -65,6 +80,7 @@ impl From<Refusal> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        (self.status, Json(self)).into_response()
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (self.status, challenge, Json(self)).into_response()
     }
 }

@@ -11,7 +11,7 @@ use trimtab_format::{Error, Source, is_plan, pretend, read_cluster, read_plan};
 
 use crate::failure::Failure;
 use crate::remote::Remote;
-use crate::server_flags::ServerFlags;
+use crate::server_flags::{Credentials, ServerFlags};
 use crate::what_if::{self, shell_words};
 
 /// Stands for standard input, or output.
@@ -26,9 +26,8 @@ pub struct Input {
     /// Start from the snapshot of this manager's cluster, which any files amend [without FILE: $TRIMTAB_SERVER]
     #[arg(long, value_name = "ADDR")]
     server: Option<String>,
-    /// A file that holds the token to send to it
-    #[arg(long, value_name = "FILE")]
-    token_file: Option<PathBuf>,
+    #[command(flatten)]
+    credentials: Credentials,
     /// Accept partitions that their workload no longer has, so that a plan deletes their data
     #[arg(long)]
     pub allow_delete: bool,
@@ -45,7 +44,7 @@ impl Input {
     pub fn read(&self) -> Result<Vec<Source>, Failure> {
         let mut sources = read_files(&self.files)?;
         if let server @ Some(_) = self.server() {
-            let flags = ServerFlags { server, token_file: self.token_file.clone() };
+            let flags = ServerFlags { server, credentials: self.credentials.clone() };
             sources.insert(0, Remote::new(&flags)?.snapshot()?);
         } else if sources.is_empty() {
             return Err(Failure::Usage("name a cluster <FILE>, or a manager with --server".into()));
@@ -66,8 +65,8 @@ impl Input {
 
     /// The arguments that name the same cluster to another command.
     pub fn arguments(&self) -> impl Iterator<Item = String> {
-        let token_file = self.token_file.as_ref().map(|file| ["--token-file".into(), file.display().to_string()]);
-        let flags = self.server.clone().map(|server| ["--server".into(), server]).into_iter().chain(token_file);
+        let credentials = self.credentials.arguments().filter(|_| self.server().is_some());
+        let flags = self.server.clone().map(|server| ["--server".into(), server]).into_iter().chain(credentials);
         self.files.iter().map(|file| file.display().to_string()).chain(flags.flatten())
     }
 

@@ -1,5 +1,6 @@
 //! The command line: one file for each command, and rendering.
 
+mod access_flags;
 mod change;
 mod commands;
 mod destination;
@@ -26,7 +27,7 @@ use std::time::Instant;
 use clap::Parser;
 
 use crate::commands::{Answer, check, diff, explain, export, headroom, import, maintenance, plan, report, usage};
-use crate::commands::{apply, events, hosts, pause, restore, route, serve, snapshot, status};
+use crate::commands::{apply, events, hosts, pause, restore, route, serve, snapshot, status, token};
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
 #[global_allocator]
@@ -49,6 +50,7 @@ enum Command {
     #[cfg(unix)]
     Agent(commands::agent::Args),
     Serve(serve::Args),
+    Token(token::Args),
     Apply(apply::Args),
     Status(status::Args),
     Events(events::Args),
@@ -93,6 +95,7 @@ fn main() -> ExitCode {
         #[cfg(unix)]
         Command::Agent(args) => args.run(),
         Command::Serve(args) => args.run(),
+        Command::Token(args) => args.run(),
         Command::Apply(args) => args.run(),
         Command::Status(args) => args.run(),
         Command::Events(args) => args.run(),

@@ -1,6 +1,5 @@
 //! Requests to a manager, over HTTP.
 
-use std::collections::VecDeque;
 use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
@@ -14,9 +13,8 @@ use hyper_util::rt::TokioIo;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::net::TcpStream;
 use tokio::runtime::{self, Runtime};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use trimtab_client::Settings;
 use trimtab_format::Source;
 use trimtab_server::{BODY_LIMIT, FILES_MEDIA_TYPE};
@@ -31,15 +29,20 @@ const READ_LIMIT: Duration = Duration::from_secs(60);
 const COMMAND_LIMIT: Duration = Duration::from_secs(600);
 /// Enough for a manager that was started a moment ago.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// Once a command may have been taken, it is worth waiting out a restart to learn whether it was.
-const PATIENCE_IN_DOUBT: Duration = Duration::from_secs(15);
+/// Once a manager has been reached, it is worth waiting out an election or a restart.
+const PATIENCE_WITH_HOPE: Duration = Duration::from_secs(15);
+/// While an answer is awaited, its manager is asked this often whether it is alive, and has so long to say so.
+const PULSE: Duration = Duration::from_millis(500);
+const PULSE_LIMIT: Duration = Duration::from_millis(1500);
 pub const RETRY: Duration = Duration::from_millis(200);
+
+type Exchanged = Result<(StatusCode, Bytes), Box<dyn Error>>;
 
 pub struct Remote {
     settings: Settings,
     runtime: Runtime,
-    /// The last to answer is the first to be asked.
-    leader: Option<String>,
+    /// Those given and those learnt of, in the order to ask them: the last to answer first, and the silent last.
+    managers: Vec<String>,
 }
 
 /// One request. Sending it again is harmless.
@@ -97,8 +100,8 @@ impl Call {
 /// Why no manager answered: each address, and what happened there.
 pub struct Silence {
     causes: String,
-    /// Whether a command reached a manager that may have carried it out.
-    is_in_doubt: bool,
+    /// Whether the call reached a manager, which may yet lead or have a successor, and may have carried it out.
+    was_heard: bool,
 }
 
 impl Silence {
@@ -113,13 +116,16 @@ impl Silence {
 struct Problem {
     error: String,
     leader: Option<String>,
+    #[serde(default)]
+    managers: Vec<String>,
 }
 
 impl Remote {
     pub fn new(flags: &ServerFlags) -> Result<Self, Failure> {
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Failure::Usage(format!("can't use the network: {error}")))?;
-        Ok(Self { settings: flags.settings()?, runtime, leader: None })
+        let settings = flags.settings()?;
+        Ok(Self { managers: settings.servers().to_vec(), settings, runtime })
     }
 
     pub fn snapshot(&mut self) -> Result<Source, Failure> {
@@ -132,15 +138,15 @@ impl Remote {
     }
 
     pub fn bytes(&mut self, call: &Call) -> Result<Bytes, Failure> {
-        let (start, mut is_in_doubt) = (Instant::now(), false);
+        let (start, mut was_heard) = (Instant::now(), false);
         loop {
             let silence = match self.try_each(call) {
                 Ok(answer) => return answer,
                 Err(silence) => silence,
             };
-            is_in_doubt |= silence.is_in_doubt;
-            if start.elapsed() > if is_in_doubt { PATIENCE_IN_DOUBT } else { PATIENCE } {
-                let advice = if is_in_doubt {
+            was_heard |= silence.was_heard;
+            if start.elapsed() > if was_heard { PATIENCE_WITH_HOPE } else { PATIENCE } {
+                let advice = if was_heard && call.key.is_some() {
                     "The command may have taken effect: `trimtab events` will show"
                 } else {
                     "`trimtab serve` runs one, and --server or TRIMTAB_SERVER says where it is"
@@ -153,17 +159,14 @@ impl Remote {
 
     /// Asks each manager once, and any leader that a standby names.
     pub fn try_each(&mut self, call: &Call) -> Result<Result<Bytes, Failure>, Silence> {
-        let mut untried: VecDeque<_> = self.leader.iter().chain(self.settings.servers()).cloned().collect();
-        let (mut tried, mut causes, mut is_in_doubt) = (Vec::new(), Vec::new(), false);
-        while let Some(address) = untried.pop_front() {
-            if tried.contains(&address) {
-                continue;
-            }
+        let (mut tried, mut causes, mut was_heard) = (Vec::new(), Vec::new(), false);
+        while let Some(address) = self.managers.iter().find(|&address| !tried.contains(address)).cloned() {
             let mut was_sent = false;
-            let cause = match self.runtime.block_on(self.exchange(&address, call, &mut was_sent)) {
+            let cause = match self.runtime.block_on(self.watched_exchange(&address, call, &mut was_sent)) {
                 Ok((status, body)) => match serde_json::from_slice::<Problem>(&body) {
                     Ok(problem) if call.is_worth_repeating(status) => {
-                        problem.leader.into_iter().for_each(|leader| untried.push_front(leader));
+                        was_heard |= status != StatusCode::INSUFFICIENT_STORAGE;
+                        problem.managers.iter().chain(&problem.leader).for_each(|named| self.ask_first(named));
                         problem.error
                     }
                     Ok(problem) => {
@@ -171,32 +174,51 @@ impl Remote {
                         return Ok(Err(Failure::Refused { message: problem.error, is_bug }));
                     }
                     Err(_) if status.is_success() => {
-                        self.leader = Some(address);
+                        self.ask_first(&address);
                         return Ok(Ok(body));
                     }
                     Err(_) => format!("something else answers there, with {status}"),
                 },
                 Err(error) => {
-                    is_in_doubt |= was_sent && call.key.is_some();
+                    was_heard |= was_sent && call.key.is_some();
+                    self.managers.sort_by_key(|known| *known == address);
                     error.to_string()
                 }
             };
             causes.push(format!("{address} ({cause})"));
             tried.push(address);
         }
-        Err(Silence { causes: causes.join(" or "), is_in_doubt })
+        Err(Silence { causes: causes.join(" or "), was_heard })
     }
 
-    async fn exchange(
-        &self,
-        address: &str,
-        call: &Call,
-        was_sent: &mut bool,
-    ) -> Result<(StatusCode, Bytes), Box<dyn Error>> {
-        let stream = timeout(CONNECT_LIMIT, TcpStream::connect(address)).await.map_err(|_| "no connection in time")?;
+    fn ask_first(&mut self, address: &str) {
+        self.managers.retain(|known| known != address);
+        self.managers.insert(0, address.into());
+    }
+
+    /// A frozen manager takes connections and never answers, and a busy one may rightly take minutes. Only the busy
+    /// one answers a probe meanwhile. With no other manager to ask, there is nothing to do but wait.
+    async fn watched_exchange(&self, address: &str, call: &Call, was_sent: &mut bool) -> Exchanged {
+        let pulse = async {
+            let probe = Call::get("/healthz");
+            loop {
+                sleep(PULSE).await;
+                if timeout(PULSE_LIMIT, self.exchange(address, &probe, &mut false)).await.is_err() {
+                    break Err("it has stopped answering".into());
+                }
+            }
+        };
+        tokio::select! {
+            answer = self.exchange(address, call, was_sent) => answer,
+            frozen = pulse, if self.managers.len() > 1 => frozen,
+        }
+    }
+
+    async fn exchange(&self, address: &str, call: &Call, was_sent: &mut bool) -> Exchanged {
+        let stream =
+            timeout(CONNECT_LIMIT, self.settings.connect(address)).await.map_err(|_| "no connection in time")?;
         let stream =
             stream.map_err(|error| error.raw_os_error().map_or(error.to_string(), |_| error.kind().to_string()))?;
-        stream.set_nodelay(true)?;
         let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
         let request = self.request(address, call)?;

@@ -1,7 +1,7 @@
 //! The flags of every command that talks to a manager.
 
-use std::fs;
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::Path;
 
 use trimtab_client::Settings;
 
@@ -9,24 +9,51 @@ use crate::failure::Failure;
 
 #[derive(clap::Args)]
 pub struct ServerFlags {
-    /// The managers, with commas [default: 127.0.0.1:7070]
+    /// The managers, with commas, each HOST:PORT or https://HOST:PORT [default: 127.0.0.1:7070]
     #[arg(long, env = "TRIMTAB_SERVER", value_name = "ADDR")]
     pub server: Option<String>,
-    /// A file that holds the token to send
-    #[arg(long, value_name = "FILE")]
-    pub token_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub credentials: Credentials,
+}
+
+// Not paths, which clap would refuse if a variable is set to nothing.
+#[derive(Clone, clap::Args)]
+pub struct Credentials {
+    /// A file that holds the token to send to the manager
+    #[arg(long, env = "TRIMTAB_TOKEN_FILE", hide_env_values = true, value_name = "FILE")]
+    token_file: Option<OsString>,
+    /// Reach the manager with TLS, and trust the certificates in this file, not the system's
+    #[arg(long, env = "TRIMTAB_CA_FILE", value_name = "FILE")]
+    ca_file: Option<OsString>,
 }
 
 impl ServerFlags {
     pub fn settings(&self) -> Result<Settings, Failure> {
-        let settings = match self.server.as_deref().map(str::trim) {
+        let refuse = |flag| move |error| Failure::Usage(format!("{flag}: {error}"));
+        let mut settings = match self.server.as_deref().map(str::trim) {
             None | Some("") => Settings::default(),
-            Some(list) => Settings::new(list.split(',').filter(|address| !address.trim().is_empty()))
-                .map_err(|error| Failure::Usage(format!("--server: {error}")))?,
+            Some(list) => {
+                Settings::new(list.split(',').filter(|it| !it.trim().is_empty())).map_err(refuse("--server"))?
+            }
         };
-        let Some(path) = &self.token_file else { return Ok(settings) };
-        let refuse = |cause: String| Failure::Usage(format!("--token-file {}: {cause}", path.display()));
-        let token = fs::read_to_string(path).map_err(|error| refuse(error.to_string()))?;
-        settings.with_token(&token).map_err(|error| refuse(error.to_string()))
+        if let Some(path) = given(&self.credentials.token_file) {
+            settings = settings.with_token_file(path).map_err(refuse("--token-file"))?;
+        }
+        if let Some(path) = given(&self.credentials.ca_file) {
+            settings = settings.with_ca_file(path).map_err(refuse("--ca-file"))?;
+        }
+        Ok(settings)
     }
+}
+
+impl Credentials {
+    /// Each flag that is given, with its value.
+    pub fn arguments(&self) -> impl Iterator<Item = [String; 2]> {
+        let flags = [("--token-file", &self.token_file), ("--ca-file", &self.ca_file)];
+        flags.into_iter().filter_map(|(flag, path)| Some([flag.into(), given(path)?.display().to_string()]))
+    }
+}
+
+fn given(path: &Option<OsString>) -> Option<&Path> {
+    path.as_ref().filter(|path| !path.is_empty()).map(Path::new)
 }

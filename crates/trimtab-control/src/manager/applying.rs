@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use trimtab_core::{HostState, ReplicaState};
+use trimtab_core::{HostState, ReplicaState, Workload};
 
 use super::host::{Host, HostRecord, Intent, Presence};
 use super::ledger::Entry;
@@ -45,14 +45,15 @@ impl Manager {
 
     pub(super) fn set_spec(&mut self, spec: Arc<super::Spec>) {
         self.ledger.put_bytes(Entry::Spec, spec.encode());
+        // What a tenant loses or gains with a workload is no change to any route.
+        let is_handed_over = |old: &Workload| spec.workload(&old.name).is_some_and(|new| new.tenant != old.tenant);
+        self.pending.needs_all_routes |= self.spec.cluster.workloads.iter().any(is_handed_over);
         self.spec = spec;
         self.follow_spec();
     }
 
     fn declare_host(&mut self, name: &HostName, state: HostState, is_restore: bool) {
-        let new = || {
-            Host::new(HostRecord { presence: Presence::Removed, ..HostRecord::default() }, self.now, self.grace_ends)
-        };
+        let new = || Host::new(HostRecord::removed(), self.now, self.grace_ends);
         let host = self.hosts.entry(name.clone()).or_insert_with(new);
         if host.is_removed() {
             // A restored host is given a lease in which to show itself.

@@ -21,13 +21,20 @@ const MOST_NAMED: usize = 8;
 pub struct Request {
     actor: String,
     id: Option<String>,
+    digest: String,
     command: Command,
 }
 
 impl Request {
     /// A request that is given again with the same `id` takes effect once, across restarts too.
     pub fn new(actor: impl Into<String>, id: Option<String>, command: Command) -> Self {
-        Self { actor: actor.into(), id, command }
+        Self { actor: actor.into(), id, digest: String::new(), command }
+    }
+
+    /// With a digest of what was asked, an `id` that comes again with another request is refused.
+    #[must_use]
+    pub fn with_digest(self, digest: impl Into<String>) -> Self {
+        Self { digest: digest.into(), ..self }
     }
 }
 
@@ -94,10 +101,10 @@ pub enum Refusal {
 
 impl Manager {
     /// Carries out a command. The shell replies only once the next effects' writes are stored.
-    pub fn command(&mut self, Request { actor, id, command }: Request, now: Now) -> Result<Outcome, Refusal> {
+    pub fn command(&mut self, Request { actor, id, digest, command }: Request, now: Now) -> Result<Outcome, Refusal> {
         self.now = now;
-        if let Some(outcome) = id.as_ref().and_then(|id| self.ledger.outcome_of(&actor, id)) {
-            return Ok(outcome.clone());
+        if let Some(outcome) = id.as_ref().and_then(|id| self.outcome_of(&actor, id, &digest)) {
+            return outcome;
         }
         let (kind, outcome) = match &command {
             Command::Apply(review) if review.purpose == Purpose::Restore => ("restore", self.apply(review)?),
@@ -112,17 +119,25 @@ impl Manager {
         };
         let details =
             if outcome.changes.is_empty() { String::new() } else { format!(": {}", listed(&outcome.changes)) };
-        self.note(Event { actor: Some(actor.clone()), ..Event::new(kind, format!("{}{details}", outcome.message)) });
+        let tenant = if let Command::Apply(review) = command { review.tenant } else { None };
+        self.note(Event {
+            actor: Some(actor.clone()),
+            tenant,
+            ..Event::new(kind, format!("{}{details}", outcome.message))
+        });
         if let Some(id) = id {
             let changes = outcome.changes.iter().take(MOST_NAMED).cloned().collect();
-            self.ledger.remember(actor, id, Outcome { message: outcome.message.clone(), changes });
+            self.ledger.remember(actor, id, digest, Outcome { message: outcome.message.clone(), changes });
         }
         Ok(outcome)
     }
 
     /// What a request with this id has done, if it is among the latest.
-    pub fn outcome_of(&self, actor: &str, id: &str) -> Option<&Outcome> {
-        self.ledger.outcome_of(actor, id)
+    pub fn outcome_of(&self, actor: &str, id: &str, digest: &str) -> Option<Result<Outcome, Refusal>> {
+        let (first, outcome) = self.ledger.answer_to(actor, id)?;
+        let reused =
+            || Refusal::Conflict(format!("the idempotency key {id} was used for another command; take a new one"));
+        Some(if first == digest { Ok(outcome.clone()) } else { Err(reused()) })
     }
 
     fn select(&self, selector: &str) -> Result<Vec<HostName>, Refusal> {
@@ -178,7 +193,7 @@ impl Manager {
             let Some(host) = self.hosts.get_mut(name) else { continue };
             // Its agent would only join again, unless it is told.
             let session = host.record.session.filter(|_| host.is_online());
-            host.record = HostRecord { presence: Presence::Removed, session, ..HostRecord::default() };
+            host.record = HostRecord { session, ..HostRecord::removed() };
             (host.link, host.orphans) = Default::default();
             match session {
                 Some(_) => self.ledger.put(Entry::Host(name), &host.record),

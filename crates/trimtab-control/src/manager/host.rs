@@ -20,6 +20,13 @@ pub(super) struct HostRecord {
     pub registration: Registration,
 }
 
+impl HostRecord {
+    /// That of a host that is not in the cluster: no longer, or not yet.
+    pub fn removed() -> Self {
+        Self { presence: Presence::Removed, ..Self::default() }
+    }
+}
+
 /// What operators want of a host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Display;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -92,6 +93,8 @@ struct Answered {
     serial: u64,
     actor: String,
     id: String,
+    #[serde(default)]
+    digest: String,
     outcome: Outcome,
 }
 
@@ -214,20 +217,29 @@ impl Ledger {
         self.meta.at_rest = at_rest;
     }
 
-    pub fn outcome_of(&self, actor: &str, id: &str) -> Option<&Outcome> {
+    /// The digest of the request with this id, and what it did.
+    pub fn answer_to(&self, actor: &str, id: &str) -> Option<(&str, &Outcome)> {
         let answered = self.answered.iter().find(|answered| answered.id == id && answered.actor == actor);
-        answered.map(|answered| &answered.outcome)
+        answered.map(|answered| (answered.digest.as_str(), &answered.outcome))
     }
 
-    pub fn remember(&mut self, actor: String, id: String, outcome: Outcome) {
-        let answered = Answered { serial: self.serial(), actor, id, outcome };
+    pub fn remember(&mut self, actor: String, id: String, digest: String, outcome: Outcome) {
+        let answered = Answered { serial: self.serial(), actor, id, digest, outcome };
         self.put(Entry::Request(answered.serial), &answered);
         self.answered.push_back(answered);
         if self.answered.len() > MOST_REQUESTS
-            && let Some(oldest) = self.answered.pop_front()
+            && let Some(oldest) = self.take_oldest_of_busiest()
         {
             self.delete(Entry::Request(oldest.serial));
         }
+    }
+
+    /// So no caller can make the manager forget another's few requests.
+    fn take_oldest_of_busiest(&mut self) -> Option<Answered> {
+        let counts = self.answered.iter().map(|answered| &answered.actor).counts();
+        let most = counts.values().max()?;
+        let oldest = self.answered.iter().position(|answered| counts[&answered.actor] == *most)?;
+        self.answered.remove(oldest)
     }
 
     pub fn put(&mut self, entry: Entry, value: &impl Serialize) {

@@ -30,9 +30,8 @@ impl Manager {
             let answer = Answer { nonce: session.nonce, refusal: Some(refusal), ..Answer::default() };
             return self.pending.refusals.push((connection, answer));
         }
-        let new =
-            || Host::new(HostRecord { presence: Presence::Removed, ..HostRecord::default() }, now, self.grace_ends);
-        let host = self.hosts.entry(name.clone()).or_insert_with(new);
+        let host =
+            self.hosts.entry(name.clone()).or_insert_with(|| Host::new(HostRecord::removed(), now, self.grace_ends));
         let is_current = |link: &&mut Link| link.session == session && link.number >= heartbeat.link;
         match host.link.as_mut().filter(is_current) {
             Some(link) if link.sent.is_some_and(|latest| heartbeat.sent < latest) => return,

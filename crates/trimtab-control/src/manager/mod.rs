@@ -24,6 +24,7 @@ mod schedule;
 mod spec;
 mod status;
 mod survey;
+mod tenancy;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

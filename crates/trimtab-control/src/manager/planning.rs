@@ -1,6 +1,6 @@
 //! When to plan, and what to ask of the planner.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,7 +12,7 @@ use super::host::{Intent, Presence};
 use super::partition::Phase;
 use super::schedule::Schedule;
 use super::survey::Survey;
-use super::{Event, HostName, Manager, Trouble, gates};
+use super::{Event, HostName, Manager, Trouble, gates, tenancy};
 
 /// A plan to be made. It takes long, so it runs on another thread.
 #[derive(Debug)]
@@ -37,6 +37,7 @@ pub(super) struct Verdict {
     pub summary: String,
     pub is_partial: bool,
     pub troubles: Vec<Trouble>,
+    pub by_tenant: BTreeMap<String, Vec<Trouble>>,
     /// Whether it leaves balance for later, since hosts are away.
     pub repairs_only: bool,
 }
@@ -108,8 +109,14 @@ impl Job {
             || !stalled.is_empty()
             || self.survey.partitions.iter().any(|(_, it)| it.is_lost());
         troubles.extend(stalled);
-        let verdict =
-            Verdict { summary: summary(&plan, is_partial), is_partial, troubles, repairs_only: options.repair_only };
+        let by_tenant = tenancy::troubles_by_tenant(&plan, &self.survey.spec);
+        let verdict = Verdict {
+            summary: summary(&plan, is_partial),
+            is_partial,
+            troubles,
+            by_tenant,
+            repairs_only: options.repair_only,
+        };
         Ok((gates::schedule(&self.survey, cluster, &usage, &plan), verdict))
     }
 }
@@ -152,7 +159,7 @@ impl Survey {
         let is_missed = |name: &str| self.hosts.get(name).is_some_and(|host| host.state() == HostState::Offline);
         self.hosts.values().any(|host| is_away(host) && host.record.intent.state().is_open())
             || self.partitions.iter().any(|(_, partition)| {
-                let has_source = || partition.replicas.iter().any(|other| partition.is_serving(other, &self.hosts));
+                let has_source = || partition.has_live_replica(&self.hosts);
                 partition.replicas.iter().filter(|replica| replica.phase.is_active()).any(|replica| {
                     let is_returning = replica.phase == Phase::Syncing && replica.is_peer && replica.arrival.is_none();
                     is_missed(&replica.host) || (is_returning && has_source())

@@ -1,6 +1,7 @@
 //! Works out what is running, waiting or stuck, and why.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use trimtab_core::{Op, Plan, Step};
@@ -17,14 +18,14 @@ use crate::Key;
 use crate::wire::Failure;
 
 /// A status lists no more steps of a kind than this, and no more troubles.
-const MOST_LISTED: usize = 200;
+pub(super) const MOST_LISTED: usize = 200;
 
 impl Trouble {
     pub(super) fn new(kind: &str, message: impl Into<String>) -> Self {
         Self { kind: kind.into(), message: message.into(), ..Self::default() }
     }
 
-    fn about(kind: &str, key: &Key, message: impl std::fmt::Display) -> Self {
+    pub(super) fn about(kind: &str, key: &Key, message: impl std::fmt::Display) -> Self {
         Self { workload: Some(key.workload().into()), ..Self::new(kind, format!("{key} {message}")) }
     }
 
@@ -72,8 +73,9 @@ impl Manager {
         progress
     }
 
-    pub(super) fn waiting_steps(&self) -> Vec<StepStatus> {
-        let tasks = self.execution.schedule.next_tasks().take(MOST_LISTED);
+    pub(super) fn waiting_steps(&self, tenant: Option<&str>) -> Vec<StepStatus> {
+        let is_shown = |step: &Step| tenant.is_none() || self.spec.owner(&step.workload) == tenant;
+        let tasks = self.execution.schedule.next_tasks().filter(|task| task.steps.iter().all(is_shown));
         let steps = tasks.flat_map(|task| task.steps.iter().map(|step| waiting(step, task.wait.as_ref())));
         steps.take(MOST_LISTED).sorted().collect()
     }
@@ -104,12 +106,16 @@ fn waiting(step: &Step, wait: Option<&Wait>) -> StepStatus {
 impl Survey {
     /// What is running, waiting or stuck, and why.
     pub fn status(&self) -> Status {
+        if let Some(tenant) = &self.tenant {
+            return self.view_of(tenant).status();
+        }
         let running = self.partitions.iter().flat_map(|(key, partition)| {
             partition.replicas.iter().filter_map(move |replica| self.running(key, partition, replica))
         });
         let mut steps: Vec<_> = running.k_smallest(MOST_LISTED).collect();
         steps.extend(self.waiting.iter().cloned());
-        let (hosts, workloads, troubles) = (self.host_statuses(), self.workload_statuses(), self.troubles());
+        let (hosts, workloads, troubles) =
+            (self.host_statuses(&self.partitions), self.workload_statuses(), self.troubles());
         Status { progress: self.progress.clone(), hosts, workloads, steps, troubles }
     }
 
@@ -149,7 +155,8 @@ impl Survey {
         })
     }
 
-    fn host_statuses(&self) -> Vec<HostStatus> {
+    /// The hosts, with what these partitions have on each.
+    pub(super) fn host_statuses(&self, partitions: &[(Key, Arc<Partition>)]) -> Vec<HostStatus> {
         let described = composing::hosts(&self.spec, &self.hosts).into_iter().zip(self.hosts.iter());
         let mut statuses: BTreeMap<&str, _> = described
             .map(|(described, (name, host))| {
@@ -175,7 +182,7 @@ impl Survey {
             })
             .collect();
         let mut sizes = rustc_hash::FxHashMap::default();
-        for (key, partition) in &self.partitions {
+        for (key, partition) in partitions {
             let extra = self.spec.workload(key.workload()).map(|workload| &workload.leader_resources);
             for replica in &partition.replicas {
                 let Some(status) = statuses.get_mut(replica.host.as_str()) else { continue };
@@ -212,12 +219,16 @@ impl Survey {
                 partition.replicas.iter().filter(|replica| partition.is_serving(replica, &self.hosts)).count();
             status.unavailable += usize::from(self.is_unavailable(partition));
         }
+        // The spec keeps a deleted workload, which is of no interest once its last replica has gone.
+        let held = self.partitions.iter().filter(|(_, partition)| !partition.replicas.is_empty());
+        let held: rustc_hash::FxHashSet<_> = held.map(|(key, _)| key.workload()).collect();
+        statuses.retain(|status| status.wanted > 0 || held.contains(status.name.as_str()));
         statuses.sort_by(|left, right| left.name.cmp(&right.name));
         statuses
     }
 
     fn is_unavailable(&self, partition: &Partition) -> bool {
-        let has_live = partition.replicas.iter().any(|replica| partition.is_serving(replica, &self.hosts));
+        let has_live = partition.has_live_replica(&self.hosts);
         partition.terms.wanted > 0 && (!has_live || (partition.terms.is_led && partition.confirmed_leader().is_none()))
     }
 
@@ -252,7 +263,7 @@ impl Survey {
             let message = format_args!("has kept failing on {host}, and keeps off it for at least {left} s");
             troubles.push(Trouble::about("barred", key, message).on(host));
         }
-        let has_live = partition.replicas.iter().any(|replica| partition.is_serving(replica, &self.hosts));
+        let has_live = partition.has_live_replica(&self.hosts);
         if partition.is_lost() {
             let remedy = "adopt a copy with an `assignment`, or delete it and declare it again";
             troubles.push(Trouble::about(

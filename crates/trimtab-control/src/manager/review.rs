@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use trimtab_core::{Assignment, Cluster, HostState, Invalid, Name, Options, Plan, Planner, ReplicaState};
 use trimtab_format::{Error, Source, read_cluster};
@@ -39,9 +40,11 @@ pub struct Review {
     pub(super) states: Vec<(HostName, HostState)>,
     /// The replicas that are said to exist, of partitions that have none.
     pub(super) adopted: Assignment,
-    changes: Vec<String>,
+    pub(super) changes: Vec<String>,
+    /// The tenant that it is about, if it is about nothing else.
+    pub(super) tenant: Option<String>,
     /// The survey as it would be.
-    after: Survey,
+    pub(super) after: Survey,
 }
 
 impl Review {
@@ -65,11 +68,24 @@ fn invalid(error: Error) -> Refusal {
 impl Survey {
     /// Merges files over what is stored, and validates the result. Nothing changes until it is given as a command.
     pub fn review(&self, files: &[Source], purpose: Purpose) -> Result<Review, Refusal> {
+        if let Some(tenant) = &self.tenant {
+            return self.review_for(tenant, files, purpose);
+        }
         let stored = &self.spec.cluster;
         if purpose == Purpose::Restore && !(stored.workloads.is_empty() && stored.tenants.is_empty()) {
             return Err(Refusal::Conflict("the store is not empty; restore into a manager with a new one".into()));
         }
-        let (mut merged, states) = self.merge(files)?;
+        let (merged, states) = self.merge(files)?;
+        self.review_merged(merged, states, files, purpose)
+    }
+
+    pub(super) fn review_merged(
+        &self,
+        mut merged: Cluster,
+        states: Vec<(HostName, HostState)>,
+        files: &[Source],
+        purpose: Purpose,
+    ) -> Result<Review, Refusal> {
         let listed = std::mem::take(&mut merged.assignment);
         guard_size(&merged)?;
         let spec = Arc::new(Spec::new(merged));
@@ -82,12 +98,13 @@ impl Survey {
         if purpose != Purpose::Restore {
             after.await_agents();
         }
-        let changes = changes(stored, &spec.cluster, &states, &adopted);
-        Ok(Review { purpose, base: self.spec.clone(), spec, states, adopted, changes, after })
+        let changes = changes(&self.spec.cluster, &spec.cluster, &states, &adopted);
+        let tenant = sole_tenant(&self.spec, &spec, changes.len());
+        Ok(Review { purpose, base: self.spec.clone(), spec, states, adopted, changes, tenant, after })
     }
 
     /// The stored spec with the files laid over it, and the hosts' states that they set.
-    fn merge(&self, files: &[Source]) -> Result<(Cluster, Vec<(HostName, HostState)>), Refusal> {
+    pub(super) fn merge(&self, files: &[Source]) -> Result<(Cluster, Vec<(HostName, HostState)>), Refusal> {
         let over = |hosts: Vec<trimtab_core::Host>| {
             let mut base = self.spec.cluster.clone();
             base.hosts = hosts;
@@ -236,6 +253,16 @@ fn guard_size(cluster: &Cluster) -> Result<(), Refusal> {
         ..=MOST_REPLICAS => Ok(()),
         count => Err(Refusal::Invalid(format!("this makes {count} replicas, and a manager takes {MOST_REPLICAS}"))),
     }
+}
+
+/// The tenant whose entry and workloads account for all of so many changes.
+fn sole_tenant(old: &Spec, new: &Spec, changes: usize) -> Option<String> {
+    let tenants =
+        new.cluster.tenants.iter().enumerate().filter(|&(index, it)| old.cluster.tenants.get(index) != Some(it));
+    let workloads = new.cluster.workloads.iter().filter(|&it| old.workload(&it.name) != Some(it));
+    let owners = tenants.map(|(_, it)| Some(&it.name)).chain(workloads.map(|it| it.tenant.as_ref())).collect_vec();
+    let owner = owners.iter().all_equal_value().ok().filter(|_| owners.len() == changes)?;
+    owner.map(ToString::to_string)
 }
 
 fn changes(old: &Cluster, new: &Cluster, states: &[(HostName, HostState)], adopted: &Assignment) -> Vec<String> {

@@ -27,7 +27,7 @@ pub(super) struct Pending {
     pub refusals: Vec<(u64, Answer)>,
     routes: BTreeMap<Key, Route>,
     /// Changes can't say that a partition is gone, so then clients get every route.
-    needs_all_routes: bool,
+    pub needs_all_routes: bool,
 }
 
 pub(super) fn digest(value: &impl Hash) -> u64 {
@@ -114,7 +114,7 @@ impl Manager {
         self.timers.extend(news.wake_at.map(|at| (at, key.clone())));
         self.execution.hear(&news);
         for event in news.events {
-            self.note(Event { tenant: self.spec.tenant_of(key.workload()), ..event });
+            self.note(Event { tenant: self.spec.owner(key.workload()).map(Into::into), ..event });
         }
         result
     }
@@ -162,6 +162,7 @@ impl Manager {
             revision: self.ledger.serial(),
             full,
             routes: routes.into_values().collect(),
+            owners: self.spec.owners.clone(),
         })
     }
 }

@@ -75,6 +75,12 @@ impl Schedule {
         self.steps
     }
 
+    /// The same, for some partitions.
+    pub fn steps_of(&self, is_counted: impl Fn(&Key) -> bool) -> usize {
+        let tasks = self.tasks.iter().filter(|(key, _)| is_counted(key)).flat_map(|(_, tasks)| tasks);
+        tasks.map(|task| task.steps.len()).sum()
+    }
+
     /// Each partition's next task.
     pub fn next_tasks(&self) -> impl Iterator<Item = &Task> {
         self.tasks.values().filter_map(VecDeque::front)

@@ -8,11 +8,13 @@ use trimtab_core::{Cluster, Host, Name, Resources, Workload};
 use trimtab_format::{Error, Source, Syntax, read_cluster, write_cluster};
 
 use crate::Key;
+use crate::routes::Owners;
 
 #[derive(Debug, Default)]
 pub(super) struct Spec {
     /// Its hosts hold only what files have said of them. Their states are kept with the hosts.
     pub cluster: Cluster,
+    pub owners: Owners,
     workloads: FxHashMap<String, usize>,
     hosts: FxHashMap<String, usize>,
 }
@@ -46,7 +48,9 @@ impl Spec {
     pub fn new(cluster: Cluster) -> Self {
         let workloads = cluster.workloads.iter().zip(0..).map(|(workload, index)| (workload.name.to_string(), index));
         let hosts = cluster.hosts.iter().zip(0..).map(|(host, index)| (host.name.to_string(), index));
-        Self { workloads: workloads.collect(), hosts: hosts.collect(), cluster }
+        let owners =
+            cluster.workloads.iter().filter_map(|it| Some((it.name.to_string(), it.tenant.as_ref()?.to_string())));
+        Self { owners: Arc::new(owners.collect()), workloads: workloads.collect(), hosts: hosts.collect(), cluster }
     }
 
     pub fn read(stored: Vec<u8>) -> Result<Self, Error> {
@@ -71,8 +75,8 @@ impl Spec {
         self.hosts.get(name).map(|&index| &self.cluster.hosts[index])
     }
 
-    pub fn tenant_of(&self, workload: &str) -> Option<String> {
-        self.workload(workload)?.tenant.as_ref().map(ToString::to_string)
+    pub fn owner(&self, workload: &str) -> Option<&str> {
+        self.workload(workload)?.tenant.as_deref()
     }
 
     /// Every partition that is declared.

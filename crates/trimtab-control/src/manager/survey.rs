@@ -15,6 +15,8 @@ use crate::Key;
 #[derive(Clone, Debug)]
 pub struct Survey {
     pub(super) now: Now,
+    /// The tenant for whom it answers. Its progress and waiting steps are then that tenant's alone.
+    pub(super) tenant: Option<String>,
     pub(super) spec: Arc<Spec>,
     pub(super) hosts: Arc<Hosts>,
     /// In no order.
@@ -28,18 +30,24 @@ pub struct Survey {
 impl Manager {
     /// Its state now. This takes a moment for each host, and far less for each partition.
     pub fn survey(&self, now: Now) -> Survey {
+        self.survey_for(None, now)
+    }
+
+    /// The same, but with a tenant it shows nothing of any other, and reviews only what that tenant may change.
+    pub fn survey_for(&self, tenant: Option<&str>, now: Now) -> Survey {
         let orphans =
             self.hosts.iter().flat_map(|(name, host)| host.orphans.keys().map(|key| (name.clone(), key.clone())));
         let hosts = self.hosts.iter().filter(|(_, host)| !host.is_removed());
         Survey {
             now,
+            tenant: tenant.map(Into::into),
             spec: self.spec.clone(),
             hosts: Arc::new(hosts.map(|(name, host)| (name.clone(), host.outline())).collect()),
             partitions: self.partitions.iter().map(|(key, partition)| (key.clone(), partition.clone())).collect(),
             orphans: orphans.collect(),
             verdict: self.execution.verdict.clone(),
-            progress: self.progress(),
-            waiting: self.waiting_steps(),
+            progress: self.progress_for(tenant),
+            waiting: self.waiting_steps(tenant),
         }
     }
 }
@@ -48,6 +56,9 @@ impl Survey {
     /// The cluster file with today's assignment. A copy under way is `reserved`, one that is catching up is `lagging`,
     /// and one that is being dropped is `inactive`.
     pub fn cluster(&self) -> Cluster {
+        if let Some(tenant) = &self.tenant {
+            return self.view_of(tenant).cluster();
+        }
         let mut cluster = self.compose(View::Today);
         match make_plannable(cluster.clone()) {
             Ok((planner, _)) if !self.hosts.is_empty() => {

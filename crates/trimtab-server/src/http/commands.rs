@@ -7,10 +7,12 @@ use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use trimtab_control::manager::{Command, Outcome, Purpose, Refusal};
+use trimtab_control::manager::{Command, Outcome, Purpose, Refusal, Survey};
 use trimtab_format::write_plan;
 
-use super::extract::{Caller, Query, Upload};
+use super::extract::{Query, Sender};
+use super::upload::Upload;
+use crate::access::Caller;
 use crate::handle::Handle;
 use crate::problem::Problem;
 
@@ -51,70 +53,71 @@ struct Preview {
     plan: Box<RawValue>,
 }
 
-pub async fn drain(State(handle): State<Handle>, caller: Caller, Query(hosts): Query<Hosts>) -> Done {
-    Ok(Json(send(&handle, caller, Command::Drain(hosts.selector)).await??))
+pub async fn drain(State(handle): State<Handle>, sender: Sender, Query(hosts): Query<Hosts>) -> Done {
+    Ok(Json(send(&handle, sender, Command::Drain(hosts.selector)).await??))
 }
 
-pub async fn cordon(State(handle): State<Handle>, caller: Caller, Query(hosts): Query<Hosts>) -> Done {
-    Ok(Json(send(&handle, caller, Command::Cordon(hosts.selector)).await??))
+pub async fn cordon(State(handle): State<Handle>, sender: Sender, Query(hosts): Query<Hosts>) -> Done {
+    Ok(Json(send(&handle, sender, Command::Cordon(hosts.selector)).await??))
 }
 
-pub async fn uncordon(State(handle): State<Handle>, caller: Caller, Query(hosts): Query<Hosts>) -> Done {
-    Ok(Json(send(&handle, caller, Command::Uncordon(hosts.selector)).await??))
+pub async fn uncordon(State(handle): State<Handle>, sender: Sender, Query(hosts): Query<Hosts>) -> Done {
+    Ok(Json(send(&handle, sender, Command::Uncordon(hosts.selector)).await??))
 }
 
-pub async fn down(State(handle): State<Handle>, caller: Caller, Query(hosts): Query<Hosts>) -> Done {
-    Ok(Json(send(&handle, caller, Command::Down(hosts.selector)).await??))
+pub async fn down(State(handle): State<Handle>, sender: Sender, Query(hosts): Query<Hosts>) -> Done {
+    Ok(Json(send(&handle, sender, Command::Down(hosts.selector)).await??))
 }
 
-pub async fn remove(State(handle): State<Handle>, caller: Caller, Query(removal): Query<Removal>) -> Done {
+pub async fn remove(State(handle): State<Handle>, sender: Sender, Query(removal): Query<Removal>) -> Done {
     let Removal { selector, allow_delete } = removal;
-    Ok(Json(send(&handle, caller, Command::Remove { selector, allow_delete }).await??))
+    Ok(Json(send(&handle, sender, Command::Remove { selector, allow_delete }).await??))
 }
 
-pub async fn pause(State(handle): State<Handle>, caller: Caller, _: Query<Nothing>) -> Done {
-    Ok(Json(send(&handle, caller, Command::Pause).await??))
+pub async fn pause(State(handle): State<Handle>, sender: Sender, _: Query<Nothing>) -> Done {
+    Ok(Json(send(&handle, sender, Command::Pause).await??))
 }
 
-pub async fn resume(State(handle): State<Handle>, caller: Caller, _: Query<Nothing>) -> Done {
-    Ok(Json(send(&handle, caller, Command::Resume).await??))
+pub async fn resume(State(handle): State<Handle>, sender: Sender, _: Query<Nothing>) -> Done {
+    Ok(Json(send(&handle, sender, Command::Resume).await??))
 }
 
 pub async fn apply(
     State(handle): State<Handle>,
-    caller: Caller,
+    sender: Sender,
     Query(Application { dry_run, allow_delete }): Query<Application>,
     upload: Upload,
 ) -> Response {
     let purpose = Purpose::Apply { allow_delete };
     if dry_run {
-        preview(&handle, upload, purpose).await.into_response()
+        preview(&handle, &sender.caller, upload, purpose).await.into_response()
     } else {
-        review_and_send(&handle, caller, upload, purpose).await.into_response()
+        review_and_send(&handle, sender, upload, purpose).await.into_response()
     }
 }
 
-pub async fn restore(State(handle): State<Handle>, caller: Caller, _: Query<Nothing>, upload: Upload) -> Done {
-    review_and_send(&handle, caller, upload, Purpose::Restore).await
+pub async fn restore(State(handle): State<Handle>, sender: Sender, _: Query<Nothing>, upload: Upload) -> Done {
+    review_and_send(&handle, sender, upload, Purpose::Restore).await
 }
 
-async fn send(handle: &Handle, caller: Caller, command: Command) -> Result<Result<Outcome, Refusal>, Problem> {
-    handle.ask(|manager, now| manager.command(caller.request(command), now)).await
+async fn send(handle: &Handle, sender: Sender, command: Command) -> Result<Result<Outcome, Refusal>, Problem> {
+    handle.ask(|manager, now| manager.command(sender.request(command), now)).await
 }
 
-async fn review_and_send(handle: &Handle, caller: Caller, upload: Upload, purpose: Purpose) -> Done {
+async fn review_and_send(handle: &Handle, sender: Sender, upload: Upload, purpose: Purpose) -> Done {
+    let sender = sender.with_body(upload.bytes.clone()).await?;
     let (_turn, upload) = (handle.reviewing.lock().await, Arc::new(upload));
     for _ in 0..MOST_REVIEWS {
         let upload = upload.clone();
-        let review = handle.survey(move |survey| Ok::<_, Problem>(survey.review(&upload.sources()?, purpose)?)).await?;
-        let review = match review {
+        let review = move |survey: Survey| Ok::<_, Problem>(survey.review(&upload.sources()?, purpose)?);
+        let review = match sender.caller.survey(handle, review).await? {
             Ok(review) => Box::new(review),
             // Its own first attempt may be what stands in its way, as when a `restore` has filled the store.
             Err(problem) => {
-                return handle.ask(move |manager, _| caller.earlier_outcome(manager)).await?.map(Json).ok_or(problem);
+                return Ok(Json(handle.ask(move |manager, _| sender.earlier_outcome(manager)).await?.ok_or(problem)??));
             }
         };
-        match send(handle, caller.clone(), Command::Apply(review)).await? {
+        match send(handle, sender.clone(), Command::Apply(review)).await? {
             Err(Refusal::Stale) => {}
             outcome => return Ok(Json(outcome?)),
         }
@@ -122,8 +125,8 @@ async fn review_and_send(handle: &Handle, caller: Caller, upload: Upload, purpos
     Err(Problem::unavailable("the cluster keeps changing while the files are checked; try again"))
 }
 
-async fn preview(handle: &Handle, upload: Upload, purpose: Purpose) -> Result<Json<Preview>, Problem> {
-    let work = handle.survey(move |survey| {
+async fn preview(handle: &Handle, caller: &Caller, upload: Upload, purpose: Purpose) -> Result<Json<Preview>, Problem> {
+    let work = caller.survey(handle, move |survey| {
         let (review, mut file) = (survey.review(&upload.sources()?, purpose)?, Vec::new());
         write_plan(&review.preview()?, &mut file).map_err(Problem::bug)?;
         let plan = serde_json::from_slice(&file).map_err(Problem::bug)?;

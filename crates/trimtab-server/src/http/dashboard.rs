@@ -9,6 +9,7 @@ use trimtab_report::dashboard::{self, View, Viewer};
 
 use super::extract::Query;
 use super::queries::PATIENCE_OF_PROBES;
+use crate::access::Caller;
 use crate::handle::Handle;
 use crate::problem::Problem;
 
@@ -18,30 +19,41 @@ pub struct Narrowing {
     filter: String,
 }
 
-/// The page starts with a view, for those who run no script. It has no buttons, which need one.
-pub async fn page(State(handle): State<Handle>, Query(Narrowing { filter }): Query<Narrowing>) -> Response {
-    let viewer = Viewer::default();
-    let first = timeout(PATIENCE_OF_PROBES, look(&handle, viewer.clone(), filter.clone())).await.ok();
+/// Where no token is needed, the page starts with a view, for those who run no script. It has no buttons, which need
+/// one. Otherwise it holds no data, since anyone may ask for it.
+pub async fn page(
+    State(handle): State<Handle>,
+    caller: Result<Caller, Problem>,
+    Query(Narrowing { filter }): Query<Narrowing>,
+) -> Response {
+    let first = match caller {
+        Ok(caller @ Caller::Unchecked(_)) => {
+            timeout(PATIENCE_OF_PROBES, look(&handle, &caller, Viewer::default(), filter.clone())).await.ok()
+        }
+        _ => None,
+    };
     let first = first.map(|view| view.unwrap_or_else(|problem| View::of_failure(&problem.message)));
     respond(dashboard::page(&handle.address, &filter, first))
 }
 
 pub async fn view(
     State(handle): State<Handle>,
+    caller: Caller,
     Query(Narrowing { filter }): Query<Narrowing>,
 ) -> Result<Response, Problem> {
-    let viewer = Viewer { is_admin: true, ..Viewer::default() };
-    Ok(respond(look(&handle, viewer, filter).await?.into_fragment()))
+    let signed_in = caller.token().map(|token| (token.name.clone(), token.role.as_str().into()));
+    let viewer = Viewer { signed_in, is_admin: caller.is_admin(), is_tenant: caller.tenant().is_some() };
+    Ok(respond(look(&handle, &caller, viewer, filter).await?.into_fragment()))
 }
 
 /// A standby that knows the leader has something to show. Any other problem leaves the last view in place, as stale.
-async fn look(handle: &Handle, viewer: Viewer, filter: String) -> Result<View, Problem> {
+async fn look(handle: &Handle, caller: &Caller, viewer: Viewer, filter: String) -> Result<View, Problem> {
     if let Err(problem) = handle.standing() {
         let (_, leader) = handle.role(Err(&problem));
         return leader.map(|leader| View::of_standby(&leader, &viewer)).ok_or(problem);
     }
-    let events = handle.ask(|manager, _| Vec::from_iter(manager.events().cloned())).await?;
-    handle.survey(move |survey| View::of_cluster(&survey.status(), &events, &viewer, &filter)).await
+    let events = caller.events(handle, None).await?;
+    caller.survey(handle, move |survey| View::of_cluster(&survey.status(), &events, &viewer, &filter)).await
 }
 
 fn respond(html: String) -> Response {

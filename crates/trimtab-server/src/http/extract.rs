@@ -1,21 +1,15 @@
-//! The parts of a request. Whatever is wrong with one becomes a [`Problem`].
-
-use std::net::SocketAddr;
+//! The parts of a request's head. Whatever is wrong with one becomes a [`Problem`].
 
 use axum::body::Bytes;
-use axum::extract::{self, ConnectInfo, FromRequest, FromRequestParts, Request};
+use axum::extract::{self, FromRequestParts};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::Body;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tokio::time::timeout;
-use trimtab_control::manager::{self, Command, Manager, Outcome};
-use trimtab_format::Source;
+use tokio::task;
+use trimtab_control::manager::{Command, Manager, Outcome, Refusal, Request};
 
+use crate::access::{Caller, sha256};
+use crate::limits;
 use crate::problem::Problem;
-use crate::{BODY_LIMIT, FILES_MEDIA_TYPE, limits};
 
 pub struct Query<T>(pub T);
 
@@ -32,22 +26,30 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 
 /// Who sends a command, and the key that makes sending it again harmless.
 #[derive(Clone)]
-pub struct Caller {
+pub struct Sender {
+    pub caller: Caller,
     actor: String,
     key: Option<String>,
+    /// Of all that was asked, to tell a repeat from another command with the same key.
+    digest: String,
 }
 
-impl Caller {
-    pub fn request(self, command: Command) -> manager::Request {
-        manager::Request::new(self.actor, self.key, command)
+impl Sender {
+    pub async fn with_body(self, body: Bytes) -> Result<Self, Problem> {
+        let digested = task::spawn_blocking(move || Self { digest: sha256(&[self.digest.as_bytes(), &body]), ..self });
+        digested.await.map_err(Problem::bug)
     }
 
-    pub fn earlier_outcome(&self, manager: &Manager) -> Option<Outcome> {
-        manager.outcome_of(&self.actor, self.key.as_ref()?).cloned()
+    pub fn request(self, command: Command) -> Request {
+        Request::new(self.actor, self.key, command).with_digest(self.digest)
+    }
+
+    pub fn earlier_outcome(&self, manager: &Manager) -> Option<Result<Outcome, Refusal>> {
+        manager.outcome_of(&self.actor, self.key.as_ref()?, &self.digest)
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Caller {
+impl<S: Sync> FromRequestParts<S> for Sender {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
@@ -58,68 +60,10 @@ impl<S: Sync> FromRequestParts<S> for Caller {
                 _ => Err(Problem::invalid(format!("{name} must be 1 to {} ASCII characters", limits::KEY_BYTES))),
             }
         };
-        let address = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip().to_string());
-        let actor = Vec::from_iter(text("From")?.into_iter().chain(address)).join("@");
-        Ok(Self { actor, key: text("Idempotency-Key")? })
-    }
-}
-
-/// A body that is one cluster file, or several with their names.
-pub struct Upload {
-    bytes: Bytes,
-    is_bundle: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Bundle {
-    files: Vec<File>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    name: String,
-    text: String,
-}
-
-impl Upload {
-    /// For a large body, this takes a while.
-    pub fn sources(&self) -> Result<Vec<Source>, Problem> {
-        let sources = if self.is_bundle {
-            let Bundle { files } = serde_json::from_slice(&self.bytes)
-                .map_err(|error| Problem::invalid(format!("the body is not {FILES_MEDIA_TYPE}: {error}")))?;
-            files.into_iter().map(|file| Source::new(file.name, file.text)).collect()
-        } else {
-            Source::new("body", self.bytes.clone()).map(|source| vec![source])
-        };
-        sources.map_err(|error| Problem::invalid(error.to_string()))
-    }
-}
-
-impl<S: Sync> FromRequest<S> for Upload {
-    type Rejection = Problem;
-
-    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let media_type = request.headers().get(header::CONTENT_TYPE);
-        let is_bundle = media_type.is_some_and(|value| value.as_bytes().starts_with(FILES_MEDIA_TYPE.as_bytes()));
-        let too_large = || {
-            let message = format!("the request is larger than the limit of {} MiB", BODY_LIMIT >> 20);
-            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message)
-        };
-        if request.body().size_hint().lower() > BODY_LIMIT as u64 {
-            return Err(too_large());
-        }
-        let body = Limited::new(request.into_body(), BODY_LIMIT);
-        match timeout(limits::UPLOAD, body.collect()).await.map(|read| read.map(|body| body.to_bytes())) {
-            Ok(Ok(bytes)) if bytes.is_empty() => Err(Problem::invalid("the body is empty; send a cluster file")),
-            Ok(Ok(bytes)) => Ok(Self { bytes, is_bundle }),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-            Ok(Err(error)) => Err(Problem::invalid(format!("can't read the body: {error}"))),
-            Err(_) => {
-                let message = format!("the body took longer than the limit of {} s", limits::UPLOAD.as_secs());
-                Err(Problem::new(StatusCode::REQUEST_TIMEOUT, message))
-            }
-        }
+        let caller = Caller::of(&parts.extensions)?;
+        // A token's name may pass to another tenant, which must not be given the first one's answers.
+        let asked = [parts.uri.path(), parts.uri.query().unwrap_or_default(), caller.tenant().unwrap_or_default()];
+        let digest = sha256(&[asked.join(" ").as_bytes()]);
+        Ok(Self { actor: caller.actor(text("From")?), key: text("Idempotency-Key")?, digest, caller })
     }
 }

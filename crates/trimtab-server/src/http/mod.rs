@@ -6,6 +6,7 @@ mod extract;
 mod openapi;
 mod queries;
 pub mod table;
+mod upload;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -13,6 +14,8 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::{self, Next};
 use axum::routing::MethodFilter;
 
+pub use self::upload::leave_unread;
+use crate::access;
 use crate::handle::Handle;
 use crate::problem::Problem;
 
@@ -26,7 +29,9 @@ pub fn router(handle: Handle) -> Router {
         let method = MethodFilter::try_from(endpoint.method.clone()).expect("the table's methods are standard");
         router.route(
             endpoint.path,
-            (endpoint.handler)(method).layer(middleware::from_fn_with_state(handle.clone(), count)),
+            (endpoint.handler)(method)
+                .layer(middleware::from_fn_with_state(endpoint.audience, access::admit))
+                .layer(middleware::from_fn_with_state(handle.clone(), count)),
         )
     });
     routed.method_not_allowed_fallback(wrong_method).fallback(no_route).with_state(handle)

@@ -5,6 +5,7 @@ use axum::http::Method;
 use serde_json::{Value, json};
 
 use super::table::{ENDPOINTS, Endpoint, Gives};
+use crate::access::Audience;
 
 /// Parameters and schemas. A test holds them to what the routes really give.
 const COMPONENTS: &str = include_str!("components.json");
@@ -34,6 +35,12 @@ fn operation(endpoint: &Endpoint) -> Value {
         "parameters": Vec::from_iter(endpoint.parameters.iter().chain(headers).map(|name| refer("parameters", name))),
         "responses": {"200": {"description": "Done", "content": content}, "default": refer("responses", "Problem")},
     });
+    operation["security"] = json!([]);
+    if let Audience::Roles(roles) = endpoint.audience {
+        operation["security"] = ["admin"].iter().chain(roles).map(|role| json!({"token": [role]})).collect();
+        operation["responses"]["401"] = refer("responses", "Unauthorized");
+        operation["responses"]["403"] = refer("responses", "Forbidden");
+    }
     if endpoint.takes_files {
         operation["requestBody"] = refer("requestBodies", "Files");
     }

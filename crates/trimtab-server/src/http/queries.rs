@@ -13,6 +13,7 @@ use trimtab_control::manager::{Event, Progress, Status};
 use trimtab_format::{Syntax, write_cluster};
 
 use super::extract::Query;
+use crate::access::Caller;
 use crate::handle::Handle;
 use crate::limits;
 use crate::metrics::Presence;
@@ -60,52 +61,60 @@ pub struct Events {
     events: Vec<Event>,
 }
 
-pub async fn status(State(handle): State<Handle>) -> Response {
+pub async fn status(State(handle): State<Handle>, caller: Caller) -> Response {
     let ((role, leader), managers) = (handle.role(Ok(())), handle.managers());
-    let status =
-        handle.survey(move |survey| Json(Standing { role, leader, managers, status: survey.status() }).into_response());
+    let status = caller.survey(&handle, move |survey| {
+        Json(Standing { role, leader, managers, status: survey.status() }).into_response()
+    });
     status.await.unwrap_or_else(|problem| {
         let (role, leader) = handle.role(handle.standing().as_ref().copied());
         Json(json!({"role": role, "leader": leader, "managers": handle.managers(), "converged": false, "error": problem.message})).into_response()
     })
 }
 
-pub async fn progress(State(handle): State<Handle>) -> Result<Json<Progress>, Problem> {
-    handle.ask(|manager, _| Json(manager.progress())).await
+pub async fn progress(State(handle): State<Handle>, caller: Caller) -> Result<Json<Progress>, Problem> {
+    caller.progress(&handle).await.map(Json)
 }
 
-pub async fn cluster(State(handle): State<Handle>) -> Result<impl IntoResponse, Problem> {
-    let file = handle.survey(|survey| {
+pub async fn cluster(State(handle): State<Handle>, caller: Caller) -> Result<impl IntoResponse, Problem> {
+    let file = caller.survey(&handle, |survey| {
         let mut file = Vec::new();
         write_cluster(&survey.cluster(), Syntax::Json, &mut file).map(|()| file).map_err(Problem::bug)
     });
     Ok(([(CONTENT_TYPE, "application/json")], file.await??))
 }
 
-pub async fn routes(State(handle): State<Handle>, Query(poll): Query<Poll>) -> Result<Response, Problem> {
+pub async fn routes(
+    State(handle): State<Handle>,
+    caller: Caller,
+    Query(poll): Query<Poll>,
+) -> Result<Response, Problem> {
     let (_presence, mut table) = (Presence::new(&handle.metrics.watchers), handle.routes.subscribe());
     poll.wait(&handle, async { table.wait_for(|table| Some(table.revision()) != poll.since).await.is_ok() }).await?;
     let answer = task::spawn_blocking(move || {
-        let mut routes = table.borrow().since(poll.since);
+        let mut routes = table.borrow().since_for(caller.tenant(), poll.since);
         routes.routes.retain(|route| poll.workload.as_ref().is_none_or(|name| name == route.key.workload()));
         Json(routes).into_response()
     });
     answer.await.map_err(Problem::bug)
 }
 
-pub async fn events(State(handle): State<Handle>, Query(poll): Query<Poll>) -> Result<Json<Events>, Problem> {
-    let (mut news, since) = (handle.events.subscribe(), poll.since);
-    let read = || {
-        handle.ask(move |manager, _| {
-            // An id beyond the last is from another store, so every event is new to the caller.
-            let since = since.filter(|&since| manager.events().any(|event| event.id >= since));
-            Vec::from_iter(manager.events().filter(|event| since.is_none_or(|since| event.id > since)).cloned())
-        })
-    };
-    let mut events = read().await?;
+pub async fn events(
+    State(handle): State<Handle>,
+    caller: Caller,
+    Query(poll): Query<Poll>,
+) -> Result<Json<Events>, Problem> {
+    let mut news = handle.events.subscribe();
+    let mut events = caller.events(&handle, poll.since).await?;
     if events.is_empty() {
-        poll.wait(&handle, news.changed()).await?;
-        events = read().await?;
+        // What is news to another tenant is none to this one.
+        let own_news = async {
+            while news.changed().await.is_ok() && caller.events(&handle, poll.since).await.is_ok_and(|it| it.is_empty())
+            {
+            }
+        };
+        poll.wait(&handle, own_news).await?;
+        events = caller.events(&handle, poll.since).await?;
     }
     Ok(Json(Events { events }))
 }

@@ -1,9 +1,10 @@
-//! Every HTTP route. The router and the OpenAPI document are both made from this table.
+//! Every HTTP route and RPC, and who may call it. The routers and the OpenAPI document are made from this table.
 
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
 
 use super::{commands, dashboard, openapi, queries};
+use crate::access::Audience;
 use crate::handle::Handle;
 
 pub struct Endpoint {
@@ -14,6 +15,8 @@ pub struct Endpoint {
     pub parameters: &'static [&'static str],
     pub takes_files: bool,
     pub gives: Gives,
+    /// Admins alone, unless its row says more.
+    pub audience: Audience,
     pub handler: Handler,
 }
 
@@ -26,20 +29,43 @@ pub enum Gives {
 
 use Gives::{Json, Other};
 
+const ANYONE: Audience = Audience::Anyone;
+const EVERY_ROLE: Audience = Audience::Roles(&["reader", "agent", "tenant"]);
+/// For what the manager narrows to a tenant's own.
+const VIEWERS: Audience = Audience::Roles(&["reader", "tenant"]);
+const READERS: Audience = Audience::Roles(&["reader"]);
+const TENANTS: Audience = Audience::Roles(&["tenant"]);
+const AGENTS: Audience = Audience::Roles(&["agent"]);
+const ADMINS: Audience = Audience::Roles(&[]);
+
+pub static RPCS: [(&str, Audience); 5] = [
+    ("/trimtab.v1.Manager/Link", AGENTS),
+    ("/trimtab.v1.Manager/WatchRoutes", EVERY_ROLE),
+    ("/trimtab.v1.Manager/Status", EVERY_ROLE),
+    ("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", EVERY_ROLE),
+    ("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", EVERY_ROLE),
+];
+
 pub static ENDPOINTS: [Endpoint; 20] = [
     get("/v1/status", Json("Status"), |method| on(method, queries::status))
+        .open_to(VIEWERS)
         .about("Who leads, and what is running, waiting or stuck"),
     get("/v1/progress", Json("Progress"), |method| on(method, queries::progress))
+        .open_to(VIEWERS)
         .about("Whether the cluster has converged, and counts. It is cheap enough to poll"),
     get("/v1/cluster", Json("Cluster"), |method| on(method, queries::cluster))
+        .open_to(VIEWERS)
         .about("A snapshot: the cluster file, with today's assignment"),
     get("/v1/routes", Json("Routes"), |method| on(method, queries::routes))
+        .open_to(EVERY_ROLE)
         .about("Where each partition is served. With `since`, it waits for changes")
         .with(&["since", "timeout", "workload"]),
     get("/v1/events", Json("Events"), |method| on(method, queries::events))
+        .open_to(VIEWERS)
         .about("What has happened lately, and who did it. With `since`, it waits for more")
         .with(&["since", "timeout"]),
     post("/v1/apply", |method| on(method, commands::apply))
+        .open_to(TENANTS)
         .about("Stores policy, tenants, groups and workloads, all or nothing")
         .with(&["dry_run", "allow_delete"])
         .taking_files(),
@@ -57,13 +83,24 @@ pub static ENDPOINTS: [Endpoint; 20] = [
         .with(&["selector", "allow_delete"]),
     post("/v1/pause", |method| on(method, commands::pause)).about("Stops moves. Leaders still fail over"),
     post("/v1/resume", |method| on(method, commands::resume)).about("Lets moves start again"),
-    get("/healthz", Other("text/plain"), |method| on(method, queries::health)).about("Whether the process is alive"),
+    get("/healthz", Other("text/plain"), |method| on(method, queries::health))
+        .open_to(ANYONE)
+        .about("Whether the process is alive"),
     get("/readyz", Other("text/plain"), |method| on(method, queries::readiness))
+        .open_to(ANYONE)
         .about("Whether this manager leads, and its store works"),
-    get("/metrics", Other("text/plain"), |method| on(method, queries::metrics)).about("Metrics for Prometheus"),
-    get("/openapi.json", Other("application/json"), |method| on(method, openapi::document)).about("This document"),
-    get("/", Other("text/html"), |method| on(method, dashboard::page)).about("The dashboard").with(&["filter"]),
+    get("/metrics", Other("text/plain"), |method| on(method, queries::metrics))
+        .open_to(READERS)
+        .about("Metrics for Prometheus"),
+    get("/openapi.json", Other("application/json"), |method| on(method, openapi::document))
+        .open_to(EVERY_ROLE)
+        .about("This document"),
+    get("/", Other("text/html"), |method| on(method, dashboard::page))
+        .open_to(ANYONE)
+        .about("The dashboard")
+        .with(&["filter"]),
     get("/dashboard/view", Other("text/html"), |method| on(method, dashboard::view))
+        .open_to(VIEWERS)
         .about("What the dashboard shows now. It is for that page, and its markup may change")
         .with(&["filter"]),
 ];
@@ -71,12 +108,30 @@ pub static ENDPOINTS: [Endpoint; 20] = [
 type Handler = fn(MethodFilter) -> MethodRouter<Handle>;
 
 const fn get(path: &'static str, gives: Gives, handler: Handler) -> Endpoint {
-    Endpoint { method: Method::GET, path, summary: "", parameters: &[], takes_files: false, gives, handler }
+    Endpoint {
+        method: Method::GET,
+        path,
+        summary: "",
+        parameters: &[],
+        takes_files: false,
+        gives,
+        audience: ADMINS,
+        handler,
+    }
 }
 
 const fn post(path: &'static str, handler: Handler) -> Endpoint {
     let gives = Json("Outcome");
-    Endpoint { method: Method::POST, path, summary: "", parameters: &[], takes_files: false, gives, handler }
+    Endpoint {
+        method: Method::POST,
+        path,
+        summary: "",
+        parameters: &[],
+        takes_files: false,
+        gives,
+        audience: ADMINS,
+        handler,
+    }
 }
 
 impl Endpoint {
@@ -87,6 +142,11 @@ impl Endpoint {
 
     const fn with(mut self, parameters: &'static [&'static str]) -> Self {
         self.parameters = parameters;
+        self
+    }
+
+    const fn open_to(mut self, audience: Audience) -> Self {
+        self.audience = audience;
         self
     }
 

@@ -20,6 +20,7 @@ pub mod route;
 pub mod serve;
 pub mod snapshot;
 pub mod status;
+pub mod token;
 pub mod usage;
 
 use trimtab_core::Status;

@@ -8,6 +8,7 @@ use trimtab_control::manager::Config;
 use trimtab_server::{Error, Server, Settings};
 
 use super::Answer;
+use crate::access_flags::AccessFlags;
 use crate::etcd_flags::EtcdFlags;
 use crate::failure::Failure;
 use crate::logging;
@@ -40,9 +41,8 @@ pub struct Args {
     /// How long a replica that has moved for balance stays put [default: three leases]
     #[arg(long, value_name = "TIME", value_parser = time)]
     rest: Option<Duration>,
-    /// Listen beyond loopback, though whoever reaches the port may do anything
-    #[arg(long)]
-    insecure: bool,
+    #[command(flatten)]
+    access: AccessFlags,
     /// How to write the log, on standard error. TRIMTAB_LOG sets its level
     #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
     log_format: Format,
@@ -53,8 +53,8 @@ Examples:
   trimtab serve --data ./state                           One manager, at 127.0.0.1:7070
   trimtab serve --data ./state --lease 2s                Fail leaders over sooner
   trimtab serve --etcd http://127.0.0.1:2379             One of several; the others stand by
-  trimtab serve --data ./state --listen 0.0.0.0:7070 \\
-    --advertise manager.internal:7070 --insecure         On a network that you trust
+  trimtab serve --data ./state --listen 0.0.0.0:7070 --tokens tokens.yaml \\
+    --tls-cert cert.pem --tls-key key.pem                Beyond loopback
 
 SIGTERM or Ctrl-C stops it. Replicas keep running meanwhile, and so do leaders, for a lease.";
 
@@ -82,7 +82,8 @@ impl Args {
         config.down_after = self.down_after.unwrap_or(config.down_after);
         config.rest = self.rest.unwrap_or(config.rest);
         let mut settings = Settings::new(self.listen, self.data);
-        (settings.advertise, settings.insecure, settings.config) = (self.advertise, self.insecure, config);
+        (settings.advertise, settings.config) = (self.advertise, config);
+        self.access.apply_to(&mut settings);
         settings.etcd = self.etcd.settings();
         settings
     }
@@ -91,7 +92,10 @@ impl Args {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::Exposed(_) => Self::Usage(format!("{error}; on a network that you trust, add --insecure")),
+            Error::Exposed(_) => {
+                Self::Usage(format!("{error}: add --tokens, --tls-cert and --tls-key, or else --insecure"))
+            }
+            Error::Tokens(message) => Self::Refused { message, is_bug: false },
             Error::Unadvertised(_) => Self::Usage(format!("{error}; add --advertise HOST:PORT")),
             Error::ShortLease => Self::Usage(format!("--lease: {error}")),
             Error::Bug => Self::Refused { message: error.to_string(), is_bug: true },

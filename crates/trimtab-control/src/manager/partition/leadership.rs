@@ -47,7 +47,7 @@ impl Partition {
     }
 
     pub fn is_electing(&self, hosts: &Hosts) -> bool {
-        let has_candidate = || self.replicas.iter().any(|replica| self.is_serving(replica, hosts));
+        let has_candidate = || self.has_live_replica(hosts);
         self.terms.is_led && self.tenure() != Tenure::Confirmed && has_candidate()
     }
 

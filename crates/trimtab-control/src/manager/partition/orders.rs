@@ -45,7 +45,7 @@ impl Partition {
         self.confirmed_leader().is_some_and(|leader| leader.seen.roster >= replica.stamp)
     }
 
-    fn has_live_replica(&self, hosts: &Hosts) -> bool {
+    pub fn has_live_replica(&self, hosts: &Hosts) -> bool {
         self.replicas.iter().any(|replica| self.is_serving(replica, hosts))
     }
 

@@ -1,0 +1,136 @@
+//! What one tenant may see and change.
+//!
+//! Nothing here censors a finished answer. A tenant's answers are worked out from a survey that holds nothing of any
+//! other, so no message, hint or plan can name what it must not.
+
+mod rights;
+mod troubles;
+mod view;
+
+use std::sync::Arc;
+
+use trimtab_core::{Cluster, Op};
+use trimtab_format::Source;
+
+pub(super) use self::troubles::troubles_by_tenant;
+use super::partition::{Partition, Phase, Replica};
+use super::spec::Spec;
+use super::{Event, Manager, Progress, Purpose, Refusal, Review, Survey};
+use crate::Key;
+
+impl Event {
+    /// Whether a tenant is shown it: it is about that tenant alone, or stops or starts everyone's moves.
+    pub fn is_for(&self, tenant: &str) -> bool {
+        self.tenant.as_deref() == Some(tenant) || matches!(self.kind.as_str(), "pause" | "resume")
+    }
+}
+
+impl Manager {
+    /// How far it has come with one tenant's workloads, or else with all. No tenant waits for another's steps.
+    pub fn progress_for(&self, tenant: Option<&str>) -> Progress {
+        let Some(tenant) = tenant else { return self.progress() };
+        let Progress { paused, planning, braked, .. } = self.progress();
+        let is_own = |key: &Key| self.spec.owner(key.workload()) == Some(tenant);
+        let partial = self.execution.verdict.troubles_of(tenant).next().is_some();
+        let steps_waiting = self.execution.schedule.steps_of(is_own);
+        let mut progress = Progress { paused, planning, braked, partial, steps_waiting, ..Progress::default() };
+        let mut is_settled = !self.pending.urgent.iter().chain(&self.pending.partitions).any(is_own);
+        let is_up = |replica: &&Replica| self.hosts.get(&replica.host).is_some_and(|host| !host.is_down());
+        for (_, partition) in self.partitions.iter().filter(|(key, _)| is_own(key)) {
+            progress.partial |= partition.is_lost();
+            progress.partitions += 1;
+            progress.replicas += partition.replicas.iter().filter(is_up).count();
+            progress.steps_running += usize::from(partition.published.is_busy);
+            progress.copies += partition.published.copies.len();
+            is_settled &= !self.has_verb_to_come(partition);
+        }
+        for (name, host) in self.hosts.iter().filter(|(_, host)| !host.is_removed()) {
+            if !self.spec.host(name).is_some_and(|host| view::is_reserved_against(host, tenant)) {
+                *progress.hosts_by_state.entry(host.state().as_str().into()).or_default() += 1;
+            }
+        }
+        progress.converged = is_settled && !planning && progress.steps_running + steps_waiting == 0;
+        progress
+    }
+
+    /// A host that is busy may be so for another tenant, so this goes by the partition.
+    fn has_verb_to_come(&self, partition: &Partition) -> bool {
+        let is_due = |replica: &Replica| {
+            let is_due = match replica.phase {
+                Phase::Live | Phase::Dormant => false,
+                Phase::Syncing => partition.may_catch_up(replica, &self.hosts),
+                _ => true,
+            };
+            is_due && self.hosts.get(&replica.host).is_some_and(|host| host.is_online())
+        };
+        partition.published.is_electing || partition.replicas.iter().any(is_due)
+    }
+}
+
+impl Survey {
+    /// Reviews files in the tenant's view, and then puts its workloads among everyone's.
+    pub(super) fn review_for(&self, tenant: &str, files: &[Source], purpose: Purpose) -> Result<Review, Refusal> {
+        if purpose == Purpose::Restore {
+            return Err(Refusal::Forbidden("only an admin may restore".into()));
+        }
+        let view = self.view_of(tenant);
+        let (wanted, states) = view.merge(files)?;
+        rights::check(tenant, &self.spec, &view.spec, &wanted, &states, files)?;
+        let seen = view.review_merged(wanted, states, files, purpose)?;
+        if seen.adopted.iter().next().is_some() {
+            return Err(Refusal::Forbidden("only an admin may adopt replicas; leave the `assignment` out".into()));
+        }
+        // The cause would be in another's words.
+        let unfit = |_| {
+            Refusal::Conflict("this doesn't suit the rest of the cluster; an admin's `apply --dry-run` says why".into())
+        };
+        let whole = self.review_merged(self.graft(tenant, &seen.spec), Vec::new(), files, purpose).map_err(unfit)?;
+        self.guard_others(tenant, &whole)?;
+        Ok(Review { after: seen.after, tenant: Some(tenant.into()), ..whole })
+    }
+
+    /// The stored spec with a tenant's workloads in place, each still needing what it needed of others.
+    fn graft(&self, tenant: &str, own: &Spec) -> Cluster {
+        let mut cluster = self.spec.cluster.clone();
+        for mut workload in own.cluster.workloads.iter().cloned() {
+            let Some(position) = self.spec.position(&workload.name) else {
+                cluster.workloads.push(workload);
+                continue;
+            };
+            let stored = &mut cluster.workloads[position];
+            let (seen, unseen): (Vec<_>, Vec<_>) =
+                stored.depends_on.iter().cloned().partition(|need| self.spec.owner(&need.workload) == Some(tenant));
+            workload.depends_on = if workload.depends_on == seen {
+                stored.depends_on.clone()
+            } else {
+                [workload.depends_on, unseen].concat()
+            };
+            *stored = workload;
+        }
+        cluster
+    }
+
+    /// A priority was granted to a workload as it was, so it may not grow at the cost of another tenant's replicas.
+    fn guard_others(&self, tenant: &str, review: &Review) -> Result<(), Refusal> {
+        let spec: &Arc<Spec> = &review.spec;
+        let workloads = || spec.cluster.workloads.iter();
+        let favoured =
+            Vec::from_iter(workloads().filter(|it| it.priority > 0 && self.spec.workload(&it.name) != Some(it)));
+        let is_anothers = |workload: &str| spec.owner(workload) != Some(tenant);
+        if favoured.is_empty() || !workloads().any(|it| it.stateless && is_anothers(&it.name)) {
+            return Ok(());
+        }
+        let plan =
+            review.preview().map_err(|_| Refusal::Conflict("no plan can be made; an admin can see why".into()))?;
+        let evictions = plan.steps().filter(|step| matches!(step.op, Op::Drop(_)) && is_anothers(&step.workload));
+        let gainer = evictions.filter_map(|step| step.makes_room_for.as_deref()).find_map(|partition| {
+            favoured
+                .iter()
+                .find(|it| partition.strip_prefix(it.name.as_str()).is_some_and(|rest| rest.starts_with('/')))
+        });
+        gainer.map_or(Ok(()), |workload| {
+            let name = &workload.name;
+            Err(Refusal::Forbidden(format!("{name} would evict replicas of others, so only an admin may apply this")))
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! What a tenant's files may not do: change anything but its own workloads, or give one a stronger claim.
+
+use itertools::Itertools;
+use trimtab_core::{Cluster, HostState, Name, Override, Workload};
+use trimtab_format::{Error, Source};
+
+use crate::manager::spec::Spec;
+use crate::manager::{HostName, Refusal};
+
+/// The keys that lead to a field, and why the tenant may not set it so.
+type Objection = (Vec<Name>, String);
+
+/// Compares what a tenant's files make of its `view` with that view. To repeat what is there already is no change.
+pub(super) fn check(
+    tenant: &str,
+    whole: &Spec,
+    view: &Spec,
+    wanted: &Cluster,
+    states: &[(HostName, HostState)],
+    files: &[Source],
+) -> Result<(), Refusal> {
+    let sections = [
+        ("policy", wanted.policy != view.cluster.policy),
+        ("hosts", wanted.hosts != view.cluster.hosts || !states.is_empty()),
+        ("tenants", wanted.tenants != view.cluster.tenants),
+        ("groups", wanted.groups != view.cluster.groups),
+    ];
+    let sections = sections.into_iter().filter(|&(_, is_changed)| is_changed);
+    let sections = sections.map(|(section, _)| (vec![section.into()], "only an admin may change this".into()));
+    let rights = Rights { tenant, whole, view };
+    let changed = wanted.workloads.iter().filter(|&workload| view.workload(&workload.name) != Some(workload));
+    let objections = sections.chain(changed.flat_map(|workload| rights.objections_to(workload))).collect_vec();
+    if objections.is_empty() {
+        Ok(())
+    } else {
+        Err(Refusal::Forbidden(Error::of_fields(objections, files).to_string()))
+    }
+}
+
+struct Rights<'a> {
+    tenant: &'a str,
+    whole: &'a Spec,
+    view: &'a Spec,
+}
+
+impl Rights<'_> {
+    fn objections_to(&self, new: &Workload) -> Vec<Objection> {
+        let at = |key: &str, message: String| (vec!["workloads".into(), new.name.clone(), key.into()], message);
+        let (tenant, old) = (self.tenant, self.view.workload(&new.name));
+        if old.is_none() && self.whole.workload(&new.name).is_some() {
+            return vec![at("name", "this name is taken; choose another".into())];
+        }
+        if new.tenant.as_deref() != Some(tenant) {
+            return vec![at("tenant", format!("this token is for workloads with `tenant: {tenant}`"))];
+        }
+        let ordinary = Workload::new("");
+        let old = old.unwrap_or(&ordinary);
+        let is_granted = |taint| self.view.cluster.workloads.iter().any(|own| own.tolerate.contains(taint));
+        let holds_tighter = |(partition, new): (&Name, &Override)| {
+            let was = old.overrides.get(partition).cloned().unwrap_or_default();
+            (new.pinned == Some(true) && !was.pinned.unwrap_or(old.pinned)) || new.move_cost > was.move_cost
+        };
+        let is_pinned = |workload: &Workload, partition| {
+            workload.overrides.get(partition).and_then(|own| own.pinned).unwrap_or(workload.pinned)
+        };
+        let repins = old.overrides.keys().any(|partition| is_pinned(new, partition) && !is_pinned(old, partition));
+        let mut regrouped =
+            old.groups.iter().chain(&new.groups).filter(|it| old.groups.contains(it) != new.groups.contains(it));
+        let claims = [
+            ("priority", new.priority > old.priority, "raise a priority"),
+            ("isolated_hosts", new.isolated_hosts > old.isolated_hosts, "give a workload hosts of its own"),
+            ("tolerate", !new.tolerate.iter().all(is_granted), "let a tenant tolerate a taint"),
+            ("pinned", new.pinned && !old.pinned, "pin replicas"),
+            ("move_cost", new.move_cost > old.move_cost, "make replicas dearer to move"),
+            (
+                "overrides",
+                repins || new.overrides.iter().any(holds_tighter),
+                "pin replicas, or make them dearer to move",
+            ),
+            (
+                "groups",
+                regrouped.any(|group| !self.has_to_itself(group)),
+                "change who is in a group that isn't yours alone",
+            ),
+        ];
+        let raised = claims.into_iter().filter(|&(_, is_raised, _)| is_raised);
+        raised.map(|(key, _, deed)| at(key, format!("only an admin may {deed}"))).collect()
+    }
+
+    /// A group that doesn't exist gets the same answer as another's.
+    fn has_to_itself(&self, group: &Name) -> bool {
+        let members = self.whole.cluster.workloads.iter().filter(|workload| workload.groups.contains(group));
+        members.map(|workload| workload.tenant.as_deref()).all_equal_value() == Ok(Some(self.tenant))
+    }
+}

@@ -1,0 +1,96 @@
+//! The cluster as one tenant sees it: its own workloads, on hosts that have only the room that others leave.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use trimtab_core::{Cluster, Host, HostState, Quantity, Workload};
+
+use crate::Key;
+use crate::manager::partition::Partition;
+use crate::manager::planning::Verdict;
+use crate::manager::spec::Spec;
+use crate::manager::{HostName, Survey, composing};
+
+pub(super) fn is_reserved_against(host: &Host, tenant: &str) -> bool {
+    host.reserved_for.as_ref().is_some_and(|owner| owner != tenant)
+}
+
+impl Survey {
+    pub(in crate::manager) fn view_of(&self, tenant: &str) -> Self {
+        let is_own = |workload: &str| self.spec.owner(workload) == Some(tenant);
+        let (partitions, others): (Vec<_>, Vec<_>) =
+            self.partitions.iter().cloned().partition(|(key, _)| is_own(key.workload()));
+        let stored = &self.spec.cluster;
+
+        let mut cluster = Cluster::new([], stored.workloads.iter().filter(|it| is_own(&it.name)).cloned());
+        cluster.workloads.iter_mut().for_each(|workload| workload.depends_on.retain(|need| is_own(&need.workload)));
+        let joined: FxHashSet<_> = cluster.workloads.iter().flat_map(|workload| &workload.groups).collect();
+        cluster.groups = stored.groups.iter().filter(|group| joined.contains(&group.name)).cloned().collect();
+        cluster.tenants = stored.tenants.iter().filter(|known| known.name == tenant).cloned().collect();
+        cluster.hosts = self.hosts_left(tenant, &hosts_in_use(&cluster.workloads, &partitions), others);
+        cluster.policy = stored.policy.clone();
+        // Balance is of the whole cluster, so a plan of a part could only guess at its moves.
+        cluster.policy.max_moves = Some(0);
+
+        let spec = Spec::new(cluster);
+        let hosts = self.hosts.iter().filter(|(name, _)| spec.host(name).is_some()).map(|(name, host)| {
+            let mut host = host.outline();
+            host.record.registration.capacity.clear();
+            (name.clone(), host)
+        });
+        let hosts = Arc::new(hosts.collect());
+        let verdict = Verdict { troubles: self.verdict.troubles_of(tenant).collect(), ..Verdict::default() };
+        Self {
+            now: self.now,
+            tenant: None,
+            spec: Arc::new(spec),
+            hosts,
+            partitions,
+            orphans: Vec::new(),
+            verdict: Arc::new(verdict),
+            progress: self.progress.clone(),
+            waiting: self.waiting.clone(),
+        }
+    }
+
+    /// The hosts that aren't reserved for another, each less what others use of it.
+    fn hosts_left(&self, tenant: &str, in_use: &FxHashSet<HostName>, others: Vec<(Key, Arc<Partition>)>) -> Vec<Host> {
+        let stored = &self.spec.cluster;
+        let pools: FxHashSet<_> =
+            stored.tenants.iter().filter(|it| it.max_hosts.is_some()).map(|it| &it.name).collect();
+        let is_alone =
+            |it: &Workload| it.isolated_hosts.is_some() || it.tenant.as_ref().is_some_and(|it| pools.contains(it));
+        let alone = others.iter().filter(|(key, _)| self.spec.workload(key.workload()).is_some_and(is_alone));
+        let taken: FxHashSet<_> = alone.flat_map(|(_, it)| &it.replicas).map(|replica| replica.host.as_str()).collect();
+        let used: FxHashMap<_, _> = self.host_statuses(&others).into_iter().map(|it| (it.name, it.used)).collect();
+
+        let mut hosts = composing::hosts(&self.spec, &self.hosts);
+        hosts.retain(|host| !is_reserved_against(host, tenant) || in_use.contains(host.name.as_str()));
+        for host in &mut hosts {
+            let name = host.name.as_str();
+            let is_closed = is_reserved_against(host, tenant) || (taken.contains(name) && !in_use.contains(name));
+            let left = host.capacity.iter().map(|(resource, amount)| {
+                let ratio = stored.policy.max_utilization.get(resource).copied().unwrap_or(1.0);
+                let used = used.get(name).and_then(|used| used.get(resource.as_str())).copied().unwrap_or(0.0);
+                let left = amount.thousandths().saturating_sub((used / ratio * 1e3).round() as u128);
+                (resource.clone(), Quantity::from_thousandths(left).filter(|_| !is_closed).unwrap_or(Quantity::ZERO))
+            });
+            host.capacity = left.collect();
+            if is_closed {
+                host.capacity.set("replicas", Quantity::ZERO);
+            }
+            host.reserved_for.take_if(|owner| owner != tenant);
+            host.annotations.clear();
+            // As in any spec: states are kept with the hosts.
+            host.state = HostState::Active;
+        }
+        hosts
+    }
+}
+
+/// Those that the workloads name, or have a replica on.
+fn hosts_in_use(workloads: &[Workload], partitions: &[(Key, Arc<Partition>)]) -> FxHashSet<HostName> {
+    let selectors = workloads.iter().flat_map(|it| [&it.require, &it.avoid, &it.prefer]);
+    let named = selectors.filter_map(|selector| selector.get("host")).flatten().map(|name| name.as_str().into());
+    named.chain(partitions.iter().flat_map(|(_, it)| &it.replicas).map(|replica| replica.host.clone())).collect()
+}
