@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
-use tokio_stream::StreamExt;
-use tokio_stream::wrappers::WatchStream;
+use tokio_stream::wrappers::{ReceiverStream, WatchStream};
+use tokio_stream::{Stream, StreamExt};
 use tonic::{Code, Status};
 use trimtab_control::wire::{Answer, Heartbeat};
+use trimtab_proto::v1;
 
 use crate::connection::Line;
 use crate::{Connection, Error};
@@ -55,7 +56,7 @@ impl Link {
 
     async fn converse(&mut self, line: &Line) -> Result<(), Status> {
         self.tell(News::Connected).await;
-        let outbound = WatchStream::new(self.heartbeats.clone()).filter_map(|heartbeat| heartbeat.map(Into::into));
+        let (_conversation, outbound) = self.outbound();
         let mut client = line.client();
         let mut answers = self.unless_silent(client.link(line.request(outbound))).await?.into_inner();
         loop {
@@ -66,6 +67,15 @@ impl Link {
             line.answered();
             self.tell(News::Answered(answer)).await;
         }
+    }
+
+    /// The heartbeats, until the first value is dropped. The transport goes on sending a stream whose answers nobody
+    /// reads, and a manager answers where it last heard, so one that was left running would steal the next one's answers.
+    fn outbound(&self) -> (impl Sized + use<>, impl Stream<Item = v1::Heartbeat> + use<>) {
+        let (conversation, end) = mpsc::channel(1);
+        let heartbeats = WatchStream::new(self.heartbeats.clone()).filter(Option::is_some);
+        let end = ReceiverStream::new(end).chain(tokio_stream::once(None));
+        (conversation, heartbeats.merge(end).map_while(|heartbeat| heartbeat.map(Into::into)))
     }
 
     /// Waits for a reply, but not for long after a heartbeat has gone out.

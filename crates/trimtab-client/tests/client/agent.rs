@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use tonic::Status;
 use trimtab_client::{Agent, Config, Error, Key, Settings, Verb};
-use trimtab_proto::v1::{Goal, Order, Role};
+use trimtab_proto::v1::{Goal, Heartbeat, Order, Role};
 
 use crate::host::{Host, leading, order};
 use crate::manager::Manager;
@@ -36,6 +36,17 @@ async fn when_answers_stop_it_calls_again_and_then_steps_down_by_itself() {
     host.runs(Verb::Follow).await;
     assert!(!lead.lease.is_held());
     manager.until(|script| script.calls > 1).await;
+}
+
+#[tokio::test]
+async fn a_link_that_is_given_up_carries_no_more_heartbeats() {
+    let (manager, host) = with_order(leading(3)).await;
+    host.runs(Verb::Lead).await;
+    manager.set(|script| script.is_mute = true);
+    manager.until(|script| script.calls > 1).await;
+    manager.set(|script| (script.is_mute, script.heartbeats) = (false, Vec::new()));
+    let is_heard_once = |beats: &[Heartbeat]| beats.is_sorted_by(|one, next| one.sent_nanos < next.sent_nanos);
+    manager.until(|script| script.heartbeats.windows(4).any(is_heard_once)).await;
 }
 
 #[tokio::test]
