@@ -212,9 +212,16 @@ impl<S: Store> Keeper<S> {
 
     fn step_up(&mut self) {
         let _ = self.handle.standing.send_replace(Ok(()));
-        self.started.take().map(|started| started.send(Ok(())));
+        self.announce_start();
         if self.term > 1 || self.config.succession.is_some() {
             tracing::info!("leading");
+        }
+    }
+
+    /// If whoever started it has given up waiting, nobody else would ever stop it.
+    fn announce_start(&mut self) {
+        if self.started.take().is_some_and(|started| started.send(Ok(())).is_err()) {
+            let _ = self.handle.inbox.try_send(Input::Stop);
         }
     }
 
@@ -229,6 +236,10 @@ impl<S: Store> Keeper<S> {
     fn blame_store(&mut self, error: StoreError) -> ControlFlow<()> {
         let is_standby = matches!(error, StoreError::Standby { .. });
         let may_pass = is_standby || matches!(error, StoreError::Unreachable(..));
+        // A full store would elect no other, and this manager can still say what is wrong.
+        if !may_pass && !matches!(error, StoreError::OverQuota(_)) {
+            self.store.resign();
+        }
         if let Some(started) = self.started.take_if(|_| !may_pass) {
             let _ = started.send(Err(error));
             return ControlFlow::Break(());
@@ -243,7 +254,7 @@ impl<S: Store> Keeper<S> {
         self.retry = if before.is_ok() || may_pass { FIRST_RETRY } else { LONGEST_RETRY.min(self.retry * 2) };
         self.handle.metrics.store_failures.inc_by(u64::from(!is_standby));
         self.step_down(problem);
-        self.started.take().map(|started| started.send(Ok(())));
+        self.announce_start();
         ControlFlow::Continue(())
     }
 

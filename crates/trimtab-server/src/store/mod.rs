@@ -41,6 +41,9 @@ pub trait Store: Send + 'static {
         Ok(None)
     }
 
+    /// Lets another manager take charge, since this one can't make use of the store.
+    fn resign(&mut self) {}
+
     /// What it learns of its surroundings, whether or not it is in charge.
     fn vitals(&self) -> watch::Receiver<Vitals> {
         watch::Sender::default().subscribe()
@@ -88,7 +91,7 @@ impl EtcdSettings {
 #[non_exhaustive]
 pub enum StoreError {
     /// Another manager is in charge of a store that they share: this one was never elected, or is deposed.
-    #[error("this manager is a standby")]
+    #[error("this manager is a standby{}", if leader.is_none() { ", and none leads yet" } else { "" })]
     Standby {
         /// The address of the one that leads, if any does.
         leader: Option<String>,
@@ -105,6 +108,9 @@ pub enum StoreError {
     /// It doesn't answer, or has no quorum. That may pass, so a server waits for it, even at the start.
     #[error("{0} doesn't serve: {1}")]
     Unreachable(String, String),
+    /// It has lost commits that this manager has seen, and with them perhaps epochs that must never be given again.
+    #[error("{0} has been wiped, or put back from a backup; start the managers on a new prefix, and restore a snapshot")]
+    Rewound(String),
     /// It doesn't hold what was written.
     #[error("{0} is damaged ({1}), and is left as it is; restore a snapshot into an empty store")]
     Damaged(String, String),

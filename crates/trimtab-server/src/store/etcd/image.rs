@@ -37,6 +37,8 @@ pub struct Image {
     weight: usize,
     /// That of the log which a new reader would have to read.
     log_weight: usize,
+    /// What the commit that is being stored takes off that, by ending a sweep.
+    relief: usize,
     sweep: Option<Sweep>,
 }
 
@@ -64,6 +66,7 @@ impl Image {
             self.weight -= old.map_or(0, |old| weight(&key, &old));
         }
         self.log_weight += commits.len() + chunks * OVERHEAD;
+        self.log_weight -= std::mem::take(&mut self.relief);
         Ok(())
     }
 
@@ -82,7 +85,7 @@ impl Image {
     }
 
     pub fn abandon_sweep(&mut self) {
-        self.sweep = None;
+        (self.sweep, self.relief) = (None, 0);
     }
 
     fn sweep_on(&mut self, mut budget: usize) -> (Vec<Change>, Option<u64>) {
@@ -96,7 +99,7 @@ impl Image {
             budget = budget.saturating_sub(weight(key, value));
             changes.push(Change { key: key.clone(), value: Some(value.clone()) });
         }
-        self.log_weight -= sweep.log_weight;
+        self.relief = sweep.log_weight;
         (changes, Some(sweep.start))
     }
 }

@@ -23,9 +23,10 @@ const CHUNKS_PER_WRITE: usize = 4;
 const CHUNKS_PER_READ: u64 = 128;
 /// To delete more at once would make that commit slow.
 const CHUNKS_PER_TRIM: u64 = 256;
-const READ_LIMIT: Duration = Duration::from_secs(10);
+/// A read of chunks may take so much longer for each, in case they are all full.
+const READ_LIMIT_PER_CHUNK: Duration = Duration::from_millis(50);
 const WRITE_LIMIT: Duration = Duration::from_secs(2);
-/// A write is repeated for so long, which outlasts an election among etcd's members.
+/// A write is repeated while its manager is known to lead, but no longer than this.
 const WRITE_PATIENCE: Duration = Duration::from_secs(8);
 const RETRY: Duration = Duration::from_millis(50);
 
@@ -68,8 +69,11 @@ impl Log {
         self.has_begun = false;
         self.image.abandon_sweep();
         let (mut head, mut revision) = self.read_head().await?;
+        if revision < self.revision || head.next < self.head.next {
+            return Err(StoreError::Rewound(self.members.name.clone()));
+        }
         while (head, revision) != (self.head, self.revision) {
-            // Another term's log may not be ours at all, if etcd was wiped or put back from a backup.
+            // Another term's log may not be ours at all, if etcd was put back from a backup while we were away.
             let is_sequel = (head.term, head.first) == (self.head.term, self.head.first) && head.next >= self.head.next;
             let from = if is_sequel { self.head.next } else { head.first };
             if let Some(commits) = self.read_chunks(from..head.next).await? {
@@ -134,14 +138,18 @@ impl Log {
         let (read_head, start) = (TxnOp::get(self.head_key(), None), Instant::now());
         writes.push(read_head.clone());
         let txn = &Txn::new().when([fence.ticket.is_still_there(), unmoved]).and_then(writes).or_else([read_head]);
-        loop {
-            match self.members.call(WRITE_LIMIT, |mut etcd| async move { etcd.txn(txn.clone()).await }).await {
-                Err(StoreError::Unreachable(..)) if start.elapsed() < WRITE_PATIENCE => {
-                    fence.holds_until().map(drop)?
+        let persist = async {
+            loop {
+                match self.members.call(WRITE_LIMIT, |mut etcd| async move { etcd.txn(txn.clone()).await }).await {
+                    Err(StoreError::Unreachable(..)) if start.elapsed() < WRITE_PATIENCE => sleep(RETRY).await,
+                    ending => return ending,
                 }
-                ending => return ending,
             }
-            sleep(RETRY).await;
+        };
+        tokio::select! {
+            biased;
+            ending = persist => ending,
+            error = fence.lapse() => Err(error),
         }
     }
 
@@ -189,7 +197,7 @@ impl Log {
                 let range = GetOptions::new().with_range(self.chunk_key(to));
                 etcd.kv_client().max_decoding_message_size(usize::MAX).get(self.chunk_key(from), Some(range)).await
             };
-            let found = self.members.call(READ_LIMIT, read).await?;
+            let found = self.members.call(SHORT_CALL + READ_LIMIT_PER_CHUNK * (to - from) as u32, read).await?;
             if found.kvs().len() as u64 != to - from {
                 return Ok(None);
             }

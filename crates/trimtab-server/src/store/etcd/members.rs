@@ -4,7 +4,8 @@ use std::error::Error as _;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use etcd_client::{Certificate, Client, ConnectOptions, Error, Identity, TlsOptions};
 use tokio::time::timeout;
@@ -15,11 +16,29 @@ use crate::store::{EtcdSettings, StoreError};
 /// A frozen member closes no socket, so it is found out by time. Two such waits fit in an election's lease.
 pub const SHORT_CALL: Duration = Duration::from_secs(1);
 
+/// A member that has kept a call waiting is passed over for so long, unless all have.
+const SHUNNING: Duration = Duration::from_secs(1);
+
 pub struct Members {
     pub name: String,
-    clients: Vec<Client>,
-    /// Counts the changes of member.
-    turn: AtomicUsize,
+    members: Vec<Member>,
+    /// The last to have answered.
+    favourite: AtomicUsize,
+}
+
+struct Member {
+    client: Client,
+    timed_out: Mutex<Option<Instant>>,
+}
+
+impl Member {
+    fn timed_out(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.timed_out.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_shunned(&self) -> bool {
+        self.timed_out().is_some_and(|then| then.elapsed() < SHUNNING)
+    }
 }
 
 impl Members {
@@ -27,7 +46,8 @@ impl Members {
     pub async fn new(settings: &EtcdSettings) -> Result<Self, StoreError> {
         let name = format!("etcd at {}", settings.urls.join(","));
         let clients = connect(settings).await.map_err(|cause| StoreError::Io("etcd".into(), cause))?;
-        Ok(Self { name, clients, turn: AtomicUsize::new(0) })
+        let members = clients.into_iter().map(|client| Member { client, timed_out: Mutex::new(None) }).collect();
+        Ok(Self { name, members, favourite: AtomicUsize::new(0) })
     }
 
     /// Tries each member once. A call that is not answered may still take effect, so it must be safe to repeat.
@@ -35,14 +55,24 @@ impl Members {
     where
         F: Future<Output = Result<T, Error>>,
     {
-        let (first, mut cause) = (self.turn.load(Ordering::Relaxed), String::new());
-        for turn in first..first + self.clients.len() {
-            cause = match timeout(patience, call(self.clients[turn % self.clients.len()].clone())).await {
-                Ok(Ok(answer)) => return Ok(answer),
+        let mut order = Vec::from_iter(self.members.iter().enumerate());
+        order.rotate_left(self.favourite.load(Ordering::Relaxed));
+        // While the others elect a leader they refuse calls, and are better asked again than a frozen one waited for.
+        let shunned = Vec::from_iter(order.extract_if(.., |(_, member)| member.is_shunned()));
+        let mut cause = String::new();
+        for (index, member) in if order.is_empty() { shunned } else { order } {
+            cause = match timeout(patience, call(member.client.clone())).await {
+                Ok(Ok(answer)) => {
+                    self.favourite.store(index, Ordering::Relaxed);
+                    *member.timed_out() = None;
+                    return Ok(answer);
+                }
                 Ok(Err(error)) => self.passing_cause(&error)?,
-                Err(_) => format!("no answer within {patience:?}"),
+                Err(_) => {
+                    *member.timed_out() = Some(Instant::now());
+                    format!("no answer within {patience:?}")
+                }
             };
-            self.turn.fetch_max(turn + 1, Ordering::Relaxed);
         }
         Err(StoreError::Unreachable(self.name.clone(), cause))
     }

@@ -31,7 +31,7 @@ pub struct Etcd {
     address: String,
     vitals: watch::Sender<Vitals>,
     log: Log,
-    /// A manager stands only while it can read what is stored. Otherwise it would win, and keep the others out.
+    /// A manager stands only once it has read what is stored.
     candidacy: Option<Candidacy>,
     /// What the last load won, unless a commit has failed since.
     ticket: Option<Ticket>,
@@ -50,19 +50,6 @@ impl Etcd {
         Ok(Self { members, prefix, address: address.into(), vitals, log, candidacy, ticket, runtime })
     }
 
-    fn catch_up(&mut self) -> Result<(), StoreError> {
-        let result = self.runtime.block_on(self.log.catch_up());
-        if let Err(StoreError::Unreadable(..) | StoreError::Damaged(..)) = result {
-            self.withdraw();
-        }
-        result
-    }
-
-    pub(super) fn withdraw(&mut self) {
-        if let Some(candidacy) = self.candidacy.take() {
-            self.runtime.block_on(candidacy.withdraw());
-        }
-    }
 }
 
 impl Store for Etcd {
@@ -72,7 +59,7 @@ impl Store for Etcd {
 
     fn load(&mut self) -> Result<Entries, StoreError> {
         self.ticket = None;
-        self.catch_up()?;
+        self.runtime.block_on(self.log.catch_up())?;
         let ticket = self.runtime.block_on(async {
             let stand = || Candidacy::start(self.members.clone(), &self.prefix, &self.address, self.vitals.clone());
             let candidacy = self.candidacy.get_or_insert_with(stand);
@@ -80,7 +67,7 @@ impl Store for Etcd {
             candidacy.mandate().map(|(ticket, _)| ticket)
         })?;
         // The last leader could write until the moment that we won.
-        self.catch_up()?;
+        self.runtime.block_on(self.log.catch_up())?;
         self.ticket = Some(ticket);
         Ok(self.log.entries())
     }
@@ -97,6 +84,12 @@ impl Store for Etcd {
         Fence { candidacy, ticket }.holds_until().map(Some)
     }
 
+    fn resign(&mut self) {
+        if let Some(candidacy) = self.candidacy.take() {
+            self.runtime.block_on(candidacy.withdraw());
+        }
+    }
+
     fn vitals(&self) -> watch::Receiver<Vitals> {
         self.vitals.subscribe()
     }
@@ -104,6 +97,6 @@ impl Store for Etcd {
 
 impl Drop for Etcd {
     fn drop(&mut self) {
-        self.withdraw();
+        self.resign();
     }
 }

@@ -147,17 +147,21 @@ fn old_chunks_go_and_a_standby_keeps_up_across_sweeps_and_compactions() {
 }
 
 #[test]
-fn a_standby_forgets_what_a_wiped_etcd_has_lost() {
+fn an_etcd_that_has_lost_commits_is_refused() {
     let site = Shared::empty();
-    let (mut leader, mut standby) = (site.leader("a:1"), site.manager("b:1"));
-    leader.commit(&[put("old", "1")]).unwrap();
-    assert!(standby.load().is_err());
+    let mut store = site.leader("a:1");
+    store.commit(&[put("old", "1")]).unwrap();
     site.delete("trimtab/");
-    drop(leader);
-    standby.withdraw();
-    site.commit(&[put("new", "1")]);
-    site.commit(&[put("new", "2")]);
-    assert_eq!(until_elected(&mut standby), [entry("new", "2")]);
+    assert!(matches!(store.load(), Err(StoreError::Rewound(_))));
+}
+
+#[test]
+fn a_manager_that_resigns_goes_to_the_end_of_the_line() {
+    let site = Shared::empty();
+    let (mut first, mut second) = (site.leader("a:1"), site.manager("b:1"));
+    assert!(second.load().is_err());
+    first.resign();
+    assert_eq!(first.load(), Err(StoreError::Standby { leader: Some("b:1".into()) }));
 }
 
 #[test]
