@@ -9,8 +9,8 @@ use tokio::sync::watch;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
+use trimtab_proto::v1::Standbys;
 use trimtab_proto::v1::manager_client::ManagerClient;
-use trimtab_proto::v1::{StatusReply, StatusRequest};
 use trimtab_proto::{AUTHORIZATION_KEY, BEARER, LINK_LIMIT, ROUTES_LIMIT, redirected_to};
 
 use crate::{Error, Peer, Picker, Settings, lock, settings};
@@ -231,26 +231,26 @@ impl Line {
     }
 
     /// The manager has sent something of use.
-    pub fn answered(&self) {
+    pub fn answered(&self, standbys: Option<&Standbys>) {
         let Self { connection, peer, .. } = self;
         connection.0.picker.observe_if_exists(peer, Picker::SUCCESS);
         if connection.enter(State::Ready(peer.clone())) {
             // It counts as tried, so that one which answers and then fails is not called in a tight loop.
             *lock(&connection.0.search) = Search { tried: vec![peer.address.clone()], ..Search::default() };
             tracing::info!(manager = peer.address, "connected");
-            tokio::spawn(tokio::time::timeout(PING, self.learn_the_others()));
+        }
+        if let Some(standbys) = standbys {
+            self.learn(standbys);
         }
     }
 
-    /// The leader itself is left out: it is known already, perhaps by a better way than the address that it gives.
-    fn learn_the_others(&self) -> impl Future<Output = ()> + use<> {
-        let (connection, mut client, request) =
-            (self.connection.clone(), self.client(), self.request(StatusRequest {}));
-        async move {
-            let Ok(reply) = client.status(request).await else { return };
-            let StatusReply { leader, managers, .. } = reply.into_inner();
-            for manager in managers.iter().filter(|manager| manager.address != leader) {
-                connection.meet(&manager.id, &manager.address);
+    /// One that was learnt of and has gone is forgotten, or else each retired manager would slow every later search.
+    fn learn(&self, Standbys { peers }: &Standbys) {
+        let Shared { picker, settings, .. } = &*self.connection.0;
+        let current = Vec::from_iter(peers.iter().filter_map(|peer| self.connection.meet(&peer.id, &peer.address)));
+        for known in picker.weights().into_keys() {
+            if known != self.peer && !current.contains(&known) && !settings.servers().contains(&known.address) {
+                picker.remove(&known);
             }
         }
     }

@@ -120,7 +120,7 @@ async fn follow(connection: Connection, workloads: Vec<String>, cache: watch::Se
 async fn listen(line: &Line, request: WatchRoutesRequest, cache: &watch::Sender<Cache>) -> Result<(), Status> {
     let mut changes = line.client().watch_routes(line.request(request)).await?.into_inner();
     while let Some(routes) = changes.message().await? {
-        line.answered();
+        line.answered(routes.standbys.as_ref());
         let routes = Routes::from(routes);
         cache.send_modify(|cache| cache.apply(routes));
     }

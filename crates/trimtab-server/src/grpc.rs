@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::convert::Infallible;
-use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use axum::http::StatusCode;
@@ -111,7 +110,7 @@ impl Manager for Service {
     async fn status(&self, request: Request<v1::StatusRequest>) -> Result<Response<v1::StatusReply>, Status> {
         let progress = Caller::of(request.extensions())?.progress(&self.handle).await;
         let (role, leader) = self.handle.role(progress.as_ref().map(drop));
-        let managers = self.handle.managers().into_iter().map(|address| v1::Peer { id: address.clone(), address });
+        let managers = self.handle.managers().into_iter().map(peer);
         Ok(Response::new(v1::StatusReply {
             role: role.into(),
             leader: leader.unwrap_or_default(),
@@ -143,28 +142,48 @@ async fn tell(
     mut answers: watch::Receiver<Option<Answer>>,
     outlet: &Outlet<v1::Answer>,
 ) -> Result<(), Status> {
+    let mut told = None;
     while let Ok(room) = outlet.reserve().await {
         answers.changed().await.map_err(|_| handle.excuse())?;
         let latest = answers.borrow_and_update().clone();
         if let Some(answer) = latest {
-            room.send(Ok(answer.into()));
+            room.send(Ok(v1::Answer { standbys: news_of_standbys(handle, &mut told), ..answer.into() }));
         }
     }
     Ok(())
 }
 
 async fn follow_routes(handle: &Handle, caller: &Caller, request: v1::WatchRoutesRequest, outlet: &Outlet<v1::Routes>) {
-    let (mut table, mut revision, mut is_first) = (handle.routes.subscribe(), request.since, true);
+    let (mut table, mut revision) = (handle.routes.subscribe(), request.since);
+    let (mut vitals, mut told) = (handle.vitals.clone(), None);
     let workloads = HashSet::<String>::from_iter(request.workloads);
     while let Ok(room) = outlet.reserve().await {
         let mut routes = table.borrow_and_update().since_for(caller.tenant(), revision);
         routes.routes.retain(|route| workloads.is_empty() || workloads.contains(route.key.workload()));
         revision = Some(routes.revision);
-        if mem::take(&mut is_first) || routes.full || !routes.routes.is_empty() {
-            room.send(Ok(routes.into()));
+        let standbys = news_of_standbys(handle, &mut told);
+        if standbys.is_some() || routes.full || !routes.routes.is_empty() {
+            room.send(Ok(v1::Routes { standbys, ..routes.into() }));
         }
-        let _ = table.changed().await;
+        tokio::select! {
+            _ = table.changed() => {}
+            Ok(()) = vitals.changed() => {}
+        }
     }
+}
+
+/// The other managers, unless this stream has been told of just these.
+fn news_of_standbys(handle: &Handle, told: &mut Option<Vec<String>>) -> Option<v1::Standbys> {
+    let managers = &handle.vitals.borrow().managers;
+    if told.as_ref() == Some(managers) {
+        return None;
+    }
+    let others = told.insert(managers.clone()).iter().filter(|address| **address != handle.address);
+    Some(v1::Standbys { peers: others.cloned().map(peer).collect() })
+}
+
+fn peer(address: String) -> v1::Peer {
+    v1::Peer { id: address.clone(), address }
 }
 
 async fn close<T>(outlet: Outlet<T>, ended: Result<(), Status>) {

@@ -61,10 +61,11 @@ impl Link {
         let mut answers = self.unless_silent(client.link(line.request(outbound))).await?.into_inner();
         loop {
             let answer = self.unless_silent(answers.message()).await?;
-            let answer = Answer::try_from(answer.ok_or_else(|| Status::unavailable("it ended the link"))?)?;
+            let mut answer = answer.ok_or_else(|| Status::unavailable("it ended the link"))?;
+            let (standbys, answer) = (answer.standbys.take(), Answer::try_from(answer)?);
             self.heartbeats.mark_unchanged();
             self.lease = answer.renews.map(|_| answer.lease).or(self.lease);
-            line.answered();
+            line.answered(standbys.as_ref());
             self.tell(News::Answered(answer)).await;
         }
     }

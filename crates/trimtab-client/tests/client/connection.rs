@@ -44,17 +44,20 @@ async fn a_redirect_is_followed_and_is_no_failure() {
 }
 
 #[tokio::test]
-async fn it_learns_the_other_managers_and_turns_to_one_after_a_failure() {
+async fn it_learns_of_standbys_as_they_come_and_go_and_turns_to_one_after_a_failure() {
     let (first, second) = (serving().await, serving().await);
-    let peer = |manager: &Manager| v1::Peer { id: "m".into(), address: manager.address.clone() };
-    first.set(|script| (script.status.leader, script.status.managers) = (first.address.clone(), vec![peer(&second)]));
+    let retired = serving().await;
     let router = Router::new(&first.settings(), &[]);
-    soon(async {
-        while weight(router.connection(), &second).is_none() {
-            tokio::task::yield_now().await;
+    for (revision, standby) in [(2, &retired), (3, &second)] {
+        let standbys =
+            Some(v1::Standbys { peers: vec![v1::Peer { id: "m".into(), address: standby.address.clone() }] });
+        first.set(|script| script.routes.push(v1::Routes { revision, standbys, ..v1::Routes::default() }));
+        while router.revision() != Some(revision) {
+            soon(router.wait_for_change(router.revision().filter(|&seen| seen != revision))).await.unwrap();
         }
-    })
-    .await;
+        assert_eq!(weight(router.connection(), standby), Some(0.0));
+    }
+    assert_eq!(weight(router.connection(), &retired), None);
     assert_eq!(second.script.borrow().calls, 0, "it sticks to one that answers");
     first.set(|script| script.error = Some(Status::internal("broken")));
     until_ready(router.connection(), &second).await;

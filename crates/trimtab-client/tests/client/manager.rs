@@ -22,7 +22,6 @@ pub struct Script {
     pub orders: v1::Orders,
     /// A watch is sent those after its revision.
     pub routes: Vec<v1::Routes>,
-    pub status: v1::StatusReply,
     pub calls: usize,
     pub authorization: Option<String>,
     pub heartbeats: Vec<v1::Heartbeat>,
@@ -95,6 +94,7 @@ impl Manager {
             orders: Some(script.orders.clone()),
             reports_taken: heartbeat.reports?.version,
             refusal: script.refusal.clone(),
+            standbys: None,
         };
         (!script.is_mute).then(|| script.error.clone().map_or(Ok(answer), Err))
     }
@@ -135,7 +135,7 @@ impl manager_server::Manager for Manager {
     }
 
     async fn status(&self, _: Request<v1::StatusRequest>) -> Result<Response<v1::StatusReply>, Status> {
-        Ok(Response::new(self.script.borrow().status.clone()))
+        Err(Status::unimplemented("clients have no need of it"))
     }
 }
 

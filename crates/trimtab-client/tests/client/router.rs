@@ -11,7 +11,7 @@ pub fn routes(revision: u64, full: bool, partitions: impl IntoIterator<Item = us
         leader: Some(leader.into()),
         ..v1::Route::default()
     };
-    v1::Routes { revision, full, routes: partitions.into_iter().map(route).collect() }
+    v1::Routes { revision, full, routes: partitions.into_iter().map(route).collect(), standbys: None }
 }
 
 async fn publish(manager: &Manager, router: &Router, routes: v1::Routes) {

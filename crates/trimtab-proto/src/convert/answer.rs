@@ -22,6 +22,7 @@ impl From<wire::Answer> for v1::Answer {
             orders: Some(v1::Orders { version, is_complete, entries: entries.collect() }),
             reports_taken: answer.reports_taken,
             refusal: answer.refusal,
+            standbys: None,
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::v1;
 
 impl From<Routes> for v1::Routes {
     fn from(Routes { revision, full, routes, .. }: Routes) -> Self {
-        Self { revision, full, routes: routes.into_iter().map(Into::into).collect() }
+        Self { revision, full, routes: routes.into_iter().map(Into::into).collect(), standbys: None }
     }
 }
 

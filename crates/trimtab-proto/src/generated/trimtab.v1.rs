@@ -24,6 +24,12 @@ pub struct Peer {
     #[prost(string, tag = "2")]
     pub address: ::prost::alloc::string::String,
 }
+/// The managers besides the one that speaks. A stream has them in its first message, and whenever they change.
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct Standbys {
+    #[prost(message, repeated, tag = "1")]
+    pub peers: ::prost::alloc::vec::Vec<Peer>,
+}
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
 pub struct WatchRoutesRequest {
     /// The revision that the caller has. Without it, or if it is too old, the first message is full.
@@ -43,6 +49,8 @@ pub struct Routes {
     pub full: bool,
     #[prost(message, repeated, tag = "3")]
     pub routes: ::prost::alloc::vec::Vec<Route>,
+    #[prost(message, optional, tag = "4")]
+    pub standbys: ::core::option::Option<Standbys>,
 }
 /// Where one partition is served.
 #[derive(Clone, PartialEq, ::prost::Message)]
@@ -122,6 +130,8 @@ pub struct Answer {
     /// Why this agent may not run the host.
     #[prost(string, optional, tag = "7")]
     pub refusal: ::core::option::Option<::prost::alloc::string::String>,
+    #[prost(message, optional, tag = "8")]
+    pub standbys: ::core::option::Option<Standbys>,
 }
 /// One run of an agent.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]

@@ -50,6 +50,7 @@ fn an_answer_loses_nothing_in_conversion() {
     };
     let entries = (0..5).map(entry).chain([v1::OrderEntry::default()]).collect();
     let sent = v1::Answer {
+        standbys: None,
         nonce: 4,
         link: 5,
         renews_nanos: Some(0),
@@ -66,7 +67,7 @@ fn routes_lose_nothing_in_conversion() {
     let replicas = vec![v1::Member { host: "a1".into(), endpoint: Some("a1:80".into()), address: Some("::1".into()) }];
     let route =
         v1::Route { workload: "kv".into(), partition: "0".into(), replicas, leader: Some("a1".into()), epoch: 3 };
-    let sent = v1::Routes { revision: 9, full: true, routes: vec![route] };
+    let sent = v1::Routes { revision: 9, full: true, routes: vec![route], standbys: None };
     assert_eq!(v1::Routes::from(routes::Routes::from(sent.clone())), sent);
 }
 

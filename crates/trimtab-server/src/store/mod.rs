@@ -109,7 +109,9 @@ pub enum StoreError {
     #[error("{0} doesn't serve: {1}")]
     Unreachable(String, String),
     /// It has lost commits that this manager has seen, and with them perhaps epochs that must never be given again.
-    #[error("{0} has been wiped, or put back from a backup; start the managers on a new prefix, and restore a snapshot")]
+    #[error(
+        "{0} has been wiped, or put back from a backup; start the managers on a new prefix, and restore a snapshot"
+    )]
     Rewound(String),
     /// It doesn't hold what was written.
     #[error("{0} is damaged ({1}), and is left as it is; restore a snapshot into an empty store")]

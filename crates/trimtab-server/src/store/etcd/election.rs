@@ -165,7 +165,7 @@ impl Candidate {
         let mut managers = Vec::from_iter(keys.iter().map(address_of));
         managers.sort();
         managers.dedup();
-        self.vitals.send_modify(|vitals| vitals.managers = managers);
+        self.vitals.send_if_modified(|vitals| std::mem::replace(&mut vitals.managers, managers) != vitals.managers);
         let winner = match keys.iter().min_by_key(|key| key.create_revision()) {
             Some(key) if self.is_own(key) => Ok(Ticket { key: key.key().into(), created: key.create_revision() }),
             // A key with our address is our last run's, and sending callers there would send them in circles.
@@ -218,7 +218,8 @@ impl Candidate {
     async fn weigh(self: Arc<Self>) {
         loop {
             let status = self.members.call(SHORT_CALL, |mut etcd| async move { etcd.status().await }).await;
-            self.vitals.send_modify(|vitals| vitals.bytes = status.ok().map(|status| status.db_size()));
+            let bytes = status.ok().map(|status| status.db_size());
+            self.vitals.send_if_modified(|vitals| std::mem::replace(&mut vitals.bytes, bytes) != bytes);
             sleep(WEIGHING).await;
         }
     }

@@ -49,7 +49,6 @@ impl Etcd {
         let (log, (vitals, candidacy, ticket)) = (Log::new(members.clone(), &prefix), Default::default());
         Ok(Self { members, prefix, address: address.into(), vitals, log, candidacy, ticket, runtime })
     }
-
 }
 
 impl Store for Etcd {
