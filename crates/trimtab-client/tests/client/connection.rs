@@ -82,7 +82,7 @@ async fn a_reset_calls_again_and_nothing_reopens_what_is_closed() {
 fn an_address_is_a_host_and_a_port() {
     let settings = Settings::new([" m1:7070", "http://10.0.0.1:80/", "[::1]:7070"]).unwrap();
     assert_eq!(settings.servers(), ["m1:7070", "10.0.0.1:80", "[::1]:7070"]);
-    for wrong in ["", "m1", ":7070", "m1:70700", "m1:7070/v1", "https://m1:7070", "me@m1:7070"] {
+    for wrong in ["", "m1", ":7070", "m1:70700", "m1:7070/v1", "ftp://m1:7070", "me@m1:7070"] {
         assert!(Settings::new([wrong]).is_err(), "{wrong}");
     }
 }

@@ -5,6 +5,7 @@ mod merging;
 mod output;
 mod plans;
 mod spelling;
+mod tokens;
 
 use trimtab_core::{Cluster, Planner};
 use trimtab_format::{Error, Source, Syntax, read_cluster, write_cluster};

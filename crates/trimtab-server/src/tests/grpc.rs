@@ -15,8 +15,13 @@ impl Running {
 
     /// Registers a host, whose agent then runs no verb.
     pub async fn join(&self, host: &str) -> Link {
+        self.join_as("admin", host).await
+    }
+
+    pub async fn join_as(&self, token: &str, host: &str) -> Link {
         let (heartbeats, stream) = mpsc::channel(1);
-        let answers = self.client().await.link(ReceiverStream::new(stream)).await.unwrap().into_inner();
+        let answers =
+            self.client().await.link(roles::bearing(token, ReceiverStream::new(stream))).await.unwrap().into_inner();
         let mut heartbeat = Heartbeat::default();
         (heartbeat.host, heartbeat.session) = (host.into(), Session::new(1, 1, 1));
         (heartbeat.registration, heartbeat.reports.is_complete) = (Some(Registration::default()), true);
@@ -35,18 +40,26 @@ impl Running {
 }
 
 pub struct Link {
-    heartbeat: Heartbeat,
+    pub heartbeat: Heartbeat,
     heartbeats: mpsc::Sender<v1::Heartbeat>,
     answers: Streaming<v1::Answer>,
 }
 
 impl Link {
-    async fn beat(&mut self) {
+    pub async fn beat(&mut self) {
         self.heartbeat.sent += Duration::from_nanos(1);
         self.heartbeats.send(self.heartbeat.clone().into()).await.unwrap();
     }
 
-    async fn answer(&mut self) -> v1::Answer {
+    pub async fn end(&mut self) -> tonic::Status {
+        loop {
+            if let Err(status) = timeout(FOR_EVER, self.answers.message()).await.unwrap().transpose().unwrap() {
+                break status;
+            }
+        }
+    }
+
+    pub async fn answer(&mut self) -> v1::Answer {
         timeout(FOR_EVER, self.answers.message()).await.unwrap().unwrap().unwrap()
     }
 }
@@ -101,12 +114,7 @@ async fn a_malformed_heartbeat_ends_only_its_own_link() {
     let server = Running::start(&data).await;
     let (mut good, mut bad) = (server.join("good").await, server.join("bad").await);
     bad.heartbeats.send(v1::Heartbeat::default()).await.unwrap();
-    let end = loop {
-        if let Some(status) = bad.answers.message().await.transpose().unwrap().err() {
-            break status;
-        }
-    };
-    assert_eq!(end.code(), Code::InvalidArgument);
+    assert_eq!(bad.end().await.code(), Code::InvalidArgument);
     good.beat().await;
     assert!(good.answer().await.renews_nanos.is_some());
     server.until_metric("trimtab_agent_links 1").await;

@@ -61,6 +61,17 @@ async fn a_command_sent_again_with_its_key_takes_effect_once_even_after_a_restar
 }
 
 #[tokio::test]
+async fn a_key_that_comes_again_with_another_command_is_refused() {
+    let data = TempDir::new().unwrap();
+    let (server, key) = (Running::start(&data).await, "Idempotency-Key: k\r\n");
+    assert_eq!(server.send("POST /v1/apply", key, WEB).await.0, 200);
+    for (line, body) in [("POST /v1/pause", ""), ("POST /v1/apply", "workloads: [{name: db}]")] {
+        assert_refused(server.send(line, key, body).await, 409, "another command");
+    }
+    assert_eq!(server.send("POST /v1/pause", &format!("From: ada\r\n{key}"), "").await.0, 200);
+}
+
+#[tokio::test]
 async fn long_polls_give_what_is_new_or_nothing_at_their_timeout() {
     let data = TempDir::new().unwrap();
     let server = Running::start(&data).await;

@@ -3,6 +3,8 @@
 mod failures;
 mod grpc;
 mod http;
+mod roles;
+mod tenants;
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -54,9 +56,13 @@ fn settings(data: &Path) -> Settings {
 
 impl Running {
     async fn start(data: impl AsRef<Path>) -> Self {
-        let (data, fault, (stop, stopped)) = (data.as_ref(), Fault::default(), oneshot::channel());
-        let store = Flaky(Embedded::new(data), fault.clone());
-        let server = Server::start_on(|_: &str| Ok(store), settings(data)).await.unwrap();
+        Self::start_with(settings(data.as_ref())).await
+    }
+
+    async fn start_with(settings: Settings) -> Self {
+        let (fault, (stop, stopped)) = (Fault::default(), oneshot::channel());
+        let store = Flaky(Embedded::new(&settings.data), fault.clone());
+        let server = Server::start_on(|_: &str| Ok(store), settings).await.unwrap();
         Self { address: server.address(), fault, stop, task: tokio::spawn(server.run(async { drop(stopped.await) })) }
     }
 
@@ -83,14 +89,14 @@ impl Running {
     }
 
     async fn ok(&self, line: &str, body: &str) -> Value {
-        let (status, body) = self.send(line, "", body).await;
+        let (status, body) = self.send_as("admin", line, body).await;
         assert_eq!(status, 200, "{line}: {body}");
         body
     }
 
     async fn until(&self, line: &str, holds: impl Fn(&Value) -> bool) {
         let wait = async {
-            while !holds(&self.send(line, "", "").await.1) {
+            while !holds(&self.send_as("admin", line, "").await.1) {
                 sleep(Duration::from_millis(10)).await;
             }
         };

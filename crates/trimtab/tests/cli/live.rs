@@ -24,9 +24,8 @@ impl Process {
     /// Gathers its standard output and error.
     pub fn new(mut child: Child) -> Self {
         let (sender, lines) = mpsc::channel();
-        let streams: [Box<dyn Read + Send>; 2] =
-            [Box::new(child.stdout.take().unwrap()), Box::new(child.stderr.take().unwrap())];
-        for stream in streams {
+        let output = child.stdout.take().map(|stream| Box::new(stream) as Box<dyn Read + Send>);
+        for stream in output.into_iter().chain(child.stderr.take().map(|stream| Box::new(stream) as _)) {
             let sender = sender.clone();
             thread::spawn(move || {
                 BufReader::new(stream).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))

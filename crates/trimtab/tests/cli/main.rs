@@ -1,6 +1,8 @@
 //! The binary, run as a user would run it.
 
 #[cfg(unix)]
+mod access;
+#[cfg(unix)]
 mod agent;
 mod answers;
 mod browser;
@@ -17,4 +19,5 @@ mod process;
 mod readme;
 mod report;
 mod support;
+mod takeover;
 mod what_if;

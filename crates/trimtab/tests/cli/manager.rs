@@ -40,6 +40,9 @@ fn deleting_data_needs_a_flag() {
     live.run("apply fewer.yaml").refuses_for(&["--allow-delete"]);
     live.run("apply fewer.yaml --allow-delete --wait").exits(0);
     live.run("route orders").exits(0).says("2 partitions served");
+    live.folder.write("none.yaml", "workloads: [{name: orders, replicas: 0}]");
+    live.run("apply none.yaml --allow-delete --wait").exits(0);
+    assert!(!live.run("status").exits(0).stdout.contains("orders"));
 }
 
 #[test]

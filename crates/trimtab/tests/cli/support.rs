@@ -51,6 +51,7 @@ impl Folder {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_trimtab"));
         command.args(arguments.split(' ')).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
+        command.env_remove("TRIMTAB_TOKEN_FILE").env_remove("TRIMTAB_CA_FILE");
         command.env_remove("TRIMTAB_SERVER").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -1,0 +1,163 @@
+//! What the tenant `shop` can see and do. Every name of its rival's has `rival` in it.
+
+use serde_json::json;
+use tempfile::TempDir;
+use trimtab_proto::v1;
+
+use super::roles::bearing;
+use super::*;
+use crate::http::table::ENDPOINTS;
+
+const SHARED: &str = "
+hosts:
+  - {name: a1, capacity: {cpu: 8}, annotations: for rival}
+  - {name: a2, capacity: {cpu: 8}, taints: [gpu]}
+  - {name: a-rival, capacity: {cpu: 8}, reserved_for: rival}
+tenants: [{name: shop, quota: {cpu: 64}}, {name: rival, quota: {cpu: 64}}]
+groups: [{name: rival-set, soft: true}, {name: both, soft: true}, {name: own, soft: true}]
+workloads:
+  - {name: rival-db, tenant: rival, resources: {cpu: 6}, require: {host: a1}, stateless: true, groups: [rival-set, both]}
+  - {name: rival-huge, tenant: rival, resources: {cpu: 9}}
+  - {name: cart, tenant: shop, priority: 5, resources: {cpu: 1}, groups: [both, own]}
+  - {name: feed, tenant: shop, depends_on: [{workload: rival-huge, by: host}], replicas: 0}";
+
+async fn shared(data: &TempDir) -> (Running, Vec<grpc::Link>) {
+    let server = Running::with_tokens(data).await;
+    let mut links = Vec::new();
+    for host in ["a1", "a2", "a-rival"] {
+        links.push(server.join_as("agent", host).await);
+    }
+    server.ok("POST /v1/apply", SHARED).await;
+    server.until("GET /v1/status", |status| status["steps"][1].is_object() && status["partial"] == true).await;
+    (server, links)
+}
+
+async fn apply(server: &Running, workload: &str) -> (u16, Value) {
+    server.send_as("tenant", "POST /v1/apply", &format!("workloads: [{workload}]")).await
+}
+
+#[tokio::test]
+async fn nothing_that_a_tenant_can_get_names_another() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    let big = "{name: big, tenant: shop, resources: {cpu: 4}}";
+    let preview = server.send_as("tenant", "POST /v1/apply?dry_run=true", &format!("workloads: [{big}]")).await.1;
+    assert_eq!(preview["plan"]["unplaced"][0]["workload"], "big", "the room that others use is not free: {preview}");
+    let mut seen = vec![preview, apply(&server, big).await.1];
+    server.until("GET /v1/status", |status| status["troubles"].to_string().contains("big/0")).await;
+
+    for endpoint in ENDPOINTS.iter().filter(|endpoint| endpoint.method == "GET") {
+        seen.push(server.send_as("tenant", &format!("GET {}", endpoint.path), "").await.1);
+    }
+    for line in ["GET /v1/routes?workload=rival-db", "GET /v1/routes?since=1", "GET /v1/events?since=0"] {
+        seen.push(server.send_as("tenant", line, "").await.1);
+    }
+    for near_miss in [
+        "{name: cart, tenant: rivl}",
+        "{name: cart, groups: [both, own, rivl-set]}",
+        "{name: cart, depends_on: [{workload: rivl-db, by: host}]}",
+        "{name: cart, require: {host: a-rivl}}",
+        "{name: cart, resources: {cpu: [}}",
+        "{name: cart, typo: 1, depends_on: [{workload: rivl-db, by: host}]}",
+    ] {
+        let (status, body) = apply(&server, near_miss).await;
+        assert!([400, 403].contains(&status), "{near_miss}: {body}");
+        seen.push(body);
+    }
+    for workloads in [vec![], vec!["rival-db".into()]] {
+        let request = bearing("tenant", v1::WatchRoutesRequest { since: None, workloads });
+        let routes = server.client().await.watch_routes(request).await.unwrap().into_inner().message().await;
+        seen.push(format!("{:?}", routes.unwrap()).into());
+    }
+    seen.iter().for_each(|answer| assert!(!answer.to_string().contains("rival"), "{answer}"));
+    let seen = Value::from(seen).to_string();
+    for own in ["big/0 lacks 1 replica (", "capacity rules out", "added workload big", r#""workload":"cart""#] {
+        assert!(seen.contains(own), "no {own} in {seen}");
+    }
+    assert!(!server.send("GET /", "", "").await.1.to_string().contains("cart"));
+}
+
+#[tokio::test]
+async fn a_tenant_can_neither_touch_what_is_not_its_own_nor_raise_its_claim() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    let stored = async || server.ok("GET /v1/cluster", "").await;
+    let before = stored().await;
+    for (file, cause) in [
+        ("policy: {spare_hosts: 1}", "policy"),
+        ("hosts: [{name: a1, reserved_for: shop}]", "hosts"),
+        ("hosts: [{name: a1, state: draining}]", "hosts"),
+        ("hosts: [{name: a9}]", "hosts"),
+        ("tenants: [{name: shop, quota: null}]", "tenants"),
+        ("tenants: [{name: shop, max_hosts: 1}]", "tenants"),
+        ("tenants: [{name: rival, quota: {cpu: 0}}]", "tenants"),
+        ("groups: [{name: both, soft: false}]", "groups"),
+        ("workloads: [{name: rival-db, replicas: 0}]", "taken"),
+        ("workloads: [{name: rival-db, tenant: shop}]", "taken"),
+        ("workloads: [{name: new}]", "tenant: shop"),
+        ("workloads: [{name: new, tenant: rival}]", "tenant: shop"),
+        ("workloads: [{name: cart, tenant: null}]", "tenant: shop"),
+        ("workloads:\n- {name: cart, priority: 6}", "body:2"),
+        ("workloads: [{name: new, tenant: shop, priority: 1}]", "priority"),
+        ("workloads: [{name: cart, isolated_hosts: 1}]", "isolated_hosts"),
+        ("workloads: [{name: cart, tolerate: [gpu]}]", "taint"),
+        ("workloads: [{name: cart, pinned: true}]", "pin"),
+        ("workloads: [{name: cart, move_cost: 99}]", "move_cost"),
+        ("workloads: [{name: cart, overrides: {0: {pinned: true}}}]", "overrides"),
+        ("workloads: [{name: cart, groups: [both, own, rival-set]}]", "group"),
+        ("workloads: [{name: cart, groups: [own]}]", "group"),
+        ("workloads: [{name: new, tenant: shop, groups: [both]}]", "group"),
+        ("workloads: [{name: new, tenant: shop}]\nassignment: {new: {0: [a2]}}", "adopt"),
+        ("workloads: [{name: cart, partitions: 4}]", "evict"),
+    ] {
+        for line in ["POST /v1/apply?allow_delete=true", "POST /v1/apply?dry_run=true"] {
+            assert_refused(server.send_as("tenant", line, file).await, 403, cause);
+        }
+    }
+    assert_eq!(stored().await, before);
+}
+
+#[tokio::test]
+async fn a_tenant_changes_its_own_workloads_and_keeps_what_an_admin_gave_them() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    let snapshot = server.send_as("tenant", "GET /v1/cluster", "").await.1.to_string();
+    assert_eq!(server.send_as("tenant", "POST /v1/apply", &snapshot).await.1["message"], "nothing changed");
+    let mine = "{name: cart, partitions: 2}, {name: feed, partitions: 3}, {name: new, tenant: shop, groups: [own]}";
+    let changes = json!(["changed workload cart", "changed workload feed", "added workload new"]);
+    assert_eq!(apply(&server, mine).await.1["changes"], changes);
+
+    let workloads = server.ok("GET /v1/cluster", "").await["workloads"].take();
+    assert_eq!((&workloads[0]["name"], &workloads[2]["priority"]), (&json!("rival-db"), &json!(5)));
+    assert_eq!(workloads[3]["depends_on"][0]["workload"], "rival-huge");
+}
+
+#[tokio::test]
+async fn a_tenant_waits_for_no_other_and_its_routes_follow_a_change_of_owner() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    let get = async |path: &str| server.send_as("tenant", &format!("GET {path}"), "").await.1;
+    let (progress, revision) = (get("/v1/progress").await, get("/v1/routes").await["revision"].take());
+    assert_eq!((&progress["converged"], &progress["steps_running"]), (&json!(false), &json!(1)));
+
+    server.ok("POST /v1/apply", "workloads: [{name: cart, tenant: rival}]").await;
+    let routes = get(&format!("/v1/routes?since={revision}")).await;
+    assert!(routes["full"] == true && !routes.to_string().contains("cart"), "{routes}");
+    server.until("GET /v1/progress", |progress| progress["planning"] == false).await;
+    let (own, all) = (get("/v1/progress").await, server.ok("GET /v1/progress", "").await);
+    assert_eq!([&own["converged"], &own["partial"], &all["converged"], &all["partial"]], [true, false, false, true]);
+}
+
+#[tokio::test]
+async fn a_tenant_is_told_of_the_rules_that_it_breaks() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    server.ok("POST /v1/apply", "tenants: [{name: shop, quota: {cpu: 0}}]").await;
+    server.until("GET /v1/status", |status| status["troubles"].to_string().contains("over its quota")).await;
+    let status = server.send_as("tenant", "GET /v1/status", "").await.1;
+    assert_eq!(
+        (&status["partial"], &status["troubles"][0]["message"]),
+        (&json!(true), &json!("quota: shop breaks this rule"))
+    );
+    assert_eq!(server.send_as("tenant", "GET /v1/events", "").await.1["events"][0]["actor"], "admin");
+}
