@@ -151,8 +151,13 @@ impl Fold {
         let (first, rest) = shown.split_at(shown.len().min(self.in_sight));
         html! {
             (draw(first))
-            @if !rest.is_empty() { details { summary { "The next " (counted(rest.len(), self.noun)) } (draw(rest)) } }
-            (left_out(items.len(), self.most, self.noun, self.hint))
+            @if !rest.is_empty() {
+                details {
+                    summary { (counted(items.len() - first.len(), &format!("more {}", self.noun))) }
+                    (draw(rest))
+                    (left_out(items.len(), self.most, self.noun, self.hint))
+                }
+            }
         }
     }
 }

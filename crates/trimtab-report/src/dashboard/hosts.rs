@@ -55,6 +55,7 @@ impl Layout<'_> {
 
     /// In order of name, so that no button moves under the pointer.
     fn few<'a>(&self, loads: &[&'a Load<'a>]) -> Markup {
+        let zone = |value, hosts: usize| html! { th.zone rowspan=(hosts) { (map::heading(value, hosts)) } };
         html! {
             div.card {
                 table.fleet {
@@ -62,8 +63,7 @@ impl Layout<'_> {
                     @for (value, loads) in self.zones(loads) {
                         tbody {
                             @for (place, load) in loads.iter().enumerate() {
-                                @let zone = html! { th.zone rowspan=(loads.len()) { (map::heading(value, loads.len())) } };
-                                (self.row(load, (place == 0).then_some(zone)))
+                                (self.row(load, (place == 0).then(|| zone(value, loads.len()))))
                             }
                         }
                     }
@@ -161,7 +161,7 @@ impl Layout<'_> {
                 td.holds data-name="replicas" {
                     p {
                         b { (number(host.replicas)) }
-                        @if host.leaders > 0 { " " span.aside { (number(host.leaders)) " leading" } }
+                        @if host.leaders > 0 { " " span.aside { "(" (number(host.leaders)) " leading)" } }
                     }
                 }
                 @for resource in &self.resources { (cell(load, resource)) }
@@ -198,9 +198,8 @@ fn buttons(load: &Load, selector: &str) -> Markup {
     );
     html! {
         @if is_draining || is_closed {
-            button data-post={ "v1/uncordon?selector=" (selector) } aria-label={ "Uncordon " (Text::name(&host.name)) } {
-                "Uncordon"
-            }
+            button data-post={ "v1/uncordon?selector=" (selector) }
+                aria-label={ "Uncordon " (Text::name(&host.name)) } { "Uncordon" }
         }
         @if !is_draining && load.condition != Condition::Down {
             button data-post={ "v1/drain?selector=" (selector) } data-confirm=(effect)

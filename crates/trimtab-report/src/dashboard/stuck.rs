@@ -8,7 +8,7 @@ use super::NARROW_IT;
 use super::filter::Filter;
 use crate::page::Section;
 use crate::parts::{Fold, Tone, messages, trouble_card};
-use crate::wording::{counted, listed};
+use crate::wording::counted;
 
 /// A status lists no more, so a count that reaches this may fall short.
 const MOST_LISTED: usize = 200;
@@ -17,7 +17,7 @@ const MESSAGES: Fold = Fold { in_sight: 3, most: 30, noun: "case", hint: NARROW_
 struct Kind {
     name: &'static str,
     tone: Tone,
-    /// What is counted, and what is said of it.
+    /// What is counted, if anything, and what is said of it.
     words: (&'static str, &'static str),
     advice: &'static str,
 }
@@ -30,7 +30,7 @@ const fn kind(name: &'static str, tone: Tone, words: (&'static str, &'static str
 const KINDS: [Kind; 11] = [
     kind("lost", Tone::Bad, ("partition", "lost"), "Their data is on no host that the manager knows."),
     kind("unavailable", Tone::Bad, ("partition", "waiting for a host"), "They are served again when it is back."),
-    kind("brake", Tone::Bad, ("wave", "of silent hosts"), "Look at the network before you declare any down."),
+    kind("brake", Tone::Bad, ("", "too many hosts silent"), "Look at the network before you declare any down."),
     kind("plan", Tone::Bad, ("plan", "failed"), "No step starts until the cause is mended."),
     kind("failure", Tone::Warning, ("replica", "failing"), "Each is tried again, and in the end planned elsewhere."),
     kind("unplaced", Tone::Warning, ("partition", "not fully placed"), "Add room, or relax the rules that are named."),
@@ -42,8 +42,12 @@ const KINDS: [Kind; 11] = [
 ];
 
 impl Kind {
-    fn count(&self, troubles: &[&Trouble]) -> String {
-        format!("{} {}", counted(troubles.len(), self.words.0), self.words.1).trim_end().into()
+    /// `2 replicas failing`, or `2+ replicas failing` if the status may have left some out.
+    fn count(&self, troubles: &[&Trouble], all: &[Trouble]) -> String {
+        let (noun, state) = self.words;
+        let count = if noun.is_empty() { String::new() } else { counted(troubles.len(), noun) };
+        let count = if all.len() >= MOST_LISTED { count.replacen(' ', "+ ", 1) } else { count };
+        format!("{count} {state}").trim().into()
     }
 }
 
@@ -57,10 +61,9 @@ pub fn tone(troubles: &[Trouble]) -> Tone {
     by_kind(troubles).first().map_or(Tone::Good, |(kind, _)| kind.tone)
 }
 
-/// `2 replicas failing and 1 partition not fully placed`.
-pub fn overview(troubles: &[Trouble]) -> String {
-    let kinds = by_kind(troubles).iter().map(|(kind, troubles)| kind.count(troubles)).collect_vec();
-    format!("{}{}", if troubles.len() >= MOST_LISTED { "at least " } else { "" }, listed(&kinds))
+/// A few words on each kind, the gravest first.
+pub fn overview(all: &[Trouble]) -> impl Iterator<Item = (Tone, String)> {
+    by_kind(all).into_iter().map(|(kind, troubles)| (kind.tone, kind.count(&troubles, all)))
 }
 
 /// What follows the number of troubles.
@@ -72,15 +75,15 @@ pub fn unit(troubles: &[Trouble]) -> &'static str {
     }
 }
 
-pub fn section(troubles: &[Trouble], filter: &Filter) -> Option<Section> {
+pub fn section(all: &[Trouble], filter: &Filter) -> Option<Section> {
     let is_kept = |it: &&Trouble| filter.keeps(it.host.as_deref(), it.workload.as_deref(), &[&it.kind, &it.message]);
-    let groups = by_kind(troubles.iter().filter(is_kept));
+    let groups = by_kind(all.iter().filter(is_kept));
     let body = html! {
         @for (kind, troubles) in &groups {
             div #{ "stuck-" (kind.name) } {
                 (trouble_card(
                     kind.tone,
-                    html! { (kind.count(troubles)) " " small { (kind.advice) } },
+                    html! { (kind.count(troubles, all)) " " small { (kind.advice) } },
                     MESSAGES.draw(troubles, |troubles| messages(troubles.iter().map(|it| it.message.as_str()))),
                 ))
             }

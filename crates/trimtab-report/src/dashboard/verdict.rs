@@ -1,5 +1,7 @@
 //! Whether all is well, and the few figures that bear it out.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 use maud::{Markup, html};
 use trimtab_control::manager::Status;
@@ -41,7 +43,7 @@ pub fn lead(status: &Status, loads: &[Load], viewer: &Viewer) -> Markup {
             @if progress.paused {
                 button #pause .primary data-post="v1/resume" { "Resume moves" }
             } @else {
-                button #pause data-post="v1/pause" title="No more steps start. Leaders still fail over." { "Pause moves" }
+                button #pause data-post="v1/pause" title="Leaders still fail over" { "Pause moves" }
             }
         }
     };
@@ -55,10 +57,10 @@ fn concerns(status: &Status, loads: &[Load], health: Health) -> Vec<Concern> {
     let (progress, mut concerns) = (&status.progress, Vec::new());
     let mut add = |tone, headline, words| concerns.push(Concern { tone, headline, words });
     if health.unavailable > 0 {
-        add(Tone::Bad, "Outage", format!("{} unavailable", counted(health.unavailable, "partition")));
+        add(Tone::Bad, "Unavailable", format!("{} not served", counted(health.unavailable, "partition")));
     }
-    if !status.troubles.is_empty() {
-        add(stuck::tone(&status.troubles), "Stuck", stuck::overview(&status.troubles));
+    for (tone, words) in stuck::overview(&status.troubles) {
+        add(tone, "Stuck", words);
     }
     for condition in [Condition::Down, Condition::Offline, Condition::OverLimit] {
         if let count @ 1.. = loads.iter().filter(|load| load.condition == condition).count() {
@@ -69,17 +71,18 @@ fn concerns(status: &Status, loads: &[Load], health: Health) -> Vec<Concern> {
         add(Tone::Warning, "Degraded", format!("{} not live", counted(health.lacking, "replica")));
     }
     if progress.paused {
-        add(Tone::Warning, "Paused", "no move starts until it is resumed".into());
+        add(Tone::Warning, "Paused", "moves are on hold".into());
     }
     if !progress.converged {
         add(Tone::Busy, "Under way", remaining(progress));
     }
-    concerns.sort_by_key(|concern| std::cmp::Reverse(concern.tone));
+    concerns.sort_by_key(|concern| Reverse(concern.tone));
     concerns
 }
 
 fn tiles(status: &Status, loads: &[Load], health: Health) -> Markup {
-    let progress = &status.progress;
+    let Status { progress, troubles, .. } = status;
+    let (served, live) = (Tone::Bad.when(health.unavailable > 0), Tone::Warning.when(health.lacking > 0));
     let figure = |count: usize| html! { b { (number(count)) } };
     let of = |whole: usize, noun: &str| format!("of {}", counted(whole, noun));
     let online = loads.iter().filter(|load| !load.is_away()).count();
@@ -96,9 +99,9 @@ fn tiles(status: &Status, loads: &[Load], health: Health) -> Markup {
                 (of(loads.len(), "host")) @if draining > 0 { "; " (number(draining)) " draining" }
             }))
         }
-        (tile("Served", Some(Tone::Bad.when(health.unavailable > 0)), figure(health.served()), of(health.partitions, "partition")))
-        (tile("Live", Some(Tone::Warning.when(health.lacking > 0)), figure(health.live()), of(health.wanted, "replica")))
-        (tile("Stuck", Some(stuck::tone(&status.troubles)), figure(status.troubles.len()), stuck::unit(&status.troubles)))
+        (tile("Served", Some(served), figure(health.served()), of(health.partitions, "partition")))
+        (tile("Live", Some(live), figure(health.live()), of(health.wanted, "replica")))
+        (tile("Stuck", Some(stuck::tone(troubles)), figure(troubles.len()), stuck::unit(troubles)))
         (tile("Steps running", Some(moving), figure(progress.steps_running), html! {
             (number(progress.steps_waiting)) " waiting" @if progress.paused { "; paused" }
         }))

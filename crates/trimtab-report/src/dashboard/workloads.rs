@@ -90,7 +90,7 @@ fn table(rows: &[Row]) -> Markup {
                     th scope="row" { (health.tone()) (name(text)) " " span.aside { (aside) } }
                     td {
                         (counted(health.partitions, "partition"))
-                        @if health.unavailable > 0 { ", " b { (number(health.unavailable)) " unavailable" } }
+                        @if health.unavailable > 0 { ", " b { (number(health.unavailable)) " not served" } }
                     }
                     td {
                         (number(health.live())) " of " (counted(health.wanted, "replica")) " live"
