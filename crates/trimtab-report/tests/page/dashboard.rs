@@ -47,7 +47,10 @@ fn the_headline_is_the_worst_that_is_so_and_the_rest_follows() {
     assert_says(&said(&status, ""), &["Stuck : 1 other problem", "web/1 sulks"]);
     status.workloads[0].unavailable = 2;
     let page = said(&status, "no such thing");
-    assert_says(&page, &["Unavailable : 2 partitions not served Also 1 other problem, 1 host offline", "Nothing matches"]);
+    assert_says(
+        &page,
+        &["Unavailable : 2 partitions not served Also 1 other problem, 1 host offline", "Nothing matches"],
+    );
 }
 
 #[test]

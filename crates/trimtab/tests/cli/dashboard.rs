@@ -3,17 +3,18 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::browser::{Browser, MARKUP};
 use crate::live::{Live, Process, until};
+use crate::support::Folder;
 
 const HEADLINE: &str = "#main h1";
 
-fn open(live: &Live) -> Browser {
+fn open(address: &str) -> Browser {
     let mut browser = Browser::start();
     browser.set_width(1200);
-    browser.open(&format!("http://{}/", live.address));
+    browser.open(&format!("http://{address}/"));
     browser.shows("body:is(.live, .locked)", "");
     browser
 }
@@ -25,8 +26,8 @@ fn with_orders(hosts: usize) -> Live {
 }
 
 /// As `curl` would.
-fn get(live: &Live, path: &str) -> String {
-    let (mut stream, mut response) = (TcpStream::connect(&live.address).unwrap(), String::new());
+fn get(address: &str, path: &str) -> String {
+    let (mut stream, mut response) = (TcpStream::connect(address).unwrap(), String::new());
     write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
     stream.read_to_string(&mut response).unwrap();
     response
@@ -35,7 +36,7 @@ fn get(live: &Live, path: &str) -> String {
 #[test]
 fn an_admin_pauses_drains_resumes_and_uncordons_by_clicking() {
     let live = with_orders(3);
-    let mut browser = open(&live);
+    let mut browser = open(&live.address);
     browser.shows(HEADLINE, "All is well: 8 replicas of 4 partitions, with 3 hosts");
 
     browser.click("#host-a2 button");
@@ -68,7 +69,7 @@ fn an_admin_pauses_drains_resumes_and_uncordons_by_clicking() {
 fn updates_come_without_a_reload_and_keep_focus_scroll_details_and_filter() {
     let live = with_orders(2);
     (0..9).for_each(|_| drop(live.run("cordon a1").exits(0)));
-    let mut browser = open(&live);
+    let mut browser = open(&live.address);
     browser.type_into("#filter", "A1");
     browser.shows("#filtered", "A1");
     assert_eq!(browser.text("#host-a2"), "");
@@ -89,7 +90,7 @@ fn updates_come_without_a_reload_and_keep_focus_scroll_details_and_filter() {
 #[test]
 fn an_empty_cluster_says_what_to_do_and_awkward_names_stay_text() {
     let live = Live::with_hosts(0);
-    let mut browser = open(&live);
+    let mut browser = open(&live.address);
     browser.shows(".verdict:has(.busy)", "trimtab agent --name");
 
     let names = [format!("{MARKUP}&selector=a"), "שרת-1".into(), "x".repeat(200)];
@@ -123,7 +124,7 @@ fn an_empty_cluster_says_what_to_do_and_awkward_names_stay_text() {
 #[test]
 fn a_refused_command_and_a_lost_manager_are_told() {
     let mut live = Live::with_hosts(2);
-    let mut browser = open(&live);
+    let mut browser = open(&live.address);
     browser.click("#host-a1 button");
     browser.shows("dialog", "Drain a1?");
     live.run("remove a1").exits(0);
@@ -139,9 +140,55 @@ fn a_refused_command_and_a_lost_manager_are_told() {
 
 #[test]
 fn without_a_script_the_page_still_says_how_things_stand() {
-    let page = get(&with_orders(2), "/?filter=host%3Da2");
+    let page = get(&with_orders(2).address, "/?filter=host%3Da2");
     for expected in ["content-security-policy: default-src 'none'", "All is well", "<bdi>a2</bdi>"] {
         assert!(page.contains(expected), "no {expected:?} in:\n{page}");
     }
     assert!(!page.contains("<bdi>a1</bdi>") && !page.contains("data-post="), "{page}");
+}
+
+#[test]
+fn each_token_signs_in_to_what_its_role_may_see_and_do() {
+    let folder = Folder::with_cluster(
+        "tenants: [{name: shop}, {name: bank}]\nworkloads: [{name: carts, tenant: shop}, {name: ledger, tenant: bank}]",
+    );
+    let holders =
+        ["ada --role admin", "rui --role reader", "ci --role tenant --tenant shop", "a --role agent --host a1"];
+    let [admin, reader, tenant, agent] =
+        holders.map(|holder| folder.run(&format!("token --tokens tokens.yaml --name {holder}")).exits(0).stdout);
+    folder.write("token", &admin);
+    let manager = Process::new(folder.spawn("serve --listen 127.0.0.1:0 --tokens tokens.yaml --log-format json"));
+    let listening: Value = manager.says("listening").parse().unwrap();
+    let address = listening["address"].as_str().unwrap();
+    let flags = format!("--server {address} --token-file token");
+    let _agent = Process::new(folder.spawn(&format!("agent --name a1 --state a1 --hook true {flags}")));
+    manager.says("joined");
+    folder.run(&format!("apply cluster.yaml --wait {flags}")).exits(0);
+    assert!(!get(address, "/").contains("ledger"));
+
+    let mut browser = open(address);
+    let sign_in = |browser: &mut Browser, token: &str| {
+        browser.type_into("#token", token.trim());
+        browser.click("#sign-in button");
+    };
+    for (token, cause) in [("wrong", "unknown"), (&agent, "has the role agent")] {
+        sign_in(&mut browser, token);
+        browser.shows("#sign-in p", cause);
+    }
+    for (token, identity, sees_all) in [(&reader, "rui reader", true), (&tenant, "ci tenant", false)] {
+        sign_in(&mut browser, token);
+        browser.shows("#identity", identity);
+        browser.shows("#workloads", "carts");
+        assert_eq!(["ledger", "bank"].map(|name| browser.text("body").contains(name)), [sees_all; 2]);
+        assert_eq!(browser.text("[data-post]"), "");
+        browser.click("#sign-out");
+        assert_eq!(browser.evaluate("[sessionStorage.length, main.textContent]"), json!([0, ""]));
+    }
+    sign_in(&mut browser, &admin);
+    browser.click("#pause");
+    browser.shows("#events", "still fail over by ada");
+    assert!(!browser.activity().requests.iter().any(|url| url.contains(admin.trim())));
+
+    browser.open(&format!("http://{address}/"));
+    browser.shows("#identity", "ada admin");
 }
