@@ -101,6 +101,7 @@ async fn a_tenant_can_neither_touch_what_is_not_its_own_nor_raise_its_claim() {
         ("workloads: [{name: new, tenant: shop, priority: 1}]", "priority"),
         ("workloads: [{name: cart, isolated_hosts: 1}]", "isolated_hosts"),
         ("workloads: [{name: cart, tolerate: [gpu]}]", "taint"),
+        ("workloads: [{name: new, tenant: shop, require: {zone: next}, spread: [{by: odd}]}]", "label"),
         ("workloads: [{name: cart, pinned: true}]", "pin"),
         ("workloads: [{name: cart, move_cost: 99}]", "move_cost"),
         ("workloads: [{name: cart, overrides: {0: {pinned: true}}}]", "overrides"),
@@ -123,7 +124,7 @@ async fn a_tenant_changes_its_own_workloads_and_keeps_what_an_admin_gave_them() 
     let (server, _links) = shared(&data).await;
     let snapshot = server.send_as("tenant", "GET /v1/cluster", "").await.1.to_string();
     assert_eq!(server.send_as("tenant", "POST /v1/apply", &snapshot).await.1["message"], "nothing changed");
-    let mine = "{name: cart, partitions: 2}, {name: feed, partitions: 3}, {name: new, tenant: shop, groups: [own]}";
+    let mine = "{name: cart, partitions: 2, spread: [{by: host}]}, {name: feed, partitions: 3}, {name: new, tenant: shop, groups: [own]}";
     let changes = json!(["changed workload cart", "changed workload feed", "added workload new"]);
     assert_eq!(apply(&server, mine).await.1["changes"], changes);
 

@@ -7,6 +7,8 @@ use trimtab_format::{Error, Source};
 use crate::manager::spec::Spec;
 use crate::manager::{HostName, Refusal};
 
+const COUNT_BY_ANY_LABEL: &str = "make a rule of a label that not every host has";
+
 /// The keys that lead to a field, and why the tenant may not set it so.
 type Objection = (Vec<Name>, String);
 
@@ -66,7 +68,10 @@ impl Rights<'_> {
         let repins = old.overrides.keys().any(|partition| is_pinned(new, partition) && !is_pinned(old, partition));
         let mut regrouped =
             old.groups.iter().chain(&new.groups).filter(|it| old.groups.contains(it) != new.groups.contains(it));
+        let mut spreads = new.spread.iter().flatten().filter(|spread| !spread.soft);
         let claims = [
+            ("spread", !spreads.all(|spread| self.may_count_by(&spread.by)), COUNT_BY_ANY_LABEL),
+            ("depends_on", !new.depends_on.iter().all(|need| self.may_count_by(&need.by)), COUNT_BY_ANY_LABEL),
             ("priority", new.priority > old.priority, "raise a priority"),
             ("isolated_hosts", new.isolated_hosts > old.isolated_hosts, "give a workload hosts of its own"),
             ("tolerate", !new.tolerate.iter().all(is_granted), "let a tenant tolerate a taint"),
@@ -85,6 +90,17 @@ impl Rights<'_> {
         ];
         let raised = claims.into_iter().filter(|&(_, is_raised, _)| is_raised);
         raised.map(|(key, _, deed)| at(key, format!("only an admin may {deed}"))).collect()
+    }
+
+    /// A host that lacks the label of anyone's hard rule takes nobody's replicas. So it must be one that hosts have,
+    /// those that are away too, or one that is in use already.
+    fn may_count_by(&self, label: &Name) -> bool {
+        let Cluster { hosts, workloads, policy, .. } = &self.view.cluster;
+        let mut spreads = workloads.iter().flat_map(|own| own.spread.iter().flatten()).chain(&policy.spread);
+        label == "host"
+            || (!hosts.is_empty() && hosts.iter().all(|host| host.label(label).is_some()))
+            || spreads.any(|spread| !spread.soft && spread.by == *label)
+            || workloads.iter().flat_map(|own| &own.depends_on).any(|need| need.by == *label)
     }
 
     /// A group that doesn't exist gets the same answer as another's.
