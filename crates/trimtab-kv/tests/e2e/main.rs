@@ -4,6 +4,8 @@
 #![cfg(unix)]
 
 mod commands;
+#[cfg(feature = "etcd")]
+mod etcd;
 mod failures;
 mod harness;
 mod store;

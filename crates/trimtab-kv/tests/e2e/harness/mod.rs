@@ -25,7 +25,7 @@ pub const SHORT_LEASE: &str = "--lease 2s";
 /// For tests in which none may, however busy the machine.
 pub const LONG_LEASE: &str = "--lease 10s";
 /// Only a test that is failing waits so long.
-const PATIENCE: Duration = Duration::from_secs(45);
+pub const PATIENCE: Duration = Duration::from_secs(45);
 const LINES_SHOWN: usize = 150;
 
 #[track_caller]
@@ -36,7 +36,8 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
-        thread::sleep(Duration::from_millis(20));
+        // Looking takes CPU time from what is waited for.
+        thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(20), Duration::from_millis(200)));
     }
 }
 
@@ -50,7 +51,7 @@ pub struct Cluster {
     processes: BTreeMap<String, Process>,
     /// The managers' addresses.
     pub servers: Vec<String>,
-    runtime: Runtime,
+    pub runtime: Runtime,
     folder: TempDir,
 }
 
@@ -128,7 +129,7 @@ impl Cluster {
         self.folder.path().join(name)
     }
 
-    /// What the first manager that replies says.
+    /// What the leading manager says.
     #[track_caller]
     pub fn get(&self, path: &str) -> Value {
         wait_for("a manager's reply", || self.try_get(path))
@@ -174,10 +175,10 @@ impl Cluster {
     }
 
     fn try_get(&self, path: &str) -> Option<Value> {
-        self.servers.iter().find_map(|server| self.get_from(server, path))
+        self.servers.iter().filter_map(|server| self.get_from(server, path)).find(|reply| reply["role"] != "standby")
     }
 
-    fn get_from(&self, server: &str, path: &str) -> Option<Value> {
+    pub fn get_from(&self, server: &str, path: &str) -> Option<Value> {
         let (status, body) = self.ask(Method::GET, &format!("http://{server}{path}"), "")?;
         (status == 200).then(|| serde_json::from_str(&body).unwrap())
     }

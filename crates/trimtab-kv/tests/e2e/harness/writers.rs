@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::task::JoinSet;
 use trimtab_client::{Settings, partition_of};
-use trimtab_kv::Client;
+use trimtab_kv::{Client, WORKLOAD};
 
 use super::{Cluster, wait_until};
 
@@ -25,13 +25,17 @@ pub struct Writers {
 }
 
 impl Writers {
-    /// One for each partition, so that one which is held up doesn't leave the others idle.
     pub fn start(cluster: &Cluster) -> Self {
+        Self::with_pause(cluster, PAUSE)
+    }
+
+    /// One for each partition, so that one which is held up doesn't leave the others idle.
+    pub fn with_pause(cluster: &Cluster, pause: Duration) -> Self {
         let _runtime = cluster.runtime.enter();
         let client = Client::new(&Settings::new(&cluster.servers).unwrap());
         let (acknowledged, mut tasks) = (Arc::default(), JoinSet::new());
         for partition in 0..PARTITIONS {
-            tasks.spawn(write(client.clone(), partition, Arc::clone(&acknowledged)));
+            tasks.spawn(write(client.clone(), partition, pause, Arc::clone(&acknowledged)));
         }
         Self { client, acknowledged, tasks }
     }
@@ -52,7 +56,7 @@ impl Writers {
         self.await_progress();
         let routes = super::wait_for("three live replicas of each partition, at rest", || {
             cluster.converge();
-            let routes = cluster.routes();
+            let routes = Vec::from_iter(cluster.routes().into_iter().filter(|route| route.key.workload() == WORKLOAD));
             (routes.len() == PARTITIONS && routes.iter().all(|route| route.replicas.len() == 3)).then_some(routes)
         });
         let acknowledged = self.acknowledged();
@@ -85,14 +89,14 @@ impl Writers {
 }
 
 /// Writes each key twice. So a lost write is never covered up by much later ones, and an older value can win wrongly.
-async fn write(client: Client, partition: usize, acknowledged: Arc<Mutex<Acknowledged>>) {
+async fn write(client: Client, partition: usize, pause: Duration, acknowledged: Arc<Mutex<Acknowledged>>) {
     let keys = (0_u64..).map(|number| format!("key-{number}"));
     for key in keys.filter(|key| partition_of(key, PARTITIONS) == Some(partition)) {
         for value in [1, 2] {
             if client.put(&key, &value.to_string()).await.is_ok() {
                 acknowledged.lock().unwrap().insert(key.clone(), value);
             }
-            tokio::time::sleep(PAUSE).await;
+            tokio::time::sleep(pause).await;
         }
     }
 }
