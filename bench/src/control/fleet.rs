@@ -1,9 +1,9 @@
-//! A manager, and agents that run in this process, each on a connection of its own.
+//! Managers, and agents that run in this process, each on a connection of its own.
 
 use std::collections::HashMap;
 use std::fs;
 use std::future::pending;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::sleep;
-use trimtab_client::{Agent, Config, Router, Settings};
+use trimtab_client::{Agent, Config, Route, Router, Settings};
+use trimtab_etcd::Etcd;
 
 use super::manager::Manager;
 use super::watch::Recorder;
@@ -32,7 +33,9 @@ pub struct Size {
 }
 
 pub struct Fleet {
+    /// The one that leads.
     pub manager: Manager,
+    pub standbys: Vec<Manager>,
     pub recorder: Arc<Recorder>,
     workloads: Vec<String>,
     hosts: HashMap<String, AbortHandle>,
@@ -41,12 +44,30 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    /// Returns when every replica is made, and every partition led.
-    pub async fn start(binary: PathBuf, flags: &[&str], size: Size) -> Result<Self> {
+    /// One manager, on the embedded store.
+    pub async fn start(binary: &Path, flags: &[&str], size: Size) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let manager = Manager::start(binary, flags, folder.path()).await?;
+        let data = format!("--data={}", folder.path().join("manager").display());
+        let manager = Manager::start(binary, &[flags, &[&data]].concat(), folder.path().join("manager.log")).await?;
+        Self::fill(manager, Vec::new(), folder, size).await
+    }
+
+    /// Three managers, with default settings.
+    pub async fn start_on(etcd: &Etcd, binary: &Path, size: Size) -> Result<Self> {
+        let (folder, urls) = (tempfile::tempdir()?, etcd.urls().join(","));
+        let start = async |log| Manager::start(binary, &["--etcd", &urls], folder.path().join(log)).await;
+        let first = start("first.log").await?;
+        while !first.is_ready().await {
+            sleep(Duration::from_millis(10)).await;
+        }
+        let standbys = vec![start("second.log").await?, start("third.log").await?];
+        Self::fill(first, standbys, folder, size).await
+    }
+
+    /// Returns when every replica is made, and every partition led.
+    async fn fill(manager: Manager, standbys: Vec<Manager>, folder: TempDir, size: Size) -> Result<Self> {
         let (recorder, workloads, hosts, agents) = Default::default();
-        let mut fleet = Self { manager, recorder, workloads, hosts, agents, folder };
+        let mut fleet = Self { manager, standbys, recorder, workloads, hosts, agents, folder };
         (0..size.hosts).try_for_each(|number| fleet.add_agent(number, size))?;
         while fleet.count_hosts().await? < size.hosts {
             if let Some(ended) = fleet.agents.try_join_next() {
@@ -69,10 +90,16 @@ impl Fleet {
         Ok(router)
     }
 
+    /// Every route, as a new client gets it.
+    pub async fn routes(&self) -> Result<Vec<Route>> {
+        let router = self.router(&[]).await?;
+        Ok(self.workloads.iter().flat_map(|workload| router.routes(workload)).collect())
+    }
+
     /// The live replicas, as a client sees them. Every partition must be whole, and led.
     pub async fn count_replicas(&self) -> Result<usize> {
-        let (router, mut count) = (self.router(&[]).await?, 0);
-        for route in self.workloads.iter().flat_map(|workload| router.routes(workload)) {
+        let mut count = 0;
+        for route in self.routes().await? {
             ensure!(
                 route.leader.is_some() && route.replicas.len() == REPLICAS,
                 "{} is not whole: {route:?}",
@@ -84,7 +111,7 @@ impl Fleet {
     }
 
     fn settings(&self) -> Result<Settings> {
-        Ok(Settings::new([&self.manager.address])?)
+        Ok(Settings::new(self.standbys.iter().chain([&self.manager]).map(|manager| &manager.address))?)
     }
 
     fn add_agent(&mut self, number: usize, size: Size) -> Result<()> {

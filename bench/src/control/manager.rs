@@ -1,11 +1,14 @@
 //! `trimtab serve` as a process, and what Linux says that it uses.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 use tokio::time::sleep;
 
@@ -16,24 +19,50 @@ const CLOCK_TICK: Duration = Duration::from_millis(10);
 pub struct Manager {
     pub address: String,
     binary: PathBuf,
+    flags: Vec<String>,
+    log: PathBuf,
     process: Child,
 }
 
 impl Manager {
-    pub async fn start(binary: PathBuf, flags: &[&str], folder: &Path) -> Result<Self> {
+    pub async fn start(binary: &Path, flags: &[&str], log: PathBuf) -> Result<Self> {
         ensure!(binary.is_file(), "{} is missing; build it with `cargo build --release`", binary.display());
-        let (log, mut serve) = (folder.join("manager.log"), Command::new(&binary));
-        serve.args(["serve", "--listen", "127.0.0.1:0", "--log-format", "json"]).args(flags);
-        serve.arg("--data").arg(folder.join("manager")).env_remove("TRIMTAB_LOG");
-        let mut process = serve.stderr(File::create(&log)?).kill_on_drop(true).spawn()?;
-        loop {
-            let (has_exited, said) = (process.try_wait()?.is_some(), fs::read_to_string(&log)?);
-            if let Some(address) = said.lines().find_map(address_in) {
-                return Ok(Self { address, binary, process });
-            }
-            ensure!(!has_exited, "the manager didn't start: {said}");
-            sleep(Duration::from_millis(10)).await;
-        }
+        let flags = Vec::from_iter(flags.iter().map(ToString::to_string));
+        let (process, address) = serve(binary, "127.0.0.1:0", &flags, &log).await?;
+        Ok(Self { address, binary: binary.into(), flags, log, process })
+    }
+
+    /// `kill -9`.
+    pub async fn kill(&mut self) -> Result<()> {
+        Ok(self.process.kill().await?)
+    }
+
+    /// Starts it again, at the same address.
+    pub async fn revive(&mut self) -> Result<()> {
+        (self.process, _) = serve(&self.binary, &self.address, &self.flags, &self.log).await?;
+        Ok(())
+    }
+
+    pub async fn is_ready(&self) -> bool {
+        self.ask("GET", "/readyz").await.is_ok()
+    }
+
+    pub async fn metric(&self, name: &str) -> Result<usize> {
+        let metrics = self.ask("GET", "/metrics").await?;
+        let value = metrics.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+        Ok(value.with_context(|| format!("the manager has no {name}"))?.parse()?)
+    }
+
+    /// The body of a reply that must be a success. It is far quicker than a [command](Self::command).
+    pub async fn ask(&self, method: &str, path: &str) -> Result<String> {
+        let (mut stream, mut reply) = (TcpStream::connect(&self.address).await?, String::new());
+        let key = format!("{:016x}", RandomState::new().hash_one(()));
+        let headers = format!("Host: {}\r\nIdempotency-Key: {key}\r\nContent-Length: 0", self.address);
+        stream.write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n").as_bytes()).await?;
+        stream.read_to_string(&mut reply).await?;
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap_or_default();
+        ensure!(head.split(' ').nth(1) == Some("200"), "{method} {path} failed: {body}");
+        Ok(body.into())
     }
 
     /// Runs one of the operator's commands, and gives what it printed.
@@ -53,15 +82,30 @@ impl Manager {
     }
 
     /// A field of its status, such as `VmRSS`.
-    pub fn megabytes(&self, field: &str) -> Result<u64> {
+    pub fn megabytes(&self, field: &str) -> Result<f64> {
         let status = self.read("status")?;
         let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1));
-        Ok(kibibytes.with_context(|| format!("the manager has no {field}"))?.parse::<u64>()? * 1024 / 1_000_000)
+        Ok(kibibytes.with_context(|| format!("the manager has no {field}"))?.parse::<f64>()? * 1024.0 / 1e6)
     }
 
     fn read(&self, file: &str) -> Result<String> {
         let path = format!("/proc/{}/{file}", self.process.id().context("the manager has exited")?);
         fs::read_to_string(&path).with_context(|| format!("can't read {path}"))
+    }
+}
+
+/// The process, once it listens, and its address.
+async fn serve(binary: &Path, listen: &str, flags: &[String], log: &Path) -> Result<(Child, String)> {
+    let mut serve = Command::new(binary);
+    serve.args(["serve", "--listen", listen, "--log-format", "json"]).args(flags).env_remove("TRIMTAB_LOG");
+    let mut process = serve.stderr(File::create(log)?).kill_on_drop(true).spawn()?;
+    loop {
+        let (has_exited, said) = (process.try_wait()?.is_some(), fs::read_to_string(log)?);
+        if let Some(address) = said.lines().find_map(address_in) {
+            return Ok((process, address));
+        }
+        ensure!(!has_exited, "the manager didn't start: {said}");
+        sleep(Duration::from_millis(10)).await;
     }
 }
 

@@ -1,5 +1,6 @@
-//! The control plane's targets, against a real manager process.
+//! The control plane's targets, against real manager processes.
 
+mod etcd;
 mod fleet;
 mod manager;
 mod watch;
@@ -37,9 +38,12 @@ pub struct Control {
     /// For how many seconds the manager's CPU time at rest is read.
     #[arg(long, default_value = "30", value_name = "N")]
     seconds: NonZeroUsize,
-    /// How many hosts die for each lease, each in a new cluster.
+    /// How many hosts die for each lease, each in a new cluster; and how many managers, one after another.
     #[arg(long, default_value = "5", value_name = "N")]
     runs: NonZeroUsize,
+    /// How many changes `churn` makes.
+    #[arg(long, default_value_t = 10_000, value_name = "N", value_parser = clap::value_parser!(u16).range(100..))]
+    changes: u16,
     /// The binary to measure. By default, the workspace's release build.
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
@@ -57,6 +61,10 @@ enum Case {
     Scale,
     /// Many clients watch the large cluster's leaders change.
     Watch,
+    /// The large cluster's leading manager dies. It needs etcd, and a binary with that feature.
+    Takeover,
+    /// A cluster on etcd is changed many times. It needs the same.
+    Churn,
 }
 
 impl Control {
@@ -77,11 +85,17 @@ impl Control {
             Case::Handover => self.handover().await,
             Case::Scale => self.scale().await,
             Case::Watch => self.watch().await,
+            Case::Takeover => etcd::takeover(&self.binary()?, self.large(), self.runs.get()).await,
+            Case::Churn => etcd::churn(&self.binary()?, Size { is_on_disk: false, ..SMALL }, self.changes.into()).await,
         }
     }
 
     async fn start(&self, size: Size, flags: &[&str]) -> Result<Fleet> {
-        Fleet::start(self.binary.clone().map_or_else(crate::release_binary, Ok)?, flags, size).await
+        Fleet::start(&self.binary()?, flags, size).await
+    }
+
+    fn binary(&self) -> Result<PathBuf> {
+        self.binary.clone().map_or_else(crate::release_binary, Ok)
     }
 
     fn large(&self) -> Size {
@@ -125,7 +139,7 @@ impl Control {
         let (resident, peak) = (fleet.manager.megabytes("VmRSS")?, fleet.manager.megabytes("VmHWM")?);
         ensure!(fleet.count_replicas().await? == replicas, "the cluster was not at rest");
         row("Then the manager's share of a core", "15%", &format!("{:.1}%", 100.0 * share))?;
-        row("And its memory", "500 MB", &format!("{resident} MB, after a peak of {peak}"))
+        row("And its memory", "500 MB", &format!("{resident:.0} MB, after a peak of {peak:.0}"))
     }
 
     async fn watch(&self) -> Result<()> {

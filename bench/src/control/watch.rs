@@ -26,6 +26,13 @@ struct Lead {
     led: Instant,
 }
 
+impl Recorder {
+    /// The partitions whose leaders have stepped down since the last call. A watched one that is led again is left out.
+    pub async fn take_follows(&self) -> Vec<Key> {
+        self.follows.lock().await.drain().map(|(key, _)| key).collect()
+    }
+}
+
 impl Service for Recorder {
     async fn add(&self, _: &Task) -> Outcome {
         Ok(())
