@@ -43,3 +43,13 @@ fn the_manual_lists_every_route_and_metric() {
         assert!(manual.contains(name), "{name}");
     }
 }
+
+#[test]
+fn promtool_accepts_the_alerts_and_each_fires_when_it_should() {
+    for arguments in [["check", "rules", "alerts.yaml"], ["test", "rules", "alerts.test.yaml"]] {
+        let output =
+            Command::new("promtool").args(arguments).current_dir(support::examples().join("../deploy")).output();
+        let output = output.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+    }
+}
