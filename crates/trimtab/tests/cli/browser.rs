@@ -88,24 +88,21 @@ impl Browser {
     }
 
     pub fn visit(&mut self, file: &Path) -> Visit {
-        // On a busy machine the network may be idle before the page has been read.
-        self.navigate(&format!("file://{}", file.display()), &["load", "networkIdle"]);
+        self.navigate(&format!("file://{}", file.display()), "networkIdle");
         self.activity()
     }
 
     /// For a page whose network is never idle.
     pub fn open(&mut self, url: &str) {
-        self.navigate(url, &["load"]);
+        self.navigate(url, "load");
     }
 
-    fn navigate(&mut self, url: &str, stages: &[&str]) {
+    fn navigate(&mut self, url: &str, stage: &str) {
         self.events.clear();
         let loader = self.call("Page.navigate", json!({"url": url}))["loaderId"].take();
-        for &stage in stages {
-            let is_there = |event: &Value| event["params"]["name"] == stage && event["params"]["loaderId"] == loader;
-            while !self.events.iter().any(is_there) {
-                self.events.push(self.receive());
-            }
+        let is_there = |event: &Value| event["params"]["name"] == stage && event["params"]["loaderId"] == loader;
+        while !self.events.iter().any(is_there) {
+            self.events.push(self.receive());
         }
     }
 

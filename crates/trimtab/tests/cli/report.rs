@@ -50,8 +50,8 @@ fn a_bad_page_trips_each_check_and_the_security_policy_would_contain_it() {
     assert!(visit.complaints.iter().any(|complaint| complaint.contains(r#""type":"error""#)), "{visit:?}");
     assert!(!browser.shows_markup_as_text("body") && !browser.fits_a_phone());
 
-    let script = "<main><script>document.title = 'ran'</script>";
-    folder.write("tampered.html", &folder.read("report.html").replace("<main>", script));
+    let script = "<script>document.title = 'ran'</script></main>";
+    folder.write("tampered.html", &folder.read("report.html").replace("</main>", script));
     let visit = browser.visit(&folder.path("tampered.html"));
     assert!(visit.complaints.iter().any(|complaint| complaint.contains("Content Security Policy")), "{visit:?}");
     assert_ne!(browser.evaluate("document.title"), "ran");
