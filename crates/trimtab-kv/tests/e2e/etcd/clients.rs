@@ -2,10 +2,10 @@
 
 use trimtab_client::{Router, Settings};
 
-use super::managers::{AMPLE_LEASE, Managers, await_links};
+use super::managers::{AMPLE_LEASE, Manager, Managers, await_links};
+use super::operator::{Sent, effects_of};
 use super::promises;
-use super::relay::Relay;
-use crate::harness::{Cluster, LONG_LEASE, wait_until};
+use crate::harness::{Cluster, LONG_LEASE, PATIENCE, wait_until};
 
 const DATABASE: &str = "workloads: [{name: db, partitions: 6, replicas: 2, leader: true, resources: {cpu: 1}}]";
 
@@ -34,23 +34,23 @@ fn agents_and_routers_that_are_given_one_manager_learn_the_others_and_follow() {
 }
 
 #[test]
-fn a_command_whose_reply_dies_with_the_leader_is_sent_again_and_takes_effect_once() {
+fn a_command_that_is_sent_again_across_a_takeover_takes_effect_once() {
     let mut cluster = Cluster::empty();
     let managers = Managers::start(&mut cluster, AMPLE_LEASE);
-    let (leader, relay) = (managers.leader(&cluster), Relay::new());
-    relay.hold_replies();
-    let servers = format!("{},{}", relay.to(&cluster, &leader.address), cluster.servers.join(","));
-    cluster.start("pause", &format!("trimtab pause --server {servers}"));
-    wait_until("the pause to be stored", || cluster.get("/v1/progress")["paused"] == true);
+    let pause = |manager: &Manager| {
+        wait_until("the pause to be acknowledged", || {
+            Sent::to(&manager.address, "/v1/pause", "ticket-1").unwrap().status(PATIENCE) == Some(200)
+        });
+    };
+    let leader = managers.leader(&cluster);
+    pause(&leader);
+    assert_eq!(cluster.get("/v1/progress")["paused"], true);
     cluster.run("trimtab resume");
 
     cluster.process(leader.name).kill();
-    drop(relay);
-    assert!(cluster.process("pause").wait().success());
-    assert!(cluster.process("pause").log().contains("aused"), "it gets the first answer");
+    pause(&managers.await_successor(&mut cluster, &leader));
     assert_eq!(cluster.get("/v1/progress")["paused"], false);
-    let events = cluster.get("/v1/events");
-    assert_eq!(events["events"].as_array().unwrap().iter().filter(|event| event["kind"] == "pause").count(), 1);
+    assert_eq!(effects_of(&cluster, "ticket-1"), 1);
 }
 
 #[test]

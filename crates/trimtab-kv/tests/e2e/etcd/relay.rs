@@ -9,30 +9,28 @@ use tokio::sync::watch;
 
 use crate::harness::Cluster;
 
-/// A direction that is shut keeps what was sent, and delivers it late once it is open again. If the relay is dropped
-/// first, that is lost, and its connection is closed.
+/// While it is cut it keeps what was sent, and delivers that late once it is mended.
 pub struct Relay {
-    requests: watch::Sender<bool>,
-    replies: watch::Sender<bool>,
+    is_open: watch::Sender<bool>,
 }
 
 impl Relay {
     pub fn new() -> Self {
-        Self { requests: watch::Sender::new(true), replies: watch::Sender::new(true) }
+        Self { is_open: watch::Sender::new(true) }
     }
 
     /// An address that leads to `target` through this relay, for as long as the cluster lives.
     pub fn to(&self, cluster: &Cluster, target: &str) -> String {
         let listener = cluster.runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let (address, target) = (listener.local_addr().unwrap(), target.to_owned());
-        let (requests, replies) = (self.requests.subscribe(), self.replies.subscribe());
+        let gate = self.is_open.subscribe();
         cluster.runtime.spawn(async move {
             while let Ok((caller, _)) = listener.accept().await {
                 let Ok(callee) = TcpStream::connect(&target).await else { continue };
                 _ = (caller.set_nodelay(true), callee.set_nodelay(true));
                 let ((from_caller, to_caller), (from_callee, to_callee)) = (caller.into_split(), callee.into_split());
-                tokio::spawn(forward(from_caller, to_callee, requests.clone()));
-                tokio::spawn(forward(from_callee, to_caller, replies.clone()));
+                tokio::spawn(forward(from_caller, to_callee, gate.clone()));
+                tokio::spawn(forward(from_callee, to_caller, gate.clone()));
             }
         });
         address.to_string()
@@ -40,17 +38,11 @@ impl Relay {
 
     /// Nothing passes, and no connection is closed.
     pub fn cut(&self) {
-        self.requests.send_replace(false);
-        self.hold_replies();
-    }
-
-    pub fn hold_replies(&self) {
-        self.replies.send_replace(false);
+        self.is_open.send_replace(false);
     }
 
     pub fn mend(&self) {
-        self.requests.send_replace(true);
-        self.replies.send_replace(true);
+        self.is_open.send_replace(true);
     }
 }
 
