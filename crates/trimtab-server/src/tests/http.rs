@@ -68,7 +68,7 @@ async fn a_key_that_comes_again_with_another_command_is_refused() {
     for (line, body) in [("POST /v1/pause", ""), ("POST /v1/apply", "workloads: [{name: db}]")] {
         assert_refused(server.send(line, key, body).await, 409, "another command");
     }
-    assert_eq!(server.send("POST /v1/pause", &format!("From: ada\r\n{key}"), "").await.0, 200);
+    assert_eq!(server.send("POST /v1/pause", &format!("From: ops\r\n{key}"), "").await.0, 200);
 }
 
 #[tokio::test]
@@ -83,9 +83,9 @@ async fn long_polls_give_what_is_new_or_nothing_at_their_timeout() {
     let events = tokio::spawn(server.send("GET /v1/events?since=0", "", ""));
     let routes = tokio::spawn(server.send(&format!("GET /v1/routes?since={revision}"), "", ""));
     server.until_metric("trimtab_route_watchers 1").await;
-    server.send("POST /v1/apply", "From: ada\r\n", WEB).await;
+    server.send("POST /v1/apply", "From: ops\r\n", WEB).await;
     assert_eq!(routes.await.unwrap().1["routes"][1]["partition"], "1");
-    assert_eq!(events.await.unwrap().1["events"][0]["actor"], "ada@127.0.0.1");
+    assert_eq!(events.await.unwrap().1["events"][0]["actor"], "ops@127.0.0.1");
 }
 
 #[tokio::test]

@@ -143,7 +143,7 @@ async fn each_route_and_rpc_admits_its_roles_and_no_other() {
 async fn events_name_the_token_whatever_the_caller_says_and_by_whatever_name_it_calls() {
     let data = TempDir::new().unwrap();
     let server = Running::with_tokens(&data).await;
-    let headers = "authorization: bearer admin\r\nFrom: ada\r\nHost: manager.example\r\n";
+    let headers = "authorization: bearer admin\r\nFrom: ops\r\nHost: manager.example\r\n";
     assert_eq!(server.send("POST /v1/pause", headers, "").await.0, 200);
     assert_eq!(server.send_as("reader", "GET /v1/events", "").await.1["events"][0]["actor"], "admin");
 }

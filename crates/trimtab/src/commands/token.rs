@@ -44,7 +44,7 @@ enum Kind {
 
 const EXAMPLES: &str = "\
 Examples:
-  trimtab token --tokens tokens.yaml --name ada --role admin > ada.token
+  trimtab token --tokens tokens.yaml --name ops --role admin > ops.token
   trimtab token --tokens tokens.yaml --name rack-a --role agent --host 'a*' > rack-a.token
   trimtab token --tokens tokens.yaml --name shop-ci --role tenant --tenant shop > shop.token
 

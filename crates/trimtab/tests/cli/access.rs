@@ -22,7 +22,7 @@ fn parameters(name: &str, is_authority: bool) -> CertificateParams {
 }
 
 /// Has a token for each role in `ROLE.token`, and a certificate for 127.0.0.1 from `ca.pem`.
-fn equipped() -> Folder {
+pub fn equipped() -> Folder {
     let folder = Folder::with_cluster(SHARED);
     for role in ["admin", "agent --host a*", "tenant --tenant shop"] {
         let name = role.split(' ').next().unwrap();

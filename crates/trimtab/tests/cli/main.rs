@@ -8,6 +8,8 @@ mod answers;
 mod browser;
 mod costs;
 mod dashboard;
+#[cfg(unix)]
+mod etcd;
 mod examples;
 mod explain;
 mod headroom;
