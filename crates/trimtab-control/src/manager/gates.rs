@@ -68,9 +68,8 @@ impl<'a> Builder<'a> {
         let mut frees = Vec::new();
         for (replica, index) in partition.replicas.iter().zip(0..) {
             let leaves = replica.phase.is_leaving() || partition.is_being_replaced(&replica.host);
-            if replica.is_resizing {
-                // What it had before is not known.
-                self.room.get_mut(replica.host.as_str()).into_iter().flatten().for_each(|(_, room)| *room = -1.0);
+            if let Some(former) = &replica.resized_from {
+                self.take_room(&replica.host, workload, &resources_of(former));
             } else if leaves || (index == 0 && partition.heir.is_some()) {
                 self.take_room(&replica.host, workload, &resources_of(&replica.size));
             } else {

@@ -129,7 +129,7 @@ impl Survey {
             _ if replica.replaces().is_some() => ("move", "copying"),
             Phase::Adding => ("add", "copying"),
             Phase::Syncing if host.is_online() => ("sync", "catching up"),
-            _ if replica.is_resizing => ("resize", "resizing"),
+            _ if replica.is_resizing() => ("resize", "resizing"),
             _ if partition.heir.as_ref() == Some(&replica.host) && replica.arrival.is_none() => {
                 ("lead", "handing over")
             }

@@ -44,6 +44,15 @@ pub(super) fn resources_of(size: &str) -> Resources {
     terms.filter_map(|(resource, amount)| Some((resource, amount.parse::<trimtab_core::Quantity>().ok()?))).collect()
 }
 
+/// The most of each resource.
+pub(super) fn larger_of(first: &str, second: &str) -> Size {
+    let mut larger = resources_of(first);
+    for (resource, amount) in resources_of(second).iter() {
+        larger.set(resource, larger.get(resource).map_or(amount, |other| other.max(amount)));
+    }
+    size_of(&larger)
+}
+
 impl Spec {
     pub fn new(cluster: Cluster) -> Self {
         let workloads = cluster.workloads.iter().zip(0..).map(|(workload, index)| (workload.name.to_string(), index));

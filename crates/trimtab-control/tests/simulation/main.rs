@@ -63,6 +63,11 @@ fn balance_is_not_left_for_a_later_blip_when_a_step_ends_during_planning() {
     assert_eq!(failure(5993, None), None);
 }
 
+#[test]
+fn a_replica_that_failed_to_shrink_still_holds_its_room() {
+    assert_eq!(failure(2263, None), None);
+}
+
 fn assert_caught(sabotage: Sabotage, promise: &str) {
     let is_caught = |seed| failure(seed, Some(sabotage)).is_some_and(|message| message.contains(promise));
     assert!((0..200).any(is_caught), "no run broke {promise}");

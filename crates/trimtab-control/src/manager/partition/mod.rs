@@ -76,8 +76,9 @@ pub(super) struct Replica {
     /// The step that brought it, until that is over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub arrival: Option<Box<Arrival>>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_resizing: bool,
+    /// The size that it had, until it is known to have the new one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resized_from: Option<Size>,
     #[serde(skip)]
     pub seen: Seen,
 }
@@ -217,9 +218,13 @@ impl Replica {
             size,
             address,
             arrival,
-            is_resizing: false,
+            resized_from: None,
             seen,
         }
+    }
+
+    pub fn is_resizing(&self) -> bool {
+        self.resized_from.is_some()
     }
 }
 

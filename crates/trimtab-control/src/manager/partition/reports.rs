@@ -45,7 +45,7 @@ impl Partition {
     fn observe_data(&mut self, index: usize, report: &Report, world: &mut World) {
         let (replica, record) = (&mut self.replicas[index], &report.record);
         let (host, is_held) = (replica.host.clone(), record.data == Data::Held);
-        replica.is_resizing &= !(is_held && *record.resources == *replica.size);
+        replica.resized_from.take_if(|_| is_held && *record.resources == *replica.size);
         match replica.phase {
             Phase::Adopting if is_held => {
                 replica.phase = if replica.is_whole { Phase::Live } else { Phase::Syncing };

@@ -4,6 +4,7 @@ use trimtab_core::{HostState, Op, Step};
 
 use super::{Arrival, Partition, Phase, Replica, World};
 use crate::manager::host::Host;
+use crate::manager::spec::larger_of;
 use crate::manager::{HostName, Hosts};
 use crate::wire::Verb;
 
@@ -16,7 +17,7 @@ const OPTIONAL: [&str; 3] = ["balance", "pack", "cost"];
 impl Partition {
     /// Whether a step is under way, its drop aside.
     pub fn is_busy(&self) -> bool {
-        self.heir.is_some() || self.replicas.iter().any(|replica| replica.arrival.is_some() || replica.is_resizing)
+        self.heir.is_some() || self.replicas.iter().any(|replica| replica.arrival.is_some() || replica.is_resizing())
     }
 
     /// Whether a replica that is leaving still takes room on a host that could be given more.
@@ -75,8 +76,8 @@ impl Partition {
             (Op::Lead(_), Some(_)) => self.heir = Some(host),
             (Op::Resize(_), Some(index)) => {
                 let replica = &mut self.replicas[index];
-                replica.is_resizing = replica.size != self.terms.size;
-                replica.size = self.terms.size.clone();
+                let former = std::mem::replace(&mut replica.size, self.terms.size.clone());
+                replica.resized_from = Some(former).filter(|former| *former != replica.size);
             }
             _ => world.news.upsets_plan = true,
         }
@@ -85,7 +86,7 @@ impl Partition {
     fn dismiss(&mut self, index: usize, world: &mut World) {
         let replica = &mut self.replicas[index];
         replica.phase = if replica.phase.is_arriving() { Phase::Abandoned } else { Phase::Dropping };
-        (replica.arrival, replica.is_resizing) = (None, false);
+        replica.give_up_step();
         self.exclude(index, world);
         self.replicas[index..].rotate_left(1);
     }
@@ -101,8 +102,8 @@ impl Partition {
             // A replica that is made and then lost to view can't see its step through, but may be kept.
             let replica = &self.replicas[index];
             let is_gone = world.host_is(&replica.host, Host::is_down) || self.is_barred_from(&replica.host);
-            if is_gone && (replica.arrival.is_some() || replica.is_resizing) {
-                (self.replicas[index].arrival, self.replicas[index].is_resizing) = (None, false);
+            if is_gone && (replica.arrival.is_some() || replica.is_resizing()) {
+                self.replicas[index].give_up_step();
                 world.news.upsets_plan = true;
             }
         }
@@ -184,5 +185,15 @@ impl Partition {
 impl Replica {
     pub fn replaces(&self) -> Option<&HostName> {
         self.arrival.as_ref()?.replaces.as_ref()
+    }
+}
+
+impl Replica {
+    /// After a resize that never ended it may have either size, so it is counted with the larger.
+    fn give_up_step(&mut self) {
+        self.arrival = None;
+        if let Some(former) = self.resized_from.take() {
+            self.size = larger_of(&former, &self.size);
+        }
     }
 }
