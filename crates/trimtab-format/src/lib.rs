@@ -1,4 +1,4 @@
-//! Reads and writes trimtab's cluster and plan files.
+//! Reads and writes trimtab's cluster and plan files, and those of [other tools](foreign).
 //!
 //! ```
 //! use trimtab_core::Planner;
@@ -17,9 +17,9 @@ mod atomic;
 mod cluster_file;
 mod document;
 mod error;
+pub mod foreign;
 mod locate;
 mod plan_file;
-pub mod roadef;
 mod schema;
 mod set;
 mod source;

@@ -1,9 +1,11 @@
-//! The file that `-o` names.
+//! The file or the folder that `-o` names.
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
+use trimtab_format::foreign::ExportedFile;
 use trimtab_format::{Source, is_plan, write_atomically};
 
 use crate::failure::Failure;
@@ -15,17 +17,48 @@ pub fn vet<'a>(
     inputs: impl IntoIterator<Item = (&'a PathBuf, &'a Source)>,
     is_precious: impl Fn(&Source) -> bool,
 ) -> Result<(), Failure> {
-    // Opening a pipe to learn what it is could wait for ever.
-    let identify = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
-    let target = identify(destination);
     for (file, source) in inputs {
-        let input = if file == Path::new(STANDARD_STREAM) { Handle::stdin().ok() } else { identify(file) };
-        if target.is_some() && input == target && is_precious(source) {
+        if is_same_file(destination, file) && is_precious(source) {
             let (kind, path) = (if is_plan(source) { "plan" } else { "cluster" }, destination.display());
             return Err(Failure::Usage(format!("-o would overwrite the {kind} file {path}; name another file")));
         }
     }
     try_writing(destination).map_err(|error| cannot_write(destination, &error))
+}
+
+/// The same, where every input is precious.
+pub fn spare(destination: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
+    if inputs.iter().any(|input| is_same_file(destination, input)) {
+        return Err(Failure::Usage(format!("-o would overwrite the input {}; name another", destination.display())));
+    }
+    try_writing(destination).map_err(|error| cannot_write(destination, &error))
+}
+
+fn is_same_file(destination: &Path, input: &Path) -> bool {
+    // Opening a pipe to learn what it is could wait for ever.
+    let identify = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let input = if input == Path::new(STANDARD_STREAM) { Handle::stdin().ok() } else { identify(input) };
+    input.is_some() && input == identify(destination)
+}
+
+/// Puts files in a folder, and gives their paths. None takes its place until all are written.
+pub fn write_all(folder: &Path, files: &[ExportedFile], inputs: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+    let failed = |error: io::Error| cannot_write(folder, &error);
+    let paths = Vec::from_iter(files.iter().map(|file| folder.join(&file.name)));
+    fs::create_dir_all(folder).map_err(failed)?;
+    paths.iter().try_for_each(|path| spare(path, inputs))?;
+    let drafts = tempfile::Builder::new().prefix(".trimtab-").tempdir_in(folder).map_err(failed)?;
+    for ExportedFile { name, text, .. } in files {
+        let mut options = fs::OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if text.starts_with("#!") { 0o777 } else { 0o666 });
+        let draft = options.write(true).create_new(true).open(drafts.path().join(name));
+        draft.and_then(|mut draft| draft.write_all(text.as_bytes())).map_err(failed)?;
+    }
+    for (file, path) in files.iter().zip(&paths) {
+        fs::rename(drafts.path().join(&file.name), path).map_err(|error| cannot_write(path, &error))?;
+    }
+    Ok(paths)
 }
 
 /// Writes the file whole, or not at all.

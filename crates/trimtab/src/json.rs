@@ -152,3 +152,10 @@ impl<'a> Diff<'a> {
         Self { divergence: diff.divergence, matched: diff.matched, total: diff.total, replicas: replicas.collect() }
     }
 }
+
+/// What an import or an export has written, and its notes.
+pub fn foreign(files: &[PathBuf], notes: &Notes) -> Value {
+    let note = |note: &Note| json!({"kind": note.kind.as_str(), "message": note.message, "subjects": note.subjects});
+    let files = Vec::from_iter(files.iter().map(|path| path.display().to_string()));
+    json!({"files": files, "notes": Vec::from_iter(notes.iter().map(note))})
+}

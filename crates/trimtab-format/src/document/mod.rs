@@ -2,12 +2,14 @@
 
 mod json;
 mod node;
+mod pasted;
 mod tape;
 mod yaml;
 
 use std::cell::{Cell, RefCell};
 
 pub(crate) use node::Node;
+pub(crate) use pasted::Pasted;
 pub(crate) use tape::Tape;
 
 use crate::Source;

@@ -1,18 +1,16 @@
-//! Each target is one file here, which gives files by name. What is common to all is done once.
+//! Each target is one file here, which gives files by name, and notes. What is common to all is done once.
 
-mod roadef;
-
-use std::fs;
 use std::path::PathBuf;
 
 use itertools::Itertools;
 use trimtab_core::{Cluster, Plan};
-use trimtab_format::{Source, read_plan};
+use trimtab_format::foreign::{Exported, roadef};
+use trimtab_format::{Error, Source, read_plan};
 
 use super::Answer;
 use crate::failure::Failure;
-use crate::render::{self, Page, Text};
-use crate::{destination, input, output};
+use crate::output::Output;
+use crate::{destination, input, json, output, render};
 
 /// Turn a plan into another system's files
 #[derive(clap::Args)]
@@ -41,22 +39,21 @@ struct Paths {
     /// Accept partitions that their workload no longer has, as the plan did
     #[arg(long)]
     allow_delete: bool,
+    #[command(flatten)]
+    output: Output,
 }
-
-/// Each file's name and text.
-type Files = Vec<(String, String)>;
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         match self.target {
-            Target::Roadef(paths) => paths.export(roadef::files),
+            Target::Roadef(paths) => paths.export(roadef::export),
         }
     }
 }
 
 impl Paths {
     /// Nothing is written for a plan that the checker refuses.
-    fn export(&self, files: impl FnOnce(&Cluster, &Plan) -> Result<Files, Failure>) -> Result<Answer, Failure> {
+    fn export(&self, export: impl FnOnce(&Cluster, &Plan) -> Result<Exported, Error>) -> Result<Answer, Failure> {
         let inputs = || self.files.iter().chain([&self.plan]);
         input::refuse_stdin_twice(inputs())?;
         let sources: Vec<_> = inputs().map(|file| Source::read(file)).try_collect()?;
@@ -66,15 +63,9 @@ impl Paths {
             output::print_page(&render::safety(&plan, Some(&fault), false))?;
             return Ok(Answer::No);
         }
-        let files = files(planner.cluster(), &plan)?
-            .into_iter()
-            .map(|(name, text)| (self.folder.join(name), text))
-            .collect_vec();
-        fs::create_dir_all(&self.folder).map_err(|error| destination::cannot_write(&self.folder, &error))?;
-        files.iter().try_for_each(|(path, _)| destination::vet(path, inputs().zip(&sources), |_| true))?;
-        files.iter().try_for_each(|(path, text)| destination::write(path, |file| file.write_all(text.as_bytes())))?;
-        let written = files.iter().map(|(path, _)| path.display()).join(", ");
-        output::print_page(&Page::new(Text::plain(format!("Wrote {written}."))))?;
+        let Exported { files, notes, .. } = export(planner.cluster(), &plan)?;
+        let paths = destination::write_all(&self.folder, &files, &inputs().cloned().collect_vec())?;
+        self.output.print(|| render::exported(&plan, &paths, &notes), || json::foreign(&paths, &notes))?;
         Ok(Answer::Yes)
     }
 }

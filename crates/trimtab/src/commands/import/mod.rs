@@ -1,16 +1,19 @@
-//! Each source is one file here, which gives a cluster. What is common to all is done once.
+//! Each source is one file here, which gives a cluster and notes. What is common to all is done once.
 
 mod roadef;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use trimtab_core::Planner;
+use trimtab_format::foreign::Imported;
 use trimtab_format::{Error, Source, Syntax, write_cluster};
 
 use super::Answer;
 use crate::failure::Failure;
 use crate::input::{self, STANDARD_STREAM};
-use crate::{destination, output};
+use crate::output::Format;
+use crate::{destination, json, output, render};
 
 /// Turn another system's files into a cluster file
 #[derive(clap::Args)]
@@ -21,6 +24,9 @@ pub struct Args {
     /// Write the cluster file here: JSON if the name ends in .json, and otherwise YAML [default: standard output]
     #[arg(short = 'o', long = "output", value_name = "FILE", global = true)]
     destination: Option<PathBuf>,
+    /// Tell what was assumed or left out for people, or for programs. JSON names every subject
+    #[arg(long, value_enum, default_value_t, global = true)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -31,18 +37,33 @@ enum System {
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         let mut inputs = Inputs::default();
-        let cluster = match &self.system {
+        let Imported { cluster, notes, .. } = match &self.system {
             System::Roadef(args) => args.read(&mut inputs)?,
         };
         let planner = Planner::new(cluster).map_err(|invalid| Error::locate(&invalid, &[]))?;
-        match self.destination.filter(|path| path != Path::new(STANDARD_STREAM)) {
-            Some(path) => {
-                destination::vet(&path, inputs.0.iter().map(|(file, source)| (file, source)), |_| true)?;
-                let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-                let syntax = if is_json { Syntax::Json } else { Syntax::Yaml };
-                destination::write(&path, |file| write_cluster(planner.cluster(), syntax, file))?;
+        let cluster = planner.cluster();
+        let write = |syntax, out: &mut dyn Write| {
+            if syntax == Syntax::Yaml {
+                notes.write_comments(&mut *out)?;
             }
-            None => output::print_with(|out| write_cluster(planner.cluster(), Syntax::Yaml, out))?,
+            write_cluster(cluster, syntax, out)
+        };
+        let path = self.destination.filter(|path| path != Path::new(STANDARD_STREAM));
+        let account = match self.format {
+            Format::Text => render::imported(cluster, &notes, path.as_deref()).as_str().to_owned(),
+            Format::Json => format!("{:#}\n", json::foreign(path.as_slice(), &notes)),
+        };
+        match path {
+            Some(path) => {
+                destination::spare(&path, &inputs.0)?;
+                let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+                destination::write(&path, |file| write(if is_json { Syntax::Json } else { Syntax::Yaml }, file))?;
+                output::forgive_closed_pipe(anstream::stdout().write_all(account.as_bytes()))?;
+            }
+            None => {
+                output::print_with(|out| write(Syntax::Yaml, out))?;
+                let _ = anstream::stderr().write_all(account.as_bytes());
+            }
         }
         Ok(Answer::Yes)
     }
@@ -50,13 +71,21 @@ impl Args {
 
 /// The files that have been read, so that none is overwritten.
 #[derive(Default)]
-struct Inputs(Vec<(PathBuf, Source)>);
+struct Inputs(Vec<PathBuf>);
 
 impl Inputs {
+    /// For a file that its importer opens by itself.
+    fn claim(&mut self, file: &Path) -> Result<(), Failure> {
+        self.0.push(file.to_owned());
+        input::refuse_stdin_twice(&self.0)
+    }
+
     fn read(&mut self, file: &Path) -> Result<Source, Failure> {
-        input::refuse_stdin_twice(self.0.iter().map(|(earlier, _)| earlier.as_path()).chain([file]))?;
-        let source = Source::read(file)?;
-        self.0.push((file.to_owned(), source.clone()));
-        Ok(source)
+        self.claim(file)?;
+        Ok(Source::read(file)?)
+    }
+
+    fn read_all(&mut self, files: &[PathBuf]) -> Result<Vec<Source>, Failure> {
+        files.iter().map(|file| self.read(file)).collect()
     }
 }

@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
-use trimtab_core::Cluster;
-use trimtab_format::roadef;
+use trimtab_format::foreign::{Imported, roadef};
 
 use super::Inputs;
 use crate::failure::Failure;
@@ -16,7 +15,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn read(&self, inputs: &mut Inputs) -> Result<Cluster, Failure> {
-        Ok(roadef::read(&inputs.read(&self.model)?, &inputs.read(&self.assignment)?)?)
+    pub(super) fn read(&self, inputs: &mut Inputs) -> Result<Imported, Failure> {
+        Ok(roadef::import(&inputs.read(&self.model)?, &inputs.read(&self.assignment)?)?)
     }
 }

@@ -15,7 +15,7 @@ use crate::error::Diagnostic;
 use crate::{Error, Source};
 
 /// Reads an instance: its model, and the machine that each process starts on.
-pub fn read(model: &Source, assignment: &Source) -> Result<Cluster, Error> {
+pub fn import(model: &Source, assignment: &Source) -> Result<Imported, Error> {
     let mut reader = Reader { numbers: Numbers::of(model), cluster: Cluster::default(), resources: Vec::new() };
     reader.cluster.policy.goal = Goal::Cost;
     reader.resources()?;

@@ -1,0 +1,53 @@
+//! JSON as it is saved from a terminal: one value or several, among prompts, headings and log lines.
+
+use super::tape::{SyntaxError, Tape};
+use super::{Document, Node, json};
+use crate::Source;
+use crate::error::{Diagnostic, Error};
+
+/// Every JSON object or array of a source that starts a line, or follows another.
+pub(crate) struct Pasted<'a> {
+    source: &'a Source,
+    tapes: Vec<Tape>,
+}
+
+impl<'a> Pasted<'a> {
+    /// It may find none. One that is broken or cut short is an error.
+    pub fn find(source: &'a Source) -> Result<Self, Error> {
+        let (text, mut tapes, mut at) = (source.text(), Vec::new(), 0);
+        while at < text.len() {
+            at = text.len() - text[at..].trim_start().len();
+            if looks_like_json(&text[at..]) {
+                let (tape, end) = json::parse_first(text, at)
+                    .map_err(|SyntaxError { at, message }| Diagnostic::new(message).at(source, at..at))?;
+                tapes.push(tape);
+                at = end;
+            } else {
+                at = text[at..].find(['\n', '\r']).map_or(text.len(), |length| at + length);
+            }
+        }
+        Ok(Self { source, tapes })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tapes.is_empty()
+    }
+
+    /// Reads each value in turn, and stops at the first in which the reading notes mistakes.
+    pub fn read_each(&self, mut read: impl FnMut(Node<'_>)) -> Result<(), Error> {
+        self.tapes.iter().try_for_each(|tape| {
+            let document = Document::new(self.source, tape);
+            read(document.root());
+            document.check()
+        })
+    }
+}
+
+/// Log lines and prompts start with brackets too, as in `[2031-05-04 10:00] WARN` and `[root@host ~]#`.
+fn looks_like_json(text: &str) -> bool {
+    let mut characters = text.chars().filter(|character| !character.is_whitespace());
+    matches!(
+        (characters.next(), characters.next()),
+        (Some('{'), Some('"' | '}') | None) | (Some('['), Some('{' | ']') | None)
+    )
+}

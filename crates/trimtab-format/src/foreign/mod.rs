@@ -1,0 +1,44 @@
+//! Other tools' formats, one module each. An importer gives an [`Imported`], and an exporter an [`Exported`].
+
+mod notes;
+pub mod roadef;
+
+use trimtab_core::Cluster;
+
+pub use notes::{Note, NoteKind, Notes};
+
+/// A cluster as another tool describes it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Imported {
+    /// What could be expressed.
+    pub cluster: Cluster,
+    /// All that was assumed, pinned or left out.
+    pub notes: Notes,
+}
+
+/// A plan as files for another tool.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Exported {
+    /// In the order in which they are used.
+    pub files: Vec<ExportedFile>,
+    /// What they will do, and what of the plan they leave undone.
+    pub notes: Notes,
+}
+
+/// One file of an export.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExportedFile {
+    /// With no folder in it.
+    pub name: String,
+    /// A script starts with `#!`.
+    pub text: String,
+}
+
+impl Exported {
+    pub(crate) fn add(&mut self, name: impl Into<String>, text: impl Into<String>) {
+        self.files.push(ExportedFile { name: name.into(), text: text.into() });
+    }
+}
