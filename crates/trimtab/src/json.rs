@@ -1,10 +1,13 @@
 //! The answers of `--format json`. Their keys are a contract: add to them, and rename none.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use trimtab_core::{self as core, Name, Quantity, Resources, Role};
+use trimtab_format::foreign::{Note, Notes};
 
 #[derive(Serialize)]
 pub struct Findings<'a> {

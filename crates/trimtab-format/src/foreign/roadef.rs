@@ -7,10 +7,11 @@ use std::str::SplitAsciiWhitespace;
 
 use itertools::Itertools;
 use trimtab_core::{
-    Assignment, Cluster, Dependency, Goal, Host, Name, Override, Partitions, Resources, Routes, Scope, Spread,
+    Assignment, Cluster, Dependency, Goal, Host, Name, Override, Partitions, Plan, Resources, Routes, Scope, Spread,
     Stranded, Workload,
 };
 
+use super::{Exported, Imported};
 use crate::error::Diagnostic;
 use crate::{Error, Source};
 
@@ -36,11 +37,17 @@ pub fn import(model: &Source, assignment: &Source) -> Result<Imported, Error> {
         );
     }
     numbers.end()?;
-    Ok(cluster)
+    Ok(Imported { cluster, ..Imported::default() })
 }
 
-/// The text of a solution: each process's machine in `assignment`. The cluster must be one that [`read`] gave.
-pub fn solution(cluster: &Cluster, assignment: &Assignment) -> Result<String, Error> {
+/// `solution.txt`: the machine that each process ends on. The cluster must be one that [`import`] gave.
+pub fn export(cluster: &Cluster, plan: &Plan) -> Result<Exported, Error> {
+    let mut exported = Exported::default();
+    exported.add("solution.txt", solution(cluster, &plan.assignment)?);
+    Ok(exported)
+}
+
+fn solution(cluster: &Cluster, assignment: &Assignment) -> Result<String, Error> {
     let foreign = |what: String| Diagnostic::new(what).help("the cluster must come from `trimtab import roadef`");
     let mut machines = Vec::new();
     for workload in &cluster.workloads {
