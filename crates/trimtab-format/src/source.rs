@@ -22,11 +22,7 @@ pub struct Source {
 impl Source {
     /// Reads a file, or standard input if the path is `-`.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let (name, bytes) = match path.to_str() {
-            Some("-") => ("standard input".to_owned(), read_limited(io::stdin().lock(), 0)),
-            _ => (path.display().to_string(), File::open(path).and_then(read_file)),
-        };
-        let bytes = bytes.map_err(|cause| Diagnostic::new(format!("can't read {name}: {cause}")))?;
+        let (name, bytes) = read_bytes(path)?;
         Self::new(name, bytes)
     }
 
@@ -68,6 +64,16 @@ impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Source").field("name", &self.name).finish_non_exhaustive()
     }
+}
+
+/// What errors call a file, and its bytes.
+pub(crate) fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), Error> {
+    let (name, bytes) = match path.to_str() {
+        Some("-") => ("standard input".to_owned(), read_limited(io::stdin().lock(), 0)),
+        _ => (path.display().to_string(), File::open(path).and_then(read_file)),
+    };
+    let bytes = bytes.map_err(|cause| Diagnostic::new(format!("can't read {name}: {cause}")))?;
+    Ok((name, bytes))
 }
 
 fn read_file(file: File) -> io::Result<Vec<u8>> {
