@@ -4,9 +4,11 @@
 set -eu
 
 replica="replicas/${TRIMTAB_HOST:?}/${TRIMTAB_WORKLOAD:?}/${TRIMTAB_PARTITION:?}"
-case "$replica/" in
-  */../* | */./*) echo "$replica can't be a folder's name" >&2; exit 1 ;;
-esac
+for name in "$TRIMTAB_HOST" "$TRIMTAB_WORKLOAD" "$TRIMTAB_PARTITION"; do
+  case "$name" in
+    . | .. | */*) echo "$name can't be a folder's name" >&2; exit 1 ;;
+  esac
+done
 
 case "$1" in
   add | sync)

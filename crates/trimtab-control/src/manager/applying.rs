@@ -23,7 +23,7 @@ impl Manager {
             return Err(Refusal::Stale);
         }
         let (changes, is_restore) = (review.changes().to_vec(), review.purpose == Purpose::Restore);
-        if changes.is_empty() && review.states.is_empty() && !is_restore {
+        if review.changes_nothing() {
             return Ok(Outcome::new("nothing changed"));
         }
         review.states.iter().for_each(|(name, state)| self.declare_host(name, *state, is_restore));

@@ -119,12 +119,12 @@ impl Manager {
         };
         let details =
             if outcome.changes.is_empty() { String::new() } else { format!(": {}", listed(&outcome.changes)) };
-        let tenant = if let Command::Apply(review) = command { review.tenant } else { None };
-        self.note(Event {
-            actor: Some(actor.clone()),
-            tenant,
-            ..Event::new(kind, format!("{}{details}", outcome.message))
-        });
+        let event = Event { actor: Some(actor.clone()), ..Event::new(kind, format!("{}{details}", outcome.message)) };
+        match command {
+            Command::Apply(review) if review.changes_nothing() => {}
+            Command::Apply(review) => self.note(Event { tenant: review.tenant, ..event }),
+            _ => self.note(event),
+        }
         if let Some(id) = id {
             let changes = outcome.changes.iter().take(MOST_NAMED).cloned().collect();
             self.ledger.remember(actor, id, digest, Outcome { message: outcome.message.clone(), changes });

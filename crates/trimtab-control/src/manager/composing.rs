@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use trimtab_core::{Cluster, HostState, Invalid, Name, Planner, Quantity, ReplicaState, Resources};
+use trimtab_core::{Cluster, HostState, Invalid, Mistake, Name, Planner, Quantity, ReplicaState, Resources};
 
 use super::partition::{Partition, Phase, Replica};
 use super::spec::{Spec, resources_of};
@@ -156,6 +156,14 @@ pub(super) fn list_wanted_resources(cluster: &mut Cluster) {
     cluster.hosts.iter_mut().take(1).for_each(|host| host.capacity.extend(lacking.clone()));
 }
 
+/// The host that a mistake says lacks a label.
+pub(super) fn unlabelled_host(mistake: &Mistake) -> Option<&Name> {
+    match &mistake.path[..] {
+        [section, name, key] if section == "hosts" && key == "labels" => Some(name),
+        _ => None,
+    }
+}
+
 /// Hosts come and go as they please, so they may make a valid spec invalid. A host that lacks the label of a hard rule
 /// is cordoned, since a rack is never invented.
 pub(super) fn make_plannable(mut cluster: Cluster) -> Result<(Planner, Vec<Trouble>), Invalid> {
@@ -168,8 +176,7 @@ pub(super) fn make_plannable(mut cluster: Cluster) -> Result<(Planner, Vec<Troub
         };
         let known = troubles.len();
         for mistake in &invalid.mistakes {
-            if let [section, name, key] = &mistake.path[..]
-                && (section.as_str(), key.as_str()) == ("hosts", "labels")
+            if let Some(name) = unlabelled_host(mistake)
                 && let Some(host) = cluster.hosts.iter_mut().find(|host| host.name == *name && host.state.is_open())
             {
                 host.state = HostState::Cordoned;

@@ -1,13 +1,16 @@
 //! What has happened, and who did it.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Now;
 use super::ledger::{Entry, Ledger};
 
-/// Older events are forgotten.
+/// No more events than this are kept.
 const MOST_EVENTS: usize = 2_000;
 
 /// One thing that happened.
@@ -72,8 +75,34 @@ impl History {
         let new: Vec<_> = self.new.drain(..).collect();
         new.iter().for_each(|event| ledger.put(Entry::Event(event.id), event));
         self.stored.extend(new.iter().cloned());
-        let surplus = self.stored.len().saturating_sub(MOST_EVENTS);
-        self.stored.drain(..surplus).for_each(|event| ledger.delete(Entry::Event(event.id)));
+        if self.stored.len() > MOST_EVENTS {
+            let surplus = oldest_of_busiest(&self.stored, self.stored.len() - MOST_EVENTS);
+            self.stored.retain(|event| !surplus.contains(&event.id));
+            surplus.into_iter().for_each(|id| ledger.delete(Entry::Event(id)));
+        }
         new
+    }
+}
+
+/// The ids of so many events to forget, so that no actor or tenant can push out another's few.
+fn oldest_of_busiest(events: &VecDeque<Event>, count: usize) -> FxHashSet<u64> {
+    let mut later = FxHashMap::<_, usize>::default();
+    let ranked = events.iter().rev().map(|event| {
+        let later = later.entry((&event.actor, &event.tenant)).or_default();
+        *later += 1;
+        (Reverse(*later), event.id)
+    });
+    ranked.k_smallest(count).map(|(_, id)| id).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_busy_actor_pushes_out_only_its_own_events() {
+        let event = |(actor, id): (&str, u64)| Event { id, actor: Some(actor.into()), ..Event::default() };
+        let events = ["ops", "ci", "ci", "ci", "ci"].into_iter().zip(1..).map(event).collect();
+        assert_eq!(oldest_of_busiest(&events, 3), FxHashSet::from_iter([2, 3, 4]));
     }
 }

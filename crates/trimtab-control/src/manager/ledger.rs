@@ -18,6 +18,8 @@ use crate::Key;
 pub const FORMAT_VERSION: u32 = 1;
 /// How many serial numbers are set aside with one write.
 const SERIALS_RESERVED: u64 = 1 << 20;
+/// How far ahead of the clock, in microseconds, a counter that an agent reports may be. It is over a century.
+const FARTHEST_AHEAD: u64 = 1 << 52;
 /// A request is known as a repeat if it is among so many of the last.
 const MOST_REQUESTS: usize = 1_000;
 
@@ -112,6 +114,8 @@ pub(super) struct Ledger {
     meta: Meta,
     stored_meta: Meta,
     serial: u64,
+    /// It grows with the clock, so a later manager believes whatever this one gives out.
+    highest_credible: u64,
     answered: VecDeque<Answered>,
     writes: BTreeMap<String, Option<Vec<u8>>>,
 }
@@ -154,8 +158,12 @@ impl Ledger {
         let longest_lease_ms = stored_meta.longest_lease_ms.max(whole_millis(lease));
         let meta = Meta { version: FORMAT_VERSION, longest_lease_ms, ..stored_meta };
         // The wall clock puts a new store's serials above those of the store that it replaces.
-        let serial = meta.serial_ceiling.max(now.wall.as_micros() as u64);
-        Ok((Self { meta, stored_meta, serial, answered: answered.into(), writes: BTreeMap::new() }, contents))
+        let clock = now.wall.as_micros() as u64;
+        let (serial, highest_credible) = (meta.serial_ceiling.max(clock), clock + FARTHEST_AHEAD);
+        Ok((
+            Self { meta, stored_meta, serial, highest_credible, answered: answered.into(), writes: BTreeMap::new() },
+            contents,
+        ))
     }
 
     fn read_meta(value: &[u8]) -> Result<Meta, Unreadable> {
@@ -180,7 +188,14 @@ impl Ledger {
 
     /// An agent has seen this number, perhaps from the manager of another store.
     pub fn pass_serial(&mut self, seen: u64) {
-        self.serial = self.serial.max(seen);
+        if self.is_credible(seen) {
+            self.serial = self.serial.max(seen);
+        }
+    }
+
+    /// Whether to count on from a number that an agent reports. Otherwise one agent could use up everyone's numbers.
+    pub fn is_credible(&self, counter: u64) -> bool {
+        counter <= self.highest_credible
     }
 
     pub fn epoch_floor(&self) -> u64 {

@@ -209,6 +209,8 @@ impl Survey {
             ..WorkloadStatus::default()
         };
         let mut statuses: Vec<_> = self.spec.cluster.workloads.iter().map(status).collect();
+        let unplaced = self.verdict.troubles.iter().filter(|trouble| trouble.kind == "unplaced");
+        let unplaced: rustc_hash::FxHashSet<_> = unplaced.filter_map(|trouble| trouble.workload.as_deref()).collect();
         for (key, partition) in self.partitions.iter().filter(|(_, partition)| partition.terms.is_declared) {
             let Some(status) = self.spec.position(key.workload()).map(|position| &mut statuses[position]) else {
                 continue;
@@ -217,7 +219,15 @@ impl Survey {
             status.wanted += partition.terms.wanted as usize;
             status.live +=
                 partition.replicas.iter().filter(|replica| partition.is_serving(replica, &self.hosts)).count();
-            status.unavailable += usize::from(self.is_unavailable(partition));
+            if !self.is_unavailable(partition) {
+                continue;
+            }
+            if self.is_being_created(partition) && !unplaced.contains(key.workload()) {
+                status.creating += 1;
+                status.creating_replicas += partition.terms.wanted as usize;
+            } else {
+                status.unavailable += 1;
+            }
         }
         // The spec keeps a deleted workload, which is of no interest once its last replica has gone.
         let held = self.partitions.iter().filter(|(_, partition)| !partition.replicas.is_empty());
@@ -230,6 +240,14 @@ impl Survey {
     fn is_unavailable(&self, partition: &Partition) -> bool {
         let has_live = partition.has_live_replica(&self.hosts);
         partition.terms.wanted > 0 && (!has_live || (partition.terms.is_led && partition.confirmed_leader().is_none()))
+    }
+
+    fn is_being_created(&self, partition: &Partition) -> bool {
+        let is_well = |replica: &Replica| {
+            replica.seen.failure.is_none() && self.hosts.get(&replica.host).is_some_and(|host| host.is_online())
+        };
+        let is_new = !partition.has_data && partition.leadership.is_none();
+        is_new && !self.progress.converged && partition.bars.is_empty() && partition.replicas.iter().all(is_well)
     }
 
     fn troubles(&self) -> Vec<Trouble> {

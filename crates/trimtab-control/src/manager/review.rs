@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use trimtab_core::{Assignment, Cluster, HostState, Invalid, Name, Options, Plan, Planner, ReplicaState};
+use trimtab_core::{
+    Assignment, Cluster, HostState, Invalid, Mistake, Name, Options, Plan, Planner, ReplicaState, Workload,
+};
 use trimtab_format::{Error, Source, read_cluster};
 
-use super::composing::{self, View, list_wanted_resources, make_plannable};
+use super::composing::{self, View, list_wanted_resources, make_plannable, unlabelled_host};
 use super::host::{Host, HostRecord, Intent, Presence};
 use super::partition::Partition;
 use super::spec::Spec;
@@ -55,9 +57,11 @@ impl Review {
 
     /// The plan that would follow it.
     pub fn preview(&self) -> Result<Plan, Refusal> {
-        let mut options = Options::default();
-        let (mut planner, _) = self.after.planner(&mut options, false).map_err(Refusal::Invalid)?;
-        planner.plan(&options).map_err(|error| Refusal::Invalid(error.to_string()))
+        self.after.preview()
+    }
+
+    pub(super) fn changes_nothing(&self) -> bool {
+        self.changes.is_empty() && self.states.is_empty() && self.purpose != Purpose::Restore
     }
 }
 
@@ -77,6 +81,12 @@ impl Survey {
         }
         let (merged, states) = self.merge(files)?;
         self.review_merged(merged, states, files, purpose)
+    }
+
+    pub(super) fn preview(&self) -> Result<Plan, Refusal> {
+        let mut options = Options::default();
+        let (mut planner, _) = self.planner(&mut options, false).map_err(Refusal::Invalid)?;
+        planner.plan(&options).map_err(|error| Refusal::Invalid(error.to_string()))
     }
 
     pub(super) fn review_merged(
@@ -203,7 +213,12 @@ impl Survey {
         let listed = Some(listed).filter(|listed| listed.iter().next().is_some());
         for mut invalid in listed.into_iter().map(Some).chain([None]).filter_map(|listed| mistakes(after, listed)) {
             let known = mistakes(self, None).map_or_else(Vec::new, |known| known.mistakes);
-            invalid.mistakes.retain(|mistake| !known.contains(mistake));
+            let is_known = |mistake: &Mistake| match unlabelled_host(mistake) {
+                // Its words name whichever workload comes first, and a view can't tell whether another's came before.
+                Some(_) => self.is_view || known.iter().any(|known| known.path == mistake.path),
+                None => known.contains(mistake),
+            };
+            invalid.mistakes.retain(|mistake| !is_known(mistake));
             if !invalid.mistakes.is_empty() {
                 return Err(locate(&invalid));
             }
@@ -248,11 +263,20 @@ impl Survey {
 /// Refuses more than one manager could hold, before any memory is spent on it.
 fn guard_size(cluster: &Cluster) -> Result<(), Refusal> {
     const MOST_REPLICAS: u64 = 5_000_000;
-    let sizes = cluster.workloads.iter().map(|it| it.partitions.count().saturating_mul(it.replicas.max(1).into()));
-    match sizes.fold(0, u64::saturating_add) {
+    match declared_replicas(cluster) {
         ..=MOST_REPLICAS => Ok(()),
         count => Err(Refusal::Invalid(format!("this makes {count} replicas, and a manager takes {MOST_REPLICAS}"))),
     }
+}
+
+/// A partition that wants none counts as one, since it takes memory all the same.
+pub(super) fn declared_replicas(cluster: &Cluster) -> u64 {
+    let of_workload = |workload: &Workload| {
+        let usual = workload.replicas.max(1);
+        let extra = workload.overrides.values().filter_map(|own| own.replicas?.checked_sub(usual));
+        extra.map(u64::from).fold(workload.partitions.count().saturating_mul(usual.into()), u64::saturating_add)
+    };
+    cluster.workloads.iter().map(of_workload).fold(0, u64::saturating_add)
 }
 
 /// The tenant whose entry and workloads account for all of so many changes.

@@ -93,8 +93,12 @@ pub struct WorkloadStatus {
     pub live: usize,
     /// Whether its partitions have leaders.
     pub led: bool,
-    /// The partitions with no live replica, or with no leader where they should have one.
+    /// The partitions with no live replica, or with no leader where they should have one, but for those being created.
     pub unavailable: usize,
+    /// The partitions that have never had data, and are being created with nothing in their way.
+    pub creating: usize,
+    /// The replicas that those want.
+    pub creating_replicas: usize,
 }
 
 /// One step, or other work on a replica.

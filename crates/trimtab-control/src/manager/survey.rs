@@ -17,6 +17,8 @@ pub struct Survey {
     pub(super) now: Now,
     /// The tenant for whom it answers. Its progress and waiting steps are then that tenant's alone.
     pub(super) tenant: Option<String>,
+    /// Whether it holds only one tenant's part of the cluster.
+    pub(super) is_view: bool,
     pub(super) spec: Arc<Spec>,
     pub(super) hosts: Arc<Hosts>,
     /// In no order.
@@ -41,6 +43,7 @@ impl Manager {
         Survey {
             now,
             tenant: tenant.map(Into::into),
+            is_view: false,
             spec: self.spec.clone(),
             hosts: Arc::new(hosts.map(|(name, host)| (name.clone(), host.outline())).collect()),
             partitions: self.partitions.iter().map(|(key, partition)| (key.clone(), partition.clone())).collect(),

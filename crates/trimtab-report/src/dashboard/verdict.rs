@@ -67,8 +67,8 @@ fn concerns(status: &Status, loads: &[Load], health: Health) -> Vec<Concern> {
             add(Tone::Warning, "Degraded", format!("{} {}", counted(count, "host"), condition.words()));
         }
     }
-    if health.lacking > 0 {
-        add(Tone::Warning, "Degraded", format!("{} not live", counted(health.lacking, "replica")));
+    if health.missed() > 0 {
+        add(Tone::Warning, "Degraded", format!("{} not live", counted(health.missed(), "replica")));
     }
     if progress.paused {
         add(Tone::Warning, "Paused", "moves are on hold".into());
@@ -82,7 +82,7 @@ fn concerns(status: &Status, loads: &[Load], health: Health) -> Vec<Concern> {
 
 fn tiles(status: &Status, loads: &[Load], health: Health) -> Markup {
     let Status { progress, troubles, .. } = status;
-    let (served, live) = (Tone::Bad.when(health.unavailable > 0), Tone::Warning.when(health.lacking > 0));
+    let (served, live) = (Tone::Bad.when(health.unavailable > 0), Tone::Warning.when(health.missed() > 0));
     let figure = |count: usize| html! { b { (number(count)) } };
     let of = |whole: usize, noun: &str| format!("of {}", counted(whole, noun));
     let online = loads.iter().filter(|load| !load.is_away()).count();

@@ -21,9 +21,12 @@ const TENANTS: Fold = Fold { noun: "tenant", ..WORKLOADS };
 pub struct Health {
     pub partitions: usize,
     pub unavailable: usize,
+    pub creating: usize,
     pub wanted: usize,
     /// One workload's extra copy, in the middle of a move, doesn't make up for another's lack.
     pub lacking: usize,
+    /// Of those lacking, the ones whose partitions are being created.
+    pub coming: usize,
 }
 
 impl Health {
@@ -31,13 +34,20 @@ impl Health {
         workloads.into_iter().fold(Self::default(), |sum, it| Self {
             partitions: sum.partitions + it.partitions,
             unavailable: sum.unavailable + it.unavailable,
+            creating: sum.creating + it.creating,
+            coming: sum.coming + it.creating_replicas,
             wanted: sum.wanted + it.wanted,
             lacking: sum.lacking + it.wanted.saturating_sub(it.live),
         })
     }
 
     pub fn served(self) -> usize {
-        self.partitions.saturating_sub(self.unavailable)
+        self.partitions.saturating_sub(self.unavailable + self.creating)
+    }
+
+    /// The replicas that should be live by now, and aren't.
+    pub fn missed(self) -> usize {
+        self.lacking.saturating_sub(self.coming)
     }
 
     pub fn live(self) -> usize {
@@ -45,7 +55,10 @@ impl Health {
     }
 
     fn tone(self) -> Tone {
-        Tone::Bad.when(self.unavailable > 0).max(Tone::Warning.when(self.lacking > 0))
+        Tone::Bad
+            .when(self.unavailable > 0)
+            .max(Tone::Warning.when(self.missed() > 0))
+            .max(Tone::Busy.when(self.creating > 0))
     }
 }
 
@@ -91,6 +104,7 @@ fn table(rows: &[Row]) -> Markup {
                     td {
                         (counted(health.partitions, "partition"))
                         @if health.unavailable > 0 { ", " b { (number(health.unavailable)) " not served" } }
+                        @if health.creating > 0 { ", " (number(health.creating)) " being created" }
                     }
                     td {
                         (number(health.live())) " of " (counted(health.wanted, "replica")) " live"

@@ -37,6 +37,9 @@ fn the_headline_is_the_worst_that_is_so_and_the_rest_follows() {
     assert_says(&said(&status, ""), &["All is well"]);
     (status.progress.converged, status.progress.steps_waiting) = (false, 3);
     assert_says(&said(&status, ""), &["Under way : 3 steps waiting"]);
+    let grown = &mut status.workloads[0];
+    (grown.wanted, grown.creating, grown.creating_replicas) = (grown.wanted + 3, 1, 3);
+    assert_says(&said(&status, ""), &["Under way : 3 steps waiting", "1 being created"]);
     status.progress.paused = true;
     assert_says(&said(&status, ""), &["Paused :", "Resume moves"]);
     status.hosts[1].state = "offline".into();

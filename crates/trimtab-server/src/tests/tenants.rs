@@ -2,6 +2,8 @@
 
 use serde_json::json;
 use tempfile::TempDir;
+use trimtab_control::Key;
+use trimtab_control::wire::{Data, Report};
 use trimtab_proto::v1;
 
 use super::roles::bearing;
@@ -110,6 +112,14 @@ async fn a_tenant_can_neither_touch_what_is_not_its_own_nor_raise_its_claim() {
         ("workloads: [{name: new, tenant: shop, groups: [both]}]", "group"),
         ("workloads: [{name: new, tenant: shop}]\nassignment: {new: {0: [a2]}}", "adopt"),
         ("workloads: [{name: cart, partitions: 4}]", "evict"),
+        ("hosts: [{name: a1, capacity: {cpu: 99}}]", "hosts"),
+        ("hosts: [{name: a2, taints: []}]\nworkloads: [{name: cart}]", "hosts"),
+        ("workloads: [{name: rival-db/, tenant: shop}]", "as a name"),
+        ("workloads: [{name: '..', tenant: shop}]", "as a name"),
+        ("workloads: [{name: feed, partitions: [a, ../b]}]", "as a name"),
+        (r#"workloads: [{name: feed, partitions: ["a\tb"]}]"#, "as a name"),
+        ("workloads: [{name: feed, partitions: 100000}]", "may declare 100000"),
+        ("workloads: [{name: feed, overrides: {0: {replicas: 100000}}}]", "may declare 100000"),
     ] {
         for line in ["POST /v1/apply?allow_delete=true", "POST /v1/apply?dry_run=true"] {
             assert_refused(server.send_as("tenant", line, file).await, 403, cause);
@@ -161,4 +171,121 @@ async fn a_tenant_is_told_of_the_rules_that_it_breaks() {
         (&json!(true), &json!("quota: shop breaks this rule"))
     );
     assert_eq!(server.send_as("tenant", "GET /v1/events", "").await.1["events"][0]["actor"], "admin");
+}
+
+/// Has an agent report a workload's first partition, and waits until the manager has taken that in.
+async fn report(link: &mut grpc::Link, workload: &str, data: Data, epoch: u64) {
+    let mut report = Report::default();
+    (report.record.data, report.record.epoch) = (data, epoch);
+    link.heartbeat.reports.entries.push((Key::new(workload, "0"), Some(report)));
+    link.heartbeat.reports.version += 1;
+    link.beat().await;
+    while link.answer().await.reports_taken < link.heartbeat.reports.version {}
+}
+
+#[tokio::test]
+async fn a_tenant_cannot_take_the_name_of_orphans() {
+    let data = TempDir::new().unwrap();
+    let (server, mut links) = shared(&data).await;
+    report(&mut links[1], "lost", Data::Held, 0).await;
+    assert_refused(apply(&server, "{name: lost, tenant: shop}").await, 403, "taken");
+    server.ok("POST /v1/apply", "workloads: [{name: lost, tenant: shop}]").await;
+}
+
+#[tokio::test]
+async fn one_agent_cannot_use_up_the_links_or_the_epochs_of_others() {
+    let data = TempDir::new().unwrap();
+    let (server, mut links) = shared(&data).await;
+    report(&mut links[1], "cart", Data::Absent, 99).await;
+    report(&mut links[2], "cart", Data::Held, 7).await;
+    report(&mut links[2], "cart", Data::Held, 1 << 62).await;
+    let given = std::mem::replace(&mut links[1].heartbeat.link, 1 << 62);
+    links[1].beat().await;
+    while links[1].answer().await.link == given {}
+    assert!(server.join_as("agent", "a3").await.heartbeat.link < 1 << 53);
+
+    server.stop().await;
+    let stored = Embedded::new(data.path()).load().unwrap();
+    let (_, cart) = stored.into_iter().find(|(key, _)| key.ends_with("/cart/0")).unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&cart).unwrap()["epoch"], 7);
+}
+
+#[tokio::test]
+async fn a_tenant_cannot_evict_in_two_steps_but_may_work_beside_an_eviction_that_is_due() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    server.ok("POST /v1/pause", "").await;
+    let held_back = "{name: base, tenant: shop, replicas: 0}, {name: cart, partitions: 4, depends_on: [{workload: base, by: host}]}";
+    assert_eq!(apply(&server, held_back).await.0, 200);
+    assert_refused(apply(&server, "{name: base, replicas: 1}").await, 403, "evict");
+    server.ok("POST /v1/apply", "workloads: [{name: base, replicas: 1}]").await;
+    assert_eq!(apply(&server, "{name: feed, partitions: 2}").await.0, 200);
+}
+
+#[tokio::test]
+async fn a_host_that_lacks_a_label_stops_no_apply() {
+    let data = TempDir::new().unwrap();
+    let server = Running::with_tokens(&data).await;
+    let _racked = server.join_as("agent", "a1").await;
+    let file = "
+policy: {spread: [{by: rack}]}
+hosts: [{name: a1, labels: {rack: r1}}]
+tenants: [{name: shop}]
+workloads: [{name: first}, {name: second}]";
+    server.ok("POST /v1/apply", file).await;
+    let _unracked = server.join_as("agent", "a2").await;
+    assert_eq!(apply(&server, "{name: cart, tenant: shop}").await.1["message"], "applied 1 change");
+    server.ok("POST /v1/apply?allow_delete=true", "workloads: [{name: first, replicas: 0}]").await;
+    let snapshot = server.send_as("tenant", "GET /v1/cluster", "").await.1.to_string();
+    assert!(snapshot.contains("cordoned"), "{snapshot}");
+    assert_eq!(server.send_as("tenant", "POST /v1/apply", &snapshot).await.1["message"], "nothing changed");
+}
+
+#[tokio::test]
+async fn an_apply_that_changes_nothing_is_no_event_and_its_retry_changes_nothing_either() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    let headers = "Authorization: Bearer tenant\r\nIdempotency-Key: once\r\n";
+    for _ in 0..2 {
+        let (_, outcome) = server.send("POST /v1/apply", headers, "workloads: [{name: feed, partitions: 1}]").await;
+        assert_eq!(outcome["message"], "nothing changed");
+        server.ok("POST /v1/apply", "workloads: [{name: feed, partitions: 2}]").await;
+    }
+    assert!(!server.ok("GET /v1/events", "").await.to_string().contains("nothing changed"));
+}
+
+#[tokio::test]
+async fn naming_a_host_that_another_has_to_itself_shows_none_of_its_room() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    let alone =
+        "workloads: [{name: rival-solo, tenant: rival, isolated_hosts: 1, tolerate: [gpu], require: {host: a2}}]";
+    server.ok("POST /v1/apply", alone).await;
+    server.until("GET /v1/status", |status| status["hosts"][2]["replicas"] == 1).await;
+    assert_eq!(apply(&server, "{name: feed, avoid: {host: a2}}").await.0, 200);
+    let host = server.send_as("tenant", "GET /v1/status", "").await.1["hosts"][1].take();
+    assert_eq!((&host["name"], host["capacity"]["cpu"].as_f64()), (&json!("a2"), Some(0.0)));
+}
+
+#[tokio::test]
+async fn an_edited_snapshot_applies_though_capacity_has_changed_since() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    let mut snapshot = server.send_as("tenant", "GET /v1/cluster", "").await.1;
+    server.ok("POST /v1/apply", "hosts: [{name: a1, capacity: {cpu: 7}}]").await;
+    snapshot["workloads"][1]["partitions"] = 2.into();
+    let (_, outcome) = server.send_as("tenant", "POST /v1/apply", &snapshot.to_string()).await;
+    assert_eq!(outcome["changes"], json!(["changed workload feed"]), "{outcome}");
+}
+
+#[tokio::test]
+async fn a_new_partition_is_unavailable_only_if_it_has_no_place() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    let status = server.ok("GET /v1/status", "").await;
+    let counts = |name: &str| {
+        let workload = status["workloads"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+        json!([workload["creating"], workload["unavailable"]])
+    };
+    assert_eq!([counts("cart"), counts("rival-huge")], [json!([1, 0]), json!([0, 1])]);
 }

@@ -96,7 +96,11 @@ fn workloads(page: &mut Page, workloads: &[WorkloadStatus]) {
             Text::plain(&workload.name),
             Text::styled(FAINT, workload.tenant.as_deref().unwrap_or_default()),
             counted(workload.partitions, "partition").into(),
-            if workload.live < workload.wanted { Text::styled(WARNING, live) } else { live.into() },
+            if workload.live + workload.creating_replicas < workload.wanted {
+                Text::styled(WARNING, live)
+            } else {
+                live.into()
+            },
             Text::styled(BAD, unavailable.unwrap_or_default()),
         ]
     };

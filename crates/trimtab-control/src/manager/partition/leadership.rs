@@ -63,7 +63,9 @@ impl Partition {
     }
 
     pub(super) fn observe_role(&mut self, host: &str, record: &Record, world: &mut World) {
-        self.epoch = self.epoch.max(record.epoch);
+        if self.replica(host).is_some() && world.ledger.is_credible(record.epoch) {
+            self.epoch = self.epoch.max(record.epoch);
+        }
         let Some(leadership) = self.leadership.as_mut().filter(|it| it.host == host && it.epoch == record.epoch) else {
             return;
         };

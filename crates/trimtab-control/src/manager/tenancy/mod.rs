@@ -7,10 +7,9 @@ mod rights;
 mod troubles;
 mod view;
 
-use std::sync::Arc;
-
-use trimtab_core::{Cluster, Op};
-use trimtab_format::Source;
+use rustc_hash::FxHashSet;
+use trimtab_core::{Cluster, Op, Step, Workload};
+use trimtab_format::{Source, read_cluster};
 
 pub(super) use self::troubles::troubles_by_tenant;
 use super::partition::{Partition, Phase, Replica};
@@ -74,8 +73,17 @@ impl Survey {
             return Err(Refusal::Forbidden("only an admin may restore".into()));
         }
         let view = self.view_of(tenant);
-        let (wanted, states) = view.merge(files)?;
-        rights::check(tenant, &self.spec, &view.spec, &wanted, &states, files)?;
+        let (mut wanted, mut states) = view.merge(files)?;
+        // A snapshot's capacities and states are soon out of date. A file with no workload can only mean to set them.
+        if read_cluster(files).is_ok_and(|alone| !alone.workloads.is_empty()) {
+            wanted
+                .hosts
+                .iter_mut()
+                .zip(&view.spec.cluster.hosts)
+                .for_each(|(host, seen)| host.capacity.clone_from(&seen.capacity));
+            states.clear();
+        }
+        rights::check(tenant, self, &view.spec, &wanted, &states, files)?;
         let seen = view.review_merged(wanted, states, files, purpose)?;
         if seen.adopted.iter().next().is_some() {
             return Err(Refusal::Forbidden("only an admin may adopt replicas; leave the `assignment` out".into()));
@@ -110,27 +118,40 @@ impl Survey {
         cluster
     }
 
-    /// A priority was granted to a workload as it was, so it may not grow at the cost of another tenant's replicas.
+    /// A priority was granted to a workload as it was, so no change may let it in at the cost of another tenant's
+    /// replicas: not to itself, nor to what it depends on.
     fn guard_others(&self, tenant: &str, review: &Review) -> Result<(), Refusal> {
-        let spec: &Arc<Spec> = &review.spec;
+        let spec = &review.spec;
         let workloads = || spec.cluster.workloads.iter();
-        let favoured =
-            Vec::from_iter(workloads().filter(|it| it.priority > 0 && self.spec.workload(&it.name) != Some(it)));
         let is_anothers = |workload: &str| spec.owner(workload) != Some(tenant);
-        if favoured.is_empty() || !workloads().any(|it| it.stateless && is_anothers(&it.name)) {
+        let is_favoured = |workload: &Workload| workload.priority > 0 && !is_anothers(&workload.name);
+        if review.changes_nothing()
+            || !workloads().any(is_favoured)
+            || !workloads().any(|it| it.stateless && is_anothers(&it.name))
+        {
             return Ok(());
         }
-        let plan =
-            review.preview().map_err(|_| Refusal::Conflict("no plan can be made; an admin can see why".into()))?;
-        let evictions = plan.steps().filter(|step| matches!(step.op, Op::Drop(_)) && is_anothers(&step.workload));
-        let gainer = evictions.filter_map(|step| step.makes_room_for.as_deref()).find_map(|partition| {
-            favoured
-                .iter()
-                .find(|it| partition.strip_prefix(it.name.as_str()).is_some_and(|rest| rest.starts_with('/')))
-        });
-        gainer.map_or(Ok(()), |workload| {
+        let no_plan = |_| Refusal::Conflict("no plan can be made; an admin can see why".into());
+        let is_drop = |step: &&Step| matches!(step.op, Op::Drop(_)) && is_anothers(&step.workload);
+        let gainer = |step: &Step| {
+            let name = subject_of(step.makes_room_for.as_deref()?, |name| spec.workload(name).is_some())?;
+            spec.workload(name).filter(|it| is_favoured(it))
+        };
+        let plan = review.preview().map_err(no_plan)?;
+        let evictions = Vec::from_iter(plan.steps().filter(is_drop).filter_map(|step| Some((step, gainer(step)?))));
+        if evictions.is_empty() {
+            return Ok(());
+        }
+        let victim = |step: &Step| (step.workload.clone(), step.partition.clone(), step.op.host().clone());
+        let due: FxHashSet<_> = self.preview().map_err(no_plan)?.steps().filter(is_drop).map(victim).collect();
+        evictions.into_iter().find(|(step, _)| !due.contains(&victim(step))).map_or(Ok(()), |(_, workload)| {
             let name = &workload.name;
             Err(Refusal::Forbidden(format!("{name} would evict replicas of others, so only an admin may apply this")))
         })
     }
+}
+
+/// The name that a text starts with. A name may hold a space or a slash itself, so it is the longest.
+fn subject_of(text: &str, is_name: impl Fn(&str) -> bool) -> Option<&str> {
+    text.rmatch_indices([' ', '/']).map(|(end, _)| &text[..end]).find(|start| is_name(start))
 }

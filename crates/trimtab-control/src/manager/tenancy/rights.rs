@@ -1,13 +1,18 @@
 //! What a tenant's files may not do: change anything but its own workloads, or give one a stronger claim.
 
 use itertools::Itertools;
-use trimtab_core::{Cluster, HostState, Name, Override, Workload};
+use rustc_hash::FxHashSet;
+use trimtab_core::{Cluster, HostState, Name, Override, Partitions, Workload};
 use trimtab_format::{Error, Source};
 
+use crate::manager::review::declared_replicas;
 use crate::manager::spec::Spec;
-use crate::manager::{HostName, Refusal};
+use crate::manager::{HostName, Refusal, Survey};
 
 const COUNT_BY_ANY_LABEL: &str = "make a rule of a label that not every host has";
+const USE_ANY_NAME: &str = "use `.` or `..` as a name, or one with a `/` or a control character";
+/// A tenant may declare so many replicas, or its quota of them if that is more.
+const MOST_DECLARED: u64 = 100_000;
 
 /// The keys that lead to a field, and why the tenant may not set it so.
 type Objection = (Vec<Name>, String);
@@ -15,7 +20,7 @@ type Objection = (Vec<Name>, String);
 /// Compares what a tenant's files make of its `view` with that view. To repeat what is there already is no change.
 pub(super) fn check(
     tenant: &str,
-    whole: &Spec,
+    whole: &Survey,
     view: &Spec,
     wanted: &Cluster,
     states: &[(HostName, HostState)],
@@ -29,9 +34,11 @@ pub(super) fn check(
     ];
     let sections = sections.into_iter().filter(|&(_, is_changed)| is_changed);
     let sections = sections.map(|(section, _)| (vec![section.into()], "only an admin may change this".into()));
-    let rights = Rights { tenant, whole, view };
+    let orphaned = whole.orphans.iter().map(|(_, key)| key.workload()).collect();
+    let rights = Rights { tenant, whole: &whole.spec, view, orphaned };
     let changed = wanted.workloads.iter().filter(|&workload| view.workload(&workload.name) != Some(workload));
-    let objections = sections.chain(changed.flat_map(|workload| rights.objections_to(workload))).collect_vec();
+    let objections = sections.chain(changed.flat_map(|workload| rights.objections_to(workload)));
+    let objections = objections.chain(rights.objection_to_size(wanted)).collect_vec();
     if objections.is_empty() {
         Ok(())
     } else {
@@ -43,13 +50,33 @@ struct Rights<'a> {
     tenant: &'a str,
     whole: &'a Spec,
     view: &'a Spec,
+    /// The workloads of replicas that nobody has declared. To declare them is to adopt them.
+    orphaned: FxHashSet<&'a str>,
+}
+
+/// Whether a hook can use it as the name of a file.
+fn is_plain(name: &str) -> bool {
+    !matches!(name, "." | "..") && !name.contains(|it: char| it == '/' || it.is_control())
+}
+
+fn partition_names(workload: &Workload) -> &[Name] {
+    if let Partitions::Named(names) = &workload.partitions { names } else { &[] }
 }
 
 impl Rights<'_> {
+    fn objection_to_size(&self, wanted: &Cluster) -> Option<Objection> {
+        let quota = self.view.cluster.tenants.first().and_then(|own| own.quota.get("replicas"));
+        let most = MOST_DECLARED.max(quota.map_or(0, |quota| quota.to_f64() as u64));
+        let count = declared_replicas(wanted);
+        let message =
+            format!("this makes {count} replicas, and you may declare {most}; a `quota` of replicas raises that");
+        (count > most.max(declared_replicas(&self.view.cluster))).then(|| (vec!["workloads".into()], message))
+    }
+
     fn objections_to(&self, new: &Workload) -> Vec<Objection> {
         let at = |key: &str, message: String| (vec!["workloads".into(), new.name.clone(), key.into()], message);
         let (tenant, old) = (self.tenant, self.view.workload(&new.name));
-        if old.is_none() && self.whole.workload(&new.name).is_some() {
+        if old.is_none() && (self.whole.workload(&new.name).is_some() || self.orphaned.contains(new.name.as_str())) {
             return vec![at("name", "this name is taken; choose another".into())];
         }
         if new.tenant.as_deref() != Some(tenant) {
@@ -69,7 +96,10 @@ impl Rights<'_> {
         let mut regrouped =
             old.groups.iter().chain(&new.groups).filter(|it| old.groups.contains(it) != new.groups.contains(it));
         let mut spreads = new.spread.iter().flatten().filter(|spread| !spread.soft);
+        let had: FxHashSet<_> = partition_names(old).iter().collect();
         let claims = [
+            ("name", new.name != old.name && !is_plain(&new.name), USE_ANY_NAME),
+            ("partitions", !partition_names(new).iter().all(|it| is_plain(it) || had.contains(it)), USE_ANY_NAME),
             ("spread", !spreads.all(|spread| self.may_count_by(&spread.by)), COUNT_BY_ANY_LABEL),
             ("depends_on", !new.depends_on.iter().all(|need| self.may_count_by(&need.by)), COUNT_BY_ANY_LABEL),
             ("priority", new.priority > old.priority, "raise a priority"),

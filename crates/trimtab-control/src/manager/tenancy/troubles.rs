@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use trimtab_core::{Plan, Unplaced, Violation};
+use trimtab_core::{Plan, Unplaced, Workload};
 
+use super::subject_of;
 use crate::Key;
 use crate::manager::Trouble;
 use crate::manager::planning::Verdict;
@@ -30,7 +31,7 @@ pub(in crate::manager) fn troubles_by_tenant(plan: &Plan, spec: &Spec) -> BTreeM
         spec.owner(&unplaced.workload).into_iter().for_each(|tenant| tell(tenant, &|| lack(unplaced)));
     }
     for violation in &plan.violations {
-        for (tenant, subject) in culprits(violation, spec) {
+        for (tenant, subject) in culprits(&violation.rule, &violation.message, spec) {
             tell(tenant, &|| Trouble::new("violation", format!("{}: {subject} breaks this rule", violation.rule)));
         }
     }
@@ -49,20 +50,48 @@ fn lack(unplaced: &Unplaced) -> Trouble {
 }
 
 /// The tenants that a violation is of, each with a name of its own to call it by. A message starts with its subject.
-fn culprits<'a>(violation: &Violation, spec: &'a Spec) -> Vec<(&'a str, &'a str)> {
-    let names = |lead: &str, name: &str| {
-        let rest = violation.message.strip_prefix(lead).and_then(|rest| rest.strip_prefix(name));
-        rest.is_some_and(|rest| rest.starts_with([' ', '/']))
-    };
-    let culprit = |workload: &'a trimtab_core::Workload| {
-        let tenant = workload.tenant.as_deref()?;
-        let subject = match violation.rule.as_str() {
-            "quota" => names("tenant ", tenant).then_some(tenant),
-            "max_hosts" => names("the pool of ", tenant).then_some(tenant),
-            "group" => workload.groups.iter().any(|group| names("group ", group)).then_some(workload.name.as_str()),
-            _ => names("", &workload.name).then_some(workload.name.as_str()),
-        };
-        Some((tenant, subject?))
-    };
-    spec.cluster.workloads.iter().filter_map(culprit).unique().collect()
+fn culprits<'a>(rule: &str, message: &'a str, spec: &'a Spec) -> Vec<(&'a str, &'a str)> {
+    let cluster = &spec.cluster;
+    let after = |lead: &str| message.strip_prefix(lead).unwrap_or_default();
+    let tenant = |text| subject_of(text, |name| cluster.tenants.iter().any(|it| it.name == name)).map(|it| (it, it));
+    let owned = |workload: &'a Workload| Some((workload.tenant.as_deref()?, workload.name.as_str()));
+    match rule {
+        "quota" => Vec::from_iter(tenant(after("tenant "))),
+        "max_hosts" => Vec::from_iter(tenant(after("the pool of "))),
+        "group" => {
+            let group = subject_of(after("group "), |name| cluster.groups.iter().any(|it| it.name == name));
+            let members = cluster.workloads.iter().filter(|it| it.groups.iter().any(|it| Some(it.as_str()) == group));
+            members.filter_map(owned).collect()
+        }
+        // The subject of these is a host.
+        "capacity" => Vec::new(),
+        "isolation" if after("host ").contains(" runs ") => Vec::new(),
+        _ => {
+            let name = subject_of(message, |name| spec.workload(name).is_some());
+            Vec::from_iter(name.and_then(|name| owned(spec.workload(name)?)))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_violation_goes_to_the_owner_of_its_subject_alone() {
+        let file = "
+tenants: [{name: a}, {name: a b}]
+workloads: [{name: web, tenant: a}, {name: host, tenant: a}, {name: web/api, tenant: a b}, {name: web v2}]";
+        let spec = Spec::read(file.into()).unwrap();
+        for (rule, message, expected) in [
+            ("barred", "web/0 keeps failing on h", Some(("a", "web"))),
+            ("barred", "web/api/0 keeps failing on h", Some(("a b", "web/api"))),
+            ("barred", "web v2/0 keeps failing on h", None),
+            ("quota", "tenant a b uses 2 of cpu", Some(("a b", "a b"))),
+            ("capacity", "host h uses 2 of cpu", None),
+            ("isolation", "host h runs x and y", None),
+        ] {
+            assert_eq!(culprits(rule, message, &spec), Vec::from_iter(expected), "{message}");
+        }
+    }
 }

@@ -9,7 +9,9 @@ use crate::Key;
 use crate::manager::partition::Partition;
 use crate::manager::planning::Verdict;
 use crate::manager::spec::Spec;
-use crate::manager::{HostName, Survey, composing};
+use crate::manager::{Survey, composing};
+
+type Partitions = [(Key, Arc<Partition>)];
 
 pub(super) fn is_reserved_against(host: &Host, tenant: &str) -> bool {
     host.reserved_for.as_ref().is_some_and(|owner| owner != tenant)
@@ -27,7 +29,7 @@ impl Survey {
         let joined: FxHashSet<_> = cluster.workloads.iter().flat_map(|workload| &workload.groups).collect();
         cluster.groups = stored.groups.iter().filter(|group| joined.contains(&group.name)).cloned().collect();
         cluster.tenants = stored.tenants.iter().filter(|known| known.name == tenant).cloned().collect();
-        cluster.hosts = self.hosts_left(tenant, &hosts_in_use(&cluster.workloads, &partitions), others);
+        cluster.hosts = self.hosts_left(tenant, &cluster.workloads, &partitions, &others);
         cluster.policy = stored.policy.clone();
         // Balance is of the whole cluster, so a plan of a part could only guess at its moves.
         cluster.policy.max_moves = Some(0);
@@ -43,6 +45,7 @@ impl Survey {
         Self {
             now: self.now,
             tenant: None,
+            is_view: true,
             spec: Arc::new(spec),
             hosts,
             partitions,
@@ -54,21 +57,23 @@ impl Survey {
     }
 
     /// The hosts that aren't reserved for another, each less what others use of it.
-    fn hosts_left(&self, tenant: &str, in_use: &FxHashSet<HostName>, others: Vec<(Key, Arc<Partition>)>) -> Vec<Host> {
+    fn hosts_left(&self, tenant: &str, workloads: &[Workload], own: &Partitions, others: &Partitions) -> Vec<Host> {
+        let (named, held) = (hosts_named(workloads), hosts_of(own.iter()));
         let stored = &self.spec.cluster;
         let pools: FxHashSet<_> =
             stored.tenants.iter().filter(|it| it.max_hosts.is_some()).map(|it| &it.name).collect();
         let is_alone =
             |it: &Workload| it.isolated_hosts.is_some() || it.tenant.as_ref().is_some_and(|it| pools.contains(it));
         let alone = others.iter().filter(|(key, _)| self.spec.workload(key.workload()).is_some_and(is_alone));
-        let taken: FxHashSet<_> = alone.flat_map(|(_, it)| &it.replicas).map(|replica| replica.host.as_str()).collect();
-        let used: FxHashMap<_, _> = self.host_statuses(&others).into_iter().map(|it| (it.name, it.used)).collect();
+        let taken = hosts_of(alone);
+        let used: FxHashMap<_, _> = self.host_statuses(others).into_iter().map(|it| (it.name, it.used)).collect();
 
         let mut hosts = composing::hosts(&self.spec, &self.hosts);
-        hosts.retain(|host| !is_reserved_against(host, tenant) || in_use.contains(host.name.as_str()));
+        let is_in_use = |name: &str| named.contains(name) || held.contains(name);
+        hosts.retain(|host| !is_reserved_against(host, tenant) || is_in_use(&host.name));
         for host in &mut hosts {
             let name = host.name.as_str();
-            let is_closed = is_reserved_against(host, tenant) || (taken.contains(name) && !in_use.contains(name));
+            let is_closed = is_reserved_against(host, tenant) || (taken.contains(name) && !held.contains(name));
             let left = host.capacity.iter().map(|(resource, amount)| {
                 let ratio = stored.policy.max_utilization.get(resource).copied().unwrap_or(1.0);
                 let used = used.get(name).and_then(|used| used.get(resource.as_str())).copied().unwrap_or(0.0);
@@ -88,9 +93,11 @@ impl Survey {
     }
 }
 
-/// Those that the workloads name, or have a replica on.
-fn hosts_in_use(workloads: &[Workload], partitions: &[(Key, Arc<Partition>)]) -> FxHashSet<HostName> {
+fn hosts_named(workloads: &[Workload]) -> FxHashSet<&str> {
     let selectors = workloads.iter().flat_map(|it| [&it.require, &it.avoid, &it.prefer]);
-    let named = selectors.filter_map(|selector| selector.get("host")).flatten().map(|name| name.as_str().into());
-    named.chain(partitions.iter().flat_map(|(_, it)| &it.replicas).map(|replica| replica.host.clone())).collect()
+    selectors.filter_map(|selector| selector.get("host")).flatten().map(|name| name.as_str()).collect()
+}
+
+fn hosts_of<'a>(partitions: impl Iterator<Item = &'a (Key, Arc<Partition>)>) -> FxHashSet<&'a str> {
+    partitions.flat_map(|(_, it)| &it.replicas).map(|replica| replica.host.as_str()).collect()
 }
