@@ -2,6 +2,7 @@
 
 mod notes;
 pub mod roadef;
+pub mod table;
 
 use trimtab_core::Cluster;
 

@@ -1,5 +1,7 @@
 //! Each target is one file here, which gives files by name, and notes. What is common to all is done once.
 
+mod table;
+
 use std::path::PathBuf;
 
 use itertools::Itertools;
@@ -22,6 +24,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Target {
+    Table(table::Args),
     /// solution.txt, for the ROADEF/EURO 2012 machine reassignment challenge
     Roadef(Paths),
 }
@@ -46,6 +49,7 @@ struct Paths {
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         match self.target {
+            Target::Table(args) => args.run(),
             Target::Roadef(paths) => paths.export(roadef::export),
         }
     }

@@ -1,6 +1,7 @@
 //! Each source is one file here, which gives a cluster and notes. What is common to all is done once.
 
 mod roadef;
+mod table;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -31,6 +32,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum System {
+    Table(table::Args),
     Roadef(roadef::Args),
 }
 
@@ -38,6 +40,7 @@ impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         let mut inputs = Inputs::default();
         let Imported { cluster, notes, .. } = match &self.system {
+            System::Table(args) => args.read(&mut inputs)?,
             System::Roadef(args) => args.read(&mut inputs)?,
         };
         let planner = Planner::new(cluster).map_err(|invalid| Error::locate(&invalid, &[]))?;

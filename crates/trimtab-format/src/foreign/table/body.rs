@@ -1,0 +1,165 @@
+//! Tells a table's data from what people put around it, and reads its cells as names, words and lists.
+
+use trimtab_core::Name;
+
+use super::columns::Column;
+use super::numbers::Numeral;
+use super::sheet::{Cell, Form, Row, letters};
+use super::tables::Table;
+use super::vocabulary::{self, Kind, Role};
+use crate::Error;
+use crate::foreign::{NoteKind, Notes};
+
+/// Excel keeps no more digits of a number than this.
+const EXACT_DIGITS: usize = 15;
+
+impl Table {
+    pub fn keep_data(&mut self, above: &[Row], header: &Row, notes: &mut Notes) -> Result<(), Error> {
+        let title = self.sheet.title().to_owned();
+        for row in above {
+            if row.cells.len() >= header.cells.len().max(3) && self.has_amount(row) {
+                let message = format!("this looks like data, but the header is below it, in row {}", header.number);
+                return Err(self.sheet.mistake(row.number, message).help("move the header to the top").into());
+            }
+            notes.about(NoteKind::LeftOut, format!("rows above the header of {title}"), row.number);
+        }
+        for row in std::mem::take(&mut self.sheet.rows) {
+            if let Some(what) = self.as_ornament(&row, header) {
+                notes.about(
+                    NoteKind::LeftOut,
+                    format!("{what} in {title}"),
+                    format_args!("row {} ({})", row.number, row.cells[0]),
+                );
+                continue;
+            }
+            for cell in row.cells.iter().filter(|cell| header.get(cell.column).is_none()) {
+                let column = letters(cell.column);
+                if self.sheet.separator.is_some() && cell.column > header.last_column() && row.width != header.width {
+                    let message = format!("{cell} is in column {column}, to the right of the last header");
+                    let help = "put quotes around a cell that holds the separator, as in \"1,5\"";
+                    return Err(self.sheet.mistake(row.number, message).help(help).into());
+                }
+                notes.about(NoteKind::LeftOut, format!("columns of {title} that have no header"), column);
+            }
+            if row.width > header.width && row.width > self.sheet.rows.first().map_or(u32::MAX, |first| first.width) {
+                let message = format!("this row has {} cells, and the header has {}", row.width, header.width);
+                let help =
+                    "put quotes around a cell that holds the separator, or delete the separator that is too many";
+                return Err(self.sheet.mistake(row.number, message).help(help).into());
+            }
+            self.sheet.rows.push(row);
+        }
+        Ok(())
+    }
+
+    /// What a row is, if it isn't data.
+    fn as_ornament(&self, row: &Row, header: &Row) -> Option<&'static str> {
+        let (first, name) = (&row.cells[0], self.filled(row, &self.naming_role()));
+        let is_remark = name.is_none() || first.text.contains(' ') || first.text.ends_with(':');
+        let is_rule = |cell: &Cell| cell.text.chars().all(|it| "-=_:".contains(it));
+        if row.cells.iter().map(|cell| &cell.text).eq(header.cells.iter().map(|cell| &cell.text)) {
+            Some("repeated headers")
+        } else if self.is_total(row) {
+            Some("totals")
+        } else if row.cells.iter().all(is_rule) || first.text.starts_with("# ") {
+            Some("remarks")
+        } else {
+            (row.cells.len() == 1 && header.cells.len() > 1 && is_remark).then_some("remarks")
+        }
+    }
+
+    /// A total says so, or has nothing but numbers. A VM that is called `total` has a host.
+    fn is_total(&self, row: &Row) -> bool {
+        let is_word = |cell: &&Cell| !Numeral::new(&cell.text).is_number();
+        let name = self.filled(row, &self.naming_role());
+        let says_so = |cell: &Cell| vocabulary::is_total(&cell.text);
+        let Some(name) = name else {
+            let mut words = row.cells.iter().filter(|cell| !cell.is_placeholder()).filter(is_word).peekable();
+            let is_bare = words.peek().is_none() && self.filled(row, &Role::Host).is_none() && self.has_amount(row);
+            return is_bare || words.any(says_so);
+        };
+        let proof = if self.kind == Kind::Hosts { Role::State } else { Role::Host };
+        let is_count = !is_word(&name) && says_so(&row.cells[0]) && row.cells.iter().filter(is_word).count() == 1;
+        is_count
+            || (says_so(name)
+                && self.filled(row, &proof).filter(|cell| is_word(cell) || cell.text.contains('.')).is_none())
+    }
+
+    fn has_amount(&self, row: &Row) -> bool {
+        let mut cells = self.columns.iter().filter(|it| it.resource().is_some()).filter_map(|it| row.get(it.index));
+        cells.any(|cell| cell.form == Form::Uncalculated || Numeral::new(&cell.text).is_number())
+    }
+
+    fn filled<'a>(&self, row: &'a Row, role: &Role) -> Option<&'a Cell> {
+        row.get(self.column(role)?.index).filter(|cell| !cell.is_placeholder())
+    }
+
+    /// A cell that says something, and is no failed formula.
+    pub fn cell<'a>(&self, row: &'a Row, column: &Column) -> Result<Option<&'a Cell>, Error> {
+        let (message, help) = match row.get(column.index) {
+            Some(cell) if cell.form == Form::Uncalculated => {
+                ("this formula was saved without its result".into(), "open the workbook in a spreadsheet and save it")
+            }
+            Some(cell) if cell.is_error() => (format!("{cell} is a formula's error"), "correct the cell"),
+            cell => return Ok(cell.filter(|cell| !cell.is_placeholder())),
+        };
+        let help = format!("{help}, or pass --column {}=ignore", self.address(column));
+        Err(self.mistake(row, column, message).help(&help).into())
+    }
+
+    /// Refuses what a spreadsheet has made of a name, which can't be turned back.
+    pub fn name<'a>(&self, row: &'a Row, column: &Column) -> Result<Option<&'a Name>, Error> {
+        let Some(cell) = self.cell(row, column)? else { return Ok(None) };
+        let is_rounded = cell.form == Form::Number && cell.text.len() > EXACT_DIGITS;
+        let what = match () {
+            () if cell.form == Form::Date || is_short_date(&cell.text) => "a date",
+            () if is_rounded || Numeral::new(&cell.text).is_abbreviated() => "a rounded number",
+            () if cell.text.contains(['\n', '\r']) => {
+                return Err(self.mistake(row, column, format!("the name {cell} has several lines")).into());
+            }
+            () => return Ok(Some(&cell.text)),
+        };
+        let message = format!("{cell} is {what}, which a spreadsheet has probably made of a name");
+        Err(self.mistake(row, column, message).help("format the column as text, and enter the name again").into())
+    }
+
+    /// The name of what a row lists, and its column.
+    pub fn own_name<'a>(&self, row: &'a Row) -> Result<(&'a Name, &Column), Error> {
+        let column = self.column(&self.naming_role()).unwrap_or(&self.columns[0]);
+        let unnamed = || self.mistake(row, column, "the name is missing").help("fill it in, or delete the row");
+        Ok((self.name(row, column)?.ok_or_else(unnamed)?, column))
+    }
+
+    /// One of some words, which `expected` lists.
+    pub fn word<T>(
+        &self,
+        row: &Row,
+        column: &Column,
+        expected: &str,
+        parse: fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
+        let refuse = |cell| {
+            let help = format!("if the column means something else, pass --column {}=ignore", self.address(column));
+            self.mistake(row, column, format!("expected {expected}, but found {cell}")).help(&help).into()
+        };
+        self.cell(row, column)?.map(|cell| parse(&cell.text).ok_or_else(|| refuse(cell))).transpose()
+    }
+
+    pub fn flag(&self, row: &Row, column: &Column) -> Result<bool, Error> {
+        Ok(self.word(row, column, "yes or no", vocabulary::flag)? == Some(true))
+    }
+
+    pub fn list(&self, row: &Row, column: &Column) -> Result<Vec<Name>, Error> {
+        let items = self.cell(row, column)?.into_iter().flat_map(|cell| cell.text.split([',', ';', '|', '\n']));
+        let mut items = Vec::from_iter(items.map(str::trim).filter(|item| !item.is_empty()).map(Name::from));
+        items.sort();
+        items.dedup();
+        Ok(items)
+    }
+}
+
+/// `1-Mar`, as Excel saves what was typed as `3-1`.
+fn is_short_date(text: &str) -> bool {
+    const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+    text.split_once('-').is_some_and(|(day, month)| MONTHS.contains(&month) && matches!(day.parse(), Ok(1..=31_u8)))
+}

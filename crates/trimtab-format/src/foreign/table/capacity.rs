@@ -1,0 +1,110 @@
+//! Supplies the capacities that the tables leave out, and tells of sizes that can't be right.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use trimtab_core::{Cluster, Name, Quantity};
+
+use super::Options;
+use super::tables::Table;
+use super::vocabulary::{Kind, Role};
+use crate::foreign::{Imported, NoteKind, Notes};
+
+/// How much of one resource the replicas need, in thousandths.
+#[derive(Default)]
+struct Demand {
+    total: u128,
+    by_host: FxHashMap<Name, u128>,
+    /// The largest replica, and its workload.
+    largest: (Quantity, Name),
+}
+
+pub(super) fn complete(tables: &[Table], options: &Options, Imported { cluster, notes }: &mut Imported) {
+    let quantity = |thousandths| Quantity::from_thousandths(thousandths).unwrap_or(Quantity::MAX);
+    if let Some(ratio) = options.cpu_ratio.filter(|_| tables.iter().any(has_cpu)) {
+        cluster.policy.max_utilization.insert("cpu".into(), ratio);
+        notes.add(NoteKind::Info, format!("a core carries at most {ratio} vCPUs"));
+    } else if tables.iter().any(|table| table.is_rvtools) {
+        notes.add(NoteKind::Assumed, "a core carries at most 1 vCPU, unless --cpu-ratio says otherwise");
+    }
+    for (resource, demand) in demands(cluster) {
+        let Some(roomiest) = cluster.hosts.iter().filter_map(|host| host.capacity.get(&resource)).max() else {
+            let message = "no table gives the hosts' capacity, so each has room for everything and fit is unchecked";
+            notes.about(NoteKind::Warning, message, &resource);
+            cluster.hosts.iter_mut().for_each(|host| _ = host.capacity.set(&resource, quantity(demand.total)));
+            continue;
+        };
+        for host in cluster.hosts.iter_mut().filter(|host| host.state.is_away()) {
+            if let (None, Some(&held)) = (host.capacity.get(&resource), demand.by_host.get(&host.name)) {
+                host.capacity.set(&resource, quantity(held));
+            }
+        }
+        if resource == "cpu" {
+            warn_of_overcommit(cluster, &demand, options.cpu_ratio.unwrap_or(1.0), notes);
+        }
+        if demand.largest.0 > roomiest && (resource != "cpu" || options.cpu_ratio.is_none()) {
+            let message = format!("`{}` needs more {resource} than any host has; check the units", demand.largest.1);
+            notes.add(NoteKind::Warning, message);
+        }
+    }
+    if cluster.hosts.is_empty() && !cluster.workloads.is_empty() {
+        notes.add(NoteKind::Warning, "there are no hosts");
+    }
+    warn_of_ignored_labels(tables, notes);
+}
+
+fn has_cpu(table: &Table) -> bool {
+    table.column(&Role::Resource("cpu".into())).is_some()
+}
+
+fn demands(cluster: &Cluster) -> BTreeMap<Name, Demand> {
+    let mut demands = BTreeMap::<Name, Demand>::new();
+    for (workload, partition) in
+        cluster.workloads.iter().flat_map(|it| it.partitions.names().map(move |name| (it, name)))
+    {
+        let (own, mut resources) = (workload.overrides.get(&partition), workload.resources.clone());
+        resources.extend(own.iter().flat_map(|own| own.resources.iter()));
+        let replicas = own.and_then(|own| own.replicas).unwrap_or(workload.replicas);
+        for (resource, amount) in resources.iter() {
+            let demand = demands.entry(resource.clone()).or_default();
+            demand.total = demand.total.saturating_add(amount.thousandths().saturating_mul(replicas.into()));
+            if amount > demand.largest.0 {
+                demand.largest = (amount, workload.name.clone());
+            }
+            for replica in cluster.assignment.get(&workload.name, &partition) {
+                *demand.by_host.entry(replica.host.clone()).or_default() += amount.thousandths();
+            }
+        }
+    }
+    demands
+}
+
+fn warn_of_overcommit(cluster: &Cluster, cpu: &Demand, allowed: f64, notes: &mut Notes) {
+    let ratios = cluster.hosts.iter().filter_map(|host| {
+        let cores = host.capacity.get("cpu").filter(|&cores| cores != Quantity::ZERO)?;
+        Some((*cpu.by_host.get(&host.name)? as f64 / cores.thousandths() as f64, &host.name))
+    });
+    if let Some((ratio, host)) = ratios.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|&(ratio, _)| ratio > allowed) {
+        let ratio = (ratio * 100.0).ceil() / 100.0;
+        let message = format!("{host} carries {ratio} times its cpu, which is a breach unless --cpu-ratio allows it");
+        notes.add(NoteKind::Warning, message);
+    }
+}
+
+/// A VM's `Cluster` is likely a rule, if hosts have one too.
+fn warn_of_ignored_labels(tables: &[Table], notes: &mut Notes) {
+    let columns = |kind, role: Role| {
+        let tables = tables.iter().filter(move |table| table.kind == kind && !table.is_rvtools);
+        let columns = tables.flat_map(|table| table.columns.iter().map(move |column| (table, column)));
+        columns.filter(move |(_, column)| column.role == role)
+    };
+    let labels = columns(Kind::Hosts, Role::Label).map(|(_, column)| &column.label).counts();
+    for (table, column) in columns(Kind::Replicas, Role::Ignored).filter(|(_, it)| labels.contains_key(&it.label)) {
+        let (label, address) = (&column.label, table.address(column));
+        notes.add(
+            NoteKind::Warning,
+            format!("a replica may leave its {label}, unless you pass --column {address}=require"),
+        );
+    }
+}

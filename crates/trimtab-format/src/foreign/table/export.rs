@@ -1,0 +1,75 @@
+//! A plan as a table, one step a row.
+
+use trimtab_core::{Op, Plan};
+
+use crate::Error;
+use crate::error::Diagnostic;
+use crate::foreign::{Exported, NoteKind};
+
+const HEADER: [&str; 7] = ["wave", "op", "workload", "partition", "from", "to", "why"];
+/// Without it, Excel takes UTF-8 for the system's own encoding.
+const BYTE_ORDER_MARK: &str = "\u{FEFF}";
+
+/// What stands between the cells of an export.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Separator {
+    /// What most programs expect.
+    #[default]
+    Comma,
+    /// What Excel expects where the comma is the decimal mark.
+    Semicolon,
+}
+
+/// Gives `plan.csv`, in which no cell can run as a formula.
+pub fn export(plan: &Plan, separator: Separator) -> Result<Exported, Error> {
+    let failed = |cause: &dyn std::error::Error| Diagnostic::new(format!("can't write the table: {cause}"));
+    let mut exported = Exported::default();
+    let mut writer = csv::WriterBuilder::new()
+        .delimiter(if separator == Separator::Comma { b',' } else { b';' })
+        .terminator(csv::Terminator::CRLF)
+        .from_writer(Vec::from(BYTE_ORDER_MARK));
+    writer.write_record(HEADER).map_err(|cause| failed(&cause))?;
+    for (wave, step) in plan.waves.iter().zip(1_u64..).flat_map(|(steps, wave)| steps.iter().map(move |it| (wave, it)))
+    {
+        let (from, to) = match &step.op {
+            Op::Move { from, to } => (from.as_str(), to.as_str()),
+            Op::Drop(host) => (host.as_str(), ""),
+            op => ("", op.host().as_str()),
+        };
+        let wave = wave.to_string();
+        let texts = [&wave, step.op.as_str(), &step.workload, &step.partition, from, to, &step.why];
+        let cells = texts.map(defused);
+        for (text, cell) in texts.into_iter().zip(&cells) {
+            if text != cell {
+                exported.notes.about(NoteKind::Info, "a ' keeps these names from running as formulas", text);
+            } else if text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()) {
+                let message = "a spreadsheet drops leading zeros, unless it imports the columns as text";
+                exported.notes.about(NoteKind::Warning, message, text);
+            }
+        }
+        if step.address.is_some() {
+            exported.notes.about(NoteKind::LeftOut, "addresses, which the plan file has", &step.workload);
+        }
+        writer.write_record(&cells).map_err(|cause| failed(&cause))?;
+    }
+    let bytes = writer.into_inner().map_err(|cause| failed(&cause))?;
+    exported.add("plan.csv", String::from_utf8_lossy(&bytes));
+    Ok(exported)
+}
+
+/// Puts `'` wherever a formula could start: also inside the text, which a spreadsheet that expects another
+/// separator would split.
+fn defused(text: &str) -> String {
+    let (mut safe, mut could_start_cell) = (String::with_capacity(text.len()), true);
+    for character in text.chars() {
+        let starts_formula = matches!(character, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠');
+        if (could_start_cell && starts_formula) || (safe.is_empty() && matches!(character, '\t' | '\r')) {
+            safe.push('\'');
+        }
+        safe.push(character);
+        could_start_cell =
+            matches!(character, ',' | ';' | '\t' | '\r' | '\n') || (could_start_cell && matches!(character, ' ' | '"'));
+    }
+    safe
+}

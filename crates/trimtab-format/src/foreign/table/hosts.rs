@@ -1,0 +1,125 @@
+//! From rows to hosts, and from a replica's word for its host to that host.
+
+use rustc_hash::FxHashMap;
+use trimtab_core::{Host, HostState, Name};
+
+use super::Options;
+use super::columns::Column;
+use super::sheet::Row;
+use super::tables::Table;
+use super::vocabulary::{Role, host_state};
+use crate::Error;
+use crate::foreign::{NoteKind, Notes};
+
+const STATES: &str = "active, ready, provisioned, cordoned, retiring, draining, offline or down";
+
+#[derive(Default)]
+pub(super) struct Hosts {
+    hosts: Vec<Host>,
+    by_name: FxHashMap<Name, usize>,
+    /// None where several hosts have the same loose name.
+    by_loose_name: FxHashMap<String, Option<usize>>,
+    /// That of a host which no table lists. If there is none, such a host is a mistake.
+    state_of_missing: Option<HostState>,
+}
+
+pub(super) fn read<'a>(
+    tables: impl Iterator<Item = &'a Table>,
+    options: &Options,
+    notes: &mut Notes,
+) -> Result<Hosts, Error> {
+    let mut hosts = Hosts { state_of_missing: Some(HostState::Active), ..Hosts::default() };
+    let mut places: Vec<(&Table, u32)> = Vec::new();
+    for table in tables {
+        hosts.state_of_missing = options.add_missing_hosts.then_some(HostState::Offline);
+        for row in &table.sheet.rows {
+            let (name, column) = table.own_name(row)?;
+            if let Some((first, number)) = hosts.by_name.get(name).map(|&index| places[index]) {
+                let message = format!("the host `{name}` is also in {}, row {number}", first.sheet);
+                let help = "list each host once; if this is no table of hosts, name that with --hosts, or this with --replicas";
+                return Err(table.mistake(row, column, message).help(help).into());
+            }
+            hosts.add(host(name, table, row, notes)?);
+            places.push((table, row.number));
+        }
+    }
+    Ok(hosts)
+}
+
+fn host(name: &Name, table: &Table, row: &Row, notes: &mut Notes) -> Result<Host, Error> {
+    let mut host = Host::new(name);
+    host.capacity = table.resources(row, name, notes)?;
+    for column in &table.columns {
+        match column.role {
+            // Of two states, the later in their order is the graver.
+            Role::State => {
+                host.state = host.state.max(table.word(row, column, STATES, host_state)?.unwrap_or_default())
+            }
+            Role::Mode(state) if table.flag(row, column)? => host.state = host.state.max(state),
+            Role::Taints => host.taints = table.list(row, column)?,
+            Role::Cost => match table.amount(row, column)? {
+                Some(cost) => host.cost = cost,
+                None => notes.about(NoteKind::Assumed, "a host with no cost costs 1", name),
+            },
+            Role::Label => {
+                host.labels.extend(table.cell(row, column)?.map(|it| (column.label.clone(), it.text.clone())))
+            }
+            _ => {}
+        }
+    }
+    Ok(host)
+}
+
+impl Hosts {
+    /// The host that a replica's row names, if it names one.
+    pub fn find(
+        &mut self,
+        table: &Table,
+        row: &Row,
+        column: &Column,
+        notes: &mut Notes,
+    ) -> Result<Option<Name>, Error> {
+        let Some(name) = table.name(row, column)? else { return Ok(None) };
+        if self.by_name.contains_key(name) {
+            return Ok(Some(name.clone()));
+        }
+        if let Some(&Some(index)) = self.by_loose_name.get(&loose(name)) {
+            let (message, own) = ("names that differ in case or leading zeros mean one host", &self.hosts[index].name);
+            notes.about(NoteKind::Assumed, message, format_args!("{name} is {own}"));
+            return Ok(Some(own.clone()));
+        }
+        let Some(state) = self.state_of_missing else {
+            let help =
+                match self.hosts.iter().find(|host| is_short_for(name, &host.name) || is_short_for(&host.name, name)) {
+                    Some(close) => format!("did you mean `{}`?", close.name),
+                    None => "add it there, or pass --add-missing-hosts to take such hosts to be offline".into(),
+                };
+            let message = format!("the host `{name}` is not in the table of hosts");
+            return Err(table.mistake(row, column, message).help(&help).into());
+        };
+        notes.about(NoteKind::Assumed, format!("hosts that only a replica names are {}", state.as_str()), name);
+        self.add(Host::new(name).with_state(state));
+        Ok(Some(name.clone()))
+    }
+
+    pub fn into_vec(self) -> Vec<Host> {
+        self.hosts
+    }
+
+    fn add(&mut self, host: Host) {
+        let index = self.hosts.len();
+        self.by_name.insert(host.name.clone(), index);
+        self.by_loose_name.entry(loose(&host.name)).and_modify(|only| *only = None).or_insert(Some(index));
+        self.hosts.push(host);
+    }
+}
+
+/// A spreadsheet makes 7 of `007`, and a script 7.0.
+fn loose(name: &str) -> String {
+    let whole = name.strip_suffix(".0").unwrap_or(name);
+    if whole.bytes().all(|it| it.is_ascii_digit()) { whole.trim_start_matches('0').into() } else { name.to_lowercase() }
+}
+
+fn is_short_for(short: &str, long: &str) -> bool {
+    long.split_once('.').is_some_and(|(first, _)| first.eq_ignore_ascii_case(short))
+}

@@ -1,0 +1,94 @@
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use trimtab_format::foreign::Imported;
+use trimtab_format::foreign::table::{self, DecimalMark, File, Options};
+
+use super::Inputs;
+use crate::failure::Failure;
+
+const EXAMPLES: &str = "\
+A HEADER that starts with `hosts.` or `replicas.` applies to that table alone.
+
+Examples:
+  trimtab import table hosts.csv vms.csv -o cluster.yaml
+  trimtab import table RVTools_export.xlsx --cpu-ratio 4 --shared-storage -o cluster.yaml
+  trimtab import table fleet.xlsx --column Rechner=host --resource GPUs=gpu --unit memory=GiB";
+
+/// Spreadsheets of hosts and replicas: CSV, TSV or xlsx, from RVTools too
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A table of hosts and one of replicas, as two files or two sheets, in any order
+    #[arg(value_name = "FILE", required_unless_present_any = ["hosts", "replicas"])]
+    files: Vec<PathBuf>,
+    /// This lists the hosts [default: headers and names tell]
+    #[arg(long, value_name = "FILE|SHEET")]
+    hosts: Vec<String>,
+    /// This lists the replicas [default: headers and names tell]
+    #[arg(long, value_name = "FILE|SHEET")]
+    replicas: Vec<String>,
+    /// Say what a column is: name, host, workload, partition, replicas, cpu, memory, disk, state, cost, taints, label,
+    /// pinned, tenant, group, tolerate, require, power_state or ignore
+    #[arg(long = "column", value_name = "HEADER=ROLE")]
+    columns: Vec<String>,
+    /// Read a column as a resource, under its own name or another
+    #[arg(long = "resource", value_name = "HEADER[=NAME]")]
+    resources: Vec<String>,
+    /// The unit of a column's bare numbers, or of a resource's, as in memory=GiB
+    #[arg(long = "unit", value_name = "HEADER=UNIT")]
+    units: Vec<String>,
+    /// The mark before a fraction, which settles 1,024 and 1.024 [default: the other numbers tell]
+    #[arg(long, value_enum, value_name = "MARK")]
+    decimal: Option<Mark>,
+    /// The encoding of text with no byte-order mark, such as shift_jis [default: UTF-8, or else Windows-1252]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// How many vCPUs a core may carry [default: 1]
+    #[arg(long, value_name = "RATIO")]
+    cpu_ratio: Option<f64>,
+    /// The replicas are on shared storage, so they restart elsewhere when their host is down
+    #[arg(long)]
+    shared_storage: bool,
+    /// Take a host that the table of hosts lacks to be offline, and not a mistake
+    #[arg(long)]
+    add_missing_hosts: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Mark {
+    Point,
+    Comma,
+}
+
+impl Args {
+    pub(super) fn read(&self, inputs: &mut Inputs) -> Result<Imported, Failure> {
+        // What --hosts and --replicas name is a sheet, unless it is a file.
+        let named = self.hosts.iter().chain(&self.replicas).map(PathBuf::from);
+        let named = named.filter(|path| self.files.is_empty() || path.is_file());
+        let mut files = Vec::new();
+        for path in self.files.iter().cloned().chain(named).unique() {
+            inputs.claim(&path)?;
+            files.push(File::read(&path)?);
+        }
+        Ok(table::import(&files, &self.options())?)
+    }
+
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.hosts = self.hosts.clone();
+        options.replicas = self.replicas.clone();
+        options.columns = self.columns.clone();
+        options.resources = self.resources.clone();
+        options.units = self.units.clone();
+        options.decimal = self.decimal.map(|mark| match mark {
+            Mark::Point => DecimalMark::Point,
+            Mark::Comma => DecimalMark::Comma,
+        });
+        options.encoding = self.encoding.clone();
+        options.cpu_ratio = self.cpu_ratio;
+        options.shared_storage = self.shared_storage;
+        options.add_missing_hosts = self.add_missing_hosts;
+        options
+    }
+}
