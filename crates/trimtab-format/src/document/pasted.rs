@@ -14,10 +14,17 @@ pub(crate) struct Pasted<'a> {
 impl<'a> Pasted<'a> {
     /// It may find none. One that is broken or cut short is an error.
     pub fn find(source: &'a Source) -> Result<Self, Error> {
+        Self::find_after(source, &[])
+    }
+
+    /// The same, for a tool that prints one of these labels on the line where a value starts.
+    pub fn find_after(source: &'a Source, labels: &[&str]) -> Result<Self, Error> {
         let (text, mut tapes, mut at) = (source.text(), Vec::new(), 0);
         while at < text.len() {
             at = text.len() - text[at..].trim_start().len();
-            if looks_like_json(&text[at..]) {
+            if let Some(label) = labels.iter().find(|label| text[at..].starts_with(**label)) {
+                at += label.len();
+            } else if looks_like_json(&text[at..]) {
                 let (tape, end) = json::parse_first(text, at)
                     .map_err(|SyntaxError { at, message }| Diagnostic::new(message).at(source, at..at))?;
                 tapes.push(tape);

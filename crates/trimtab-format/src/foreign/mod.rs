@@ -1,12 +1,18 @@
 //! Other tools' formats, one module each. An importer gives an [`Imported`], and an exporter an [`Exported`].
 
+pub mod helix;
+mod hosts;
 mod notes;
+pub mod proxmox;
 pub mod roadef;
 pub mod table;
 
-use trimtab_core::Cluster;
+use trimtab_core::{Cluster, Plan, Step};
 
+pub use hosts::HostOptions;
 pub use notes::{Note, NoteKind, Notes};
+
+use crate::error::Diagnostic;
 
 /// A cluster as another tool describes it.
 #[derive(Clone, Debug, Default)]
@@ -42,4 +48,12 @@ impl Exported {
     pub(crate) fn add(&mut self, name: impl Into<String>, text: impl Into<String>) {
         self.files.push(ExportedFile { name: name.into(), text: text.into() });
     }
+}
+
+/// A plan's waves, for an export that carries them out.
+fn waves(plan: &Plan) -> Result<&[Vec<Step>], Diagnostic> {
+    if plan.unordered_steps.is_empty() {
+        return Ok(&plan.waves);
+    }
+    Err(Diagnostic::new("the plan is only an end state, with no safe order").help("plan again without --no-waves"))
 }

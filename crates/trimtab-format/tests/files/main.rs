@@ -1,9 +1,11 @@
 //! Cluster and plan files, through the crate's public functions.
 
 mod errors;
+mod helix;
 mod merging;
 mod output;
 mod plans;
+mod proxmox;
 mod spelling;
 mod tokens;
 

@@ -13,11 +13,15 @@ mod etcd;
 mod examples;
 mod explain;
 mod headroom;
+#[cfg(unix)]
+mod helix;
 mod live;
 mod manager;
 mod outsiders;
 mod plan;
 mod process;
+#[cfg(unix)]
+mod proxmox;
 mod readme;
 mod report;
 mod support;

@@ -1,12 +1,13 @@
 //! Each target is one file here, which gives files by name, and notes. What is common to all is done once.
 
+mod proxmox;
 mod table;
 
 use std::path::PathBuf;
 
 use itertools::Itertools;
 use trimtab_core::{Cluster, Plan};
-use trimtab_format::foreign::{Exported, roadef};
+use trimtab_format::foreign::{Exported, helix, roadef};
 use trimtab_format::{Error, Source, read_plan};
 
 use super::Answer;
@@ -25,6 +26,12 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Target {
     Table(table::Args),
+    Proxmox(proxmox::Args),
+    /// IdealState records for Apache Helix, and run.py, which posts them in order
+    #[command(after_help = "Example:
+  trimtab export helix cluster.yaml plan.json -o records
+  records/run.py http://localhost:8100/admin/v2/clusters/shop --dry-run")]
+    Helix(Paths),
     /// solution.txt, for the ROADEF/EURO 2012 machine reassignment challenge
     Roadef(Paths),
 }
@@ -50,6 +57,8 @@ impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         match self.target {
             Target::Table(args) => args.run(),
+            Target::Proxmox(args) => args.run(),
+            Target::Helix(paths) => paths.export(helix::export),
             Target::Roadef(paths) => paths.export(roadef::export),
         }
     }

@@ -1,5 +1,8 @@
 //! Each source is one file here, which gives a cluster and notes. What is common to all is done once.
 
+mod helix;
+mod hosts;
+mod proxmox;
 mod roadef;
 mod table;
 
@@ -33,6 +36,8 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum System {
     Table(table::Args),
+    Proxmox(proxmox::Args),
+    Helix(helix::Args),
     Roadef(roadef::Args),
 }
 
@@ -41,6 +46,8 @@ impl Args {
         let mut inputs = Inputs::default();
         let Imported { cluster, notes, .. } = match &self.system {
             System::Table(args) => args.read(&mut inputs)?,
+            System::Proxmox(args) => args.read(&mut inputs)?,
+            System::Helix(args) => args.read(&mut inputs)?,
             System::Roadef(args) => args.read(&mut inputs)?,
         };
         let planner = Planner::new(cluster).map_err(|invalid| Error::locate(&invalid, &[]))?;

@@ -1,0 +1,45 @@
+//! Apache Helix: REST replies or `helix-admin.sh`'s output in, and IdealState records out.
+//!
+//! An instance becomes a host, and a resource a workload. Both keep their names, as partitions do.
+
+mod instances;
+mod record;
+mod replies;
+mod resources;
+mod stages;
+mod states;
+mod weights;
+
+use trimtab_core::Cluster;
+
+use self::replies::Replies;
+pub use self::stages::export;
+use super::{HostOptions, Imported, Notes};
+use crate::{Error, Source};
+
+/// The annotation that says who places a resource's replicas, and two of its values.
+const MODE: &str = "rebalance_mode";
+const SEMI_AUTO: &str = "SEMI_AUTO";
+const CUSTOMIZED: &str = "CUSTOMIZED";
+
+/// What the replies don't tell.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ImportOptions {
+    /// Its capacity lies under the cluster's default, and each instance's own.
+    pub hosts: HostOptions,
+}
+
+/// Reads any number of replies, in any order, from one file or many.
+pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, Error> {
+    let (mut cluster, mut notes) = (Cluster::default(), Notes::default());
+    let replies = Replies::read(sources, &mut notes)?;
+    cluster.policy.spread.extend(instances::fault_zone(&replies)?);
+    cluster.hosts = instances::hosts(&replies, &options.hosts, &mut notes)?;
+    for resource in replies.resources.values() {
+        resources::add(resource, &replies, &mut cluster, &mut notes)?;
+    }
+    instances::check_zones(&cluster, &replies)?;
+    weights::reconcile(&mut cluster, &mut notes)?;
+    Ok(Imported { cluster, notes })
+}

@@ -1,0 +1,149 @@
+//! The rows of `/cluster/resources`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use trimtab_core::{HostState, Name, Quantity, Resources};
+
+use super::{CPU, HOW_TO_LIST, MEMORY};
+use crate::document;
+use crate::schema::Value;
+
+#[derive(Default)]
+pub(super) struct Listing {
+    /// `None` for one that only its guests tell of.
+    pub nodes: BTreeMap<Name, Option<Node>>,
+    pub guests: BTreeMap<u32, Guest>,
+    pub unknown_types: BTreeSet<Name>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Node {
+    pub state: HostState,
+    pub capacity: Option<Resources>,
+}
+
+#[derive(PartialEq)]
+pub(super) struct Guest {
+    /// As in `qemu/100`.
+    pub title: Name,
+    pub name: Option<String>,
+    pub node: Name,
+    pub status: String,
+    /// Only if HA manages it.
+    pub ha_state: Option<String>,
+    /// `None` if the listing doesn't tell.
+    pub uses: Option<Resources>,
+    pub is_template: bool,
+    pub is_locked: bool,
+    tags: String,
+}
+
+impl Guest {
+    /// Like Proxmox, it minds neither case nor which separator was typed.
+    pub fn has_tag(&self, wanted: &str) -> bool {
+        self.tags.split([';', ',', ' ']).any(|tag| !tag.is_empty() && tag.eq_ignore_ascii_case(wanted))
+    }
+}
+
+impl Listing {
+    /// Takes `pvesh`'s bare list, the API's `{"data": [...]}`, or a single row.
+    pub fn read(&mut self, reply: document::Node) {
+        let rows = reply.get("data").unwrap_or(reply);
+        if rows.get("type").is_some() {
+            self.row(Row(rows));
+        } else if !rows.is_list() {
+            rows.object("this is not a list of nodes and guests", Some(HOW_TO_LIST.into()));
+        } else {
+            for row in rows.children() {
+                self.row(Row(row));
+            }
+        }
+    }
+
+    fn row(&mut self, row: Row) -> Option<()> {
+        match row.required::<String>("type")?.as_str() {
+            "node" => return self.node(row),
+            kind @ ("qemu" | "lxc") => return self.guest(row, kind),
+            "pool" | "storage" | "sdn" | "network" => {}
+            "node-affinity" | "resource-affinity" | "group" | "vm" | "ct" => {
+                let help = "give rules.cfg, groups.cfg and resources.cfg as they are in /etc/pve/ha";
+                return row.0.refuse("HA's settings aren't read as JSON", Some(help.into()));
+            }
+            other => _ = self.unknown_types.insert(other.into()),
+        }
+        Some(())
+    }
+
+    fn node(&mut self, row: Row) -> Option<()> {
+        let name: Name = row.required("node")?;
+        let state = match (row.required::<Name>("status")?.as_str(), row.optional::<Name>("hastate").as_deref()) {
+            ("online", Some("maintenance")) => HostState::Draining,
+            ("online", _) => HostState::Active,
+            _ => HostState::Offline,
+        };
+        let sizes = row.optional::<Quantity>("maxcpu").zip(row.optional("maxmem"));
+        let capacity = sizes.map(|(cores, bytes)| Resources::from_iter([(CPU, cores), (MEMORY, bytes)]));
+        let node = Node { state, capacity };
+        let known = self.nodes.entry(name.clone()).or_default().get_or_insert_with(|| node.clone());
+        if *known == node { Some(()) } else { row.refuse_repeated(&name) }
+    }
+
+    fn guest(&mut self, row: Row, kind: &str) -> Option<()> {
+        let id: u32 = row.required("vmid")?;
+        let status = row.optional("status").unwrap_or_else(|| "unknown".to_owned());
+        let guest = Guest {
+            title: format!("{kind}/{id}").into(),
+            name: row.optional("name"),
+            node: row.required("node")?,
+            ha_state: row.optional::<String>("hastate").filter(|state| state != "ignored"),
+            uses: match status.as_str() {
+                "stopped" => Some(Resources::default()),
+                "unknown" => None,
+                // A paused guest keeps its memory.
+                _ => row.uses(),
+            },
+            status,
+            is_template: row.optional::<Name>("template").is_some_and(|flag| flag != "0" && flag != "false"),
+            is_locked: row.optional::<Name>("lock").is_some(),
+            tags: row.optional("tags").unwrap_or_default(),
+        };
+        if self.guests.get(&id).is_some_and(|known| *known != guest) {
+            return row.refuse_repeated(&guest.title);
+        }
+        self.nodes.entry(guest.node.clone()).or_default();
+        self.guests.insert(id, guest);
+        Some(())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Row<'a>(document::Node<'a>);
+
+impl<'a> Row<'a> {
+    fn field(self, key: &str) -> Option<document::Node<'a>> {
+        self.0.get(key).filter(|value| !value.is_null() && value.as_text() != Some(""))
+    }
+
+    fn optional<V: Value>(self, key: &str) -> Option<V> {
+        V::read(self.field(key)?)
+    }
+
+    fn required<V: Value>(self, key: &str) -> Option<V> {
+        V::read(self.field(key).or_else(|| self.0.refuse(format!("`{key}` is missing"), Some(HOW_TO_LIST.into())))?)
+    }
+
+    /// All the memory that it may take, and the cores that it keeps busy: `cpu` is a share of `maxcpu`.
+    fn uses(self) -> Option<Resources> {
+        let (cores, bytes) = (self.optional::<f64>("maxcpu")?, self.optional::<Quantity>("maxmem")?);
+        let busy = self.optional::<f64>("cpu")? * cores;
+        // Nine decimals lose the error of the product, which would otherwise round a whole thousandth up.
+        match format!("{busy:.9}").parse() {
+            Ok(busy) => Some(Resources::from_iter([(CPU, busy), (MEMORY, bytes)])),
+            Err(cause) => self.field("cpu")?.refuse(format!("can't use `cpu` times `maxcpu`: {cause}"), None),
+        }
+    }
+
+    fn refuse_repeated(self, name: &str) -> Option<()> {
+        self.0.refuse(format!("{name} is listed twice, in different ways"), Some("give one listing".into()))
+    }
+}

@@ -1,0 +1,190 @@
+#!/usr/bin/env bash
+# Migrates guests as trimtab planned, wave by wave. Run it as root on any node of the cluster.
+# It stops when a migration fails or a wave takes too long. Run it again, and it carries on.
+#
+#   ./run.sh [--dry-run]
+#
+#   WAVE_TIMEOUT   the seconds that a wave may take (default 3600)
+#   POLL_INTERVAL  the seconds between looks at the cluster (default 3)
+set -euo pipefail
+
+# move GUEST FROM TO COMMAND...
+plan() {
+  : moves
+}
+
+timeout=${WAVE_TIMEOUT:-3600}
+interval=${POLL_INTERVAL:-3}
+
+# The plan: a list of move numbers for each wave, and the rest by move number.
+declare -a waves=() guests=() sources=() targets=() commands=()
+# The cluster: where each guest is and what it is doing, and each node's status and address.
+declare -A places=() activities=() statuses=() addresses=()
+
+wave() { current_wave=$1; }
+
+move() {
+  waves[current_wave]+=" ${#guests[@]}"
+  guests+=("$1") sources+=("$2") targets+=("$3") commands+=("${*:4}")
+}
+
+stop() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+# Prints these fields of each row of an API path, as one word each, with `-` for a missing one.
+table() {
+  pvesh get "$1" --output-format json | perl -MJSON::PP -0777 -e '
+    for my $row (@{ JSON::PP->new->decode(scalar <STDIN>) }) {
+      print join(" ", map { ($row->{$_} // "") =~ /\A([\w.:-]+)\z/a ? $1 : "-" } @ARGV), "\n";
+    }' "${@:2}"
+}
+
+look() {
+  local rows type id node status lock ha
+  rows=$(table /cluster/resources type vmid node status lock hastate) || stop "Can't list the cluster's guests."
+  places=() activities=() statuses=()
+  while read -r type id node status lock ha; do
+    case $type in
+      node) statuses[$node]=$status ;;
+      qemu | lxc)
+        places[$id]=$node
+        case $lock,$ha in
+          *,error) activities[$id]=failed ;;
+          migrate,* | *,migrate | *,relocate) activities[$id]=moving ;;
+        esac
+        ;;
+    esac
+  done <<<"$rows"
+}
+
+# Nodes need not be able to resolve each other's names.
+find_addresses() {
+  local type name address
+  while read -r type name address; do
+    if [[ $type == node && $address != - ]]; then addresses[$name]=$address; fi
+  done < <(table /cluster/status type name ip)
+}
+
+# Runs a command on a node, with the host keys that Proxmox itself uses.
+on_node() {
+  local options=(-n -o BatchMode=yes -o "HostKeyAlias=$1") keys=/etc/pve/nodes/$1/ssh_known_hosts
+  if [[ -f $keys ]]; then options+=(-o "UserKnownHostsFile=$keys"); fi
+  # shellcheck disable=SC2029 # The command is meant to be expanded here.
+  ssh "${options[@]}" "root@${addresses[$1]:-$1}" "${@:2}"
+}
+
+# Whether the guest is where this move, or a later one, takes it.
+is_made() {
+  local guest=${guests[$1]} later
+  local place=${places[$guest]:-}
+  [[ $place != "${sources[$1]}" ]] || return 1
+  for ((later = $1; later < ${#guests[@]}; later++)); do
+    [[ ${guests[later]} != "$guest" || ${targets[later]} != "$place" ]] || return 0
+  done
+  return 1
+}
+
+# Stops unless each of these moves is made, or can be once the ones before it are.
+check() {
+  local move guest node
+  local -A expected=()
+  for move; do
+    guest=${guests[move]}
+    if [[ -z ${expected[$guest]:-} ]] && is_made "$move"; then continue; fi
+    [[ ${expected[$guest]:-${places[$guest]:-}} == "${sources[move]}" ]] ||
+      stop "Guest $guest is on ${places[$guest]:-no node}, not ${sources[move]}. Import and plan again."
+    for node in "${sources[move]}" "${targets[move]}"; do
+      [[ ${statuses[$node]:-} == online ]] || stop "Node $node is not online, and guest $guest needs it."
+    done
+    expected[$guest]=${targets[move]}
+  done
+}
+
+migrate() {
+  local words
+  read -ra words <<<"${commands[$1]}"
+  # HA takes requests on any node, but qm and pct act only on their own node's guests.
+  if [[ ${words[0]} == ha-manager ]]; then "${words[@]}"; else on_node "${sources[$1]}" "${words[@]}"; fi
+}
+
+run_wave() {
+  local wave=$1 deadline=$((SECONDS + timeout)) move guest waiting=() pending=() failed=() jobs=()
+  shift
+  check "$@"
+  for move; do
+    guest=${guests[move]}
+    if [[ ${activities[$guest]:-} == moving ]]; then
+      echo "Wave $wave: guest $guest is on its way already"
+    elif is_made "$move"; then
+      continue
+    else
+      echo "Wave $wave: from ${sources[move]}: ${commands[move]}"
+      [[ -z $is_dry_run ]] || continue
+      migrate "$move" </dev/null >"$logs/$guest.log" 2>&1 &
+      jobs[move]=$!
+    fi
+    waiting+=("$move")
+  done
+  if [[ -n $is_dry_run ]]; then
+    for move; do is_made "$move" || places[${guests[move]}]=${targets[move]}; done
+    return
+  fi
+
+  # A failure lets the others finish: to cut a migration short is worse than to wait for it.
+  while ((${#waiting[@]})); do
+    sleep "$interval"
+    look
+    pending=()
+    for move in "${waiting[@]}"; do
+      guest=${guests[move]}
+      if [[ -n ${jobs[move]:-} ]] && kill -0 "${jobs[move]}" 2>/dev/null; then
+        pending+=("$move")
+        continue
+      elif [[ -n ${jobs[move]:-} ]] && ! wait "${jobs[move]}"; then
+        failed+=("$guest")
+        printf 'Guest %s failed to migrate:\n%s\n' "$guest" "$(tail -n 10 "$logs/$guest.log")" >&2
+      elif [[ ${activities[$guest]:-} == failed ]]; then
+        failed+=("$guest")
+        echo "HA has put guest $guest in its error state." >&2
+      elif [[ -n ${activities[$guest]:-} ]] || ! is_made "$move"; then
+        pending+=("$move")
+      fi
+      jobs[move]=
+    done
+    waiting=("${pending[@]}")
+    if ((${#waiting[@]} && SECONDS >= deadline)); then
+      for move in "${waiting[@]}"; do echo "Guest ${guests[move]} has not arrived on ${targets[move]}." >&2; done
+      stop "Wave $wave timed out after $timeout s. Migrations that are under way go on, with logs in $logs." \
+        "Run this again to carry on."
+    fi
+  done
+  ((${#failed[@]} == 0)) ||
+    stop "Wave $wave failed for ${failed[*]}, with logs in $logs." "Put that right, and run this again to carry on."
+  echo "Wave $wave is done."
+}
+
+main() {
+  local wave moves
+  case $* in
+    '') is_dry_run= ;;
+    --dry-run) is_dry_run=yes ;;
+    *) stop "Usage: [WAVE_TIMEOUT=SECONDS] [POLL_INTERVAL=SECONDS] $0 [--dry-run]" ;;
+  esac
+  [[ $timeout =~ ^[1-9][0-9]*$ ]] || stop "WAVE_TIMEOUT must be a whole number of seconds, above 0."
+  [[ $interval =~ ^[0-9]*\.?[0-9]+$ ]] || stop "POLL_INTERVAL must be a number of seconds."
+  plan
+  look
+  check "${!guests[@]}"
+  find_addresses
+  logs=$(mktemp -d -t trimtab.XXXXXX)
+  for wave in "${!waves[@]}"; do
+    read -ra moves <<<"${waves[wave]}"
+    run_wave "$wave" "${moves[@]}"
+  done
+  rm -r "$logs"
+  [[ -n $is_dry_run ]] || echo "Every guest is where the plan puts it."
+}
+
+main "$@"
