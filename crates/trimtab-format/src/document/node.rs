@@ -125,6 +125,11 @@ impl<'a> Node<'a> {
         self.refuse(format!("expected {expected}, but found {found}"), None)
     }
 
+    /// Where in the source's text it starts.
+    pub fn offset(self) -> usize {
+        self.span().start
+    }
+
     /// Places a diagnostic at this value.
     pub fn mark(self, diagnostic: Diagnostic) -> Diagnostic {
         diagnostic.at(self.document.source, self.trace().1)

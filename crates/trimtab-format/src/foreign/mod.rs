@@ -2,6 +2,7 @@
 
 pub mod helix;
 mod hosts;
+pub mod kafka;
 mod notes;
 pub mod proxmox;
 pub mod roadef;

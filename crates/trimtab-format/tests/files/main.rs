@@ -2,6 +2,7 @@
 
 mod errors;
 mod helix;
+mod kafka;
 mod merging;
 mod output;
 mod plans;

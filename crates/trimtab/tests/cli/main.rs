@@ -15,6 +15,7 @@ mod explain;
 mod headroom;
 #[cfg(unix)]
 mod helix;
+mod kafka;
 mod live;
 mod manager;
 mod outsiders;

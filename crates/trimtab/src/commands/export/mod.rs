@@ -1,5 +1,6 @@
 //! Each target is one file here, which gives files by name, and notes. What is common to all is done once.
 
+mod kafka;
 mod proxmox;
 mod table;
 
@@ -32,6 +33,7 @@ enum Target {
   trimtab export helix cluster.yaml plan.json -o records
   records/run.py http://localhost:8100/admin/v2/clusters/shop --dry-run")]
     Helix(Paths),
+    Kafka(kafka::Args),
     /// solution.txt, for the ROADEF/EURO 2012 machine reassignment challenge
     Roadef(Paths),
 }
@@ -59,6 +61,7 @@ impl Args {
             Target::Table(args) => args.run(),
             Target::Proxmox(args) => args.run(),
             Target::Helix(paths) => paths.export(helix::export),
+            Target::Kafka(args) => args.run(),
             Target::Roadef(paths) => paths.export(roadef::export),
         }
     }

@@ -2,6 +2,7 @@
 
 mod helix;
 mod hosts;
+mod kafka;
 mod proxmox;
 mod roadef;
 mod table;
@@ -38,6 +39,7 @@ enum System {
     Table(table::Args),
     Proxmox(proxmox::Args),
     Helix(helix::Args),
+    Kafka(kafka::Args),
     Roadef(roadef::Args),
 }
 
@@ -48,6 +50,7 @@ impl Args {
             System::Table(args) => args.read(&mut inputs)?,
             System::Proxmox(args) => args.read(&mut inputs)?,
             System::Helix(args) => args.read(&mut inputs)?,
+            System::Kafka(args) => args.read(&mut inputs)?,
             System::Roadef(args) => args.read(&mut inputs)?,
         };
         let planner = Planner::new(cluster).map_err(|invalid| Error::locate(&invalid, &[]))?;

@@ -1,0 +1,104 @@
+//! Brokers as hosts: their states, racks and disks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use trimtab_core::{Host, HostState, Quantity};
+
+use super::survey::{Partition, Survey};
+use super::{BrokerId, DISK, ImportOptions, RACK, RESOURCES, STOPPED};
+use crate::error::Diagnostic;
+use crate::foreign::{NoteKind, Notes};
+use crate::schema::suggest;
+
+type Hosts = BTreeMap<BrokerId, Host>;
+
+pub(super) fn build(survey: &Survey, options: &ImportOptions, notes: &mut Notes) -> Result<Vec<Host>, Diagnostic> {
+    let ids = survey.partitions().flat_map(Partition::replicas);
+    let ids = BTreeSet::from_iter(ids.chain(survey.listed.keys().chain(&survey.measured).copied()));
+    let mut named = options.racks.keys().chain(&options.down);
+    if let Some(unknown) = named.find(|id| !ids.contains(id)) {
+        let help = format!("the input has these brokers: {}", ids.iter().join(", "));
+        return Err(Diagnostic::new(format!("there is no broker {unknown}")).help(&help));
+    }
+    if let Some((other, _)) = options.capacity.iter().find(|(name, _)| !RESOURCES.contains(&name.as_str())) {
+        let help = suggest(other, &RESOURCES);
+        return Err(Diagnostic::new(format!("a broker has no capacity called `{other}`")).help(&help));
+    }
+    let mut hosts: Hosts = ids.into_iter().map(|id| (id, Host::new(id.to_string()))).collect();
+    set_states(&mut hosts, survey, options, notes);
+    set_racks(&mut hosts, survey, options, notes);
+    set_capacities(&mut hosts, survey, options, notes);
+    Ok(hosts.into_values().collect())
+}
+
+fn set_states(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes: &mut Notes) {
+    let rows = || survey.partitions().filter_map(|partition| partition.described.as_ref());
+    let leaders = BTreeSet::from_iter(rows().filter_map(|row| row.leader));
+    let described = BTreeSet::from_iter(rows().flat_map(|row| &row.replicas));
+    let in_sync = BTreeSet::from_iter(rows().flat_map(|row| &row.in_sync));
+    let has_list = !survey.listed.is_empty();
+    if !has_list {
+        let message = "every broker is running, and none is missing: `kafka-broker-api-versions.sh` would tell";
+        notes.add(NoteKind::Assumed, message);
+    }
+    for (id, host) in hosts {
+        let is_stopped = has_list && survey.listed.get(id).is_none_or(|broker| broker.is_fenced);
+        if options.down.contains(id) {
+            host.state = HostState::Down;
+        } else if is_stopped {
+            host.state = HostState::Offline;
+            notes.about(NoteKind::Assumed, "stopped brokers will be back, so are offline (if not, pass --down ID)", id);
+        } else if described.contains(id) && !in_sync.contains(id) {
+            notes.about(NoteKind::Warning, "brokers with no replica in sync, which may be stopped", id);
+        }
+        if is_stopped {
+            host.annotations.insert(STOPPED.into(), "true".into());
+        }
+        if host.state.is_away() && leaders.contains(id) {
+            notes.about(NoteKind::Warning, "brokers that are taken for stopped, yet lead partitions", id);
+        }
+    }
+}
+
+fn set_racks(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes: &mut Notes) {
+    for (id, host) in hosts.iter_mut() {
+        let listed = || survey.listed.get(id)?.rack.as_deref().map(Into::into);
+        host.labels.extend(options.racks.get(id).cloned().or_else(listed).map(|rack| (RACK.into(), rack)));
+    }
+    if hosts.values().all(|host| host.labels.is_empty()) {
+        if survey.listed.is_empty() {
+            notes.add(NoteKind::Assumed, "there are no racks to spread replicas over");
+        }
+        return;
+    }
+    for (id, host) in hosts.iter_mut().filter(|(_, host)| host.labels.is_empty()) {
+        if host.state.is_open() {
+            // A replica that went there might share a rack with its siblings.
+            host.state = HostState::Cordoned;
+            notes.about(NoteKind::Warning, "brokers with no rack are cordoned (pass --rack ID=RACK)", id);
+        } else if host.state == HostState::Offline {
+            notes.about(NoteKind::Warning, "stopped brokers whose rack is unknown (pass --rack ID=RACK)", id);
+        }
+    }
+}
+
+fn set_capacities(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes: &mut Notes) {
+    let mut capacity = options.capacity.clone();
+    if survey.measured.is_empty() {
+        notes.add(NoteKind::Assumed, "partitions are of one size, and fit anywhere: `kafka-log-dirs.sh` would tell");
+    } else if capacity.get(DISK).is_none() {
+        let ample = ample_disk(survey);
+        let message = format!("each broker has an ample {} of disk, so fit is unchecked", ample.rounded());
+        notes.add(NoteKind::Assumed, message + " (pass --capacity disk=SIZE)");
+        capacity.set(DISK, ample);
+    }
+    hosts.values_mut().for_each(|host| host.capacity = capacity.clone());
+}
+
+/// A round figure at which one broker could hold everything, twice.
+fn ample_disk(survey: &Survey) -> Quantity {
+    let largest = survey.partitions().filter_map(Partition::size).max().unwrap_or(0);
+    let bytes = survey.partitions().map(|it| it.size().unwrap_or(largest)).fold(0, u64::saturating_add);
+    bytes.saturating_mul(2).max(1 << 30).checked_next_power_of_two().unwrap_or(u64::MAX).into()
+}

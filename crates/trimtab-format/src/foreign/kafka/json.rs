@@ -1,0 +1,99 @@
+//! The two kinds of JSON: the output of `kafka-log-dirs.sh --describe`, and a reassignment.
+
+use itertools::Itertools;
+
+use super::survey::{ONE_MOMENT, Survey, agrees};
+use super::{A_TOPIC_NAME, BrokerId, is_topic_name, number};
+use crate::document::{Node, Pasted};
+use crate::foreign::{NoteKind, Notes};
+use crate::schema::Value;
+use crate::{Error, Source};
+
+/// What `--generate` prints above the second of its two assignments.
+const PROPOSAL_HEADING: &str = "Proposed partition reassignment configuration";
+/// KRaft's own log, which no reassignment moves.
+const METADATA_LOG: &str = "__cluster_metadata";
+
+/// Tells whether the source has any.
+pub(super) fn read(source: &Source, survey: &mut Survey, notes: &mut Notes) -> Result<bool, Error> {
+    let mut is_found = false;
+    Pasted::find(source)?.read_each(|root| {
+        if source.text()[..root.offset()].trim_end().ends_with(PROPOSAL_HEADING) {
+            notes.add(NoteKind::LeftOut, "the assignment that `--generate` proposes");
+        } else if root.get("brokers").is_some() {
+            is_found = true;
+            each(root, "brokers", |broker| log_dirs(broker, survey, notes));
+        } else if root.get("partitions").is_some() {
+            is_found = true;
+            each(root, "partitions", |entry| assignment(entry, survey));
+        }
+    })?;
+    Ok(is_found)
+}
+
+fn log_dirs(broker: Node, survey: &mut Survey, notes: &mut Notes) -> Option<()> {
+    let id = broker_id(field(broker, "broker")?)?;
+    survey.measured.insert(id);
+    each(broker, "logDirs", |folder| {
+        if let Some(error) = folder.get("error").filter(|error| !error.is_null()) {
+            let [path, error] = [folder.get("logDir"), Some(error)].map(|it| it.and_then(Node::as_text).unwrap_or("?"));
+            notes.about(
+                NoteKind::Warning,
+                "log dirs that have failed",
+                format_args!("{path} of broker {id} ({error})"),
+            );
+            folder.get("partitions")?;
+        }
+        each(folder, "partitions", |entry| copy(entry, id, survey, notes))
+    })
+}
+
+fn copy(entry: Node, broker: BrokerId, survey: &mut Survey, notes: &mut Notes) -> Option<()> {
+    let (topic, partition) = parse(field(entry, "partition")?, "a topic and a partition, as in `orders-3`", |text| {
+        let (topic, partition) = text.rsplit_once('-')?;
+        is_topic_name(topic).then_some((topic, number(partition)?))
+    })?;
+    let size = parse(field(entry, "size")?, "a size in bytes", |text| text.parse::<u64>().ok())?;
+    if entry.get("isFuture").map_or(Some(false), bool::read)? {
+        let subject = format_args!("{topic}/{partition} on {broker}");
+        notes.about(NoteKind::LeftOut, "second copies, on their way to another log dir of the same broker", subject);
+    } else if topic != METADATA_LOG {
+        let known = survey.partition(topic, partition).copies.entry(broker).or_default();
+        *known = size.max(*known);
+    }
+    Some(())
+}
+
+fn assignment(entry: Node, survey: &mut Survey) -> Option<()> {
+    let topic = parse(field(entry, "topic")?, A_TOPIC_NAME, |text| is_topic_name(text).then_some(text))?;
+    let partition = parse(field(entry, "partition")?, "a partition's number", number)?;
+    let list = field(entry, "replicas")?;
+    let replicas: Vec<_> = list.items()?.map(broker_id).collect::<Option<_>>()?;
+    if replicas.is_empty() || !replicas.iter().all_unique() {
+        return list.refuse(format!("{topic}/{partition} must list at least one broker, and none twice"), None);
+    }
+    if !agrees(&mut survey.partition(topic, partition).assigned, replicas) {
+        return list.refuse(format!("{topic}/{partition} is listed twice, differently"), Some(ONE_MOMENT.into()));
+    }
+    Some(())
+}
+
+/// Reads every item of a list, so that the mistakes of all are noted.
+fn each<'a>(map: Node<'a>, key: &str, mut read: impl FnMut(Node<'a>) -> Option<()>) -> Option<()> {
+    for item in field(map, key)?.items()? {
+        read(item);
+    }
+    Some(())
+}
+
+fn field<'a>(map: Node<'a>, key: &str) -> Option<Node<'a>> {
+    map.get(key).or_else(|| map.refuse(format!("`{key}` is missing"), None))
+}
+
+fn parse<'a, T>(node: Node<'a>, expected: &str, parse: impl Fn(&'a str) -> Option<T>) -> Option<T> {
+    node.as_text().and_then(parse).or_else(|| node.mismatch(expected))
+}
+
+fn broker_id(node: Node) -> Option<BrokerId> {
+    parse(node, "a broker's id", number)
+}

@@ -1,0 +1,134 @@
+//! All that the sources say, in Kafka's terms.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{BrokerId, brokers, describe, json};
+use crate::error::Diagnostic;
+use crate::foreign::{NoteKind, Notes};
+use crate::{Error, Source};
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub topics: BTreeMap<String, Topic>,
+    /// Those that `kafka-broker-api-versions.sh` lists.
+    pub listed: BTreeMap<BrokerId, Broker>,
+    /// Those that `kafka-log-dirs.sh` lists.
+    pub measured: BTreeSet<BrokerId>,
+}
+
+#[derive(PartialEq)]
+pub(super) struct Broker {
+    pub rack: Option<String>,
+    pub is_fenced: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Topic {
+    pub partition_count: Option<u32>,
+    pub min_in_sync: Option<u32>,
+    pub is_being_deleted: bool,
+    pub partitions: BTreeMap<u32, Partition>,
+}
+
+/// What each kind of source says of a partition. The first that speaks gives its replicas.
+#[derive(Default)]
+pub(super) struct Partition {
+    pub described: Option<Row>,
+    pub assigned: Option<Vec<BrokerId>>,
+    /// The size of each copy on disk.
+    pub copies: BTreeMap<BrokerId, u64>,
+}
+
+/// A line of `kafka-topics.sh --describe`.
+#[derive(PartialEq)]
+pub(super) struct Row {
+    pub leader: Option<BrokerId>,
+    pub replicas: Vec<BrokerId>,
+    pub in_sync: BTreeSet<BrokerId>,
+    pub is_moving: bool,
+    pub has_observers: bool,
+}
+
+impl Survey {
+    pub fn of(sources: &[Source], notes: &mut Notes) -> Result<Self, Error> {
+        let mut survey = Self::default();
+        for source in sources {
+            let found = [
+                describe::read(source, &mut survey)?,
+                brokers::read(source, &mut survey, notes)?,
+                json::read(source, &mut survey, notes)?,
+            ];
+            if !found.contains(&true) {
+                let failure = lines(source).find(|line| line.starts_with("Error") || line.contains("Exception"));
+                let message = match failure {
+                    Some(_) => "this is a tool's error message, not its output",
+                    None if source.text().trim().is_empty() => "this file is empty",
+                    None => "this file holds no topic, broker, log dir or current assignment of Kafka's",
+                };
+                let help = "give it what `kafka-topics.sh --describe`, `kafka-log-dirs.sh --describe` or \
+                            `kafka-broker-api-versions.sh` prints, or reassignment JSON";
+                return Err(mistake(source, failure.unwrap_or(&source.text()[..0]), message).help(help).into());
+            }
+        }
+        for (name, _) in survey.topics.iter().filter(|(_, topic)| topic.is_being_deleted) {
+            notes.about(NoteKind::LeftOut, "topics that are being deleted", name);
+        }
+        survey.topics.retain(|_, topic| !topic.is_being_deleted);
+        Ok(survey)
+    }
+
+    pub fn topic(&mut self, name: &str) -> &mut Topic {
+        self.topics.entry(name.to_owned()).or_default()
+    }
+
+    pub fn partition(&mut self, topic: &str, number: u32) -> &mut Partition {
+        self.topic(topic).partitions.entry(number).or_default()
+    }
+
+    pub fn partitions(&self) -> impl Iterator<Item = &Partition> {
+        self.topics.values().flat_map(|topic| topic.partitions.values())
+    }
+
+    /// The size of one copy of everything.
+    pub fn bytes(&self) -> u64 {
+        self.partitions().filter_map(Partition::size).fold(0, u64::saturating_add)
+    }
+}
+
+impl Partition {
+    /// Its replicas, if a source gives their order.
+    pub fn list(&self) -> Option<&[BrokerId]> {
+        self.described.as_ref().map(|row| row.replicas.as_slice()).or(self.assigned.as_deref())
+    }
+
+    pub fn replicas(&self) -> Vec<BrokerId> {
+        self.list().map_or_else(|| self.copies.keys().copied().collect(), Vec::from)
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.described.as_ref().is_some_and(|row| row.is_moving)
+    }
+
+    /// A smaller copy is behind, or further compacted. A new one may grow to the largest.
+    pub fn size(&self) -> Option<u64> {
+        self.copies.values().copied().max()
+    }
+}
+
+/// Each line, trimmed. Files that were joined may have a byte-order mark on any.
+pub(super) fn lines(source: &Source) -> impl Iterator<Item = &str> {
+    source.text().split(['\n', '\r']).map(|line| line.trim_matches(|it: char| it.is_whitespace() || it == '\u{FEFF}'))
+}
+
+/// A mistake in `part`, which is a slice of the source's text.
+pub(super) fn mistake(source: &Source, part: &str, message: impl AsRef<str>) -> Diagnostic {
+    let start = part.as_ptr().addr() - source.text().as_ptr().addr();
+    Diagnostic::new(message).at(source, start..start + part.len())
+}
+
+/// Fills a slot, and tells whether that agrees with what it held.
+pub(super) fn agrees<T: PartialEq>(slot: &mut Option<T>, value: T) -> bool {
+    slot.replace(value).is_none_or(|earlier| Some(earlier) == *slot)
+}
+
+pub(super) const ONE_MOMENT: &str = "give it the output of one cluster at one time";

@@ -1,0 +1,61 @@
+use std::collections::HashSet;
+use std::fs;
+use std::num::NonZeroU64;
+
+use itertools::Itertools;
+use trimtab_core::Quantity;
+use trimtab_format::foreign::{Exported, NoteKind, kafka};
+
+use super::{Answer, Paths};
+use crate::failure::Failure;
+
+const EXAMPLE: &str = "\
+Example:
+  trimtab export kafka cluster.yaml plan.json --throttle 100Mi -o moves
+  moves/run.sh --bootstrap-server B
+
+`run.sh --help` lists the script's own options.";
+
+/// Reassignment, rollback and election files for each wave, and run.sh, which gives them to Kafka's own tools
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Args {
+    #[command(flatten)]
+    paths: Paths,
+    /// Bytes a second that each broker may copy, unless run.sh is told otherwise
+    #[arg(long, value_name = "BYTES", default_value = "50Mi", value_parser = rate)]
+    throttle: NonZeroU64,
+}
+
+impl Args {
+    pub(super) fn run(&self) -> Result<Answer, Failure> {
+        let mut options = kafka::ExportOptions::default();
+        options.throttle = self.throttle;
+        self.paths.export(|cluster, plan| {
+            let mut exported = kafka::export(cluster, plan, &options)?;
+            self.warn_of_leftovers(&mut exported);
+            Ok(exported)
+        })
+    }
+
+    /// They aren't deleted, since an earlier plan's rollback may still be wanted.
+    fn warn_of_leftovers(&self, exported: &mut Exported) {
+        let own: HashSet<_> = exported.files.iter().map(|file| &file.name).collect();
+        let is_of_a_wave = |name: &str| ["wave-", "rollback-", "elect-"].iter().any(|kind| name.starts_with(kind));
+        let entries = fs::read_dir(&self.paths.folder).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        for name in names.filter(|name| is_of_a_wave(name) && !own.contains(name)).sorted() {
+            exported.notes.about(
+                NoteKind::Warning,
+                "files of another plan are in the folder; run.sh ignores them",
+                name,
+            );
+        }
+    }
+}
+
+fn rate(text: &str) -> Result<NonZeroU64, String> {
+    let bytes = text.parse::<Quantity>().map_err(|error| error.to_string())?.thousandths() / 1000;
+    let bytes = u64::try_from(bytes).ok().filter(|&bytes| bytes <= 1 << 50).and_then(NonZeroU64::new);
+    bytes.ok_or_else(|| "a throttle is from 1 to 1Pi, as in 50Mi".into())
+}

@@ -1,0 +1,52 @@
+use std::path::PathBuf;
+
+use trimtab_core::Quantity;
+use trimtab_format::foreign::{Imported, kafka};
+
+use super::Inputs;
+use crate::failure::Failure;
+
+const EXAMPLE: &str = "\
+Example:
+  kafka-topics.sh --bootstrap-server B --describe > topics.txt
+  kafka-log-dirs.sh --bootstrap-server B --describe > log-dirs.txt
+  kafka-broker-api-versions.sh --bootstrap-server B > brokers.txt
+  trimtab import kafka topics.txt log-dirs.txt brokers.txt --capacity disk=2Ti -o cluster.yaml";
+
+/// What Kafka's own tools print about topics, log dirs and brokers
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Args {
+    /// The output of kafka-topics.sh, kafka-log-dirs.sh or kafka-broker-api-versions.sh, or reassignment JSON
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// What each broker can hold, as in disk=2Ti or replicas=4000 [default: ample, and fit is unchecked]
+    #[arg(long, value_name = "RESOURCE=AMOUNT", value_delimiter = ',', value_parser = capacity)]
+    capacity: Vec<(String, Quantity)>,
+    /// A broker's rack, where the files don't give it. Repeatable
+    #[arg(long, value_name = "ID=RACK", value_parser = rack)]
+    rack: Vec<(u32, String)>,
+    /// Brokers that won't come back, so that their replicas are made anew [default: a stopped broker is offline]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    down: Vec<u32>,
+}
+
+impl Args {
+    pub(super) fn read(&self, inputs: &mut Inputs) -> Result<Imported, Failure> {
+        let mut options = kafka::ImportOptions::default();
+        options.capacity.extend(self.capacity.iter().cloned());
+        options.racks.extend(self.rack.iter().map(|(broker, rack)| (*broker, rack.as_str().into())));
+        options.down.extend(&self.down);
+        Ok(kafka::import(&inputs.read_all(&self.files)?, &options)?)
+    }
+}
+
+fn capacity(text: &str) -> Result<(String, Quantity), String> {
+    let (resource, amount) = text.split_once('=').ok_or("expected RESOURCE=AMOUNT, as in disk=2Ti")?;
+    Ok((resource.into(), amount.parse::<Quantity>().map_err(|error| error.to_string())?))
+}
+
+fn rack(text: &str) -> Result<(u32, String), String> {
+    let (id, rack) = text.split_once('=').filter(|(_, rack)| !rack.is_empty()).ok_or("expected ID=RACK, as in 4=b")?;
+    Ok((id.parse().map_err(|_| "a broker's id is a number")?, rack.into()))
+}

@@ -1,0 +1,133 @@
+//! Against Apache Kafka itself, which `tools/kafka/setup.sh` installs. Each call of a tool starts a JVM, so calls are few.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::run;
+use crate::support::{Folder, Run};
+
+/// The replicas of each partition, as in `orders/0` and `1,2`.
+type Lists = BTreeMap<String, String>;
+
+fn tools() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/kafka/bin")
+}
+
+struct Kafka {
+    process: Child,
+    address: String,
+    folder: Folder,
+}
+
+impl Kafka {
+    fn start() -> Self {
+        let (folder, mut command) = (Folder::with_cluster(""), Command::new(tools().join("cluster")));
+        let log = std::fs::File::create(folder.path("cluster.log")).unwrap();
+        command.arg(folder.path("data")).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
+        let process = command.spawn().expect("Kafka must be installed: run tools/kafka/setup.sh");
+        let mut kafka = Self { process, address: String::new(), folder };
+        kafka.address = kafka.order("start 1 a");
+        kafka
+    }
+
+    fn order(&mut self, line: &str) -> String {
+        writeln!(self.process.stdin.as_mut().unwrap(), "{line}").unwrap();
+        let answer = BufReader::new(self.process.stdout.as_mut().unwrap()).lines().next();
+        answer.unwrap_or_else(|| panic!("`{line}` failed:\n{}", self.folder.read("cluster.log"))).unwrap()
+    }
+
+    fn tool(&self, name: &str, arguments: &[&str]) -> String {
+        let arguments = [&["--bootstrap-server", &self.address], arguments].concat();
+        run(&self.folder, &tools().join(format!("kafka-{name}.sh")), &arguments).exits(0).stdout
+    }
+
+    /// Saves what the tools print, and gives the lists.
+    fn save(&self) -> Lists {
+        self.folder.write("log-dirs.txt", &self.tool("log-dirs", &["--describe"]));
+        self.folder.write("brokers.txt", &self.tool("broker-api-versions", &[]));
+        self.describe().0
+    }
+
+    /// The lists, and the partitions that their first replica doesn't lead.
+    fn describe(&self) -> (Lists, Vec<String>) {
+        let text = self.tool("topics", &["--describe"]);
+        self.folder.write("topics.txt", &text);
+        assert!(!text.contains("throttled"), "a throttle is left on:\n{text}");
+        let (mut lists, mut displaced) = (Lists::new(), Vec::new());
+        for line in text.lines().filter(|line| line.starts_with('\t')) {
+            let row: BTreeMap<_, _> = line.split('\t').filter_map(|field| field.split_once(": ")).collect();
+            let title = format!("{}/{}", row["Topic"], row["Partition"]);
+            if row["Replicas"].split(',').next() != Some(row["Leader"]) {
+                displaced.push(title.clone());
+            }
+            lists.insert(title, row["Replicas"].into());
+        }
+        (lists, displaced)
+    }
+
+    /// Imports, plans and exports. Gives the lists that the plan ends with, and what the export said.
+    fn plan(&self, import_flags: &str, plan_flags: &str) -> (Lists, Run) {
+        let trimtab = |arguments: String| self.folder.run(arguments.trim()).exits(0);
+        trimtab(format!("import kafka topics.txt log-dirs.txt brokers.txt -o cluster.yaml {import_flags}"));
+        let plan = trimtab(format!("plan cluster.yaml -o plan.json --format json {plan_flags}")).json();
+        let host = |replica: &Value| replica.as_str().or(replica["host"].as_str()).unwrap().to_owned();
+        let mut lists = Lists::new();
+        for (topic, partitions) in plan["assignment"].as_object().unwrap() {
+            for (number, list) in partitions.as_object().unwrap() {
+                lists.insert(format!("{topic}/{number}"), list.as_array().unwrap().iter().map(host).join(","));
+            }
+        }
+        (lists, trimtab("export kafka cluster.yaml plan.json -o moves".into()))
+    }
+
+    fn script(&self, flags: &[&str]) -> Run {
+        let tools = tools();
+        let usual = ["--bootstrap-server", &self.address, "--tools", tools.to_str().unwrap(), "--poll", "0.5"];
+        run(&self.folder, &self.folder.path("moves/run.sh"), &[&usual, flags].concat()).exits(0)
+    }
+}
+
+impl Drop for Kafka {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+fn holds(lists: &Lists, broker: &str) -> bool {
+    lists.values().any(|list| list.split(',').contains(broker))
+}
+
+#[test]
+fn plans_and_a_rollback_run_on_a_real_cluster_and_lose_no_message() {
+    let mut kafka = Kafka::start();
+    for order in ["start 2 b", "start 3 b", "start 4 a", "create orders 1,2=300 1,3=200 1,2=100 1,3=100"] {
+        kafka.order(order);
+    }
+    kafka.order("create click-log 4,2=200 4,3=100");
+
+    // A broker is added, and another drained. The first wave is run and undone, and then all are run.
+    kafka.order("start 5 a");
+    let before = kafka.save();
+    let (planned, _) = kafka.plan("--capacity disk=1Gi", "--drain 4");
+    assert!(holds(&planned, "5") && !holds(&planned, "4"));
+    kafka.script(&["--until", "1"]).says("Waves done: 1 of");
+    kafka.script(&["--rollback"]).says("Undoing wave 1").says("Waves done: 0 of");
+    assert_eq!(kafka.describe(), (before, vec![]));
+    kafka.script(&[]).says("Wave 1 of");
+    assert_eq!(kafka.describe(), (planned, vec![]));
+
+    // A broker stops for good.
+    kafka.order("stop 3");
+    assert!(holds(&kafka.save(), "3"));
+    let (planned, export) = kafka.plan("--down 3", "--drain 4 --set policy.goal=fit --set policy.throttle.per_host=9");
+    export.says("blocked until a stopped broker is back");
+    assert!(!holds(&planned, "3"));
+    kafka.script(&[]);
+    assert_eq!(kafka.describe(), (planned, vec![]));
+    assert_eq!(kafka.order("read"), "1000");
+}
