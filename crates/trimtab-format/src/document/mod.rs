@@ -3,6 +3,7 @@
 mod json;
 mod node;
 mod pasted;
+pub(crate) mod stream;
 mod tape;
 mod yaml;
 

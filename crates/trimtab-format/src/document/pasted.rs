@@ -51,7 +51,7 @@ impl<'a> Pasted<'a> {
 }
 
 /// Log lines and prompts start with brackets too, as in `[2031-05-04 10:00] WARN` and `[root@host ~]#`.
-fn looks_like_json(text: &str) -> bool {
+pub(super) fn looks_like_json(text: &str) -> bool {
     let mut characters = text.chars().filter(|character| !character.is_whitespace());
     matches!(
         (characters.next(), characters.next()),

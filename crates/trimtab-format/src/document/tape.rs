@@ -11,7 +11,7 @@ const MAX_DEPTH: usize = 64;
 pub(crate) struct Tape {
     pub(super) tokens: Vec<Token>,
     /// The texts that escapes or folding make differ from their spelling.
-    unescaped: Vec<Box<str>>,
+    pub(super) unescaped: Vec<Box<str>>,
 }
 
 #[derive(Clone, Copy)]

@@ -22,11 +22,13 @@ pub(super) fn parse(text: &str) -> Result<Tape, SyntaxError> {
 }
 
 #[derive(Default)]
-struct Builder<'a> {
+pub(super) struct Builder<'a> {
     text: &'a str,
-    tape: Tape,
+    pub tape: Tape,
     open: Vec<Open>,
     anchors: FxHashMap<usize, Vec<Token>>,
+    /// How many of the tape's texts there were at the last anchor.
+    anchored_texts: usize,
     copied: usize,
 }
 
@@ -39,7 +41,18 @@ struct Open {
 }
 
 impl Builder<'_> {
-    fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), SyntaxError> {
+    /// How many lists and maps are open.
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    /// Drops the last value, which started when the tape had so many tokens and texts. What an alias may yet need stays.
+    pub fn forget(&mut self, index: usize, texts: usize) {
+        self.tape.tokens.truncate(index);
+        self.tape.unescaped.truncate(self.anchored_texts.max(texts));
+    }
+
+    pub fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), SyntaxError> {
         let at = span.start.byte_offset().unwrap_or(0);
         if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema()) {
             return Err(SyntaxError::new(at, format!("unknown tag `{}`", tag.original())));
@@ -120,6 +133,7 @@ impl Builder<'_> {
             return Ok(());
         }
         self.count_copy(index, self.tape.tokens[index].at as usize)?;
+        self.anchored_texts = self.tape.unescaped.len();
         self.anchors.insert(anchor, self.tape.tokens[index..].to_vec());
         Ok(())
     }

@@ -3,6 +3,7 @@
 pub mod helix;
 mod hosts;
 pub mod kafka;
+pub mod kubernetes;
 mod notes;
 pub mod proxmox;
 pub mod roadef;

@@ -34,6 +34,11 @@ enum Target {
   records/run.py http://localhost:8100/admin/v2/clusters/shop --dry-run")]
     Helix(Paths),
     Kafka(kafka::Args),
+    /// Nothing: Kubernetes places pods itself, so a plan only answers what-if questions
+    Kubernetes {
+        #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        ignored: Vec<std::ffi::OsString>,
+    },
     /// solution.txt, for the ROADEF/EURO 2012 machine reassignment challenge
     Roadef(Paths),
 }
@@ -62,6 +67,11 @@ impl Args {
             Target::Proxmox(args) => args.run(),
             Target::Helix(paths) => paths.export(helix::export),
             Target::Kafka(args) => args.run(),
+            Target::Kubernetes { .. } => Err(Failure::Usage(
+                "there is no export for Kubernetes: its scheduler picks the node of every new pod, and takes no plan. \
+                 Use plans to answer what-if questions, or `trimtab export table` for a list of the steps"
+                    .into(),
+            )),
             Target::Roadef(paths) => paths.export(roadef::export),
         }
     }

@@ -3,6 +3,7 @@
 mod helix;
 mod hosts;
 mod kafka;
+mod kubernetes;
 mod proxmox;
 mod roadef;
 mod table;
@@ -40,6 +41,7 @@ enum System {
     Proxmox(proxmox::Args),
     Helix(helix::Args),
     Kafka(kafka::Args),
+    Kubernetes(kubernetes::Args),
     Roadef(roadef::Args),
 }
 
@@ -51,6 +53,7 @@ impl Args {
             System::Proxmox(args) => args.read(&mut inputs)?,
             System::Helix(args) => args.read(&mut inputs)?,
             System::Kafka(args) => args.read(&mut inputs)?,
+            System::Kubernetes(args) => args.read(&mut inputs)?,
             System::Roadef(args) => args.read(&mut inputs)?,
         };
         let planner = Planner::new(cluster).map_err(|invalid| Error::locate(&invalid, &[]))?;

@@ -1,0 +1,186 @@
+//! All in a pod's spec that bears on where it may run.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use trimtab_core::{Name, Selector};
+
+use super::field::Field;
+use super::requests::is_sidecar;
+use super::selector::{Affinity, Labels, Operator, Requirement, Selection, Term, node_label};
+use super::taints::Toleration;
+use crate::foreign::NoteKind;
+
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
+/// Pods of one template have equal rules, and share them.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(super) struct Rules {
+    /// A node must meet them all.
+    pub affinities: Vec<Affinity>,
+    pub prefer: Selector,
+    pub tolerations: Vec<Toleration>,
+    pub repulsions: Vec<Repulsion>,
+    pub spreads: Vec<Spreading>,
+    /// Each as `80-tcp`.
+    pub ports: Vec<Name>,
+    pub priority: i64,
+    pub hold: Option<Hold>,
+    /// Where the cluster file will differ from the spec.
+    pub caveats: Vec<(NoteKind, &'static str)>,
+}
+
+/// A term of pod anti-affinity.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Repulsion {
+    pub from: Selection,
+    pub by: Name,
+    pub soft: bool,
+}
+
+/// A topology spread constraint.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Spreading {
+    pub over: Option<Selection>,
+    pub by: Name,
+    pub skew: u32,
+    pub soft: bool,
+}
+
+/// A hard rule that a cluster file can't express.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Hold {
+    PodAffinity,
+    ResourceClaim,
+    SchedulingGate,
+    UnknownVolume,
+    SharedVolume,
+    AntiAffinity,
+    Spread,
+    NodeAffinity,
+}
+
+impl Hold {
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::PodAffinity => "required pod affinity",
+            Self::ResourceClaim => "a resource claim",
+            Self::SchedulingGate => "a scheduling gate",
+            Self::UnknownVolume => "a claim whose volume is not in the input",
+            Self::SharedVolume => "a ReadWriteOnce volume that several pods share",
+            Self::AntiAffinity => "one-sided anti-affinity",
+            Self::Spread => "a spread over other pods than one workload's",
+            Self::NodeAffinity => "one of too many distinct node affinities",
+        }
+    }
+}
+
+impl Rules {
+    pub fn read(spec: Field<'_>, namespace: &Name, labels: &Labels) -> Self {
+        let mut rules = Self { priority: spec.get("priority").number().unwrap_or(0), ..Self::default() };
+        rules.read_nodes(spec);
+        rules.read_repulsions(spec.get("affinity.podAntiAffinity"), namespace, labels);
+        spec.get("topologySpreadConstraints").items().for_each(|spread| rules.read_spread(spread, namespace, labels));
+        rules.read_ports(spec);
+
+        let has_any = |list: Field<'_>| list.items().next().is_some();
+        let holds = [
+            (spec.get("affinity.podAffinity").get(REQUIRED), Hold::PodAffinity),
+            (spec.get("resourceClaims"), Hold::ResourceClaim),
+            (spec.get("schedulingGates"), Hold::SchedulingGate),
+        ];
+        rules.hold = holds.into_iter().find(|&(list, _)| has_any(list)).map(|(_, hold)| hold);
+        if has_any(spec.get("affinity.podAffinity").get(PREFERRED)) {
+            rules.caveats.push((NoteKind::LeftOut, "preferred pod affinity"));
+        }
+        if !matches!(spec.get("schedulerName").text(), "" | "default-scheduler") {
+            rules.caveats.push((NoteKind::Assumed, "another scheduler follows the default one's rules"));
+        }
+        if spec.get("preemptionPolicy").text() == "Never" {
+            rules.caveats.push((NoteKind::LeftOut, "`preemptionPolicy: Never`, so a plan may evict others for"));
+        }
+        rules
+    }
+
+    /// The pods that its rules count or shun.
+    pub fn selections(&self) -> impl Iterator<Item = &Selection> {
+        self.repulsions.iter().map(|term| &term.from).chain(self.spreads.iter().flat_map(|spread| &spread.over))
+    }
+
+    fn read_nodes(&mut self, spec: Field<'_>) {
+        let equal = |(key, value): (&str, Field<'_>)| Requirement::new(node_label(key), Operator::In, [value.name()]);
+        self.affinities.push(Affinity::all_of(spec.get("nodeSelector").entries().map(equal)));
+        let affinity = spec.get("affinity.nodeAffinity");
+        self.affinities.extend(Affinity::read(affinity.get(REQUIRED)));
+        self.tolerations = spec.get("tolerations").items().map(Toleration::read).sorted().dedup().collect();
+
+        let wishes = affinity.get(PREFERRED).items().sorted_by_key(|wish| Reverse(wish.get("weight").number::<u32>()));
+        for (rank, term) in wishes.filter_map(|wish| Term::of_nodes(wish.get("preference"))).enumerate() {
+            let is_plain = term.0.iter().all(|it| it.operator == Operator::In);
+            if rank == 0 && is_plain && term.0.iter().map(|it| &it.key).all_unique() {
+                self.prefer = term.0.into_iter().map(|it| (it.key, it.values)).collect();
+            } else {
+                self.caveats
+                    .push((NoteKind::LeftOut, "preferred node affinity, but for a heaviest term of `In` alone"));
+            }
+        }
+    }
+
+    fn read_repulsions(&mut self, anti_affinity: Field<'_>, namespace: &Name, labels: &Labels) {
+        let hard = anti_affinity.get(REQUIRED).items().map(|term| (term, false));
+        let soft = anti_affinity.get(PREFERRED).items().map(|wish| (wish.get("podAffinityTerm"), true));
+        let repulsions = hard.chain(soft).filter_map(|(term, soft)| {
+            let by = node_label(term.get("topologyKey").required_text());
+            Some(Repulsion { from: Selection::read(term, namespace, labels)?, by, soft })
+        });
+        self.repulsions = repulsions.sorted().dedup().collect();
+    }
+
+    fn read_spread(&mut self, spread: Field<'_>, namespace: &Name, labels: &Labels) {
+        let soft = spread.get("whenUnsatisfiable").text() == "ScheduleAnyway";
+        self.spreads.push(Spreading {
+            over: Selection::read(spread, namespace, labels),
+            by: node_label(spread.get("topologyKey").required_text()),
+            skew: spread.get("maxSkew").number().unwrap_or(1).max(1),
+            soft,
+        });
+        let stricter = [
+            (
+                spread.get("minDomains").number::<u32>() > Some(1),
+                "a spread's `minDomains` is not `min_domains`: with fewer domains, Kubernetes leaves pods pending",
+            ),
+            (
+                spread.get("nodeTaintsPolicy").text() != "Honor",
+                "Kubernetes counts tainted, cordoned and lost nodes in a spread, so it may leave pods pending that \
+                 a plan places",
+            ),
+            (
+                spread.get("nodeAffinityPolicy").text() == "Ignore",
+                "with `nodeAffinityPolicy: Ignore`, Kubernetes counts nodes in a spread that a plan does not",
+            ),
+        ];
+        let stricter = stricter.into_iter().filter(|&(applies, _)| applies && !soft);
+        self.caveats.extend(stricter.map(|(_, message)| (NoteKind::Warning, message)));
+    }
+
+    fn read_ports(&mut self, spec: Field<'_>) {
+        let sidecars = spec.get("initContainers").items().filter(|&container| is_sidecar(container));
+        let number_key = if spec.get("hostNetwork").is_true() { "containerPort" } else { "hostPort" };
+        for port in spec.get("containers").items().chain(sidecars).flat_map(|it| it.get("ports").items()) {
+            let number = port.get("hostPort").number::<u16>().or_else(|| port.get(number_key).number());
+            let Some(number @ 1..) = number else { continue };
+            let protocol = match port.get("protocol").text() {
+                "UDP" => "udp",
+                "SCTP" => "sctp",
+                _ => "tcp",
+            };
+            self.ports.push(format!("{number}-{protocol}").into());
+            if !matches!(port.get("hostIP").text(), "" | "0.0.0.0") {
+                self.caveats.push((NoteKind::Assumed, "a host port with a `hostIP` is taken on every address"));
+            }
+        }
+        self.ports.sort();
+        self.ports.dedup();
+    }
+}
