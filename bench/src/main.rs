@@ -7,6 +7,7 @@ mod explain;
 mod failover;
 mod generate;
 mod headroom;
+mod kubernetes;
 mod packing;
 mod random;
 mod roadef;
@@ -49,6 +50,8 @@ enum Command {
     Packing(packing::Packing),
     /// Time `headroom` and `maintenance`, and print a Markdown table.
     Headroom(headroom::Headroom),
+    /// Measure `import kubernetes` on generated dumps of 500 and of 5,000 nodes.
+    Kubernetes(kubernetes::Kubernetes),
     /// Plan the instances of the ROADEF/EURO 2012 challenge, and print the contest's score.
     Roadef(roadef::Args),
     /// Simulate a very large cluster that loses a zone, and time the manager's logic.
@@ -116,6 +119,7 @@ fn main() -> Result<()> {
         Command::Control(control) => control.run(),
         Command::Packing(packing) => packing.run(),
         Command::Headroom(headroom) => headroom.run(),
+        Command::Kubernetes(kubernetes) => kubernetes.run(),
         Command::Roadef(args) => args.run(),
         Command::Generate { scenario, hosts, replicas, output, seed } => {
             suite::save(&scenario.generate(hosts, replicas, seed)?, &output)

@@ -3,6 +3,7 @@
 mod errors;
 mod helix;
 mod kafka;
+mod kubernetes;
 mod merging;
 mod output;
 mod plans;

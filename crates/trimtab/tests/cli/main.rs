@@ -16,6 +16,7 @@ mod headroom;
 #[cfg(unix)]
 mod helix;
 mod kafka;
+mod kubernetes;
 mod live;
 mod manager;
 mod outsiders;

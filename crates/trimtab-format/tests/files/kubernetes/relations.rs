@@ -1,0 +1,165 @@
+use trimtab_core::Scope;
+
+use super::*;
+
+fn selecting(app: &str, by: &str) -> Value {
+    json!({"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": by})
+}
+
+fn shunning(term: Value) -> Value {
+    json!({"affinity": {"podAntiAffinity": {REQUIRED: [term]}}})
+}
+
+fn spreading(changes: Value) -> Value {
+    let hard = json!({"maxSkew": 2, "whenUnsatisfiable": "DoNotSchedule"});
+    json!({"topologySpreadConstraints": [amended(amended(selecting("web", "zone"), hard), changes)]})
+}
+
+fn claiming(claim: &str) -> Value {
+    json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]})
+}
+
+fn volume(claim: &str, zone: &str) -> Value {
+    let term = json!({"matchExpressions": [{"key": "zone", "operator": "In", "values": [zone]}]});
+    json!({"kind": "PersistentVolume", "spec": {
+        "accessModes": ["ReadWriteOnce"],
+        "claimRef": {"namespace": "shop", "name": claim},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}},
+    }})
+}
+
+fn elsewhere(pod: Value) -> Value {
+    amended(pod, json!({"metadata": {"namespace": "lab"}}))
+}
+
+#[test]
+fn anti_affinity_that_all_selected_pods_carry_is_a_group() {
+    let spec = shunning(selecting("web", HOSTNAME));
+    let larger = amended(spec.clone(), json!({"containers": [container("2")]}));
+    let wish = json!({"affinity": {"podAntiAffinity": {PREFERRED: [{"podAffinityTerm": selecting("db", "zone")}]}}});
+    let stranger = elsewhere(pod("web-9", "a1", json!({})));
+    let outcome = Outcome::on_three_nodes([
+        pod("web-0", "a1", spec),
+        pod("web-1", "a2", larger),
+        pod("db-0", "a1", wish),
+        stranger,
+    ]);
+    let groups: Vec<_> = outcome.0.cluster.groups.iter().map(|it| (&*it.name, &*it.by, it.max, it.soft)).collect();
+    assert_eq!(groups, [("apart/shop/db", "zone", 1, true), ("apart/shop/web", "host", 1, false)]);
+    assert_eq!(outcome.workload("web").groups, ["apart/shop/web"]);
+    assert_eq!(outcome.workload("web~2").groups, ["apart/shop/web"]);
+    assert!(outcome.pinned().is_empty());
+}
+
+#[test]
+fn one_sided_anti_affinity_pins_both_sides_in_the_namespaces_that_it_reaches() {
+    let lab = json!({"kind": "Namespace", "metadata": {"name": "lab", "labels": {"trust": "low"}}});
+    let shop = json!({"kind": "Namespace", "metadata": {"name": "shop"}});
+    for (reach, pinned) in [
+        (json!({}), &["db-0", "web-0"][..]),
+        (json!({"namespaces": ["lab"]}), &["db-9", "web-0"]),
+        (json!({"namespaceSelector": {}}), &["db-9", "db-0", "web-0"]),
+        (json!({"namespaceSelector": {"matchLabels": {"trust": "low"}}}), &["db-9", "web-0"]),
+        (json!({"namespaces": ["empty"]}), &[]),
+        (json!({"labelSelector": {"matchLabels": null}, "mismatchLabelKeys": ["app"]}), &["db-0", "mail-0", "web-0"]),
+    ] {
+        let web = pod("web-0", "a1", shunning(amended(selecting("db", HOSTNAME), reach.clone())));
+        let [db, mail, far] = ["db-0", "mail-0", "db-9"].map(|name| pod(name, "a2", json!({})));
+        let outcome = Outcome::on_three_nodes([web, db, mail, elsewhere(far), lab.clone(), shop.clone()]);
+        assert_eq!(outcome.pinned(), pinned, "{reach}");
+    }
+}
+
+#[test]
+fn a_node_without_the_topology_key_serves_anti_affinity_but_not_a_spread() {
+    let bare = amended(node("c1", json!({})), json!({"metadata": {"labels": null}}));
+    let pods = [pod("db-0", "a1", shunning(selecting("db", "zone"))), pod("web-0", "a1", spreading(json!({})))];
+    let outcome = Outcome::on_three_nodes(pods.into_iter().chain([bare]));
+    assert_eq!(outcome.allowed("db"), ["a1", "a2", "b1", "c1"]);
+    assert_eq!(outcome.allowed("web"), ["a1", "a2", "b1"]);
+    let domain = |host| outcome.host(host).label(&outcome.0.cluster.groups[0].by);
+    assert!(domain("a1") == domain("a2") && domain("a1") != domain("c1"));
+}
+
+#[test]
+fn a_spread_over_one_workload_is_kept_with_its_differences_reported() {
+    for (when, soft) in [("DoNotSchedule", false), ("ScheduleAnyway", true)] {
+        let spec = spreading(json!({"whenUnsatisfiable": when, "minDomains": 3}));
+        let outcome = Outcome::on_three_nodes([pod("web-0", "a1", spec.clone()), pod("web-1", "b1", spec)]);
+        let spread = &outcome.workload("web").spread.as_ref().unwrap()[0];
+        assert_eq!((&*spread.by, spread.of, spread.skew, spread.soft), ("zone", Scope::Workload, 2, soft));
+        assert_eq!(spread.min_domains, None);
+        if !soft {
+            assert_eq!([outcome.noted("minDomains"), outcome.noted("tainted")], [["shop/web"]; 2]);
+        }
+    }
+}
+
+#[test]
+fn a_spread_over_more_pins_its_pods_unless_it_is_soft() {
+    for (when, pinned) in [("DoNotSchedule", &["web-0"][..]), ("ScheduleAnyway", &[])] {
+        let spec = spreading(json!({"whenUnsatisfiable": when}));
+        let outcome = Outcome::on_three_nodes([pod("web-0", "a1", spec), pod("web-1", "b1", json!({}))]);
+        assert_eq!(outcome.pinned(), pinned);
+        assert_eq!(outcome.noted("spread over other pods").len(), 1);
+    }
+}
+
+#[test]
+fn a_volume_keeps_its_pod_in_its_zone_and_so_keeps_the_spread() {
+    let with_data = |name, node| pod(name, node, amended(spreading(json!({})), claiming(name)));
+    let outcome = Outcome::on_three_nodes([
+        with_data("web-0", "a1"),
+        with_data("web-1", "b1"),
+        volume("web-0", "a"),
+        volume("web-1", "b"),
+        amended(volume("web-0", "b"), json!({"status": {"phase": "Released"}})),
+        pod("tmp-0", "b1", json!({"volumes": [{"name": "scratch", "ephemeral": {}}]})),
+        volume("tmp-0-scratch", "b"),
+    ]);
+    assert_eq!(["web", "web~2", "tmp"].map(|name| outcome.allowed(name)), [vec!["a1", "a2"], vec!["b1"], vec!["b1"]]);
+    assert!(outcome.pinned().is_empty());
+}
+
+#[test]
+fn pods_that_share_a_volume_of_one_node_are_pinned() {
+    let pods = ["web-0", "web-1"].map(|name| pod(name, "a1", claiming("data")));
+    assert_eq!(Outcome::on_three_nodes(pods.into_iter().chain([volume("data", "a")])).pinned(), ["web-0", "web-1"]);
+}
+
+#[test]
+fn a_host_port_is_a_group_and_one_that_a_daemon_holds_is_avoided() {
+    let port =
+        |protocol| json!({"containers": [{"ports": [{"hostPort": 53, "protocol": protocol}, {"containerPort": 1}]}]});
+    let outcome = Outcome::on_three_nodes([
+        pod("dns-0", "a1", port("UDP")),
+        pod("web-0", "a1", port("TCP")),
+        pod("api-0", "a2", json!({"hostNetwork": true, "containers": [{"ports": [{"containerPort": 53}]}]})),
+        daemon("agent-0", "b1", port("UDP")),
+    ]);
+    let groups = ["dns", "web", "api"].map(|name| outcome.workload(name).groups.clone());
+    assert_eq!(groups, [["port-53-udp"], ["port-53-tcp"], ["port-53-tcp"]]);
+    assert_eq!([outcome.allowed("dns"), outcome.allowed("web")], [vec!["a1", "a2"], vec!["a1", "a2", "b1"]]);
+}
+
+#[test]
+fn a_spent_budget_is_reported_and_pins_only_on_request() {
+    let budget = |app: &str, allowed: u32| {
+        json!({
+            "kind": "PodDisruptionBudget",
+            "metadata": {"name": app, "namespace": "shop"},
+            "spec": {"selector": {"matchLabels": {"app": app}}},
+            "status": {"disruptionsAllowed": allowed},
+        })
+    };
+    let pods = ["db-0", "web-0"].map(|name| pod(name, "a1", json!({})));
+    let objects = pods.into_iter().chain([node("a1", json!({})), budget("db", 0), budget("web", 1)]);
+    let outcome = Outcome::of(objects.clone());
+    assert_eq!(outcome.noted("disruption budget"), ["shop/db-0"]);
+    assert_eq!(outcome.workload("db").annotations["no_disruption_allowed_by"], "db");
+    assert_eq!((outcome.workload("db").min_active, outcome.pinned().len()), (None, 0));
+
+    let mut options = ImportOptions::default();
+    options.pin_protected = true;
+    assert_eq!(Outcome::with(objects, &options).pinned(), ["db-0"]);
+}
