@@ -9,6 +9,7 @@ mod output;
 mod plans;
 mod proxmox;
 mod spelling;
+mod table;
 mod tokens;
 
 use trimtab_core::{Cluster, Planner};

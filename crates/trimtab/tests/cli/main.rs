@@ -27,5 +27,6 @@ mod proxmox;
 mod readme;
 mod report;
 mod support;
+mod table;
 mod takeover;
 mod what_if;

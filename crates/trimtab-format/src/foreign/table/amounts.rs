@@ -8,7 +8,7 @@ use super::numbers::{Evidence, Numeral, Unit};
 use super::options::DecimalMark;
 use super::sheet::{Cell, Form, Row};
 use super::tables::Table;
-use super::vocabulary::Role;
+use super::vocabulary::{Kind, Role};
 use crate::Error;
 use crate::foreign::{NoteKind, Notes};
 
@@ -32,7 +32,7 @@ impl Table {
             (false, true) => Some(DecimalMark::Comma),
             // Where the comma is the decimal mark, it isn't the separator.
             (false, false) if self.sheet.separator == Some(b',') && !doubts(DecimalMark::Comma) => {
-                if doubts(DecimalMark::Point) {
+                if doubts(DecimalMark::Point) && !self.is_rvtools {
                     let message = "between commas, a point is a decimal point, unless --decimal says otherwise";
                     notes.about(NoteKind::Assumed, message, self.sheet.title());
                 }
@@ -42,16 +42,18 @@ impl Table {
         });
     }
 
-    /// An empty cell is none of its resource.
+    /// An empty cell gives no entry.
     pub fn resources(&self, row: &Row, owner: &Name, notes: &mut Notes) -> Result<Resources, Error> {
         let mut resources = Resources::default();
         for (column, resource) in self.columns.iter().filter_map(|column| Some((column, column.resource()?))) {
-            let amount = self.amount(row, column)?;
-            if amount.is_none() {
-                let message = format!("an empty `{}` in {} is 0", column.header, self.sheet.title());
-                notes.about(NoteKind::Assumed, message, owner);
+            match self.amount(row, column)? {
+                Some(amount) => _ = resources.set(resource, amount),
+                None => {
+                    let remedy = if self.kind == Kind::Hosts { ", unless --capacity gives it" } else { "" };
+                    let message = format!("an empty `{}` in {} is 0{remedy}", column.header, self.sheet.title());
+                    notes.about(NoteKind::Assumed, message, owner);
+                }
             }
-            resources.set(resource, amount.unwrap_or_default());
         }
         Ok(resources)
     }
@@ -73,6 +75,10 @@ impl Table {
             _ if cell.form == Form::Number => DecimalMark::Point,
             (Evidence::None, _) => DecimalMark::Point,
             (Evidence::Shows(mark), _) => self.stated_decimal.unwrap_or(mark),
+            // RVTools counts whole MiB, so the mark is for thousands.
+            (Evidence::Ambiguous(mark), _) if self.is_rvtools && unit == Some(Unit::MIB) => {
+                self.stated_decimal.unwrap_or(mark.other())
+            }
             (Evidence::Ambiguous(_), Some(mark)) => mark,
             (Evidence::Ambiguous(mark), None) => {
                 let [thousands, fraction] = ["", "."].map(|it| cell.text.replace(mark.character(), it));

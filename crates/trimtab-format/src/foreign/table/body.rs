@@ -12,6 +12,7 @@ use crate::foreign::{NoteKind, Notes};
 
 /// Excel keeps no more digits of a number than this.
 const EXACT_DIGITS: usize = 15;
+const QUOTE_HELP: &str = "put quotes around a cell that holds the separator, as in \"1,5\", or add a header";
 
 impl Table {
     pub fn keep_data(&mut self, above: &[Row], header: &Row, notes: &mut Notes) -> Result<(), Error> {
@@ -23,6 +24,8 @@ impl Table {
             }
             notes.about(NoteKind::LeftOut, format!("rows above the header of {title}"), row.number);
         }
+        // Some programs end each row with a separator, but not the header.
+        let usual_width = self.sheet.rows.iter().map(|row| row.width).min().unwrap_or(0).max(header.width);
         for row in std::mem::take(&mut self.sheet.rows) {
             if let Some(what) = self.as_ornament(&row, header) {
                 notes.about(
@@ -36,32 +39,37 @@ impl Table {
                 let column = letters(cell.column);
                 if self.sheet.separator.is_some() && cell.column > header.last_column() && row.width != header.width {
                     let message = format!("{cell} is in column {column}, to the right of the last header");
-                    let help = "put quotes around a cell that holds the separator, as in \"1,5\"";
-                    return Err(self.sheet.mistake(row.number, message).help(help).into());
+                    return Err(self.sheet.mistake(row.number, message).help(QUOTE_HELP).into());
                 }
                 notes.about(NoteKind::LeftOut, format!("columns of {title} that have no header"), column);
             }
-            if row.width > header.width && row.width > self.sheet.rows.first().map_or(u32::MAX, |first| first.width) {
-                let message = format!("this row has {} cells, and the header has {}", row.width, header.width);
-                let help =
-                    "put quotes around a cell that holds the separator, or delete the separator that is too many";
-                return Err(self.sheet.mistake(row.number, message).help(help).into());
+            if let Some((column, whole)) = self.split_number(&row).filter(|_| row.width > usual_width) {
+                let message = format!("this row has more cells than the header, so {whole} may be half of a number");
+                return Err(self.mistake(&row, column, message).help(QUOTE_HELP).into());
             }
             self.sheet.rows.push(row);
         }
         Ok(())
     }
 
+    /// An amount that digits follow, as when `1,5` has no quotes and pushes an empty cell off the end of its row.
+    fn split_number<'a>(&self, row: &'a Row) -> Option<(&Column, &'a Cell)> {
+        let digits = |index| row.get(index).filter(|cell| cell.text.bytes().all(|byte| byte.is_ascii_digit()));
+        let mut columns =
+            self.columns.iter().filter(|it| it.resource().is_some() && self.sheet.separator == Some(b','));
+        columns.find_map(|column| Some((column, digits(column.index + 1).and(digits(column.index))?)))
+    }
+
     /// What a row is, if it isn't data.
     fn as_ornament(&self, row: &Row, header: &Row) -> Option<&'static str> {
         let (first, name) = (&row.cells[0], self.filled(row, &self.naming_role()));
         let is_remark = name.is_none() || first.text.contains(' ') || first.text.ends_with(':');
-        let is_rule = |cell: &Cell| cell.text.chars().all(|it| "-=_:".contains(it));
+        let is_rule = |cell: &Cell| cell.text.chars().all(|it| "-=_:`".contains(it));
         if row.cells.iter().map(|cell| &cell.text).eq(header.cells.iter().map(|cell| &cell.text)) {
             Some("repeated headers")
         } else if self.is_total(row) {
             Some("totals")
-        } else if row.cells.iter().all(is_rule) || first.text.starts_with("# ") {
+        } else if row.cells.iter().all(is_rule) || ["# ", "```"].iter().any(|it| first.text.starts_with(it)) {
             Some("remarks")
         } else {
             (row.cells.len() == 1 && header.cells.len() > 1 && is_remark).then_some("remarks")

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use trimtab_core::{Cluster, Name, Quantity};
 
-use super::Options;
+use super::ImportOptions;
 use super::tables::Table;
 use super::vocabulary::{Kind, Role};
 use crate::foreign::{Imported, NoteKind, Notes};
@@ -20,7 +20,7 @@ struct Demand {
     largest: (Quantity, Name),
 }
 
-pub(super) fn complete(tables: &[Table], options: &Options, Imported { cluster, notes }: &mut Imported) {
+pub(super) fn complete(tables: &[Table], options: &ImportOptions, Imported { cluster, notes }: &mut Imported) {
     let quantity = |thousandths| Quantity::from_thousandths(thousandths).unwrap_or(Quantity::MAX);
     if let Some(ratio) = options.cpu_ratio.filter(|_| tables.iter().any(has_cpu)) {
         cluster.policy.max_utilization.insert("cpu".into(), ratio);
@@ -28,10 +28,14 @@ pub(super) fn complete(tables: &[Table], options: &Options, Imported { cluster, 
     } else if tables.iter().any(|table| table.is_rvtools) {
         notes.add(NoteKind::Assumed, "a core carries at most 1 vCPU, unless --cpu-ratio says otherwise");
     }
+    for host in &mut cluster.hosts {
+        host.capacity = options.capacity.iter().chain(host.capacity.iter()).collect();
+    }
     for (resource, demand) in demands(cluster) {
         let Some(roomiest) = cluster.hosts.iter().filter_map(|host| host.capacity.get(&resource)).max() else {
-            let message = "no table gives the hosts' capacity, so each has room for everything and fit is unchecked";
-            notes.about(NoteKind::Warning, message, &resource);
+            let message =
+                format!("no table has the hosts' {resource}, so each has room for all of it and fit is unchecked");
+            notes.add(NoteKind::Warning, format!("{message}; give it with --capacity {resource}=AMOUNT"));
             cluster.hosts.iter_mut().for_each(|host| _ = host.capacity.set(&resource, quantity(demand.total)));
             continue;
         };
@@ -92,7 +96,7 @@ fn warn_of_overcommit(cluster: &Cluster, cpu: &Demand, allowed: f64, notes: &mut
     }
 }
 
-/// A VM's `Cluster` is likely a rule, if hosts have one too.
+/// What both tables have is likely a rule, as `Cluster` is, or a resource, as `GPU` is.
 fn warn_of_ignored_labels(tables: &[Table], notes: &mut Notes) {
     let columns = |kind, role: Role| {
         let tables = tables.iter().filter(move |table| table.kind == kind && !table.is_rvtools);
@@ -101,10 +105,9 @@ fn warn_of_ignored_labels(tables: &[Table], notes: &mut Notes) {
     };
     let labels = columns(Kind::Hosts, Role::Label).map(|(_, column)| &column.label).counts();
     for (table, column) in columns(Kind::Replicas, Role::Ignored).filter(|(_, it)| labels.contains_key(&it.label)) {
-        let (label, address) = (&column.label, table.address(column));
-        notes.add(
-            NoteKind::Warning,
-            format!("a replica may leave its {label}, unless you pass --column {address}=require"),
-        );
+        let (header, address) = (&column.header, table.address(column));
+        let flags = format!("--column {address}=require or --resource '{header}'");
+        notes
+            .add(NoteKind::Warning, format!("`{header}` is in both tables, but binds nothing unless you pass {flags}"));
     }
 }

@@ -1,6 +1,6 @@
 //! A plan as a table, one step a row.
 
-use trimtab_core::{Op, Plan};
+use trimtab_core::{Cluster, Op, Plan};
 
 use crate::Error;
 use crate::error::Diagnostic;
@@ -10,23 +10,20 @@ const HEADER: [&str; 7] = ["wave", "op", "workload", "partition", "from", "to", 
 /// Without it, Excel takes UTF-8 for the system's own encoding.
 const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
-/// What stands between the cells of an export.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// How the table is written.
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub enum Separator {
-    /// What most programs expect.
-    #[default]
-    Comma,
-    /// What Excel expects where the comma is the decimal mark.
-    Semicolon,
+pub struct ExportOptions {
+    /// Whether `;` stands between cells, as Excel expects where the comma is the decimal mark.
+    pub semicolons: bool,
 }
 
-/// Gives `plan.csv`, in which no cell can run as a formula.
-pub fn export(plan: &Plan, separator: Separator) -> Result<Exported, Error> {
+/// Gives `plan.csv`, in which no cell can run as a formula. Any cluster will do, imported or not.
+pub fn export(_: &Cluster, plan: &Plan, options: &ExportOptions) -> Result<Exported, Error> {
     let failed = |cause: &dyn std::error::Error| Diagnostic::new(format!("can't write the table: {cause}"));
     let mut exported = Exported::default();
     let mut writer = csv::WriterBuilder::new()
-        .delimiter(if separator == Separator::Comma { b',' } else { b';' })
+        .delimiter(if options.semicolons { b';' } else { b',' })
         .terminator(csv::Terminator::CRLF)
         .from_writer(Vec::from(BYTE_ORDER_MARK));
     writer.write_record(HEADER).map_err(|cause| failed(&cause))?;

@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 use trimtab_core::{Host, HostState, Name};
 
-use super::Options;
+use super::ImportOptions;
 use super::columns::Column;
 use super::sheet::Row;
 use super::tables::Table;
 use super::vocabulary::{Role, host_state};
 use crate::Error;
+use crate::error::Diagnostic;
 use crate::foreign::{NoteKind, Notes};
 
 const STATES: &str = "active, ready, provisioned, cordoned, retiring, draining, offline or down";
@@ -25,7 +26,7 @@ pub(super) struct Hosts {
 
 pub(super) fn read<'a>(
     tables: impl Iterator<Item = &'a Table>,
-    options: &Options,
+    options: &ImportOptions,
     notes: &mut Notes,
 ) -> Result<Hosts, Error> {
     let mut hosts = Hosts { state_of_missing: Some(HostState::Active), ..Hosts::default() };
@@ -102,8 +103,14 @@ impl Hosts {
         Ok(Some(name.clone()))
     }
 
-    pub fn into_vec(self) -> Vec<Host> {
-        self.hosts
+    /// By name, whatever order they came in.
+    pub fn finish(mut self, down: &[Name]) -> Result<Vec<Host>, Error> {
+        for name in down {
+            let unknown = || Diagnostic::new(format!("--down {name}: no table has such a host"));
+            self.hosts[*self.by_name.get(name).ok_or_else(unknown)?].state = HostState::Down;
+        }
+        self.hosts.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(self.hosts)
     }
 
     fn add(&mut self, host: Host) {

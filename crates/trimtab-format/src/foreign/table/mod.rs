@@ -1,13 +1,13 @@
 //! Spreadsheets: a table of hosts and one of replicas, as CSV, TSV or xlsx, and the exports of RVTools.
 //!
 //! ```
-//! use trimtab_format::foreign::table::{self, File, Options};
+//! use trimtab_format::foreign::table::{self, File, ImportOptions};
 //!
 //! let files = [
 //!     File::new("hosts.csv", "Host;CPU;Memory (GiB)\na1;32;256\n"),
 //!     File::new("vms.csv", "VM;Host;CPU;Memory (GiB)\nweb;a1;1,5;16\n"),
 //! ];
-//! let cluster = table::import(&files, &Options::default())?.cluster;
+//! let cluster = table::import(&files, &ImportOptions::default())?.cluster;
 //! assert_eq!(cluster.workloads[0].resources.get("cpu"), "1.5".parse().ok());
 //! # Ok::<(), trimtab_format::Error>(())
 //! ```
@@ -30,8 +30,8 @@ mod workbook;
 
 use std::path::Path;
 
-pub use export::{Separator, export};
-pub use options::{DecimalMark, Options};
+pub use export::{ExportOptions, export};
+pub use options::{DecimalMark, ImportOptions};
 
 use super::Imported;
 use crate::Error;
@@ -57,7 +57,7 @@ impl File {
 }
 
 /// Finds the tables in the files, which may come in any order. The notes say how each column was read.
-pub fn import(files: &[File], options: &Options) -> Result<Imported, Error> {
+pub fn import(files: &[File], options: &ImportOptions) -> Result<Imported, Error> {
     let mut imported = Imported::default();
     let choices = options::Choices::new(options)?;
     let tables = tables::find(files, &choices, &mut imported.notes)?;
@@ -66,7 +66,7 @@ pub fn import(files: &[File], options: &Options) -> Result<Imported, Error> {
     let of = |kind| tables.iter().filter(move |table| table.kind == kind);
     let mut hosts = hosts::read(of(Kind::Hosts), options, &mut imported.notes)?;
     replicas::read(of(Kind::Replicas), &mut hosts, options, &mut imported)?;
-    imported.cluster.hosts = hosts.into_vec();
+    imported.cluster.hosts = hosts.finish(&options.down)?;
     rvtools::confine_to_clusters(&tables, &mut imported);
     capacity::complete(&tables, options, &mut imported);
     Ok(imported)

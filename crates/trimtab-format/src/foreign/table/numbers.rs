@@ -62,7 +62,7 @@ impl DecimalMark {
         if character == ',' { Self::Comma } else { Self::Point }
     }
 
-    fn other(self) -> Self {
+    pub(super) fn other(self) -> Self {
         if self == Self::Comma { Self::Point } else { Self::Comma }
     }
 

@@ -1,5 +1,7 @@
 //! What the user says where the files leave doubt.
 
+use trimtab_core::{Name, Resources};
+
 use super::numbers::Unit;
 use super::vocabulary::{Kind, Role, key};
 use crate::Error;
@@ -10,7 +12,7 @@ use crate::error::Diagnostic;
 /// A `HEADER` that starts with `hosts.` or `replicas.` applies to that table alone.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Options {
+pub struct ImportOptions {
     /// The files or sheets that list hosts. If there are none, headers and names tell.
     pub hosts: Vec<String>,
     /// The same for replicas.
@@ -25,6 +27,10 @@ pub struct Options {
     pub decimal: Option<DecimalMark>,
     /// That of text with no byte-order mark, such as `shift_jis`.
     pub encoding: Option<String>,
+    /// What a host has of each resource for which its row has no amount.
+    pub capacity: Resources,
+    /// Hosts that won't come back, whatever the table says.
+    pub down: Vec<Name>,
     /// How many virtual CPUs a core may carry.
     pub cpu_ratio: Option<f64>,
     /// Whether a replica restarts elsewhere when its host is down.
@@ -45,7 +51,7 @@ pub enum DecimalMark {
 
 /// The options, with their text parsed.
 pub(super) struct Choices<'a> {
-    pub options: &'a Options,
+    pub options: &'a ImportOptions,
     pub roles: Vec<Choice<Role>>,
     pub units: Vec<Choice<Unit>>,
 }
@@ -60,7 +66,7 @@ pub(super) struct Choice<T> {
 }
 
 impl<'a> Choices<'a> {
-    pub fn new(options: &'a Options) -> Result<Self, Error> {
+    pub fn new(options: &'a ImportOptions) -> Result<Self, Error> {
         if let Some(ratio) = options.cpu_ratio.filter(|ratio| !(0.001..=1000.0).contains(ratio)) {
             return Err(Diagnostic::new(format!("--cpu-ratio {ratio}: expected a number from 0.001 to 1000")).into());
         }

@@ -1,6 +1,6 @@
 //! From rows to workloads and their assignment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -11,7 +11,7 @@ use super::hosts::Hosts;
 use super::sheet::Row;
 use super::tables::Table;
 use super::vocabulary::{Role, is_running};
-use super::{Options, rvtools};
+use super::{ImportOptions, rvtools};
 use crate::Error;
 use crate::foreign::{Imported, NoteKind, Notes};
 
@@ -25,7 +25,7 @@ struct Draft<'a> {
 
 #[derive(Default)]
 struct Partition {
-    hosts: Vec<Name>,
+    hosts: BTreeSet<Name>,
     rows: u32,
     /// How many replicas a column asks for.
     wanted: Option<u32>,
@@ -36,7 +36,7 @@ struct Partition {
 pub(super) fn read<'a>(
     tables: impl Iterator<Item = &'a Table>,
     hosts: &mut Hosts,
-    options: &Options,
+    options: &ImportOptions,
     Imported { cluster, notes }: &mut Imported,
 ) -> Result<(), Error> {
     let (mut drafts, mut by_name) = (Vec::<Draft>::new(), FxHashMap::<Name, usize>::default());
@@ -62,6 +62,7 @@ pub(super) fn read<'a>(
         drafts[index].read_replica(row, hosts, notes)?;
     }
 
+    drafts.sort_by(|a, b| a.workload.name.cmp(&b.workload.name));
     for Draft { mut workload, partitions, .. } in drafts {
         workload.shared_storage = options.shared_storage;
         shape(&mut workload, &partitions);
@@ -158,7 +159,7 @@ impl Partition {
         row: &Row,
         column: &Column,
     ) -> Result<(), Error> {
-        if let Some(host) = host.as_ref().filter(|host| self.hosts.contains(host)) {
+        if let Some(host) = host.as_ref().filter(|host| self.hosts.contains(*host)) {
             let message = format!("`{name}` is on `{host}` in an earlier row too, and replicas never share a host");
             let help = "delete the repeated row, or tell the rows apart in a column called Partition";
             return Err(table.mistake(row, column, message).help(help).into());

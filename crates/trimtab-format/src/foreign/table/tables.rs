@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::columns::Column;
+use super::numbers::Unit;
 use super::options::{Choice, Choices, DecimalMark};
-use super::sheet::{Row, Sheet};
-use super::vocabulary::{Kind, Role, key};
+use super::sheet::{Cell, Row, Sheet};
+use super::vocabulary::{Kind, Role, key, split_unit};
 use super::workbook::Workbook;
 use super::{File, delimited, rvtools};
 use crate::Error;
@@ -16,6 +17,8 @@ use crate::foreign::{NoteKind, Notes};
 
 /// A header is among so many filled rows from the top.
 pub(super) const HEADER_REACH: usize = 50;
+/// Empty cells take no room, but each takes time.
+const MAX_AREA: usize = 100_000_000;
 const HEADER_HELP: &str = "a header names columns such as Host, VM, CPU and Memory; say what others are with \
                            --column HEADER=ROLE, as in --column Rechner=host";
 
@@ -40,7 +43,7 @@ struct Candidate {
 
 pub(super) fn find(files: &[File], choices: &Choices, notes: &mut Notes) -> Result<Vec<Table>, Error> {
     let mut candidates = Vec::new();
-    for file in files {
+    for file in files.iter().sorted_by_key(|file| &file.name) {
         if rvtools::is_other_tab(&file.name) {
             notes.about(NoteKind::LeftOut, rvtools::OTHER_TABS, &file.name);
         } else {
@@ -75,13 +78,40 @@ impl Table {
     fn new(mut sheet: Sheet, header: usize, kind: Kind, choices: &Choices, notes: &mut Notes) -> Result<Self, Error> {
         let is_rvtools = rvtools::kind(&sheet, &sheet.rows[header]) == Some(kind);
         let above = sheet.rows.drain(..header).collect_vec();
-        let (header, stated_decimal) = (sheet.rows.remove(0), choices.options.decimal);
+        let (mut header, stated_decimal) = (sheet.rows.remove(0), choices.options.decimal);
+        if sheet.rows.len().saturating_mul(header.cells.len()) > MAX_AREA {
+            let message = format!("{sheet} is past the limit of {MAX_AREA} for rows times columns");
+            return Err(Diagnostic::new(message).help("delete the columns that aren't needed").into());
+        }
+        if sheet.rows.first().is_some_and(|row| is_units(row, &header)) {
+            join_units(&sheet.rows.remove(0), &mut header);
+        }
         let mut table = Self { sheet, kind, is_rvtools, columns: Vec::new(), stated_decimal, decimal: None };
         table.read_header(&header, choices, notes)?;
         table.keep_data(&above, &header, notes)?;
         table.settle_decimal(notes);
         table.describe(notes);
+        // Notes then name their subjects in one order, however the user has sorted the sheet.
+        let naming = table.column(&table.naming_role()).map_or(0, |column| column.index);
+        table.sheet.rows.sort_by_cached_key(|row| row.get(naming).map(|cell| cell.text.clone()));
         Ok(table)
+    }
+}
+
+/// Whether a row is the second of a header, with `GiB` below `Memory`.
+fn is_units(row: &Row, header: &Row) -> bool {
+    let is_resource = |cell: &Cell| matches!(Role::of_header(&cell.text), Some(Role::Resource(_)));
+    let is_unit =
+        |cell: &Cell| Unit::named(&key(&cell.text)).is_some() && header.get(cell.column).is_some_and(is_resource);
+    row.cells.iter().all(|cell| is_unit(cell) || !cell.text.contains(char::is_alphanumeric))
+}
+
+fn join_units(row: &Row, header: &mut Row) {
+    for cell in &mut header.cells {
+        let unit = row.get(cell.column).and_then(|below| Unit::named(&key(&below.text)).map(|unit| (below, unit)));
+        if let Some((below, _)) = unit.filter(|&(_, unit)| split_unit(&cell.text).1 != Some(unit)) {
+            cell.text = format!("{} {}", cell.text, below.text).into();
+        }
     }
 }
 

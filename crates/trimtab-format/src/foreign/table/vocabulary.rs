@@ -90,9 +90,9 @@ const ROLES: &[(Role, &str, &[&str])] = &[
 const CHOSEN_ROLES: &[(Role, &str)] = &[(Role::Label, "label"), (Role::Require, "require"), (Role::Ignored, "ignore")];
 
 const RESOURCES: &[(&str, &[&str])] = &[
-    ("cpu", &["cpu", "cpus", "vcpu", "vcpus", "cores", "cpucores", "numcpu", "numcpus", "cpucount"]),
-    ("memory", &["memory", "mem", "ram", "memorytotal", "totalmemory", "memorysize"]),
-    ("disk", &["disk", "disksize", "diskspace"]),
+    ("cpu", &["cpu", "cpus", "vcpu", "vcpus", "cores", "cpucores", "cpucount"]),
+    ("memory", &["memory", "mem", "ram"]),
+    ("disk", &["disk", "diskspace"]),
 ];
 
 impl Role {
@@ -114,15 +114,20 @@ impl Role {
 
     pub fn of_header(header: &str) -> Option<Self> {
         let (stem, unit) = split_unit(header);
-        let role = Self::of_key(&key(header)).or_else(|| Self::of_key(&key(stem)).filter(|_| unit.is_some()));
+        let measured = || unit.and_then(|_| Self::of_key(&key(stem))).filter(|role| matches!(role, Self::Resource(_)));
+        let role = Self::of_key(&key(header)).or_else(measured);
         // A currency or a period may follow a cost.
         role.or_else(|| Self::of_key(&key(header.split(['(', '[']).next()?)).filter(|role| *role == Self::Cost))
     }
 
     fn of_key(key: &str) -> Option<Self> {
+        let key = key.trim_start_matches('#');
         let is_word = |word: &str| word.chars().filter(|&it| it != '_').eq(key.chars());
         let field = ROLES.iter().find(|(_, word, others)| is_word(word) || others.contains(&key));
-        let resource = || RESOURCES.iter().find(|(_, headers)| headers.contains(&key));
+        let bare = ["total", "num"].iter().find_map(|word| key.strip_prefix(word));
+        let bare =
+            bare.or_else(|| ["total", "size", "request", "requests"].iter().find_map(|word| key.strip_suffix(word)));
+        let resource = || RESOURCES.iter().find(|(_, headers)| headers.contains(&bare.unwrap_or(key)));
         field.map(|(role, ..)| role.clone()).or_else(|| resource().map(|&(name, _)| Self::Resource(name.into())))
     }
 
@@ -176,15 +181,18 @@ pub(super) fn identifier(header: &str) -> Name {
 
 /// Takes the unit off `Memory (GiB)`, `memory_mib`, `RAM in GB` or `MemoryGB`.
 pub(super) fn split_unit(header: &str) -> (&str, Option<Unit>) {
-    let text = header.trim_end_matches([')', ']', ' ']);
-    let mut starts = text.char_indices().rev().take(Unit::LONGEST_WORD).map(|(at, _)| at).filter(|&at| at > 0);
-    let split = starts.find_map(|at| {
+    let text = header.trim_end_matches(|it: char| !it.is_alphanumeric() && it != '%');
+    let near_end =
+        |&(at, first): &(usize, char)| at > 0 && text.len() - at <= Unit::LONGEST_WORD && first.is_alphabetic();
+    let split = text.char_indices().filter(near_end).find_map(|(at, _)| {
         let (stem, word) = text.split_at(at);
         let is_word = stem.ends_with(|it: char| !it.is_alphanumeric())
             || (word.len() > 1 && matches!(Role::of_key(&key(stem)), Some(Role::Resource(_))));
-        Some((stem.trim_end_matches(|it: char| !it.is_alphanumeric()), Unit::named(word).filter(|_| is_word)?))
+        Some((stem.trim_end_matches(|it: char| !it.is_alphanumeric()), Unit::named(&key(word)).filter(|_| is_word)?))
     });
-    split.map_or((header, None), |(stem, unit)| (stem.strip_suffix(" in").unwrap_or(stem), Some(unit)))
+    split
+        .filter(|(stem, _)| !stem.is_empty())
+        .map_or((header, None), |(stem, unit)| (stem.strip_suffix(" in").unwrap_or(stem), Some(unit)))
 }
 
 /// The resource that one word of a header speaks of, as in `RAM used`.

@@ -1,4 +1,4 @@
-use trimtab_format::foreign::table::{self, Separator};
+use trimtab_format::foreign::table::{self, ExportOptions};
 
 use super::{Answer, Paths};
 use crate::failure::Failure;
@@ -16,7 +16,8 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self) -> Result<Answer, Failure> {
-        let separator = if self.semicolons { Separator::Semicolon } else { Separator::Comma };
-        self.paths.export(|_, plan| table::export(plan, separator))
+        let mut options = ExportOptions::default();
+        options.semicolons = self.semicolons;
+        self.paths.export(|cluster, plan| table::export(cluster, plan, &options))
     }
 }

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use itertools::Itertools;
+use trimtab_core::{Quantity, QuantityError};
 use trimtab_format::foreign::Imported;
-use trimtab_format::foreign::table::{self, DecimalMark, File, Options};
+use trimtab_format::foreign::table::{self, DecimalMark, File, ImportOptions};
 
 use super::Inputs;
 use crate::failure::Failure;
@@ -44,6 +45,12 @@ pub struct Args {
     /// The encoding of text with no byte-order mark, such as shift_jis [default: UTF-8, or else Windows-1252]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// What a host has where no table says, as in cpu=32,memory=256Gi [default: room for everything]
+    #[arg(long, value_name = "RESOURCE=AMOUNT", value_delimiter = ',', value_parser = amount)]
+    capacity: Vec<(String, Quantity)>,
+    /// Hosts that won't come back, whatever the table says
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    down: Vec<String>,
     /// How many vCPUs a core may carry [default: 1]
     #[arg(long, value_name = "RATIO")]
     cpu_ratio: Option<f64>,
@@ -61,6 +68,11 @@ enum Mark {
     Comma,
 }
 
+fn amount(text: &str) -> Result<(String, Quantity), String> {
+    let (resource, amount) = text.split_once('=').ok_or("expected RESOURCE=AMOUNT, as in memory=256Gi")?;
+    Ok((resource.trim().into(), amount.parse().map_err(|cause: QuantityError| cause.to_string())?))
+}
+
 impl Args {
     pub(super) fn read(&self, inputs: &mut Inputs) -> Result<Imported, Failure> {
         // What --hosts and --replicas name is a sheet, unless it is a file.
@@ -74,8 +86,8 @@ impl Args {
         Ok(table::import(&files, &self.options())?)
     }
 
-    fn options(&self) -> Options {
-        let mut options = Options::default();
+    fn options(&self) -> ImportOptions {
+        let mut options = ImportOptions::default();
         options.hosts = self.hosts.clone();
         options.replicas = self.replicas.clone();
         options.columns = self.columns.clone();
@@ -86,6 +98,8 @@ impl Args {
             Mark::Comma => DecimalMark::Comma,
         });
         options.encoding = self.encoding.clone();
+        options.capacity = self.capacity.iter().cloned().collect();
+        options.down = self.down.iter().map(|host| host.as_str().into()).collect();
         options.cpu_ratio = self.cpu_ratio;
         options.shared_storage = self.shared_storage;
         options.add_missing_hosts = self.add_missing_hosts;
