@@ -27,8 +27,9 @@ class Helix:
 
     def call(self, resource: str, path: str, *options: str) -> bytes:
         url = f"{self.url}/resources/{quote(resource, safe='')}{path}"
-        command = ["curl", "--silent", "--show-error", "--max-time", "60", "--write-out", "%{http_code}"]
-        reply = subprocess.run([*command, *self.curl_options, *options, "--url", url], stdout=subprocess.PIPE).stdout
+        curl = ["curl", "--silent", "--show-error", "--globoff", "--max-time", "60", "--write-out", "%{http_code}"]
+        command = [*curl, *self.curl_options, *options, "--url", url]
+        reply = subprocess.run(command, check=False, stdout=subprocess.PIPE).stdout
         body, status = reply[:-3], reply[-3:].decode()
         if not status.startswith("2"):
             sys.exit(f"Helix didn't take a request for {resource!r} (HTTP {status}): {body[:300]!r}")
@@ -129,7 +130,8 @@ def main() -> None:
         for item, record in zip(items, records):
             helix.post(record["id"], item["post"])
         deadline = time.monotonic() + arguments.timeout
-        while left := [it for item, record in zip(items, records) for it in unready(helix, record["id"], item["await"])]:
+        awaited = [(record["id"], item["await"]) for item, record in zip(items, records)]
+        while left := [line for resource, states in awaited for line in unready(helix, resource, states)]:
             if time.monotonic() >= deadline:
                 sys.exit("\n".join([*left[:8], f"{title} timed out. Run this again to carry on."]))
             time.sleep(arguments.interval)
