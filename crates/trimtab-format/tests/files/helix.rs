@@ -104,7 +104,8 @@ fn helix_admins_output_gives_the_wish_and_how_the_facts_differ() {
     let view = json!({"id": "db", "mapFields": {"p": {"a": "LEADER"}, "q": {"a": "LEADER", "b": "OFFLINE"}}});
     let config = json!({"id": "spare", "simpleFields": {}});
     let text = format!(
-        "$ helix-admin.sh\n[main] WARN zk\nIdealState for db:\n{wish:#}\n\nExternalView for db:\n{view:#}\nInstanceConfig: {config:#}"
+        "$ helix-admin.sh\n[main] WARN zk\nIdealState for db:\n{wish:#}\n\n\
+         ExternalView for db:\n{view:#}\nInstanceConfig: {config:#}"
     );
     let Imported { cluster, notes, .. } =
         helix::import(&sources(&[&text.replace('\n', "\r\n")]), &ImportOptions::default()).unwrap();
@@ -130,8 +131,9 @@ fn states_give_the_order_where_no_list_does() {
 
 #[test]
 fn what_cannot_be_expressed_is_pinned() {
+    let states = json!({"p": {"a": "LEADER", "b": "STANDBY", "c": "STANDBY"}});
     let everywhere = json!({"idealState": ideal("SEMI_AUTO", json!({"p": ["ANY_LIVEINSTANCE"]}), json!({})),
-                            "externalView": {"id": "db", "mapFields": {"p": {"a": "LEADER", "b": "STANDBY", "c": "STANDBY"}}}});
+                            "externalView": {"id": "db", "mapFields": states}});
     let Cluster { hosts, workloads, .. } = import(&[everywhere]);
     assert_eq!((hosts.len(), workloads[0].pinned, workloads[0].replicas), (3, true, 3));
 
