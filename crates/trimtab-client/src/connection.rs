@@ -1,5 +1,6 @@
 //! Which manager to talk to. The agent's link and the router's watch each take a [`Line`], and say how it went.
 
+use std::collections::HashMap;
 use std::error::Error as _;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -11,7 +12,7 @@ use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
 use trimtab_proto::v1::Standbys;
 use trimtab_proto::v1::manager_client::ManagerClient;
-use trimtab_proto::{AUTHORIZATION_KEY, BEARER, LINK_LIMIT, ROUTES_LIMIT, redirected_to};
+use trimtab_proto::{AUTHORIZATION_KEY, BEARER, FAILED_KEY, LINK_LIMIT, ROUTES_LIMIT, redirected_to};
 
 use crate::{Error, Peer, Picker, Settings, lock, settings};
 
@@ -62,8 +63,10 @@ struct Search {
     rounds: u32,
     /// The leader, as a standby named it.
     hint: Option<Peer>,
-    /// The failures logged, so that an outage is not logged at each try.
-    logged: Vec<String>,
+    /// The addresses that have failed. Each is logged once.
+    failed: Vec<String>,
+    /// The standbys' connections, since one of them may be about to lead.
+    open: HashMap<String, ManagerClient<Channel>>,
 }
 
 impl Connection {
@@ -117,7 +120,7 @@ impl Connection {
                 return Err(Error::Closed);
             }
             match self.pick() {
-                Ok(peer) => match client(&self.0.settings, &peer.address) {
+                Ok(peer) => match self.client_of(&peer) {
                     Ok(client) => {
                         self.enter(State::Connecting(peer.clone()));
                         return Ok(Line { connection: self.clone(), peer, client, interruptions });
@@ -132,11 +135,19 @@ impl Connection {
         }
     }
 
+    fn client_of(&self, peer: &Peer) -> Result<ManagerClient<Channel>, tonic::transport::Error> {
+        let open = lock(&self.0.search).open.remove(&peer.address);
+        open.map_or_else(|| client(&self.0.settings, &peer.address), Ok)
+    }
+
     /// A manager not tried in this round, or else the back-off before the next round.
     fn pick(&self) -> Result<Peer, Duration> {
         let search = &mut *lock(&self.0.search);
         let tried: Vec<_> = search.tried.iter().map(String::as_str).collect();
-        let hint = search.hint.take().filter(|leader| !search.tried.contains(&leader.address));
+        // One that was a standby earlier in the round may lead by now.
+        let tries = |leader: &Peer| tried.iter().filter(|&&address| address == leader.address).count();
+        let hint =
+            search.hint.take().filter(|leader| tries(leader) <= usize::from(!search.failed.contains(&leader.address)));
         if let Some(peer) = hint.or_else(|| self.0.picker.select(&tried, fastrand::f64).ok()) {
             search.tried.push(peer.address.clone());
             return Ok(peer);
@@ -160,9 +171,9 @@ impl Connection {
 
     fn blame(&self, peer: &Peer, cause: String) {
         self.0.picker.observe_if_exists(peer, Picker::FAILURE);
-        let logged = &mut lock(&self.0.search).logged;
-        if !logged.contains(&peer.address) {
-            logged.push(peer.address.clone());
+        let failed = &mut lock(&self.0.search).failed;
+        if !failed.contains(&peer.address) {
+            failed.push(peer.address.clone());
             tracing::warn!(manager = peer.address, cause, "no answer from a manager; trying on");
         }
         self.enter(State::Failing(format!("{}: {cause}", peer.address)));
@@ -217,6 +228,10 @@ impl Line {
         if let Some(bearer) = &self.connection.0.authorization {
             request.metadata_mut().insert(AUTHORIZATION_KEY, bearer.clone());
         }
+        let failed = lock(&self.connection.0.search).failed.join(",");
+        if let Some(failed) = failed.parse().ok().filter(|_| !failed.is_empty()) {
+            request.metadata_mut().insert(FAILED_KEY, failed);
+        }
         request
     }
 
@@ -258,7 +273,10 @@ impl Line {
     fn failed(&self, status: &Status) {
         let Self { connection, peer, .. } = self;
         if let Some(leader) = redirected_to(status) {
-            lock(&connection.0.search).hint = connection.meet(leader, leader);
+            let (hint, search) = (connection.meet(leader, leader), &mut *lock(&connection.0.search));
+            search.hint = hint;
+            search.failed.retain(|address| *address != peer.address);
+            search.open.insert(peer.address.clone(), self.client());
             connection.enter(State::Idle);
         } else {
             let root = std::iter::successors(status.source(), |&error| error.source()).last();

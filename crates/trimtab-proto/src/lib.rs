@@ -30,6 +30,9 @@ pub const AUTHORIZATION_KEY: &str = "authorization";
 pub const BEARER: &str = "Bearer ";
 /// The key of the metadata in which a standby names the leader.
 pub const LEADER_KEY: &str = "trimtab-leader";
+/// The key of the metadata in which a caller lists, with commas, the managers that have just failed it. A standby
+/// then waits a moment for another to lead, so that a whole fleet doesn't call round and round during an election.
+pub const FAILED_KEY: &str = "trimtab-failed";
 
 /// A standby's reply: `UNAVAILABLE`, with the leader's address under [`LEADER_KEY`].
 pub fn redirect(leader: &str) -> Status {

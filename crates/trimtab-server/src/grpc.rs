@@ -12,12 +12,13 @@ use axum::routing::any_service;
 use axum::{Router, extract};
 use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::metadata::MetadataMap;
 use tonic::server::NamedService;
 use tonic::{Request, Response, Status, Streaming};
 use tonic_reflection::server::Builder as Reflection;
 use trimtab_control::wire::Answer;
 use trimtab_proto::v1::manager_server::{Manager, ManagerServer};
-use trimtab_proto::{FILE_DESCRIPTOR_SET, LINK_LIMIT, Malformed, v1};
+use trimtab_proto::{FAILED_KEY, FILE_DESCRIPTOR_SET, LINK_LIMIT, Malformed, v1};
 
 use crate::access::{self, Caller};
 use crate::handle::Handle;
@@ -68,7 +69,7 @@ impl Manager for Service {
     type WatchRoutesStream = Outflow<v1::Routes>;
 
     async fn link(&self, request: Request<Streaming<v1::Heartbeat>>) -> Result<Response<Self::LinkStream>, Status> {
-        self.handle.standing()?;
+        await_election(&self.handle, request.metadata()).await?;
         let caller = Caller::of(request.extensions())?;
         let (handle, connection) = (self.handle.clone(), self.connections.fetch_add(1, Ordering::Relaxed));
         let ((outlet, outflow), (answer, answers)) = (mpsc::channel(1), watch::channel(None));
@@ -91,7 +92,7 @@ impl Manager for Service {
         &self,
         request: Request<v1::WatchRoutesRequest>,
     ) -> Result<Response<Self::WatchRoutesStream>, Status> {
-        self.handle.standing()?;
+        await_election(&self.handle, request.metadata()).await?;
         let caller = Caller::of(request.extensions())?;
         let (handle, (outlet, outflow)) = (self.handle.clone(), mpsc::channel(1));
         tokio::spawn(async move {
@@ -118,6 +119,19 @@ impl Manager for Service {
             converged: progress.is_ok_and(|progress| progress.converged),
         }))
     }
+}
+
+/// Whether this manager leads. If it could only send the caller to one that has just failed it, it first waits for news.
+async fn await_election(handle: &Handle, metadata: &MetadataMap) -> Result<(), Problem> {
+    if let Some(failed) = metadata.get(FAILED_KEY).and_then(|failed| failed.to_str().ok()) {
+        let is_of_use = |leader: &String| failed.split(',').all(|address| address != leader);
+        let is_news = |standing: &Result<(), Problem>| match standing {
+            Ok(()) => true,
+            Err(problem) => problem.leader.as_ref().is_some_and(is_of_use),
+        };
+        let _ = tokio::time::timeout(limits::ELECTION, handle.standing.subscribe().wait_for(is_news)).await;
+    }
+    handle.standing()
 }
 
 async fn hear(

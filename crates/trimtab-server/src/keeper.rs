@@ -127,12 +127,12 @@ impl<S: Store> Keeper<S> {
 
     /// One term: a manager, from its start to its end.
     fn lead(&mut self) -> Result<Infallible, End> {
-        let stored = self.store.load()?;
+        let (stored, elected) = (self.store.load()?, Instant::now());
         let mut manager = Manager::start(self.config, stored, self.now())
             .map_err(|cause| StoreError::Unreadable(self.store.name(), cause.to_string()))?;
         self.term += 1;
         let mut has_more = self.settle(&mut manager)?;
-        self.step_up();
+        self.step_up(elected);
         let mut inputs = Vec::new();
         loop {
             self.receive(&mut inputs, if has_more { Duration::ZERO } else { TICK });
@@ -210,11 +210,11 @@ impl<S: Store> Keeper<S> {
         });
     }
 
-    fn step_up(&mut self) {
+    fn step_up(&mut self, elected: Instant) {
         let _ = self.handle.standing.send_replace(Ok(()));
         self.announce_start();
         if self.term > 1 || self.config.succession.is_some() {
-            tracing::info!("leading");
+            tracing::info!(start_ms = elected.elapsed().as_millis(), "leading");
         }
     }
 

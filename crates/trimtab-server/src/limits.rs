@@ -26,3 +26,5 @@ pub const INBOX: usize = 4096;
 pub const SURVEYS: usize = 2;
 /// How long a link stays open after its caller's last heartbeat is followed by the end of its stream.
 pub const LAST_ANSWER: Duration = Duration::from_millis(500);
+/// How long a standby keeps a call while it knows of no leader that works. An agent gives up after a second.
+pub const ELECTION: Duration = Duration::from_millis(700);

@@ -65,6 +65,15 @@ async fn it_learns_of_standbys_as_they_come_and_go_and_turns_to_one_after_a_fail
 }
 
 #[tokio::test]
+async fn a_standby_is_told_who_has_failed() {
+    let (standby, leader) = (serving().await, serving().await);
+    standby.set(|script| script.error = Some(redirect(&leader.address)));
+    leader.set(|script| script.error = Some(Status::internal("broken")));
+    let _router = Router::new(&standby.settings(), &[]);
+    standby.until(|script| script.failed.as_ref() == Some(&leader.address)).await;
+}
+
+#[tokio::test]
 async fn a_reset_calls_again_and_nothing_reopens_what_is_closed() {
     let manager = serving().await;
     let router = Router::new(&manager.settings(), &[]);

@@ -24,6 +24,7 @@ pub struct Script {
     pub routes: Vec<v1::Routes>,
     pub calls: usize,
     pub authorization: Option<String>,
+    pub failed: Option<String>,
     pub heartbeats: Vec<v1::Heartbeat>,
 }
 
@@ -78,8 +79,11 @@ impl Manager {
     }
 
     fn admit<T>(&self, request: Request<T>) -> Result<T, Status> {
-        let authorization = request.metadata().get("authorization").map(|value| value.to_str().unwrap().into());
-        self.set(|script| (script.calls, script.authorization) = (script.calls + 1, authorization));
+        let text = |key| request.metadata().get(key).map(|value| value.to_str().unwrap().into());
+        self.set(|script| {
+            script.calls += 1;
+            (script.authorization, script.failed) = (text("authorization"), text(trimtab_proto::FAILED_KEY));
+        });
         self.script.borrow().error.clone().map_or(Ok(request.into_inner()), Err)
     }
 
