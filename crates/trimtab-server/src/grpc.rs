@@ -10,7 +10,7 @@ use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::any_service;
 use axum::{Router, extract};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::metadata::MetadataMap;
 use tonic::server::NamedService;
@@ -76,9 +76,12 @@ impl Manager for Service {
         tokio::spawn(async move {
             let _presence = Presence::new(&handle.metrics.links);
             let _ = handle.inbox.send(Input::Linked(connection, answer)).await;
+            let heard = Notify::new();
             let ended = tokio::select! {
-                ended = hear(&handle, &caller, connection, request.into_inner()) => ended,
-                ended = tell(&handle, answers, &outlet) => ended,
+                // It must be listening before the first heartbeat is heard.
+                biased;
+                ended = tell(&handle, answers, &outlet, &heard) => ended,
+                ended = hear(&handle, &caller, connection, request.into_inner(), &heard) => ended,
                 problem = caller.revocation() => Err(problem.into()),
                 () = outlet.closed() => Ok(()),
             };
@@ -139,11 +142,13 @@ async fn hear(
     caller: &Caller,
     connection: u64,
     mut heartbeats: Streaming<v1::Heartbeat>,
+    heard: &Notify,
 ) -> Result<(), Status> {
     while let Some(heartbeat) = heartbeats.message().await? {
         caller.may_run(&heartbeat.host)?;
         let heartbeat = heartbeat.try_into().map_err(|error: Malformed| Status::invalid_argument(error.to_string()))?;
         handle.metrics.heartbeats.inc();
+        heard.notify_waiters();
         handle.inbox.send(Input::Heard(connection, heartbeat)).await.map_err(|_| Problem::stopping())?;
     }
     // A caller that has said all that it had to is still owed an answer.
@@ -155,10 +160,25 @@ async fn tell(
     handle: &Handle,
     mut answers: watch::Receiver<Option<Answer>>,
     outlet: &Outlet<v1::Answer>,
+    heard: &Notify,
 ) -> Result<(), Status> {
-    let mut told = None;
+    let (mut told, mut excuses) = (None, 0);
     while let Ok(room) = outlet.reserve().await {
-        answers.changed().await.map_err(|_| handle.excuse())?;
+        let overdue = async {
+            heard.notified().await;
+            tokio::time::sleep(limits::PROMPT_ANSWER).await;
+        };
+        tokio::select! {
+            biased;
+            changed = answers.changed() => changed.map_err(|_| handle.excuse())?,
+            // An agent that took a slow manager for a dead one would call again, which makes it slower still.
+            () = overdue, if excuses < limits::EXCUSES => {
+                excuses += 1;
+                room.send(Ok(v1::Answer { is_busy: true, ..v1::Answer::default() }));
+                continue;
+            }
+        }
+        excuses = 0;
         let latest = answers.borrow_and_update().clone();
         if let Some(answer) = latest {
             room.send(Ok(v1::Answer { standbys: news_of_standbys(handle, &mut told), ..answer.into() }));

@@ -27,4 +27,8 @@ pub const SURVEYS: usize = 2;
 /// How long a link stays open after its caller's last heartbeat is followed by the end of its stream.
 pub const LAST_ANSWER: Duration = Duration::from_millis(500);
 /// How long a standby keeps a call while it knows of no leader that works. An agent gives up after a second.
-pub const ELECTION: Duration = Duration::from_millis(700);
+pub const ELECTION: Duration = Duration::from_millis(500);
+/// A heartbeat with no answer after so long is told that the manager is busy.
+pub const PROMPT_ANSWER: Duration = Duration::from_millis(300);
+/// But only so many in a row, which is a lease's worth: the manager may be stuck.
+pub const EXCUSES: u32 = 10;

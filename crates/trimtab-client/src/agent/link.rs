@@ -62,6 +62,10 @@ impl Link {
         loop {
             let answer = self.unless_silent(answers.message()).await?;
             let mut answer = answer.ok_or_else(|| Status::unavailable("it ended the link"))?;
+            if answer.is_busy {
+                self.heartbeats.mark_unchanged();
+                continue;
+            }
             let (standbys, answer) = (answer.standbys.take(), Answer::try_from(answer)?);
             self.heartbeats.mark_unchanged();
             self.lease = answer.renews.map(|_| answer.lease).or(self.lease);

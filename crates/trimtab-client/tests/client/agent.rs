@@ -39,6 +39,15 @@ async fn when_answers_stop_it_calls_again_and_then_steps_down_by_itself() {
 }
 
 #[tokio::test]
+async fn it_stays_with_a_busy_manager_whose_word_renews_no_lease() {
+    let (manager, host) = with_order(leading(3)).await;
+    host.runs(Verb::Lead).await;
+    manager.set(|script| script.is_busy = true);
+    host.runs(Verb::Follow).await;
+    assert_eq!(manager.script.borrow().calls, 1);
+}
+
+#[tokio::test]
 async fn a_link_that_is_given_up_carries_no_more_heartbeats() {
     let (manager, host) = with_order(leading(3)).await;
     host.runs(Verb::Lead).await;

@@ -17,6 +17,7 @@ pub struct Script {
     /// Ends every call.
     pub error: Option<Status>,
     pub is_mute: bool,
+    pub is_busy: bool,
     pub lease: Duration,
     pub refusal: Option<String>,
     pub orders: v1::Orders,
@@ -99,6 +100,7 @@ impl Manager {
             reports_taken: heartbeat.reports?.version,
             refusal: script.refusal.clone(),
             standbys: None,
+            is_busy: script.is_busy,
         };
         (!script.is_mute).then(|| script.error.clone().map_or(Ok(answer), Err))
     }

@@ -62,7 +62,7 @@ impl fmt::Display for Note {
         let named = self.subjects.iter().take(MOST_NAMED).format(", ");
         match self.subjects.len() {
             0 => f.write_str(&self.message),
-            ..=MOST_NAMED => write!(f, "{}: {named}", self.message),
+            1..=MOST_NAMED => write!(f, "{}: {named}", self.message),
             count => write!(f, "{}: {named} and {} more", self.message, count - MOST_NAMED),
         }
     }

@@ -23,6 +23,7 @@ impl From<wire::Answer> for v1::Answer {
             reports_taken: answer.reports_taken,
             refusal: answer.refusal,
             standbys: None,
+            is_busy: false,
         }
     }
 }

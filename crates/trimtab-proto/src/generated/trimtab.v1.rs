@@ -132,6 +132,9 @@ pub struct Answer {
     pub refusal: ::core::option::Option<::prost::alloc::string::String>,
     #[prost(message, optional, tag = "8")]
     pub standbys: ::core::option::Option<Standbys>,
+    /// With this there is nothing else: the manager lives, and an answer will follow. It renews no lease.
+    #[prost(bool, tag = "9")]
+    pub is_busy: bool,
 }
 /// One run of an agent.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]

@@ -51,6 +51,7 @@ fn an_answer_loses_nothing_in_conversion() {
     let entries = (0..5).map(entry).chain([v1::OrderEntry::default()]).collect();
     let sent = v1::Answer {
         standbys: None,
+        is_busy: false,
         nonce: 4,
         link: 5,
         renews_nanos: Some(0),

@@ -60,6 +60,15 @@ impl Link {
     }
 
     pub async fn answer(&mut self) -> v1::Answer {
+        loop {
+            match self.message().await {
+                v1::Answer { is_busy: true, .. } => {}
+                answer => return answer,
+            }
+        }
+    }
+
+    async fn message(&mut self) -> v1::Answer {
         timeout(FOR_EVER, self.answers.message()).await.unwrap().unwrap().unwrap()
     }
 }
@@ -118,4 +127,29 @@ async fn a_malformed_heartbeat_ends_only_its_own_link() {
     good.beat().await;
     assert!(good.answer().await.renews_nanos.is_some());
     server.until_metric("trimtab_agent_links 1").await;
+}
+
+#[tokio::test]
+async fn a_manager_that_is_held_up_says_that_it_is_busy_and_then_answers() {
+    let data = TempDir::new().unwrap();
+    let server = Running::start(&data).await;
+    let mut link = server.join("a1").await;
+    // The store waits for this lock, and so does the next commit.
+    let (fault, (release, released), (hold, held)) =
+        (server.fault.clone(), oneshot::channel::<()>(), oneshot::channel());
+    std::thread::spawn(move || {
+        let _lock = fault.lock();
+        let _ = (hold.send(()), released.blocking_recv());
+    });
+    held.await.unwrap();
+    let pause = tokio::spawn(server.send("POST /v1/pause", "", ""));
+    loop {
+        link.beat().await;
+        if link.message().await.is_busy {
+            break;
+        }
+    }
+    drop(release);
+    while link.answer().await.renews_nanos != Some(link.heartbeat.sent.as_nanos() as u64) {}
+    assert_eq!(pause.await.unwrap().0, 200);
 }
