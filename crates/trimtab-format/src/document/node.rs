@@ -26,11 +26,6 @@ impl<'a> Node<'a> {
         self.document
     }
 
-    /// Where in the source's text it starts.
-    pub fn offset(self) -> usize {
-        self.token().at as usize
-    }
-
     pub fn is_null(self) -> bool {
         self.token().kind == Kind::Null
     }
