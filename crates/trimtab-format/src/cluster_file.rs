@@ -8,11 +8,13 @@ use trimtab_core::{Cluster, Name, Planner, Policy};
 use crate::document::Node;
 use crate::locate::locate;
 use crate::plan_file::has_keys_of_plan;
-use crate::schema::{Record, VERSION, Value, check_version, resolve_key};
+use crate::schema::{Key, Record, Shape, VERSION, Value, check_version, resolve_key, write_schema};
 use crate::writer::{Style, Writer};
-use crate::{Error, Source};
+use crate::{Error, Source, stranger};
 
 const KEYS: &[&str] = &["version", "policy", "hosts", "tenants", "groups", "workloads", "assignment"];
+/// How a JSON file names its schema to an editor.
+const SCHEMA_KEY: &str = "$schema";
 
 /// A way to write a cluster file. Reading tells them apart by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +32,10 @@ pub enum Syntax {
 pub fn read_cluster(sources: &[Source]) -> Result<Cluster, Error> {
     let (mut cluster, mut diagnostics, mut has_gaps) = (Cluster::default(), Vec::new(), false);
     for source in sources {
-        let mut document = source.document()?;
+        if let Some(diagnostic) = stranger::recognise(source) {
+            return Err(diagnostic.into());
+        }
+        let mut document = source.document()?.refuse_impostors()?;
         document.ignores_unknown_keys = has_keys_of_plan(document.root());
         let merge = if document.ignores_unknown_keys { merge_plan } else { merge_cluster };
         if check_version(document.root()).is_some() {
@@ -70,6 +75,25 @@ pub fn write_cluster(cluster: &Cluster, syntax: Syntax, mut out: impl Write) -> 
     })
 }
 
+/// Writes the JSON Schema of a cluster file, with which an editor completes and checks keys.
+pub fn write_cluster_schema(out: impl Write) -> io::Result<()> {
+    let Cluster { policy, hosts, tenants, groups, workloads, assignment, .. } = &Cluster::default();
+    let keys = vec![
+        Key::of("policy", policy, "What plans aim for, and the limits that they keep to."),
+        Key::of("hosts", hosts, "The machines or brokers that replicas run on."),
+        Key::of("tenants", tenants, "The owners of workloads, with their pools and quotas."),
+        Key::of("groups", groups, "Workloads that are kept apart, or together."),
+        Key::of("workloads", workloads, "What should run. Each has partitions, and each partition has replicas."),
+        Key::of(
+            "assignment",
+            assignment,
+            "Where each replica is today: by workload, then by partition, a list of hosts.",
+        ),
+        Key::new(SCHEMA_KEY, Shape::Text, "Where an editor finds this schema. trimtab ignores it."),
+    ];
+    write_schema("trimtab cluster file", keys, Some("^x-"), out)
+}
+
 fn merge_plan(cluster: &mut Cluster, root: Node) {
     match root.get("assignment") {
         Some(assignment) => cluster.assignment.amend(assignment),
@@ -79,7 +103,8 @@ fn merge_plan(cluster: &mut Cluster, root: Node) {
 
 fn merge_cluster(cluster: &mut Cluster, root: Node) {
     // Keys that start with `x-` are a place to define anchors.
-    for (key, value) in root.entries().into_iter().flatten().filter(|(key, _)| !key.starts_with("x-")) {
+    let is_ignored = |key: &str| key.starts_with("x-") || key == SCHEMA_KEY;
+    for (key, value) in root.entries().into_iter().flatten().filter(|(key, _)| !is_ignored(key)) {
         match if KEYS.contains(&key) { Some(key) } else { resolve_key(key, value, KEYS) } {
             _ if value.is_null() => {}
             Some("policy") => replace_keys(&mut cluster.policy, value),

@@ -23,13 +23,16 @@ mod plan_file;
 mod schema;
 mod set;
 mod source;
+mod stranger;
+// Shared by the server and the command line, and no part of the API.
+#[doc(hidden)]
 pub mod tokens;
 mod what_if;
 mod writer;
 
 pub use atomic::write_atomically;
-pub use cluster_file::{Syntax, read_cluster, write_cluster};
+pub use cluster_file::{Syntax, read_cluster, write_cluster, write_cluster_schema};
 pub use error::Error;
-pub use plan_file::{is_plan, read_plan, write_plan};
+pub use plan_file::{is_plan, read_plan, write_plan, write_plan_schema};
 pub use source::Source;
 pub use what_if::pretend;

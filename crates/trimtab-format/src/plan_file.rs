@@ -6,7 +6,7 @@ use trimtab_core::{Op, Plan, Status};
 
 use crate::document::Node;
 use crate::error::Diagnostic;
-use crate::schema::{Record, VERSION, Value, check_version};
+use crate::schema::{Record, VERSION, Value, check_version, write_schema};
 use crate::writer::{Style, Writer};
 use crate::{Error, Source};
 
@@ -23,12 +23,20 @@ pub(crate) fn has_keys_of_plan(root: Node) -> bool {
 
 /// Reads a plan file. Unknown keys are ignored, and a missing status or count of steps is worked out.
 pub fn read_plan(source: &Source) -> Result<Plan, Error> {
-    let mut document = source.document()?;
+    let not_a_plan = || {
+        let diagnostic = Diagnostic::new(format!("{} is not a plan file", source.name()));
+        Error::from(
+            diagnostic.help("`trimtab plan FILE -o plan.json` writes one; what `plan` prints is only a summary"),
+        )
+    };
+    // A syntax error is of use only in what was meant as a plan.
+    let is_meant = || source.text().trim().is_empty() || source.text().contains('{') || source.text().contains("op:");
+    let mut document =
+        source.document().map_err(|error| if is_meant() { error } else { not_a_plan() })?.refuse_impostors()?;
     document.ignores_unknown_keys = true;
     let root = document.root();
     if !has_keys_of_plan(root) {
-        let diagnostic = Diagnostic::new(format!("{} is not a plan file", source.name()));
-        return Err(diagnostic.help("`trimtab plan FILE -o plan.json` writes one").into());
+        return Err(not_a_plan());
     }
     let mut plan = check_version(root).and_then(|()| Plan::read(root)).unwrap_or_default();
     document.check()?;
@@ -49,6 +57,11 @@ pub fn write_plan(plan: &Plan, mut out: impl Write) -> io::Result<()> {
         VERSION.write(out.key("version"));
         plan.write_keys(out);
     })
+}
+
+/// Writes the JSON Schema of a plan file. Unlike [`read_plan`], it allows no unknown key, since that is likely a slip.
+pub fn write_plan_schema(out: impl Write) -> io::Result<()> {
+    write_schema("trimtab plan file", Plan::described_keys(), Some(r"^\$schema$"), out)
 }
 
 fn count_steps(Plan { summary, waves, unordered_steps, .. }: &mut Plan) {

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use crate::document::{Document, Tape};
 use crate::error::{Diagnostic, Error};
+use crate::stranger;
 
 const MAX_BYTES: u64 = 1 << 30;
 
@@ -26,11 +27,14 @@ impl Source {
         Self::new(name, bytes)
     }
 
-    /// Takes UTF-8, or UTF-16 that starts with a byte-order mark.
+    /// Takes UTF-8, or UTF-16, with or without a byte-order mark.
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let (name, bytes) = (name.into(), bytes.into());
         if bytes.len() as u64 > MAX_BYTES {
             return Err(Diagnostic::new(format!("can't read {name}: {}", too_large())).into());
+        }
+        if let Some(diagnostic) = stranger::recognise_binary(&name, &bytes) {
+            return Err(diagnostic.into());
         }
         let (text, unreadable) = decode(bytes);
         let source = Self { name, text, tape: OnceLock::new() };
@@ -99,6 +103,9 @@ fn decode(mut bytes: Vec<u8>) -> (String, Option<usize>) {
     match bytes.as_slice() {
         [0xFF, 0xFE, rest @ ..] => return decode_utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => return decode_utf16(rest, u16::from_be_bytes),
+        // Without a mark, the zeros in the first two characters tell, as in YAML's own rule.
+        [1..=255, 0, 1..=255, 0, ..] => return decode_utf16(&bytes, u16::from_le_bytes),
+        [0, 1..=255, 0, 1..=255, ..] => return decode_utf16(&bytes, u16::from_be_bytes),
         [0xEF, 0xBB, 0xBF, ..] => drop(bytes.drain(..3)),
         _ => {}
     }

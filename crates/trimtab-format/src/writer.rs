@@ -47,6 +47,23 @@ impl Writer<'_> {
         writer.result.and_then(|()| writer.sink.flush())
     }
 
+    /// One short value as JSON.
+    pub fn json_of(value: impl FnOnce(&mut Writer)) -> String {
+        let (sink, style, layout) = (&mut io::sink(), Style::Json, Layout::Inline);
+        let mut writer = Writer {
+            sink,
+            buffer: Vec::new(),
+            result: Ok(()),
+            style,
+            layout,
+            depth: 0,
+            is_empty: true,
+            follows_dash: false,
+        };
+        value(&mut writer);
+        String::from_utf8_lossy(&writer.buffer).into_owned()
+    }
+
     pub fn is_yaml(&self) -> bool {
         self.style == Style::Yaml
     }

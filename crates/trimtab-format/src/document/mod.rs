@@ -3,7 +3,9 @@
 mod json;
 mod node;
 mod pasted;
+mod slips;
 pub(crate) mod stream;
+mod surroundings;
 mod tape;
 mod yaml;
 
@@ -11,6 +13,7 @@ use std::cell::{Cell, RefCell};
 
 pub(crate) use node::Node;
 pub(crate) use pasted::Pasted;
+pub(crate) use surroundings::body;
 pub(crate) use tape::Tape;
 
 use crate::Source;
@@ -46,6 +49,19 @@ impl<'a> Document<'a> {
         self.has_gaps.get()
     }
 
+    /// Refuses curly quotes, odd spaces and the like where they would change what a name is. For files that people type.
+    pub fn refuse_impostors(self) -> Result<Self, Error> {
+        match &self.tape.impostor {
+            Some(error) => Err(error.clone().in_source(self.source).into()),
+            None => Ok(self),
+        }
+    }
+
+    /// Whether a further mistake would go unshown, so that no work need go into describing it.
+    pub fn is_full(&self) -> bool {
+        self.mistakes.borrow().len() > MAX_SHOWN
+    }
+
     /// The mistakes met so far, in the order of the file.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let mut mistakes = self.mistakes.borrow_mut();
@@ -64,9 +80,8 @@ impl<'a> Document<'a> {
 
     /// Keeps one more than is shown, which tells that there are more.
     fn note(&self, found: Found) {
-        let mut mistakes = self.mistakes.borrow_mut();
-        if mistakes.len() <= MAX_SHOWN {
-            mistakes.push(found);
+        if !self.is_full() {
+            self.mistakes.borrow_mut().push(found);
         }
     }
 }

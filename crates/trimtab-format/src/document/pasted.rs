@@ -1,9 +1,9 @@
 //! JSON as it is saved from a terminal: one value or several, among prompts, headings and log lines.
 
-use super::tape::{SyntaxError, Tape};
+use super::tape::Tape;
 use super::{Document, Node, json};
 use crate::Source;
-use crate::error::{Diagnostic, Error};
+use crate::error::Error;
 
 /// Every JSON object or array of a source that starts a line, or follows another.
 pub(crate) struct Pasted<'a> {
@@ -25,8 +25,7 @@ impl<'a> Pasted<'a> {
             if let Some(label) = labels.iter().find(|label| text[at..].starts_with(**label)) {
                 at += label.len();
             } else if looks_like_json(&text[at..]) {
-                let (tape, end) = json::parse_first(text, at)
-                    .map_err(|SyntaxError { at, message }| Diagnostic::new(message).at(source, at..at))?;
+                let (tape, end) = json::parse_first(text, at).map_err(|error| error.in_source(source))?;
                 tapes.push(tape);
                 at = end;
             } else {

@@ -1,10 +1,10 @@
 //! A parsed file as one flat array that points into its text: no allocation for each value, and every position kept.
 
-use super::{json, yaml};
+use super::{json, slips, surroundings, yaml};
 use crate::Source;
 use crate::error::{Diagnostic, Error};
 
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 
 /// Values in the order of the file. What a list or a map holds follows it, a map's as key, value, key, value.
 #[derive(Clone, Default)]
@@ -12,6 +12,8 @@ pub(crate) struct Tape {
     pub(super) tokens: Vec<Token>,
     /// The texts that escapes or folding make differ from their spelling.
     pub(super) unescaped: Vec<Box<str>>,
+    /// The first character of unquoted YAML that only looks like the one that was meant.
+    pub(super) impostor: Option<SyntaxError>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,33 +34,54 @@ pub(super) enum Kind {
     Map,
 }
 
+#[derive(Clone)]
 pub(super) struct SyntaxError {
     pub at: usize,
     pub message: String,
+    pub help: Option<String>,
 }
 
 impl SyntaxError {
     pub fn new(at: usize, message: impl Into<String>) -> Self {
-        Self { at, message: message.into() }
+        Self { at, message: message.into(), help: None }
+    }
+
+    pub fn too_deep(at: usize) -> Self {
+        Self::new(at, format!("this is nested deeper than the limit of {MAX_DEPTH} levels"))
+    }
+
+    pub fn in_source(self, source: &Source) -> Diagnostic {
+        let diagnostic = Diagnostic::new(self.message).at(source, self.at..self.at);
+        self.help.iter().fold(diagnostic, |diagnostic, help| diagnostic.help(help))
     }
 }
 
 impl Tape {
-    /// YAML holds all of JSON, but JSON's own parser is many times faster, and knows JSON's mistakes.
     pub fn parse(source: &Source) -> Result<Self, Error> {
-        let text = source.text();
-        let parsed = match text.trim_start().strip_prefix('{') {
+        let body = surroundings::body(source.text());
+        let (start, text) = (body.start, &source.text()[body]);
+        let shifted = |error: SyntaxError| SyntaxError { at: start + error.at, ..error };
+        let mut tape = Self::parse_either(text, source.name().ends_with(".json"))
+            .map_err(|error| shifted(slips::explain(text, error)).in_source(source))?;
+        if start > 0 {
+            tape.tokens.iter_mut().for_each(|token| token.at += start as u32);
+            tape.impostor = tape.impostor.map(shifted);
+        }
+        match tape.tokens.first().map(|root| root.kind) {
+            None | Some(Kind::Null) => Err(Diagnostic::new(format!("{} is empty", source.name())).into()),
+            Some(_) => Ok(tape),
+        }
+    }
+
+    /// YAML holds all of JSON, but JSON's own parser is many times faster, and knows JSON's mistakes.
+    fn parse_either(text: &str, is_named_json: bool) -> Result<Self, SyntaxError> {
+        match text.trim_start().strip_prefix('{') {
             None => yaml::parse(text),
-            Some(_) if source.name().ends_with(".json") => json::parse(text),
+            Some(_) if is_named_json => json::parse(text),
             Some(inside) => json::parse(text).or_else(|as_json| {
                 let looks_like_json = inside.trim_start().starts_with('"');
                 yaml::parse(text).map_err(|as_yaml| if looks_like_json { as_json } else { as_yaml })
             }),
-        };
-        let tape = parsed.map_err(|error| Diagnostic::new(error.message).at(source, error.at..error.at))?;
-        match tape.tokens.first().map(|root| root.kind) {
-            None | Some(Kind::Null) => Err(Diagnostic::new(format!("{} is empty", source.name())).into()),
-            Some(_) => Ok(tape),
         }
     }
 
@@ -82,7 +105,7 @@ impl Tape {
     /// Starts a list or a map, and gives the index to [`close`](Self::close) it by.
     pub(super) fn open(&mut self, kind: Kind, at: usize, depth: usize) -> Result<usize, SyntaxError> {
         if depth >= MAX_DEPTH {
-            return Err(SyntaxError::new(at, format!("this is nested deeper than the limit of {MAX_DEPTH} levels")));
+            return Err(SyntaxError::too_deep(at));
         }
         self.push(kind, at, 0);
         Ok(self.tokens.len() - 1)
@@ -106,6 +129,12 @@ impl Tape {
     pub(super) fn end(&self, index: usize) -> usize {
         let token = self.tokens[index];
         index + 1 + if matches!(token.kind, Kind::List | Kind::Map) { token.extent as usize } else { 0 }
+    }
+
+    /// How many levels of lists and maps a value has.
+    pub(super) fn height(&self, index: usize) -> usize {
+        let is_nest = matches!(self.tokens[index].kind, Kind::List | Kind::Map);
+        usize::from(is_nest) + self.children(index).map(|child| self.height(child)).max().unwrap_or(0)
     }
 
     /// The indices of what a list or a map holds directly.

@@ -1,24 +1,34 @@
 //! From YAML to a tape, with aliases and merge keys spelt out.
 
-use granit_parser::{Event, Parser, ScalarStyle, Span, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, Tag};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::tape::{Kind, SyntaxError, Tape, Token};
+use super::slips;
+use super::tape::{Kind, MAX_DEPTH, SyntaxError, Tape, Token};
 
-/// How many bytes anchors and aliases may copy in all. A few lines of them can stand for terabytes.
+/// How many bytes anchors, aliases and merge keys may copy in all. A few lines of them can stand for terabytes.
 const MAX_COPIED: usize = 256 << 20;
 
 pub(super) fn parse(text: &str) -> Result<Tape, SyntaxError> {
     let mut builder = Builder { text, ..Builder::default() };
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| {
-            let at = error.marker().byte_offset().unwrap_or(0);
-            SyntaxError::new(at, format!("this is not valid YAML: {}", error.info()))
-        })?;
+        let (event, span) = event.map_err(|error| describe(&error, text))?;
         builder.take(event, span)?;
     }
     Ok(builder.tape)
+}
+
+fn describe(error: &ScanError, text: &str) -> SyntaxError {
+    let at = error.marker().byte_offset().unwrap_or(0);
+    // The parser looks ahead, so it may meet its own, higher limit first.
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        return SyntaxError::too_deep(at);
+    }
+    let line = text.get(..at).and_then(|before| before.rfind(['\n', '\r'])).map_or(0, |end| end + 1);
+    let has_tab = text[line..].trim_start_matches(' ').starts_with('\t');
+    let help = has_tab.then(|| "this line is indented with a tab; YAML takes only spaces".into());
+    SyntaxError { at, message: format!("this is not valid YAML: {}", error.info()), help }
 }
 
 #[derive(Default)]
@@ -53,7 +63,7 @@ impl Builder<'_> {
     }
 
     pub fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), SyntaxError> {
-        let at = span.start.byte_offset().unwrap_or(0);
+        let [at, end] = [span.start, span.end].map(|marker| marker.byte_offset().unwrap_or(0));
         if let Some(tag) = event.tag().filter(|tag| !tag.is_yaml_core_schema()) {
             return Err(SyntaxError::new(at, format!("unknown tag `{}`", tag.original())));
         }
@@ -71,6 +81,9 @@ impl Builder<'_> {
                     "" | "~" | "null" | "Null" | "NULL" if is_plain => self.tape.push(Kind::Null, at, span.len()),
                     value => self.tape.push_text(self.text, value, || at),
                 }
+                if is_plain && self.tape.impostor.is_none() {
+                    self.tape.impostor = self.text.get(at..end).and_then(|typed| slips::in_plain_text(typed, at));
+                }
                 if let Some(open) = self.open.last_mut() {
                     open.may_merge |= is_plain && value == "<<";
                 }
@@ -83,6 +96,9 @@ impl Builder<'_> {
                 let inside_itself = || SyntaxError::new(at, "this alias is inside its own anchor");
                 let index = self.tape.tokens.len();
                 self.tape.tokens.extend(self.anchors.get(&anchor_id).ok_or_else(inside_itself)?);
+                if self.open.len() + self.tape.height(index) > MAX_DEPTH {
+                    return Err(SyntaxError::too_deep(at));
+                }
                 self.count_copy(index, at)
             }
             _ => Ok(()),
@@ -99,6 +115,7 @@ impl Builder<'_> {
         let Some(Open { index, anchor, may_merge }) = self.open.pop() else { return Ok(()) };
         self.tape.close(index);
         if may_merge && self.tape.tokens[index].kind == Kind::Map {
+            self.count_copy(index, self.tape.tokens[index].at as usize)?;
             let entries = self.merged_entries(index)?;
             self.tape.tokens.splice(index + 1.., entries);
             self.tape.close(index);

@@ -3,7 +3,7 @@
 //! Machine 7 becomes the host `m7`, and service 3 the workload `s3`, with a partition named `12` for process 12.
 
 use std::fmt::Write;
-use std::str::SplitAsciiWhitespace;
+use std::str::SplitWhitespace;
 
 use itertools::Itertools;
 use trimtab_core::{
@@ -12,6 +12,7 @@ use trimtab_core::{
 };
 
 use super::{Exported, Imported};
+use crate::document::body;
 use crate::error::Diagnostic;
 use crate::{Error, Source};
 
@@ -199,13 +200,14 @@ impl Reader<'_> {
 /// Whole numbers between white space.
 struct Numbers<'a> {
     source: &'a Source,
-    words: SplitAsciiWhitespace<'a>,
+    words: SplitWhitespace<'a>,
     last: &'a str,
 }
 
 impl<'a> Numbers<'a> {
     fn of(source: &'a Source) -> Self {
-        Self { source, words: source.text().split_ascii_whitespace(), last: &source.text()[..0] }
+        let text = &source.text()[body(source.text())];
+        Self { source, words: text.split_whitespace(), last: &text[..0] }
     }
 
     fn next(&mut self, what: &str) -> Result<u64, Error> {

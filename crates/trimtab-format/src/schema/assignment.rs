@@ -2,8 +2,8 @@
 
 use trimtab_core::{Assignment, Name, Replica, ReplicaState};
 
-use super::Value;
 use super::collections::read_list;
+use super::{Shape, Value};
 use crate::document::Node;
 use crate::writer::{Layout, Writer};
 
@@ -24,6 +24,10 @@ impl Value for Assignment {
                 });
             }
         });
+    }
+
+    fn shape() -> Shape {
+        Shape::map_of(Shape::map_of(Shape::list_of(Shape::Text.or(Replica::shape()))))
     }
 
     /// Each workload is replaced whole.

@@ -5,7 +5,7 @@ use trimtab_core::{
 };
 
 use super::record::record;
-use super::{Record, Value};
+use super::{Key, Record, Value};
 use crate::document::Node;
 use crate::writer::{Layout, Writer};
 
@@ -13,89 +13,188 @@ record!(Policy {
     blank: Policy::default(),
     layout: Lines in Lines,
     optional: [
-        goal, balance, tolerance, balance_within, move_cost, max_moves, max_move_cost, max_utilization, spare_hosts,
-        throttle, spread, survive, transient, prices,
+        goal: "What to aim for once every rule is kept.",
+        balance: "The resources to balance. By default, leaders and all that are in use.",
+        tolerance: "How far a host may be from the mean utilisation, as a share of the mean.",
+        balance_within: "A label whose every value has a mean of its own.",
+        move_cost: "The resource whose amount a move costs, such as disk. By default each move costs 1.",
+        max_moves: "A cap on the moves made for soft rules and the goal. Repairs are never capped.",
+        max_move_cost: "A cap on the cost of the moves made for soft rules and the goal.",
+        max_utilization: "By resource, the share of capacity that may be used. Above 1, an overcommit ratio.",
+        spare_hosts: "How many hosts to keep for replicas that lose theirs.",
+        throttle: "The most copies at once.",
+        spread: "The spreads of workloads that have no `spread` key.",
+        survive: "Labels, such as [host]. Plans keep the cluster able to lose any one value of each.",
+        transient: "The resources of which a move frees no room until the plan is over.",
+        prices: "What the goal `cost` adds up.",
     ],
 });
 
 record!(Prices {
     blank: Prices::default(),
     layout: Lines in Lines,
-    optional: [over_target, stranded, move_cost, busiest_workload, routes],
+    optional: [
+        over_target: "By resource, the price of each unit that a host uses above its `target`.",
+        stranded: "Prices on free room that nothing could use.",
+        move_cost: "The price of each unit of move cost.",
+        busiest_workload: "The price of each move in the workload that has the most.",
+        routes: "The price of each move, by where it goes from and to.",
+    ],
 });
 
 record!(Stranded {
     blank: Stranded::default(),
     layout: Inline in Lines,
-    required: [free, needs, ratio, price],
+    required: [
+        free: "The resource whose free room is of no use alone.",
+        needs: "The resource that must be free beside it.",
+        ratio: "How much of `needs` each unit of `free` calls for.",
+        price: "The price of each unit of `needs` that is lacking.",
+    ],
 });
 
 record!(Routes {
     blank: Routes::default(),
     layout: Lines in Lines,
-    required: [by, to, from],
+    required: [
+        by: "The label whose values a move goes from and to. It may be `host`.",
+        to: "The label's values, in the order of each row's prices.",
+        from: "For each value, a row with a price for each entry of `to`.",
+    ],
 });
 
 record!(Dependency {
     blank: Dependency::new("", ""),
     layout: Inline in Inline,
-    required: [workload, by],
+    required: [
+        workload: "The workload that must have a replica nearby.",
+        by: "The label whose value the two must share.",
+    ],
 });
 
 record!(Throttle {
     blank: Throttle::default(),
     layout: Inline in Inline,
-    optional: [per_host, per_wave],
+    optional: [
+        per_host: "The most copies that a host takes part in at once, in plus out.",
+        per_wave: "The most copies in one wave.",
+    ],
 });
 
 record!(Spread {
     blank: Spread::by(""),
     layout: Inline in Inline,
-    required: [by],
-    optional: [of, max, min_domains, skew, soft],
+    required: [
+        by: "The label whose values are the domains, such as zone.",
+    ],
+    optional: [
+        of: "Whether each partition is counted alone, or the whole workload together.",
+        max: "At most so many replicas in one domain.",
+        min_domains: "Replicas in at least so many domains.",
+        skew: "How uneven the domains may be, with neither `max` nor `min_domains`.",
+        soft: "A wish, not a rule.",
+    ],
 });
 
 record!(Host {
     blank: Host::new(""),
     layout: Inline in Lines,
-    required: [name],
-    optional: [capacity, target, labels, state, taints, reserved_for, cost, addresses, annotations],
+    required: [
+        name: "Also the value of the label `host`.",
+    ],
+    optional: [
+        capacity: "A quantity for each resource, such as {cpu: 32, memory: 128Gi}.",
+        target: "By resource, the use above which the goal `cost` charges a price.",
+        labels: "What spreads, groups and selectors go by, such as {zone: a}.",
+        state: "Whether it takes replicas, and whether those on it must leave.",
+        taints: "Only a workload that tolerates them all runs here.",
+        reserved_for: "The only tenant that runs here.",
+        cost: "The price of keeping it in use.",
+        addresses: "For replicas that need an address of their own.",
+        annotations: "A map of texts, or one text. The planner ignores it.",
+    ],
 });
 
 record!(Tenant {
     blank: Tenant::new(""),
     layout: Inline in Lines,
-    required: [name],
-    optional: [max_hosts, quota],
+    required: [
+        name: "What workloads and hosts call it.",
+    ],
+    optional: [
+        max_hosts: "Gives it a private pool of at most so many hosts.",
+        quota: "The most of each resource that its active replicas may use.",
+    ],
 });
 
 record!(Group {
     blank: Group::new(""),
     layout: Inline in Lines,
-    required: [name],
-    optional: [by, max, together, soft],
+    required: [
+        name: "What workloads call it in their `groups`.",
+    ],
+    optional: [
+        by: "The label whose values are the domains.",
+        max: "At most so many replicas of its workloads in one domain.",
+        together: "All of them in one domain, in place of `max`.",
+        soft: "A wish, not a rule.",
+    ],
 });
 
 record!(Workload {
     blank: Workload::new(""),
     layout: Lines in Lines,
-    required: [name],
+    required: [
+        name: "What the assignment and plans call it.",
+    ],
     optional: [
-        tenant, partitions, replicas, resources, leader, leader_resources, require, avoid, prefer, tolerate, spread,
-        groups, isolated_hosts, priority, stateless, shared_storage, pinned, needs_address, min_active, annotations,
-        depends_on, move_cost, overrides,
+        tenant: "Its owner.",
+        partitions: "A count, which names them from 0, or a list of names.",
+        replicas: "Of each partition. They never share a host. 0 deletes the workload.",
+        resources: "What each replica uses, such as {cpu: 500m, disk: 40Gi}.",
+        leader: "Whether the first active replica in a partition's list leads it.",
+        leader_resources: "What a leader uses on top. Needs `leader`.",
+        require: "Every label of its hosts matches one of these values, such as {zone: [a, b]}.",
+        avoid: "No label of its hosts matches one of these values, such as {host: [a7]}.",
+        prefer: "As `require`, but a wish.",
+        tolerate: "The taints that its hosts may have.",
+        spread: "How its replicas are spread, in place of the policy's spreads. [] is none.",
+        groups: "The groups that it belongs to.",
+        isolated_hosts: "It runs alone on exactly so many hosts.",
+        priority: "When room is short, the higher wins. It may be negative.",
+        stateless: "Nothing is lost when a replica is, so it may be restarted or evicted.",
+        shared_storage: "It restarts elsewhere when its host is down, but is never evicted.",
+        pinned: "Its replicas never move.",
+        needs_address: "Each replica takes one of its host's `addresses`.",
+        min_active: "The live replicas that an outage must leave. By default one fewer than all, and at least 1.",
+        annotations: "A map of texts, or one text. The planner ignores it.",
+        depends_on: "The workloads of which each replica needs one in its own domain.",
+        move_cost: "What moving one of its replicas costs, in place of the policy's measure.",
+        overrides: "By partition, what differs from the rest.",
     ],
 });
 
 record!(Override {
     blank: Override::default(),
     layout: Inline in Lines,
-    optional: [resources, replicas, pinned, move_cost],
+    optional: [
+        resources: "Merged key by key with the workload's.",
+        replicas: "In place of the workload's.",
+        pinned: "Whether this partition's replicas never move.",
+        move_cost: "What moving one of this partition's replicas costs.",
+    ],
 });
 
 record!(Replica {
     blank: Replica::on(""),
     layout: Inline in Inline,
-    required: [host],
-    optional: [state, lagging, address, resources],
+    required: [
+        host: "Where it is.",
+    ],
+    optional: [
+        state: "A reserved copy is set aside and has no data. An inactive one is stopped, and has data.",
+        lagging: "Active but behind: it is not made leader, copied from, or counted toward `min_active`.",
+        address: "The one of its host's addresses that it holds.",
+        resources: "All that it uses today, if that differs from its workload's.",
+    ],
 });

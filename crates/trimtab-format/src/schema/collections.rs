@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use trimtab_core::{Cluster, Name, Override, Partitions, Quantity, Resources};
 
-use super::Value;
+use super::{Shape, Value};
 use crate::document::Node;
 use crate::writer::{Layout, Writer};
 
@@ -21,6 +21,10 @@ impl<T: Value> Value for Option<T> {
             None => out.literal("null"),
         }
     }
+
+    fn shape() -> Shape {
+        T::shape()
+    }
 }
 
 impl<T: Value> Value for Vec<T> {
@@ -32,6 +36,10 @@ impl<T: Value> Value for Vec<T> {
 
     fn write(&self, out: &mut Writer) {
         out.list(T::COLLECTION, self, T::write);
+    }
+
+    fn shape() -> Shape {
+        Shape::list_of(T::shape())
     }
 }
 
@@ -56,6 +64,10 @@ impl Value for Partitions {
             _ => out.list(Layout::Inline, self.names(), |name, out| name.write(out)),
         }
     }
+
+    fn shape() -> Shape {
+        Shape::Count.or(Vec::<Name>::shape())
+    }
 }
 
 /// What a map with the user's own keys can hold.
@@ -65,6 +77,10 @@ trait Entry: Value {
 
     fn read_entry(node: Node) -> Option<Self> {
         Self::read(node)
+    }
+
+    fn entry_shape() -> Shape {
+        Self::shape()
     }
 
     fn amend_entry(&mut self, node: Node) {
@@ -98,6 +114,10 @@ impl Entry for Vec<Name> {
     fn read_entry(node: Node) -> Option<Self> {
         if node.is_list() { Self::read(node) } else { Name::read(node).map(|name| vec![name]) }
     }
+
+    fn entry_shape() -> Shape {
+        Self::shape().or(Name::shape())
+    }
 }
 
 impl<V: Entry> Value for BTreeMap<Name, V> {
@@ -112,6 +132,11 @@ impl<V: Entry> Value for BTreeMap<Name, V> {
 
     fn write(&self, out: &mut Writer) {
         out.map(V::COLLECTION, |out| self.iter().for_each(|(key, value)| value.write(out.key(key))));
+    }
+
+    fn shape() -> Shape {
+        let map = Shape::map_of(V::entry_shape());
+        if V::BARE_KEY.is_some() { map.or(V::shape()) } else { map }
     }
 
     fn amend(&mut self, node: Node) {
@@ -137,6 +162,10 @@ impl Value for Resources {
 
     fn write(&self, out: &mut Writer) {
         out.map(Layout::Inline, |out| self.iter().for_each(|(resource, amount)| amount.write(out.key(resource))));
+    }
+
+    fn shape() -> Shape {
+        Shape::map_of(Shape::Quantity)
     }
 
     fn amend(&mut self, node: Node) {

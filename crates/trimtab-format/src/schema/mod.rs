@@ -1,6 +1,6 @@
 //! How each of the core's types is spelt in a file, for reading and writing alike.
 //!
-//! A key is its field's name. To add one, list the field in [`cluster`] or [`plan`].
+//! A key is its field's name. To add one, list and describe the field in [`cluster`] or [`plan`].
 
 mod assignment;
 mod cluster;
@@ -8,8 +8,10 @@ mod collections;
 mod plan;
 mod record;
 mod scalars;
+mod shape;
 
 pub(crate) use record::{Record, resolve_key};
+pub(crate) use shape::{Key, Shape, write_schema};
 use trimtab_core::Mistake;
 
 use crate::document::Node;
@@ -30,6 +32,9 @@ pub(crate) trait Value: Sized {
     fn read(node: Node) -> Option<Self>;
 
     fn write(&self, out: &mut Writer);
+
+    /// What [`read`](Self::read) takes.
+    fn shape() -> Shape;
 
     /// As [`amend`](Self::amend), for a key that may have nothing after it. That is a slip for a single value, but
     /// for a list or a map it is how a file looks once its entries are commented out.

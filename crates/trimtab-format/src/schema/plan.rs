@@ -3,53 +3,106 @@
 use trimtab_core::{Cost, Name, Op, Plan, Reason, Step, Summary, Unplaced, Violation};
 
 use super::record::record;
-use super::{Record, Value, suggest};
+use super::{Key, Record, Shape, Value, suggest};
 use crate::document::Node;
 use crate::writer::{Layout, Writer};
 
 record!(Plan {
     blank: Plan::default(),
     layout: Lines in Lines,
-    always: [status, summary, waves, assignment, unplaced, violations, led_workloads],
-    optional: [unordered_steps, what_if],
+    always: [
+        status: "`ok` if nothing is unplaced and no hard rule is broken at the end.",
+        summary: "The plan's figures.",
+        waves: "Lists of steps. Run them in order; the steps of one wave may run at once.",
+        assignment: "Where each replica ends up: by workload, then by partition, a list of hosts.",
+        unplaced: "Each partition that still lacks replicas.",
+        violations: "Each hard rule that is still broken.",
+        led_workloads: "The workloads that have leaders.",
+    ],
+    optional: [
+        unordered_steps: "With --no-waves, the steps, in no order that is known to be safe.",
+        what_if: "The what-if flags that it was made with, one argument each.",
+    ],
 });
 
 record!(Summary {
     blank: Summary::default(),
     layout: Lines in Lines,
     always: [
-        moves, adds, drops, leads, resizes, activates, waves, move_cost, move_cost_bound, imbalance_before,
-        imbalance_after, hosts_used, divergence, fingerprint, cut_short,
+        moves: "The number of `move` steps.",
+        adds: "The number of `add` steps.",
+        drops: "The number of `drop` steps.",
+        leads: "The number of `lead` steps.",
+        resizes: "The number of `resize` steps.",
+        activates: "The number of `activate` steps.",
+        waves: "The number of waves.",
+        move_cost: "The size of what is moved, in the policy's `move_cost` resource.",
+        move_cost_bound: "A proven lower bound on the cost of reaching this result's rules and balance.",
+        imbalance_before: "By resource, the furthest that a host is from the mean today, as a share of the mean.",
+        imbalance_after: "The same, once the plan has run.",
+        hosts_used: "The hosts that hold a replica at the end.",
+        divergence: "The share of the result's replicas that differ from today's assignment.",
+        fingerprint: "A hash of the input, which tells a stale plan.",
+        cut_short: "Whether the search was stopped early. The plan is safe all the same.",
     ],
-    optional: [unmet_wishes, end_state_only, cost_before, cost_after],
+    optional: [
+        unmet_wishes: "For each soft rule that is still not met, how many replicas are at odds with it.",
+        end_state_only: "Whether it was made with --no-waves.",
+        cost_before: "Under the goal `cost`, today's cost.",
+        cost_after: "Under the goal `cost`, the cost of the result and its moves.",
+    ],
 });
 
 record!(Cost {
     blank: Cost::default(),
     layout: Inline in Inline,
-    always: [total, over_target, stranded, move_cost, routes, busiest_workload],
+    always: [
+        total: "The sum of the terms.",
+        over_target: "For use above hosts' targets.",
+        stranded: "For free room that nothing could use.",
+        move_cost: "For the size of the moves.",
+        routes: "For where the moves go from and to.",
+        busiest_workload: "For the workload with the most moves.",
+    ],
 });
 
 record!(Unplaced {
     blank: Unplaced::default(),
     layout: Inline in Lines,
-    required: [workload, partition],
-    always: [count, reasons],
+    required: [
+        workload: "The partition's workload.",
+        partition: "The partition's name.",
+    ],
+    always: [
+        count: "How many replicas it lacks.",
+        reasons: "Every rule that keeps a replica off at least one open host.",
+    ],
 });
 
 record!(Reason {
     blank: Reason::default(),
     layout: Inline in Inline,
-    required: [rule],
-    always: [hosts, message],
+    required: [
+        rule: "The hard rule's name.",
+    ],
+    always: [
+        hosts: "How many hosts it rules out.",
+        message: "About the nearest miss.",
+    ],
 });
 
 record!(Violation {
     blank: Violation::default(),
     layout: Inline in Lines,
-    required: [rule],
-    always: [message],
+    required: [
+        rule: "The hard rule's name.",
+    ],
+    always: [
+        message: "Where and how it is broken.",
+    ],
 });
+
+const OPS: [&str; 6] = ["add", "move", "drop", "lead", "resize", "activate"];
 
 /// A step's keys depend on its `op`.
 impl Value for Step {
@@ -68,7 +121,7 @@ impl Value for Step {
             "resize" => Op::Resize(given("host", keys.host)?),
             "activate" => Op::Activate(given("host", keys.host)?),
             unknown => {
-                let help = suggest(unknown, &["add", "move", "drop", "lead", "resize", "activate"]);
+                let help = suggest(unknown, &OPS);
                 return node.get("op")?.refuse(format!("unknown op `{unknown}`"), Some(help));
             }
         };
@@ -97,6 +150,12 @@ impl Value for Step {
             }
         });
     }
+
+    fn shape() -> Shape {
+        let mut keys = StepKeys::described_keys();
+        keys.iter_mut().filter(|key| key.name == "op").for_each(|key| key.shape = Shape::Word(OPS.into()));
+        Shape::Record(keys)
+    }
 }
 
 #[derive(Default)]
@@ -115,6 +174,17 @@ struct StepKeys {
 record!(StepKeys {
     blank: StepKeys::default(),
     layout: Inline in Lines,
-    required: [op, workload, partition],
-    optional: [host, from, to, address, why, makes_room_for],
+    required: [
+        op: "What is done. A move has `from` and `to`; any other step has `host`.",
+        workload: "The partition's workload.",
+        partition: "The partition's name.",
+    ],
+    optional: [
+        host: "Where it is done.",
+        from: "The host that a move leaves.",
+        to: "The host that a move goes to.",
+        address: "The address that the new replica takes.",
+        why: "The rule or goal that it serves.",
+        makes_room_for: "The workload/partition that it makes room for.",
+    ],
 });

@@ -2,7 +2,7 @@
 
 use trimtab_core::Mistake;
 
-use super::{Value, suggest};
+use super::{Key, Shape, Value, suggest};
 use crate::document::Node;
 use crate::writer::{Layout, Writer};
 
@@ -24,17 +24,19 @@ pub(crate) trait Record: Sized {
     fn reset_key(&mut self, key: &str);
 
     fn write_keys(&self, out: &mut Writer);
+
+    fn described_keys() -> Vec<Key>;
 }
 
-/// Lists a struct's keys. `required` ones must be given; `always` ones are written even at their default; `optional`
-/// ones only when they differ from it.
+/// Lists a struct's keys, each with what an editor shows for it. `required` ones must be given; `always` ones are
+/// written even at their default; `optional` ones only when they differ from it.
 macro_rules! record {
     ($type:ty {
         blank: $blank:expr,
         layout: $layout:ident in $among_others:ident,
-        $(required: [$($required:ident),*],)?
-        $(always: [$($always:ident),* $(,)?],)?
-        $(optional: [$($optional:ident),* $(,)?],)?
+        $(required: [$($required:ident: $about_required:literal),* $(,)?],)?
+        $(always: [$($always:ident: $about_always:literal),* $(,)?],)?
+        $(optional: [$($optional:ident: $about_optional:literal),* $(,)?],)?
     }) => {
         impl Record for $type {
             const REQUIRED: &[&str] = &[$($(stringify!($required)),*)?];
@@ -52,6 +54,15 @@ macro_rules! record {
                 $(if self.$optional != blank.$optional {
                     self.$optional.write(out.key(stringify!($optional)));
                 })*)?
+            }
+
+            fn described_keys() -> Vec<Key> {
+                let blank = Self::blank();
+                vec![
+                    $($(Key::of(stringify!($required), &blank.$required, $about_required).required(),)*)?
+                    $($(Key::of(stringify!($always), &blank.$always, $about_always),)*)?
+                    $($(Key::of(stringify!($optional), &blank.$optional, $about_optional).with_default(&blank.$optional),)*)?
+                ]
             }
 
             record!(@keys $($($required)*)? $($($always)*)? $($($optional)*)?);
@@ -98,6 +109,10 @@ impl<R: Record> Value for R {
         out.map(R::LAYOUT, |out| self.write_keys(out));
     }
 
+    fn shape() -> Shape {
+        Shape::Record(R::described_keys())
+    }
+
     fn amend(&mut self, node: Node) {
         let Some(entries) = node.entries() else { return };
         for (key, value) in entries {
@@ -115,6 +130,9 @@ impl<R: Record> Value for R {
 pub(crate) fn resolve_key<'k>(key: &str, value: Node, known: &[&'k str]) -> Option<&'k str> {
     if value.document().ignores_unknown_keys {
         return None;
+    }
+    if value.document().is_full() {
+        return value.refuse("", None);
     }
     let (message, help) = (format!("unknown key `{key}`"), Some(suggest(key, known)));
     match Mistake::nearest(key, known.iter().copied()) {

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use trimtab_core::{Goal, HostState, Name, Quantity, QuantityError, ReplicaState, Scope, Status};
 
-use super::{Value, suggest};
+use super::{Shape, Value, suggest};
 use crate::document::Node;
 use crate::writer::Writer;
 
@@ -22,6 +22,10 @@ macro_rules! texts {
 
             fn write(&self, out: &mut Writer) {
                 out.text(self);
+            }
+
+            fn shape() -> Shape {
+                Shape::Text
             }
         }
     )*};
@@ -40,6 +44,10 @@ macro_rules! integers {
 
             fn write(&self, out: &mut Writer) {
                 out.literal(self);
+            }
+
+            fn shape() -> Shape {
+                if Self::MIN == 0 { Shape::Count } else { Shape::Integer }
             }
         }
     )*};
@@ -70,6 +78,10 @@ impl Value for f64 {
     fn write(&self, out: &mut Writer) {
         if self.is_finite() { out.literal(self) } else { out.literal("null") }
     }
+
+    fn shape() -> Shape {
+        Shape::Number
+    }
 }
 
 impl Value for bool {
@@ -87,6 +99,10 @@ impl Value for bool {
 
     fn write(&self, out: &mut Writer) {
         out.literal(self);
+    }
+
+    fn shape() -> Shape {
+        Shape::Flag
     }
 }
 
@@ -112,6 +128,10 @@ impl Value for Quantity {
             Some((count, unit)) => out.literal(format_args!("{count}{unit}")),
             None => out.literal(self),
         }
+    }
+
+    fn shape() -> Shape {
+        Shape::Quantity
     }
 }
 
@@ -142,6 +162,10 @@ macro_rules! words {
             fn write(&self, out: &mut Writer) {
                 out.text($word(*self));
             }
+
+            fn shape() -> Shape {
+                Shape::Word($all.iter().copied().map($word).collect())
+            }
         }
     )*};
 }
@@ -162,6 +186,6 @@ fn read_word<T: Copy>(node: Node, what: &str, all: &[T], word: fn(T) -> &'static
     let text = node.text("a word")?;
     all.iter().copied().find(|&known| word(known) == text).or_else(|| {
         let words = all.iter().copied().map(word).collect_vec();
-        node.refuse(format!("unknown {what} `{text}`"), Some(suggest(text, &words)))
+        node.refuse(format!("unknown {what} `{text}`"), (!node.document().is_full()).then(|| suggest(text, &words)))
     })
 }

@@ -100,16 +100,26 @@ fn control_characters_never_reach_the_terminal() {
 #[test]
 fn other_encodings_are_refused_at_their_line() {
     assert_says(&Source::new("old.yaml", *b"hosts:\n- name: caf\xE9").unwrap_err().to_string(), &["old.yaml:2:12"]);
-    assert_says(&Source::new("wide.yaml", *b"h\0o\0").unwrap_err().to_string(), &["UTF-8"]);
+    assert_says(&Source::new("wide.yaml", *b"ho\0\0").unwrap_err().to_string(), &["UTF-8"]);
 }
 
 #[test]
 fn nesting_and_aliases_have_limits() {
     assert_says(&refusal(&[&format!("hosts: {}{}", "[".repeat(100), "]".repeat(100))]), &["limit of 64"]);
+    assert_says(&refusal(&[&"[".repeat(100_000)]), &["limit of 64"]);
     assert_says(&refusal(&[&r#"{"a":"#.repeat(100_000)]), &["limit of 64"]);
     let levels = (1..40).map(|level| format!("x-{level}: &a{level} [*a{0}, *a{0}]\n", level - 1));
     let doubling = format!("x-0: &a0 {}\n{}", "x".repeat(1000), levels.collect::<String>());
     assert_says(&refusal(&[&doubling]), &["limit of 256 MiB"]);
+}
+
+#[test]
+fn aliases_and_merge_keys_do_not_get_round_the_limits() {
+    let deeper = (1..100).map(|level| format!("x-{level}: &a{level} [*a{}]\n", level - 1));
+    assert_says(&refusal(&[&format!("x-0: &a0 a\n{}", deeper.collect::<String>())]), &["limit of 64"]);
+    let big = format!("x-big: &big {{a: &a {}, b: [{}]}}", "x".repeat(1 << 16), "*a, ".repeat(100));
+    let merged_again_and_again = format!("{big}\nx-merged: {}*big{}", "{<<: ".repeat(60), "}".repeat(60));
+    assert_says(&refusal(&[&merged_again_and_again]), &["limit of 256 MiB"]);
 }
 
 #[test]

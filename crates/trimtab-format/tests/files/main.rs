@@ -8,6 +8,8 @@ mod merging;
 mod output;
 mod plans;
 mod proxmox;
+mod saved;
+mod schema;
 mod spelling;
 mod table;
 mod tokens;

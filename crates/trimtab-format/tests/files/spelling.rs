@@ -1,5 +1,5 @@
 use trimtab_core::{Cluster, Host, HostState, Planner, Quantity, Workload};
-use trimtab_format::{Source, Syntax, read_cluster};
+use trimtab_format::{Syntax, read_cluster};
 
 use crate::{CLUSTER_V1, cluster, sources, written};
 
@@ -36,19 +36,6 @@ fn a_quantity_reads_as_the_core_parses_it() {
         let read = read_cluster(&sources(&[&format!("hosts: [{{name: a, cost: '{text}'}}]")]));
         assert_eq!(read.ok().map(|read| read.hosts[0].cost), text.parse().ok(), "{text}");
     }
-}
-
-#[test]
-fn a_file_reads_the_same_however_it_was_saved() {
-    let expected = cluster(&[CLUSTER_V1]);
-    for text in [CLUSTER_V1.to_owned(), written(&expected, Syntax::Json)] {
-        let marked = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
-        let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect();
-        for bytes in [marked.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), Vec::from(text.trim())] {
-            assert_eq!(read_cluster(&[Source::new("saved", bytes).unwrap()]).unwrap(), expected);
-        }
-    }
-    assert_eq!(cluster(&[&format!("---\n{CLUSTER_V1}---\n")]), expected);
 }
 
 #[test]

@@ -51,14 +51,19 @@ async fn read(mut pipe: impl AsyncRead + Unpin, most: usize) -> io::Result<(Stri
 /// All or nothing: to pass a line over might call a failed replica well.
 pub(super) fn parse(text: &str) -> Result<Health, String> {
     let mut health = Health::default();
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
-        let shown = || line.chars().take(100).collect::<String>();
+    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    for (line, number) in lines.zip(1..) {
+        let shown = || line.chars().take(100).collect::<String>().replace(char::is_control, " ");
         take_line(line, &mut health).map_err(|cause| format!("line {number}, `{}`: {cause}", shown()))?;
     }
     Ok(health)
 }
 
 fn take_line(line: &str, health: &mut Health) -> Result<(), String> {
+    // They would become part of a name, which no replica has.
+    if line.contains(|it: char| (it.is_control() && it != '\t') || it == char::REPLACEMENT_CHARACTER) {
+        return Err("it must be plain UTF-8, with no colour codes".into());
+    }
     let words: Vec<_> = line.split_whitespace().collect();
     let is_finding = |word: &&str| matches!(*word, "failed" | "ok") || word.contains('=');
     let Some((first, rest)) = words.split_first() else { return Ok(()) };

@@ -169,6 +169,14 @@ fn a_check_may_name_a_replica_in_any_of_its_ways() {
 }
 
 #[test]
+fn a_check_in_colour_or_in_another_encoding_is_not_taken_for_good_news() {
+    for text in ["\u{1b}[31mkv 0 failed", "k\0v\0/\x000\0", "caf\u{fffd} 0 failed"] {
+        assert!(check::parse(text).unwrap_err().contains("plain UTF-8"), "{text:?}");
+    }
+    assert_eq!(check::parse("kv 0 failed\rkv 1 failed\r").unwrap().failed.len(), 2);
+}
+
+#[test]
 fn a_line_that_makes_no_sense_spoils_the_whole_check() {
     for line in ["kv", "kv 1 broken", "kv 1 cpu=-1", "kv 1 cpu=lots"] {
         let error = check::parse(&format!("kv 0 failed\n{line}")).unwrap_err();
