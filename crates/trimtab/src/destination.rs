@@ -63,7 +63,11 @@ pub fn write_all(folder: &Path, files: &[ExportedFile], inputs: &[PathBuf]) -> R
 
 /// Writes the file whole, or not at all.
 pub fn write(destination: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    write_atomically(destination, fill).map_err(|error| cannot_write(destination, &error))
+    match write_atomically(destination, fill) {
+        // It may be a pipe, such as /dev/stdout, whose reader has what it wanted.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(cannot_write(destination, &error)),
+        _ => Ok(()),
+    }
 }
 
 fn try_writing(destination: &Path) -> io::Result<()> {

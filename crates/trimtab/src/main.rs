@@ -6,6 +6,8 @@ mod commands;
 mod destination;
 mod etcd_flags;
 mod failure;
+#[cfg(test)]
+mod help_tests;
 #[cfg(unix)]
 mod hook;
 mod input;
@@ -24,10 +26,11 @@ mod what_if;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::commands::{Answer, check, diff, explain, export, headroom, import, maintenance, plan, report, usage};
 use crate::commands::{apply, events, hosts, pause, restore, route, serve, snapshot, status, token};
+use crate::commands::{completions, man, schema};
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
 #[global_allocator]
@@ -61,6 +64,9 @@ enum Command {
     Moves(pause::Command),
     Snapshot(snapshot::Args),
     Restore(restore::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 const AFTER_HELP: &str = "\
@@ -104,6 +110,9 @@ fn main() -> ExitCode {
         Command::Moves(args) => args.run(),
         Command::Snapshot(args) => args.run(),
         Command::Restore(args) => args.run(),
+        Command::Schema(args) => args.run(),
+        Command::Completions(args) => args.run(Command::command()),
+        Command::Man(args) => args.run(Command::command()),
     };
     match answer {
         Ok(Answer::Yes) => ExitCode::SUCCESS,

@@ -59,7 +59,7 @@ pub struct Args {
 }
 
 const EXAMPLES: &str = "\
-Example:
+Examples:
   trimtab agent --name a1 --capacity cpu=8,memory=32Gi --label zone=a --state ./a1 --hook ./replica.sh
 
 SIGTERM or Ctrl-C hands the host's leaderships over, and leaves its replicas as they are.";

@@ -19,6 +19,7 @@ mod kafka;
 mod kubernetes;
 mod live;
 mod manager;
+mod manuals;
 mod outsiders;
 mod plan;
 mod process;

@@ -10,14 +10,70 @@ fn large() -> String {
     format!("hosts: [{{name: a}}]\nworkloads: [{{name: web, partitions: 20000}}]\nassignment: {{web: {{{placed}}}}}")
 }
 
+#[cfg(unix)]
 #[test]
-fn a_closed_pipe_is_no_error() {
-    for command in ["plan -", "plan - --format json", "usage - --format json"] {
-        let folder = Folder::with_cluster("");
-        let mut child = folder.spawn(command);
-        drop(child.stdout.take());
-        assert_eq!(Run::finish(child, &large()).exits(0).stderr, "", "{command}");
+fn every_command_is_quiet_on_a_closed_pipe() {
+    let live = crate::live::Live::with_hosts(3);
+    let folder = &live.folder;
+    folder.write("lopsided.yaml", LOPSIDED);
+    folder.write("large.yaml", &large());
+    folder.write("model", "1  0 1  1  0 0 9 8 0  1  0 0  1  0 2 1  0  1 1 1");
+    folder.write("start", "0");
+    let on_files = [
+        "--help",
+        "plan --help",
+        "plan lopsided.yaml",
+        "plan large.yaml --format json",
+        "plan large.yaml -o /dev/stdout",
+        "explain lopsided.yaml --for web",
+        "check lopsided.yaml",
+        "headroom lopsided.yaml --fit web",
+        "maintenance lopsided.yaml --evacuate",
+        "usage large.yaml --format json",
+        "diff lopsided.yaml lopsided.yaml",
+        "report lopsided.yaml -o -",
+        "import roadef model start -o imported.json",
+        "plan imported.json -o plan.json",
+        "export roadef imported.json plan.json -o result",
+        "token --tokens tokens.yaml --name ops --role admin",
+        "schema",
+        "completions zsh",
+        "man",
+    ];
+    let on_a_manager = [
+        "apply cluster.yaml --wait",
+        "status",
+        "events",
+        "events --follow",
+        "route orders",
+        "cordon a1",
+        "uncordon a1",
+        "drain a1 --wait",
+        "down a1",
+        "remove a1",
+        "pause",
+        "resume",
+        "snapshot",
+        "snapshot -o backup.yaml",
+        "restore backup.yaml",
+    ];
+    let remote = on_a_manager.map(|call| format!("{call} --server {}", live.address));
+    let calls = on_files.into_iter().chain(remote.iter().map(String::as_str)).collect_vec();
+    for call in &calls {
+        let (_, closed) = std::io::pipe().unwrap();
+        let output = folder.command(call).stdout(closed).output().unwrap();
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        // A manager may refuse for reasons of its own, and `--wait` tells of its progress.
+        let is_quiet = !complaint.contains("pipe") && !complaint.contains("panic") && output.status.code() <= Some(2);
+        let is_silent = complaint.is_empty() && output.status.success();
+        assert!(
+            if call.contains("--server") { is_quiet && output.status.code().is_some() } else { is_silent },
+            "{call}: {complaint}"
+        );
     }
+    // The two that are left only log, on standard error.
+    let untried = folder.commands().into_iter().filter(|name| !calls.iter().any(|call| call.starts_with(name)));
+    assert_eq!(untried.collect_vec(), ["agent", "serve"]);
 }
 
 #[test]

@@ -63,6 +63,14 @@ impl Folder {
     pub fn run(&self, arguments: &str) -> Run {
         Run::finish(self.spawn(arguments), "")
     }
+
+    /// The names that `--help` lists.
+    pub fn commands(&self) -> Vec<String> {
+        let help = self.run("--help").stdout;
+        let lines = help.lines().skip_while(|&line| line != "Commands:").skip(1);
+        let names = lines.map_while(|line| line.split_whitespace().next()).filter(|&name| name != "help");
+        names.map(String::from).collect()
+    }
 }
 
 pub fn examples() -> PathBuf {

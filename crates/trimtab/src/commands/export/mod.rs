@@ -19,6 +19,7 @@ use crate::{destination, input, json, output, render};
 /// Turn a plan into another system's files
 #[derive(clap::Args)]
 #[command(subcommand_value_name = "TARGET", subcommand_help_heading = "Targets", disable_help_subcommand = true)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
     target: Target,
@@ -40,6 +41,7 @@ enum Target {
         ignored: Vec<std::ffi::OsString>,
     },
     /// solution.txt, for the ROADEF/EURO 2012 machine reassignment challenge
+    #[command(after_help = "Examples:\n  trimtab export roadef cluster.json plan.json -o result")]
     Roadef(Paths),
 }
 
@@ -59,6 +61,11 @@ struct Paths {
     #[command(flatten)]
     output: Output,
 }
+
+const EXAMPLES: &str = "\
+Examples:
+  trimtab export roadef cluster.json plan.json -o result
+  trimtab export roadef --help   Each target has flags and examples of its own";
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {

@@ -24,6 +24,7 @@ use crate::{destination, json, output, render};
 /// Turn another system's files into a cluster file
 #[derive(clap::Args)]
 #[command(subcommand_value_name = "SOURCE", subcommand_help_heading = "Sources", disable_help_subcommand = true)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
     system: System,
@@ -44,6 +45,11 @@ enum System {
     Kubernetes(kubernetes::Args),
     Roadef(roadef::Args),
 }
+
+const EXAMPLES: &str = "\
+Examples:
+  trimtab import roadef model.txt assignment.txt -o cluster.json
+  trimtab import roadef --help   Each source has flags and examples of its own";
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {

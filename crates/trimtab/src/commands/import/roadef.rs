@@ -7,6 +7,7 @@ use crate::failure::Failure;
 
 /// An instance of the ROADEF/EURO 2012 machine reassignment challenge
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  trimtab import roadef model_a1_1.txt assignment_a1_1.txt -o cluster.json")]
 pub struct Args {
     /// The machines, services and processes
     model: PathBuf,
