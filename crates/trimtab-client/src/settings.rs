@@ -93,6 +93,7 @@ impl Settings {
     }
 
     /// Connects to the manager at `HOST:PORT`, for a caller that speaks HTTP/1.1 to it. It has no time limit.
+    #[doc(hidden)]
     pub async fn connect(&self, address: &str) -> io::Result<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
         self.connect_for("http/1.1", address).await
     }

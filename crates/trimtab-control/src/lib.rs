@@ -2,6 +2,9 @@
 //!
 //! Neither has a socket, a thread or a clock. A shell tells each what has happened and when, and then takes its
 //! effects: what to store, and what to do once that is stored. Messages may be lost, repeated or late.
+//!
+//! This crate is the inside of `trimtab-client` and `trimtab-server`. What they re-export is stable; the rest may
+//! change in any release.
 
 pub mod agent;
 mod key;

@@ -2,6 +2,8 @@
 //!
 //! Each message converts to and from its namesake in [`trimtab_control`]. Outward that is `From`. Inward it is
 //! `TryFrom` for a heartbeat or an answer, which may be [`Malformed`], and `From` for routes.
+//!
+//! A later release may add fields to a message, so end each struct expression with `..Default::default()`.
 
 mod convert;
 

@@ -32,9 +32,10 @@ use std::path::PathBuf;
 
 use tokio::net::TcpListener;
 use tokio::task::{self, JoinHandle};
-use trimtab_control::manager::Config;
+pub use trimtab_control::manager::Config;
 
 use crate::access::Gate;
+#[doc(hidden)]
 pub use crate::access::new_token;
 pub use crate::access::tls::Tls;
 use crate::handle::Handle;
@@ -43,8 +44,10 @@ use crate::store::{Embedded, Store};
 pub use crate::store::{EtcdSettings, StoreError};
 
 /// The most bytes in the body of an HTTP request.
+#[doc(hidden)]
 pub const BODY_LIMIT: usize = 64 << 20;
 /// The media type of a request that holds several cluster files: `{"files": [{"name": ..., "text": ...}]}`.
+#[doc(hidden)]
 pub const FILES_MEDIA_TYPE: &str = "application/vnd.trimtab.files+json";
 
 /// How a server runs.

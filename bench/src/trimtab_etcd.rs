@@ -1,0 +1,1 @@
+../../crates/trimtab-etcd/src/lib.rs
