@@ -19,16 +19,16 @@ const TOOLS: [(&str, &str, &[&str]); 4] = [
 /// Says what a source is, if it is plainly not one of trimtab's files. None of its text is shown: it may hold secrets.
 pub(crate) fn recognise(source: &Source) -> Option<Diagnostic> {
     let (name, text) = (source.name(), source.text());
+    if text.starts_with(['✓', '✗']) {
+        let diagnostic = Diagnostic::new(format!("{name} looks like a summary that trimtab printed"));
+        return Some(diagnostic.help("`trimtab plan FILE -o plan.json` writes the plan itself"));
+    }
     let is_own = match source.document() {
         Ok(document) => OWN_KEYS.iter().any(|key| document.root().get(key).is_some()),
         Err(_) => OWN_KEYS.iter().any(|key| seems_to_have(text, key)),
     };
     if is_own {
         return None;
-    }
-    if text.starts_with(['✓', '✗']) {
-        let diagnostic = Diagnostic::new(format!("{name} looks like a summary that trimtab printed"));
-        return Some(diagnostic.help("`trimtab plan FILE -o plan.json` writes the plan itself"));
     }
     if text.trim_start().starts_with("{\\rtf") {
         return Some(Diagnostic::new(format!("{name} is rich text (RTF)")).help("save it as plain text"));

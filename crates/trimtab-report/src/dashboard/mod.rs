@@ -1,6 +1,6 @@
 //! A manager's dashboard, made of the report's parts. Not a public interface.
 //!
-//! The [`page`] has a script that keeps fetching a [`View`]. That is a few elements, each of which takes the place of
+//! The page has a script that keeps fetching a [`View`]. That is a few elements, each of which takes the place of
 //! the page's element with the same id.
 
 mod events;

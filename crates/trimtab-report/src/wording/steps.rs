@@ -88,7 +88,7 @@ impl Kind {
     }
 }
 
-/// How many steps there are of each [`Kind`].
+/// How many steps there are of each kind.
 #[derive(Default)]
 pub struct Tally([usize; Kind::NOUNS.len()]);
 
