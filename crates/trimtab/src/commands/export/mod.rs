@@ -64,8 +64,9 @@ struct Paths {
 
 const EXAMPLES: &str = "\
 Examples:
-  trimtab export roadef cluster.json plan.json -o result
-  trimtab export roadef --help   Each target has flags and examples of its own";
+  trimtab export kafka cluster.yaml plan.json -o waves
+  trimtab export table cluster.yaml plan.json -o steps
+  trimtab export proxmox --help   Each target has flags and examples of its own";
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {

@@ -48,8 +48,9 @@ enum System {
 
 const EXAMPLES: &str = "\
 Examples:
-  trimtab import roadef model.txt assignment.txt -o cluster.json
-  trimtab import roadef --help   Each source has flags and examples of its own";
+  trimtab import kafka topics.txt log-dirs.txt brokers.txt -o cluster.yaml
+  trimtab import table hosts.csv vms.csv -o cluster.yaml
+  trimtab import kubernetes --help   Each source has flags and examples of its own";
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
