@@ -1,0 +1,10 @@
+//! What kubectl prints, as JSON or YAML.
+
+#![no_main]
+
+use trimtab_format::foreign::kubernetes;
+use trimtab_fuzz::{exercise_import, files};
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    exercise_import(kubernetes::import(files(data).map(|bytes| ("file", bytes)), &Default::default()));
+});
