@@ -15,6 +15,9 @@ use super::pasted::looks_like_json;
 /// The key of a list's entries. Each is handed over by itself, and the list then without them.
 const ITEMS: &str = "items";
 
+/// How `kubectl` starts a line that tells of an error.
+const ERRORS: [&str; 4] = ["error: ", "Error from server", "Unable to connect", "The connection to the server"];
+
 /// Reads one object, or says what is wrong with it.
 type Take<'a> = &'a mut dyn FnMut(Node<'_>) -> Result<(), String>;
 
@@ -59,7 +62,7 @@ fn documents(input: &mut Input<'_>, take: Take<'_>) -> Result<Surroundings, Brok
         } else if b"\"}],".contains(&first) || yaml::starts_entry(start) {
             return Err(Broken::new(at, "this is the middle of a document whose start is missing or broken"));
         } else {
-            surroundings.has_error_line |= start.starts_with(b"error: ") || start.starts_with(b"Error from server");
+            surroundings.has_error_line |= ERRORS.iter().any(|error| start.starts_with(error.as_bytes()));
             input.read_line(&mut Vec::new());
         }
     }

@@ -1,6 +1,6 @@
 //! Reads one YAML document, and forgets each of its items once it is handed over.
 
-use granit_parser::{Event, Marker, Parser};
+use granit_parser::{ErrorKind, Event, Marker, Parser};
 use rustc_hash::FxHashSet;
 
 use super::input::{Input, Position};
@@ -20,7 +20,7 @@ pub(super) fn read(input: &mut Input<'_>, take: Take<'_>) -> Result<(), Broken> 
     let mut item = (0, 0, start);
     for event in Parser::new_from_iter(Characters::new(input)) {
         // The parser's and the builder's messages may quote the file.
-        let (event, span) = event.map_err(|error| Broken::new(place(error.marker()), "this is not valid YAML"))?;
+        let (event, span) = event.map_err(|error| Broken::new(place(error.marker()), cause(error.kind())))?;
         let (depth, at) = (builder.depth(), place(&span.start));
         if Some(depth) == item_depth {
             item = (builder.tape.tokens.len(), builder.tape.unescaped.len(), at);
@@ -48,6 +48,16 @@ pub(super) fn read(input: &mut Input<'_>, take: Take<'_>) -> Result<(), Broken> 
         return Err(Broken::new(input.position(), "the list is cut short here: it lacks the `kind` that ends it"));
     }
     root.map_or(Ok(()), take).map_err(|message| Broken::new(start, message))
+}
+
+fn cause(kind: &ErrorKind) -> &'static str {
+    match kind {
+        ErrorKind::TabNotAllowed
+        | ErrorKind::TabInBlockIndentation
+        | ErrorKind::TabInIndentation
+        | ErrorKind::TabInPlainScalar => "this is not valid YAML: indent this line and the next with spaces, not tabs",
+        _ => "this is not valid YAML",
+    }
 }
 
 /// Whether a line starts with a key or a dash, which a prompt or a warning does not.

@@ -29,7 +29,7 @@ mod workloads;
 
 use std::io::Read;
 
-use self::objects::Objects;
+use self::objects::{INCOMPLETE, Objects};
 use super::{Imported, NoteKind};
 use crate::document::stream;
 use crate::error::{Diagnostic, Error};
@@ -72,7 +72,7 @@ fn read(name: &str, file: &mut dyn Read, objects: &mut Objects) -> Result<(), Di
     match (objects.known > known_before, has_error_line) {
         (true, false) => {}
         (true, true) => {
-            objects.remarks.about(NoteKind::Warning, "kubectl reported an error, so objects may be missing", name)
+            objects.remarks.about(NoteKind::Warning, INCOMPLETE, format!("an error of kubectl's in {name}"))
         }
         (false, true) => {
             return Err(Diagnostic::new(format!("{name} holds an error of kubectl's, and no object")).help(COMMAND));

@@ -13,6 +13,8 @@ use super::selector::{Affinity, Labels, Operator, Requirement, Selection, Term};
 use crate::document;
 use crate::foreign::{NoteKind, Notes};
 
+pub(super) const INCOMPLETE: &str = "objects may be missing, since the input holds";
+
 /// Labels by which a volume from before node affinity is tied to its zones.
 const ZONE_LABELS: [&str; 4] = [
     "topology.kubernetes.io/zone",
@@ -89,7 +91,11 @@ impl Objects {
             "Namespace" => {
                 self.namespaces.insert(object.get("metadata.name").name(), object.get("metadata.labels").labels());
             }
+            "Status" => self.remarks.about(NoteKind::Warning, INCOMPLETE, "a refusal by the API server"),
             _ if object.has("items") => {
+                if !object.get("metadata.continue").text().is_empty() {
+                    self.remarks.about(NoteKind::Warning, INCOMPLETE, "one page of a longer list");
+                }
                 for item in object.get("items").items() {
                     let last = self.add_field(item, first_mismatch);
                     if first_mismatch.get().is_some() {

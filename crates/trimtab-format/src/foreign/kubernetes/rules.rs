@@ -113,7 +113,12 @@ impl Rules {
         self.affinities.push(Affinity::all_of(spec.get("nodeSelector").entries().map(equal)));
         let affinity = spec.get("affinity.nodeAffinity");
         self.affinities.extend(Affinity::read(affinity.get(REQUIRED)));
-        self.tolerations = spec.get("tolerations").items().map(Toleration::read).sorted().dedup().collect();
+        let is_plain = |toleration: &Field<'_>| matches!(toleration.get("operator").text(), "" | "Equal" | "Exists");
+        let (plain, others): (Vec<_>, Vec<_>) = spec.get("tolerations").items().partition(is_plain);
+        self.tolerations = plain.into_iter().map(Toleration::read).sorted().dedup().collect();
+        if !others.is_empty() {
+            self.caveats.push((NoteKind::LeftOut, "tolerations with another operator than `Equal` or `Exists`"));
+        }
 
         let wishes = affinity.get(PREFERRED).items().sorted_by_key(|wish| Reverse(wish.get("weight").number::<u32>()));
         for (rank, term) in wishes.filter_map(|wish| Term::of_nodes(wish.get("preference"))).enumerate() {
@@ -145,6 +150,10 @@ impl Rules {
             skew: spread.get("maxSkew").number().unwrap_or(1).max(1),
             soft,
         });
+        if !soft {
+            let message = "Kubernetes checks a spread only when it places a pod, but a plan mends one that is broken";
+            self.caveats.push((NoteKind::Info, message));
+        }
         let stricter = [
             (
                 spread.get("minDomains").number::<u32>() > Some(1),

@@ -47,6 +47,7 @@ fn a_workload_lists_the_taints_that_it_matches() {
         (json!({"key": "gpu", "value": "big"}), &["gpu=big:NoSchedule"]),
         (json!({"key": "gpu", "operator": "Exists"}), &["gpu=big:NoSchedule"]),
         (json!({"key": "gpu"}), &[]),
+        (json!({"key": "gpu", "operator": "Gt", "value": "big"}), &[]),
         (json!({"key": "gpu", "value": "big", "effect": "NoExecute"}), &[]),
     ] {
         let tainted = node("a1", json!({"spec": {"taints": taints}}));

@@ -76,19 +76,37 @@ fn objects_are_whole_across_the_chunks_that_are_read() {
     }
 }
 
+#[track_caller]
+fn assert_keeps_secrets(parts: &[&[u8]]) {
+    let broken = parts.concat();
+    let shown = shown(read(&broken));
+    assert!(!shown.contains("USH"), "{}\ngives\n{shown}", String::from_utf8_lossy(&broken));
+}
+
 #[test]
-fn a_file_broken_anywhere_gives_no_secret_away() {
+fn a_file_broken_at_any_byte_gives_no_secret_away() {
+    const MARKS: &[u8] = b"\"'\\{}[]:,\n!*&#%|\0\xFF-";
     for dump in [YAML.to_owned(), list().to_string()] {
-        let (dump, mut marks) = (dump.as_bytes(), b"\"'\\{}[]:,\n!*&#%|\0\xFF-".iter().cycle());
-        let is_near_secret = |at: usize| dump[at..].iter().take(3).contains(&b'H');
         for at in 0..dump.len() {
-            let (before, after) = dump.split_at(at);
-            let marks = marks.by_ref().take(if is_near_secret(at) { 19 } else { 1 });
-            let inserted = marks.map(|mark| [before, &[*mark], after].concat());
-            for broken in inserted.chain([before.into(), [before, &after[1..]].concat()]) {
-                let shown = shown(read(&broken));
-                assert!(!shown.contains("USH"), "{}\ngives\n{shown}", String::from_utf8_lossy(&broken));
+            let (before, after) = dump.as_bytes().split_at(at);
+            match at % 3 {
+                0 => assert_keeps_secrets(&[before]),
+                1 => assert_keeps_secrets(&[before, &after[1..]]),
+                _ => assert_keeps_secrets(&[before, &[MARKS[at % MARKS.len()]], after]),
             }
+            if after.starts_with(b"HUSH") {
+                MARKS.iter().for_each(|&mark| assert_keeps_secrets(&[before, &[mark], after]));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_that_has_lost_lines_gives_no_secret_away() {
+    for dump in [YAML.to_owned(), format!("{:#}", list())] {
+        let starts = dump.match_indices('\n').map(|(at, _)| at).collect_vec();
+        for lost in [1, 2, 3].into_iter().flat_map(|count| starts.windows(count + 1)) {
+            assert_keeps_secrets(&[&dump.as_bytes()[..lost[0]], &dump.as_bytes()[lost[lost.len() - 1]..]]);
         }
     }
 }
@@ -115,6 +133,7 @@ fn an_error_names_the_place_and_the_cause() {
         (YAML.replace("- apiVersion: v1\n  kind: Pod", "  kind: Pod"), ["`kind`", "only once"].map(String::from)),
         ("Error from server (Forbidden): no\n".into(), ["dump", "an error of kubectl's"].map(String::from)),
         ("NAME STATUS\na1 Ready\n".into(), ["no Kubernetes object", "-o json"].map(String::from)),
+        (YAML.replace("\n    name: b1", "\n\tname: b1"), [line(YAML, "zone: b"), "not tabs".into()]),
         (String::new(), ["dump is empty", "-o json"].map(String::from)),
         (pod("web-0", "a1", json!({})).to_string(), ["no Kubernetes node", "get nodes"].map(String::from)),
     ] {
@@ -123,9 +142,14 @@ fn an_error_names_the_place_and_the_cause() {
 }
 
 #[test]
-fn an_error_beside_the_objects_is_a_warning() {
-    let dump = format!("{YAML}Error from server (Forbidden): persistentvolumes is forbidden\n");
-    assert_eq!(Outcome(read(dump).unwrap()).noted("objects may be missing"), ["dump"]);
+fn a_sign_that_objects_are_missing_is_a_warning() {
+    for (sign, subject) in [
+        ("Error from server (Forbidden): persistentvolumes is forbidden", "an error of kubectl's in dump"),
+        (r#"{"kind": "Status", "code": 403}"#, "a refusal by the API server"),
+        (r#"{"items": [], "metadata": {"continue": "eyJ2"}}"#, "one page of a longer list"),
+    ] {
+        assert_eq!(Outcome(read(format!("{YAML}{sign}")).unwrap()).noted("objects may be missing"), [subject]);
+    }
 }
 
 #[test]

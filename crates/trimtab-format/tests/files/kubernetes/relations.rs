@@ -96,6 +96,14 @@ fn a_spread_over_one_workload_is_kept_with_its_differences_reported() {
 }
 
 #[test]
+fn a_spread_that_running_pods_lawfully_break_is_kept_and_reported() {
+    let outcome =
+        Outcome::on_three_nodes(["web-0", "web-1", "web-2"].map(|name| pod(name, "a1", spreading(json!({})))));
+    assert!(outcome.workload("web").spread.is_some() && outcome.pinned().is_empty());
+    assert_eq!(outcome.noted("only when it places a pod"), ["shop/web"]);
+}
+
+#[test]
 fn a_spread_over_more_pins_its_pods_unless_it_is_soft() {
     for (when, pinned) in [("DoNotSchedule", &["web-0"][..]), ("ScheduleAnyway", &[])] {
         let spec = spreading(json!({"whenUnsatisfiable": when}));
