@@ -82,7 +82,7 @@ fn each_kind_of_file_serves_alone() {
         let cluster = import(&[text]).cluster;
         (cluster.hosts.len(), cluster.assignment.iter().map(|(.., replicas)| replicas.len()).sum::<usize>())
     };
-    let json = r#"{"partitions": [{"topic": "t", "partition": 4, "replicas": [7, 5]}]}"#;
+    let json = r#"{"partitions": [{"topic": "t", "partition": 4, "replicas": [7, 5.0]}]}"#;
     assert_eq!([TOPICS, LOG_DIRS, BROKERS, json].map(counts), [(4, 11), (4, 10), (4, 0), (2, 2)]);
     assert_says(&told(&import(&[json]).notes), &["only some partitions: t"]);
     assert!(!import(&[LOG_DIRS]).cluster.workloads[0].leader);
@@ -107,8 +107,8 @@ fn a_broker_without_a_rack_takes_nothing_until_it_is_given_one() {
     let (brokers, mut options) = (BROKERS.replace("4 rack: a", "4 rack: null"), ImportOptions::default());
     assert_eq!(import(&[TOPICS, &brokers]).cluster.hosts[3].state, HostState::Cordoned);
     options.racks.insert(4, "b".into());
-    options.down.insert(9);
-    options.capacity.set("disk", 500);
+    options.hosts.down.push("9".into());
+    options.hosts.capacity.set("disk", 500);
     let hosts = import_with(&[TOPICS, &brokers], &options).cluster.hosts;
     assert_eq!((hosts[3].state, hosts[4].state), (HostState::Active, HostState::Down));
     assert_eq!(hosts[3].capacity.get("disk"), Some(Quantity::from(500)));

@@ -9,7 +9,6 @@ use trimtab_core::{Cluster, Plan, Quantity};
 use super::BrokerId;
 use super::waves::{Change, Key, Schedule, Start, Wave, title};
 use crate::Error;
-use crate::error::Diagnostic;
 use crate::foreign::{Exported, NoteKind, Notes};
 
 const SCRIPT: &str = include_str!("run.sh");
@@ -34,10 +33,6 @@ impl Default for ExportOptions {
 /// The plan must have passed the cluster's checker.
 pub fn export(cluster: &Cluster, plan: &Plan, options: &ExportOptions) -> Result<Exported, Error> {
     let throttle = options.throttle;
-    if !plan.unordered_steps.is_empty() {
-        let help = "plan again, with waves";
-        return Err(Diagnostic::new("the plan gives only an end state, in no safe order").help(help).into());
-    }
     let mut exported = Exported::default();
     let schedule = Schedule::of(cluster, plan, &mut exported.notes)?;
     let mut facts = Vec::new();

@@ -16,12 +16,11 @@ type Hosts = BTreeMap<BrokerId, Host>;
 pub(super) fn build(survey: &Survey, options: &ImportOptions, notes: &mut Notes) -> Result<Vec<Host>, Diagnostic> {
     let ids = survey.partitions().flat_map(Partition::replicas);
     let ids = BTreeSet::from_iter(ids.chain(survey.listed.keys().chain(&survey.measured).copied()));
-    let mut named = options.racks.keys().chain(&options.down);
-    if let Some(unknown) = named.find(|id| !ids.contains(id)) {
+    if let Some(unknown) = options.racks.keys().find(|id| !ids.contains(id)) {
         let help = format!("the input has these brokers: {}", ids.iter().join(", "));
-        return Err(Diagnostic::new(format!("there is no broker {unknown}")).help(&help));
+        return Err(Diagnostic::new(format!("--rack names `{unknown}`, which no file does")).help(&help));
     }
-    if let Some((other, _)) = options.capacity.iter().find(|(name, _)| !RESOURCES.contains(&name.as_str())) {
+    if let Some((other, _)) = options.hosts.capacity.iter().find(|(name, _)| !RESOURCES.contains(&name.as_str())) {
         let help = suggest(other, &RESOURCES);
         return Err(Diagnostic::new(format!("a broker has no capacity called `{other}`")).help(&help));
     }
@@ -29,7 +28,9 @@ pub(super) fn build(survey: &Survey, options: &ImportOptions, notes: &mut Notes)
     set_states(&mut hosts, survey, options, notes);
     set_racks(&mut hosts, survey, options, notes);
     set_capacities(&mut hosts, survey, options, notes);
-    Ok(hosts.into_values().collect())
+    let mut hosts = hosts.into_values().collect_vec();
+    options.hosts.mark_down(&mut hosts)?;
+    Ok(hosts)
 }
 
 fn set_states(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes: &mut Notes) {
@@ -44,7 +45,7 @@ fn set_states(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes
     }
     for (id, host) in hosts {
         let is_stopped = has_list && survey.listed.get(id).is_none_or(|broker| broker.is_fenced);
-        if options.down.contains(id) {
+        if options.hosts.down.contains(&host.name) {
             host.state = HostState::Down;
         } else if is_stopped {
             host.state = HostState::Offline;
@@ -84,7 +85,7 @@ fn set_racks(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes:
 }
 
 fn set_capacities(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes: &mut Notes) {
-    let mut capacity = options.capacity.clone();
+    let mut capacity = options.hosts.capacity.clone();
     if survey.measured.is_empty() {
         notes.add(NoteKind::Assumed, "partitions are of one size, and fit anywhere: `kafka-log-dirs.sh` would tell");
     } else if capacity.get(DISK).is_none() {

@@ -53,7 +53,7 @@ fn copy(entry: Node, broker: BrokerId, survey: &mut Survey, notes: &mut Notes) -
         let (topic, partition) = text.rsplit_once('-')?;
         is_topic_name(topic).then_some((topic, number(partition)?))
     })?;
-    let size = parse(field(entry, "size")?, "a size in bytes", |text| text.parse::<u64>().ok())?;
+    let size = integer(field(entry, "size")?, "a size in bytes", |text| text.parse::<u64>().ok())?;
     if entry.get("isFuture").map_or(Some(false), bool::read)? {
         let subject = format_args!("{topic}/{partition} on {broker}");
         notes.about(NoteKind::LeftOut, "second copies, on their way to another log dir of the same broker", subject);
@@ -66,7 +66,7 @@ fn copy(entry: Node, broker: BrokerId, survey: &mut Survey, notes: &mut Notes) -
 
 fn assignment(entry: Node, survey: &mut Survey) -> Option<()> {
     let topic = parse(field(entry, "topic")?, A_TOPIC_NAME, |text| is_topic_name(text).then_some(text))?;
-    let partition = parse(field(entry, "partition")?, "a partition's number", number)?;
+    let partition = integer(field(entry, "partition")?, "a partition's number", number)?;
     let list = field(entry, "replicas")?;
     let replicas: Vec<_> = list.items()?.map(broker_id).collect::<Option<_>>()?;
     if replicas.is_empty() || !replicas.iter().all_unique() {
@@ -94,6 +94,11 @@ fn parse<'a, T>(node: Node<'a>, expected: &str, parse: impl Fn(&'a str) -> Optio
     node.as_text().and_then(parse).or_else(|| node.mismatch(expected))
 }
 
+/// Some programs write every number as a float.
+fn integer<T>(node: Node, expected: &str, read: impl Fn(&str) -> Option<T>) -> Option<T> {
+    parse(node, expected, |text| read(text.strip_suffix(".0").unwrap_or(text)))
+}
+
 fn broker_id(node: Node) -> Option<BrokerId> {
-    parse(node, "a broker's id", number)
+    integer(node, "a broker's id", number)
 }

@@ -11,13 +11,13 @@ mod survey;
 mod topics;
 mod waves;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use trimtab_core::{Cluster, Name, Resources, Spread};
+use trimtab_core::{Cluster, Name, Spread};
 
 pub use self::export::{ExportOptions, export};
 use self::survey::Survey;
-use super::{Imported, Notes};
+use super::{HostOptions, Imported, Notes};
 use crate::{Error, Source};
 
 type BrokerId = u32;
@@ -33,16 +33,14 @@ const LEADERS: &str = "kafka.leaders";
 /// Annotates a topic with each partition whose list the input doesn't settle, as in `0 7`. No export touches those.
 const UNSETTLED: &str = "kafka.unsettled";
 
-/// What Kafka's tools don't print. Brokers are named by id.
+/// What Kafka's tools don't print.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ImportOptions {
-    /// What each broker can hold: `disk` in bytes, and perhaps a number of `replicas` or `leaders`.
-    pub capacity: Resources,
-    /// Racks, in place of any that the input gives.
+    /// A capacity is `disk`, in bytes, or a number of `replicas` or `leaders`.
+    pub hosts: HostOptions,
+    /// Racks by broker, in place of any that the input gives.
     pub racks: BTreeMap<u32, Name>,
-    /// The brokers that won't come back.
-    pub down: BTreeSet<u32>,
 }
 
 /// Reads any of these, in any order and any number to a source: the output of `kafka-topics.sh --describe`, of

@@ -193,6 +193,7 @@ throttle_running_brokers() {
 
 execute() {
   local file=$1 number=$2 flags=(--execute)
+  [[ $(cksum <"$here/lists.txt") == "$checksum" ]] || fail "Another plan has been exported to $here meanwhile."
   # What is moving is this wave's. To ask for it again is harmless, and sets the throttle anew.
   ! any moving || flags+=(--additional)
   if [[ $throttle == none ]]; then
@@ -297,6 +298,7 @@ report() {
 
 read_options "$@"
 find_tools
+checksum=$(cksum <"$here/lists.txt")
 survey
 if ! $status; then
   if $rollback; then go_back; else go_forward; fi

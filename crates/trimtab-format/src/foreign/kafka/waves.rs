@@ -7,7 +7,7 @@ use trimtab_core::{Cluster, Host, Name, Op, Plan, Quantity, Replica, ReplicaStat
 
 use super::{A_TOPIC_NAME, BrokerId, DISK, LEADERS, STOPPED, UNSETTLED, is_topic_name, number};
 use crate::error::Diagnostic;
-use crate::foreign::{NoteKind, Notes};
+use crate::foreign::{NoteKind, Notes, waves};
 
 /// A topic and a partition.
 pub(super) type Key<'a> = (&'a str, u32);
@@ -73,7 +73,7 @@ impl<'a> Schedule<'a> {
 
         let unsettled = schedule.start.iter().filter(|(_, start)| matches!(start, Start::Unknown));
         let (unsettled, mut skipped) = (BTreeSet::from_iter(unsettled.map(|&(key, _)| key)), BTreeSet::new());
-        for steps in &plan.waves {
+        for steps in waves(plan)? {
             let mut touched = BTreeSet::new();
             for step in steps {
                 let key = key(&step.workload, &step.partition)?;

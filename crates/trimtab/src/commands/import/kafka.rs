@@ -1,9 +1,8 @@
 use std::path::PathBuf;
 
-use trimtab_core::Quantity;
 use trimtab_format::foreign::{Imported, kafka};
 
-use super::Inputs;
+use super::{Inputs, hosts};
 use crate::failure::Failure;
 
 const EXAMPLE: &str = "\
@@ -20,30 +19,20 @@ pub struct Args {
     /// The output of kafka-topics.sh, kafka-log-dirs.sh or kafka-broker-api-versions.sh, or reassignment JSON
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// What each broker can hold, as in disk=2Ti or replicas=4000 [default: ample, and fit is unchecked]
-    #[arg(long, value_name = "RESOURCE=AMOUNT", value_delimiter = ',', value_parser = capacity)]
-    capacity: Vec<(String, Quantity)>,
+    #[command(flatten)]
+    hosts: hosts::Flags,
     /// A broker's rack, where the files don't give it. Repeatable
     #[arg(long, value_name = "ID=RACK", value_parser = rack)]
     rack: Vec<(u32, String)>,
-    /// Brokers that won't come back, so that their replicas are made anew [default: a stopped broker is offline]
-    #[arg(long, value_name = "ID", value_delimiter = ',')]
-    down: Vec<u32>,
 }
 
 impl Args {
     pub(super) fn read(&self, inputs: &mut Inputs) -> Result<Imported, Failure> {
         let mut options = kafka::ImportOptions::default();
-        options.capacity.extend(self.capacity.iter().cloned());
+        options.hosts = self.hosts.options();
         options.racks.extend(self.rack.iter().map(|(broker, rack)| (*broker, rack.as_str().into())));
-        options.down.extend(&self.down);
         Ok(kafka::import(&inputs.read_all(&self.files)?, &options)?)
     }
-}
-
-fn capacity(text: &str) -> Result<(String, Quantity), String> {
-    let (resource, amount) = text.split_once('=').ok_or("expected RESOURCE=AMOUNT, as in disk=2Ti")?;
-    Ok((resource.into(), amount.parse::<Quantity>().map_err(|error| error.to_string())?))
 }
 
 fn rack(text: &str) -> Result<(u32, String), String> {

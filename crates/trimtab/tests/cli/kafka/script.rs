@@ -137,3 +137,8 @@ fn every_tool_gets_the_client_settings_under_the_flag_that_it_knows() {
     script(&folder, &["--throttle", "50MB"]).refuses_for(&["--throttle"]);
     script(&folder, &["--tools", "nowhere"]).refuses_for(&["nowhere/kafka-topics"]);
 }
+
+#[test]
+fn it_passes_shellcheck() {
+    run(&exported(), Path::new("shellcheck"), &["moves/run.sh"]).exits(0);
+}
