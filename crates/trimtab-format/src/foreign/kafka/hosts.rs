@@ -36,7 +36,7 @@ pub(super) fn build(survey: &Survey, options: &ImportOptions, notes: &mut Notes)
 fn set_states(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes: &mut Notes) {
     let rows = || survey.partitions().filter_map(|partition| partition.described.as_ref());
     let leaders = BTreeSet::from_iter(rows().filter_map(|row| row.leader));
-    let described = BTreeSet::from_iter(rows().flat_map(|row| &row.replicas));
+    let described = BTreeSet::from_iter(rows().filter(|row| !row.is_moving).flat_map(|row| &row.replicas));
     let in_sync = BTreeSet::from_iter(rows().flat_map(|row| &row.in_sync));
     let has_list = !survey.listed.is_empty();
     if !has_list {

@@ -117,7 +117,8 @@ compare() {
       for (i = last[key]; wave[key, i] > at; i--) {}
       if (is_at(key, i)) return "yes"
       if (i == last[key] || wave[key, i + 1] != at + 1) return ""
-      return is_at(key, i + 1) || is_between(key, i, i + 1) || is_between(key, i + 1, i) ? "begun" : ""
+      if (is_at(key, i + 1)) return "arrived"
+      return is_between(key, i, i + 1) ? "advancing" : is_between(key, i + 1, i) ? "returning" : ""
     }
     function state(key) {
       if (now[key] == "") return key " is gone"
@@ -139,7 +140,7 @@ compare() {
       gsub(/(Adding|Removing) Replicas/, "Other")
       now[key] = field("Replicas")
       split(now[key], first, ",")
-      if (adding[key] removing[key] != "") print (key in last && last[key] ? "moving " : "foreign ") state(key)
+      if (adding[key] removing[key] != "" && !(key in last && last[key])) print "foreign " state(key)
       if (!(key in last)) print "new " state(key)
       else if (adding[key] removing[key] == "" && field("Leader") != first[1] && has(field("Isr"), first[1]))
         print "unelected " key
@@ -155,7 +156,8 @@ compare() {
       for (k = 1; k <= count; k++) {
         if (!last[keys[k]]) continue
         verdict = allows(keys[k], best)
-        if (verdict != "yes") print (verdict == "" ? "astray " : "begun ") state(keys[k])
+        if (verdict == "") print "astray " state(keys[k])
+        else if (verdict != "yes") print "begun " keys[k] "\n" verdict " " keys[k]
       }
       print "at " best
     }' "$here/lists.txt" -
@@ -194,8 +196,13 @@ throttle_running_brokers() {
 execute() {
   local file=$1 number=$2 flags=(--execute)
   [[ $(cksum <"$here/lists.txt") == "$checksum" ]] || fail "Another plan has been exported to $here meanwhile."
-  # What is moving is this wave's. To ask for it again is harmless, and sets the throttle anew.
-  ! any moving || flags+=(--additional)
+  # Told to turn round, Kafka would first finish the copies that it has begun.
+  if { $rollback && any advancing; } || { ! $rollback && any returning; }; then
+    kafka reassign-partitions --reassignment-json-file "$here/$file" --cancel --preserve-throttles ||
+      fail "$said" "Can't cancel wave $number."
+  fi
+  # To ask again for what is moving is harmless, and sets the throttle anew.
+  if any advancing || any returning; then flags+=(--additional); fi
   if [[ $throttle == none ]]; then
     :
   elif ${leaves_stopped[number]} && ! $rollback; then

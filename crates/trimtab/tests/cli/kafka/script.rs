@@ -72,13 +72,17 @@ fn it_goes_on_from_where_the_cluster_is_and_can_go_back() {
 }
 
 #[test]
-fn a_wave_in_flight_is_taken_up_at_the_new_throttle_but_another_reassignment_is_not() {
+fn a_wave_in_flight_is_cancelled_or_taken_up_but_another_reassignment_is_not() {
     let folder = exported();
     let moving = |to| {
         BEFORE.replacen("1,2 Isr: 1,2", &format!("{to},2,1 Isr: 1,2 Adding Replicas: {to} Removing Replicas: 1"), 1)
     };
     folder.write("topics.txt", &moving(4));
     stops(script(&folder, &[]), "t/0 is being reassigned");
+    folder.write("topics.txt", &moving(3));
+    script(&folder, &["--rollback"]).exits(0);
+    assert_eq!(calls(&folder, "--cancel"), ["rollback-1.json --cancel --preserve-throttles"]);
+    assert_eq!(folder.read("topics.txt"), BEFORE);
     folder.write("topics.txt", &moving(3));
     script(&folder, &["--throttle", "5"]).exits(0);
     assert_eq!(calls(&folder, "--execute")[0], "wave-1.json --execute --additional --throttle 5");

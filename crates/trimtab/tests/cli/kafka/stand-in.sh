@@ -6,7 +6,7 @@ tool=${0##*/kafka-} action=${0##*/kafka-} file=''
 echo "$tool $*" >>calls.txt
 for word; do
   case $word in
-    --execute | --verify | --help) action=${word#--} ;;
+    --execute | --cancel | --verify | --help) action=${word#--} ;;
     *.json | */tmp*) file=$word ;;
   esac
 done
