@@ -17,6 +17,14 @@ fn tables_become_a_plan_and_the_plan_a_table() {
 }
 
 #[test]
+fn an_end_state_with_no_safe_order_is_not_exported() {
+    let folder = folder();
+    folder.run("import table vms.csv hosts.csv -o cluster.yaml").exits(0);
+    folder.run("plan cluster.yaml --no-waves -o plan.json").exits(0);
+    folder.run("export table cluster.yaml plan.json -o steps").refuses_for(&["--no-waves"]);
+}
+
+#[test]
 fn a_number_in_doubt_writes_nothing_until_the_flag_that_the_error_names_is_given() {
     let folder = folder();
     folder.write("vms.csv", "VM;Host;Memory (MiB)\nweb;a1;1.024\n");

@@ -29,7 +29,7 @@ pub(super) fn complete(tables: &[Table], options: &ImportOptions, Imported { clu
         notes.add(NoteKind::Assumed, "a core carries at most 1 vCPU, unless --cpu-ratio says otherwise");
     }
     for host in &mut cluster.hosts {
-        host.capacity = options.capacity.iter().chain(host.capacity.iter()).collect();
+        host.capacity = options.hosts.capacity.iter().chain(host.capacity.iter()).collect();
     }
     for (resource, demand) in demands(cluster) {
         let Some(roomiest) = cluster.hosts.iter().filter_map(|host| host.capacity.get(&resource)).max() else {

@@ -4,7 +4,7 @@ use trimtab_core::{Cluster, Op, Plan};
 
 use crate::Error;
 use crate::error::Diagnostic;
-use crate::foreign::{Exported, NoteKind};
+use crate::foreign::{Exported, NoteKind, waves};
 
 const HEADER: [&str; 7] = ["wave", "op", "workload", "partition", "from", "to", "why"];
 /// Without it, Excel takes UTF-8 for the system's own encoding.
@@ -27,8 +27,8 @@ pub fn export(_: &Cluster, plan: &Plan, options: &ExportOptions) -> Result<Expor
         .terminator(csv::Terminator::CRLF)
         .from_writer(Vec::from(BYTE_ORDER_MARK));
     writer.write_record(HEADER).map_err(|cause| failed(&cause))?;
-    for (wave, step) in plan.waves.iter().zip(1_u64..).flat_map(|(steps, wave)| steps.iter().map(move |it| (wave, it)))
-    {
+    let numbered = waves(plan)?.iter().zip(1_u64..);
+    for (wave, step) in numbered.flat_map(|(steps, wave)| steps.iter().map(move |it| (wave, it))) {
         let (from, to) = match &step.op {
             Op::Move { from, to } => (from.as_str(), to.as_str()),
             Op::Drop(host) => (host.as_str(), ""),

@@ -9,7 +9,6 @@ use super::sheet::Row;
 use super::tables::Table;
 use super::vocabulary::{Role, host_state};
 use crate::Error;
-use crate::error::Diagnostic;
 use crate::foreign::{NoteKind, Notes};
 
 const STATES: &str = "active, ready, provisioned, cordoned, retiring, draining, offline or down";
@@ -104,13 +103,9 @@ impl Hosts {
     }
 
     /// By name, whatever order they came in.
-    pub fn finish(mut self, down: &[Name]) -> Result<Vec<Host>, Error> {
-        for name in down {
-            let unknown = || Diagnostic::new(format!("--down {name}: no table has such a host"));
-            self.hosts[*self.by_name.get(name).ok_or_else(unknown)?].state = HostState::Down;
-        }
+    pub fn into_sorted(mut self) -> Vec<Host> {
         self.hosts.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(self.hosts)
+        self.hosts
     }
 
     fn add(&mut self, host: Host) {

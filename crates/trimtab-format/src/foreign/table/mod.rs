@@ -66,7 +66,8 @@ pub fn import(files: &[File], options: &ImportOptions) -> Result<Imported, Error
     let of = |kind| tables.iter().filter(move |table| table.kind == kind);
     let mut hosts = hosts::read(of(Kind::Hosts), options, &mut imported.notes)?;
     replicas::read(of(Kind::Replicas), &mut hosts, options, &mut imported)?;
-    imported.cluster.hosts = hosts.finish(&options.down)?;
+    imported.cluster.hosts = hosts.into_sorted();
+    options.hosts.mark_down(&mut imported.cluster.hosts)?;
     rvtools::confine_to_clusters(&tables, &mut imported);
     capacity::complete(&tables, options, &mut imported);
     Ok(imported)

@@ -1,11 +1,10 @@
 //! What the user says where the files leave doubt.
 
-use trimtab_core::{Name, Resources};
-
 use super::numbers::Unit;
 use super::vocabulary::{Kind, Role, key};
 use crate::Error;
 use crate::error::Diagnostic;
+use crate::foreign::HostOptions;
 
 /// Settles what the files don't. Errors call each field by its flag in `trimtab import table`.
 ///
@@ -14,9 +13,9 @@ use crate::error::Diagnostic;
 #[non_exhaustive]
 pub struct ImportOptions {
     /// The files or sheets that list hosts. If there are none, headers and names tell.
-    pub hosts: Vec<String>,
+    pub host_tables: Vec<String>,
     /// The same for replicas.
-    pub replicas: Vec<String>,
+    pub replica_tables: Vec<String>,
     /// Each is `HEADER=ROLE`.
     pub columns: Vec<String>,
     /// Each is `HEADER` or `HEADER=NAME`: a column that holds a resource.
@@ -27,10 +26,8 @@ pub struct ImportOptions {
     pub decimal: Option<DecimalMark>,
     /// That of text with no byte-order mark, such as `shift_jis`.
     pub encoding: Option<String>,
-    /// What a host has of each resource for which its row has no amount.
-    pub capacity: Resources,
-    /// Hosts that won't come back, whatever the table says.
-    pub down: Vec<Name>,
+    /// What the tables don't tell of the hosts.
+    pub hosts: HostOptions,
     /// How many virtual CPUs a core may carry.
     pub cpu_ratio: Option<f64>,
     /// Whether a replica restarts elsewhere when its host is down.
@@ -84,8 +81,8 @@ impl<'a> Choices<'a> {
 
     pub fn tables(&self, kind: Kind) -> &[String] {
         match kind {
-            Kind::Hosts => &self.options.hosts,
-            Kind::Replicas => &self.options.replicas,
+            Kind::Hosts => &self.options.host_tables,
+            Kind::Replicas => &self.options.replica_tables,
         }
     }
 

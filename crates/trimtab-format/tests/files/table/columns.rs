@@ -73,8 +73,8 @@ fn only_the_name_is_required() {
 fn a_flag_settles_which_table_is_which() {
     let files = files(&["Name,CPU\na,4", "Name,CPU\nweb,1"]);
     assert_says(&refusal_with(&files, &with(|_| {})), &["1.csv could list hosts or replicas", "--hosts '1.csv'"]);
-    assert_eq!(import_with(&files, &with(|it| it.hosts = vec!["2.csv".into()])).0.hosts[0].name, "web");
-    assert_says(&refusal_with(&files, &with(|it| it.hosts = vec!["3.csv".into()])), &["--hosts 3.csv"]);
+    assert_eq!(import_with(&files, &with(|it| it.host_tables = vec!["2.csv".into()])).0.hosts[0].name, "web");
+    assert_says(&refusal_with(&files, &with(|it| it.host_tables = vec!["3.csv".into()])), &["--hosts 3.csv"]);
 }
 
 #[test]
@@ -113,11 +113,12 @@ fn a_capacity_that_no_table_has_is_ample_unless_it_is_given() {
     assert_eq!(imported.hosts[1].capacity, resources(&[("cpu", "11.5"), ("memory", "84Gi")]));
     assert_says(&notes, &["fit is unchecked; give it with --capacity memory=AMOUNT"]);
 
-    let options =
-        with(|it| (it.capacity, it.down) = (resources(&[("cpu", "9"), ("memory", "1Ti")]), vec!["b1".into()]));
+    let options = with(|it| {
+        (it.hosts.capacity, it.hosts.down) = (resources(&[("cpu", "9"), ("memory", "1Ti")]), vec!["b1".into()])
+    });
     let (imported, _) = import_with(&files(&["Host,CPU\na1,32\nb1,\n", VMS]), &options);
     assert_eq!(imported.hosts[0].capacity, resources(&[("cpu", "32"), ("memory", "1Ti")]));
-    assert_eq!((&imported.hosts[1].capacity, imported.hosts[1].state), (&options.capacity, HostState::Down));
+    assert_eq!((&imported.hosts[1].capacity, imported.hosts[1].state), (&options.hosts.capacity, HostState::Down));
 }
 
 #[test]

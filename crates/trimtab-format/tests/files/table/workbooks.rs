@@ -70,7 +70,7 @@ fn a_flag_picks_one_of_several_sheets() {
     let sheets = [("Now", sheet(HOSTS)), ("Then", sheet("Host\na1")), ("VMs", sheet(VMS))];
     let files = [File::new("fleet.xlsx", workbook(&sheets))];
     assert_says(&refusal_with(&files, &with(|_| {})), &["fleet.xlsx, sheet Then, row 2, column A", "--hosts"]);
-    assert_eq!(import_with(&files, &with(|it| it.hosts = vec!["now".into()])).0, clean());
+    assert_eq!(import_with(&files, &with(|it| it.host_tables = vec!["now".into()])).0, clean());
 }
 
 #[test]

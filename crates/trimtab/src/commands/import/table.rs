@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use trimtab_core::{Quantity, QuantityError};
 use trimtab_format::foreign::Imported;
 use trimtab_format::foreign::table::{self, DecimalMark, File, ImportOptions};
 
-use super::Inputs;
+use super::{Inputs, hosts};
 use crate::failure::Failure;
 
 const EXAMPLES: &str = "\
@@ -21,14 +20,14 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A table of hosts and one of replicas, as two files or two sheets, in any order
-    #[arg(value_name = "FILE", required_unless_present_any = ["hosts", "replicas"])]
+    #[arg(value_name = "FILE", required_unless_present_any = ["host_tables", "replica_tables"])]
     files: Vec<PathBuf>,
     /// This lists the hosts [default: headers and names tell]
-    #[arg(long, value_name = "FILE|SHEET")]
-    hosts: Vec<String>,
+    #[arg(long = "hosts", value_name = "FILE|SHEET")]
+    host_tables: Vec<String>,
     /// This lists the replicas [default: headers and names tell]
-    #[arg(long, value_name = "FILE|SHEET")]
-    replicas: Vec<String>,
+    #[arg(long = "replicas", value_name = "FILE|SHEET")]
+    replica_tables: Vec<String>,
     /// Say what a column is: name, host, workload, partition, replicas, cpu, memory, disk, state, cost, taints, label,
     /// pinned, tenant, group, tolerate, require, power_state or ignore
     #[arg(long = "column", value_name = "HEADER=ROLE")]
@@ -45,12 +44,8 @@ pub struct Args {
     /// The encoding of text with no byte-order mark, such as shift_jis [default: UTF-8, or else Windows-1252]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
-    /// What a host has where no table says, as in cpu=32,memory=256Gi [default: room for everything]
-    #[arg(long, value_name = "RESOURCE=AMOUNT", value_delimiter = ',', value_parser = amount)]
-    capacity: Vec<(String, Quantity)>,
-    /// Hosts that won't come back, whatever the table says
-    #[arg(long, value_name = "HOST", value_delimiter = ',')]
-    down: Vec<String>,
+    #[command(flatten)]
+    hosts: hosts::Flags,
     /// How many vCPUs a core may carry [default: 1]
     #[arg(long, value_name = "RATIO")]
     cpu_ratio: Option<f64>,
@@ -68,15 +63,10 @@ enum Mark {
     Comma,
 }
 
-fn amount(text: &str) -> Result<(String, Quantity), String> {
-    let (resource, amount) = text.split_once('=').ok_or("expected RESOURCE=AMOUNT, as in memory=256Gi")?;
-    Ok((resource.trim().into(), amount.parse().map_err(|cause: QuantityError| cause.to_string())?))
-}
-
 impl Args {
     pub(super) fn read(&self, inputs: &mut Inputs) -> Result<Imported, Failure> {
         // What --hosts and --replicas name is a sheet, unless it is a file.
-        let named = self.hosts.iter().chain(&self.replicas).map(PathBuf::from);
+        let named = self.host_tables.iter().chain(&self.replica_tables).map(PathBuf::from);
         let named = named.filter(|path| self.files.is_empty() || path.is_file());
         let mut files = Vec::new();
         for path in self.files.iter().cloned().chain(named).unique() {
@@ -88,8 +78,8 @@ impl Args {
 
     fn options(&self) -> ImportOptions {
         let mut options = ImportOptions::default();
-        options.hosts = self.hosts.clone();
-        options.replicas = self.replicas.clone();
+        options.host_tables = self.host_tables.clone();
+        options.replica_tables = self.replica_tables.clone();
         options.columns = self.columns.clone();
         options.resources = self.resources.clone();
         options.units = self.units.clone();
@@ -98,8 +88,7 @@ impl Args {
             Mark::Comma => DecimalMark::Comma,
         });
         options.encoding = self.encoding.clone();
-        options.capacity = self.capacity.iter().cloned().collect();
-        options.down = self.down.iter().map(|host| host.as_str().into()).collect();
+        options.hosts = self.hosts.options();
         options.cpu_ratio = self.cpu_ratio;
         options.shared_storage = self.shared_storage;
         options.add_missing_hosts = self.add_missing_hosts;
