@@ -12,7 +12,7 @@ Usage: $0 --bootstrap-server HOST:PORT [OPTIONS]
   --tools DIR            Where Kafka's tools are, with or without ".sh" [default: the PATH]
   --until WAVE           Stop once the cluster is as that wave leaves it
   --rollback             Undo the waves, from the last that has begun
-  --status               Say how far the cluster has come, and change nothing
+  --status, --dry-run    Say how far the cluster has come, and change nothing
   --allow-drift          Go on although partitions that the plan leaves alone have moved
   --poll SECONDS         How often to ask whether a wave is done [default: 5]
 END
@@ -35,7 +35,7 @@ read_options() {
     case $1 in
       --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
       --rollback) rollback=true ;;
-      --status) status=true ;;
+      --dry-run | --status) status=true ;;
       --allow-drift) allow_drift=true ;;
       -h | --help) usage && exit ;;
       --bootstrap-server | --command-config | --throttle | --tools | --until | --poll)
@@ -167,11 +167,15 @@ found() { sed -n "s/^$1 //p" <<<"$findings"; }
 some() { found "$1" | awk 'NR <= 10 { print "  " $0 } END { if (NR > 10) print "  and " NR - 10 " more" }'; }
 any() { [[ -n $(found "$1") ]]; }
 
-# Sets $at to the last wave that is done, and stops if the cluster isn't one that the plan passes through.
-survey() {
+# Sets $at to the last wave that is done.
+look() {
   kafka topics --describe || fail "$said" "Can't describe the topics."
   findings=$(compare <<<"$said")
   at=$(found at)
+}
+
+# Stops if the cluster isn't one that the plan passes through.
+vet() {
   ! any astray || fail "The cluster has changed since the import, and not by this plan:" "$(some astray)" \
     "Import and plan again."
   ! any foreign || fail "Another reassignment is running:" "$(some foreign)" "Wait for it to end."
@@ -248,7 +252,14 @@ finish_wave() {
   ! ${elects[$1]} || elect "$here/elect-$1.json"
 }
 
-is_at() { survey && ((at == $1)) && ! any begun; }
+is_at() { look && ! any astray && ((at == $1)) && ! any begun; }
+
+reaches() {
+  local verdict=0
+  patiently is_at "$1" || verdict=1
+  vet
+  return $verdict
+}
 
 announce() {
   local seconds time=''
@@ -267,7 +278,7 @@ go_forward() {
     announce "$number"
     execute "wave-$number.json" "$number"
     finish_wave "$number"
-    patiently is_at "$number" || ((at >= number)) || fail "The cluster isn't as wave $number should leave it."
+    reaches "$number" || ((at >= number)) || fail "The cluster isn't as wave $number should leave it."
   done
 }
 
@@ -282,7 +293,7 @@ go_back() {
     echo "Undoing wave $number of $waves"
     execute "rollback-$number.json" "$number"
     await "rollback-$number.json"
-    patiently is_at $((number - 1)) || fail "The cluster isn't as it was before wave $number."
+    reaches $((number - 1)) || fail "The cluster isn't as it was before wave $number."
   done
 }
 
@@ -306,9 +317,12 @@ report() {
 read_options "$@"
 find_tools
 checksum=$(cksum <"$here/lists.txt")
-survey
+look
+vet
 if ! $status; then
   if $rollback; then go_back; else go_forward; fi
   elect_the_rest
 fi
 report
+# Whoever goes on to stop a drained broker must learn that the plan is not done.
+$status || $rollback || ((until < waves || undone == 0))

@@ -1,10 +1,7 @@
-use std::collections::HashSet;
-use std::fs;
 use std::num::NonZeroU64;
 
-use itertools::Itertools;
 use trimtab_core::Quantity;
-use trimtab_format::foreign::{Exported, NoteKind, kafka};
+use trimtab_format::foreign::kafka;
 
 use super::{Answer, Paths};
 use crate::failure::Failure;
@@ -31,26 +28,7 @@ impl Args {
     pub(super) fn run(&self) -> Result<Answer, Failure> {
         let mut options = kafka::ExportOptions::default();
         options.throttle = self.throttle;
-        self.paths.export(|cluster, plan| {
-            let mut exported = kafka::export(cluster, plan, &options)?;
-            self.warn_of_leftovers(&mut exported);
-            Ok(exported)
-        })
-    }
-
-    /// They aren't deleted, since an earlier plan's rollback may still be wanted.
-    fn warn_of_leftovers(&self, exported: &mut Exported) {
-        let own: HashSet<_> = exported.files.iter().map(|file| &file.name).collect();
-        let is_of_a_wave = |name: &str| ["wave-", "rollback-", "elect-"].iter().any(|kind| name.starts_with(kind));
-        let entries = fs::read_dir(&self.paths.folder).into_iter().flatten().flatten();
-        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        for name in names.filter(|name| is_of_a_wave(name) && !own.contains(name)).sorted() {
-            exported.notes.about(
-                NoteKind::Warning,
-                "files of another plan are in the folder; run.sh ignores them",
-                name,
-            );
-        }
+        self.paths.export(|cluster, plan| kafka::export(cluster, plan, &options))
     }
 }
 

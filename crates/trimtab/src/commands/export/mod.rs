@@ -4,11 +4,13 @@ mod kafka;
 mod proxmox;
 mod table;
 
+use std::collections::HashSet;
+use std::fs;
 use std::path::PathBuf;
 
 use itertools::Itertools;
 use trimtab_core::{Cluster, Plan};
-use trimtab_format::foreign::{Exported, helix, roadef};
+use trimtab_format::foreign::{Exported, ExportedFile, NoteKind, helix, roadef};
 use trimtab_format::{Error, Source, read_plan};
 
 use super::Answer;
@@ -97,9 +99,21 @@ impl Paths {
             output::print_page(&render::safety(&plan, Some(&fault), false))?;
             return Ok(Answer::No);
         }
-        let Exported { files, notes, .. } = export(planner.cluster(), &plan)?;
+        let Exported { files, mut notes, .. } = export(planner.cluster(), &plan)?;
+        for name in self.leftovers(&files) {
+            notes.about(NoteKind::Warning, "files of another plan are in the folder, and no part of this one", name);
+        }
         let paths = destination::write_all(&self.folder, &files, &inputs().cloned().collect_vec())?;
         self.output.print(|| render::exported(&plan, &paths, &notes), || json::foreign(&paths, &notes))?;
         Ok(Answer::Yes)
+    }
+
+    /// What an earlier export has left in the folder. It isn't deleted, since that plan's rollback may still be wanted.
+    fn leftovers(&self, files: &[ExportedFile]) -> impl Iterator<Item = String> {
+        const STEMS: [&str; 6] = ["wave-", "rollback-", "elect-", "throttle-", "order.json", "run."];
+        let own: HashSet<_> = files.iter().map(|file| &file.name).collect();
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names.filter(|name| STEMS.iter().any(|stem| name.starts_with(stem)) && !own.contains(name)).sorted()
     }
 }

@@ -129,6 +129,25 @@ fn it_stops_on_a_failure_even_if_the_tool_exits_with_0() {
 }
 
 #[test]
+fn a_stale_description_after_a_wave_is_asked_for_again() {
+    let folder = exported();
+    // The stand-in gives this once, when the wave is done.
+    folder.write("stale", &BEFORE.replacen("Replicas: 1,2", "Replicas: 3,2,1", 1));
+    script(&folder, &[]).exits(0).says("Waves done: 2 of 2.");
+    assert!(!folder.path("stale").exists() && !folder.path("topics.says").exists());
+}
+
+#[test]
+fn it_fails_at_the_end_if_steps_stay_blocked_by_a_stopped_broker() {
+    let folder = exported();
+    let text = folder.read("moves/run.sh");
+    folder.write("moves/run.sh", &text.replace("\nhere=", "\nundone=1\nhere="));
+    script(&folder, &["--until", "1"]).exits(0);
+    stops(script(&folder, &[]), "Kafka can't take");
+    script(&folder, &["--dry-run"]).exits(0);
+}
+
+#[test]
 fn every_tool_gets_the_client_settings_under_the_flag_that_it_knows() {
     let folder = exported();
     folder.write("my client", "");

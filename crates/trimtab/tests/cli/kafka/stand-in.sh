@@ -31,6 +31,7 @@ case $action in
         echo "There is no active reassignment of partition t-$number, but replica set is 7 rather than $list."
       fi
     done
+    [[ ! -e stale ]] || mv stale topics.says
     echo "Clearing broker-level throttles"
     ;;
   leader-election)
