@@ -101,6 +101,12 @@ impl Diagnostic {
         Self { help: Some(printable(help)), ..self }
     }
 
+    /// Marks a slice of the source's own text.
+    pub fn at_text(self, source: &Source, slice: &str) -> Self {
+        let start = slice.as_ptr().addr().saturating_sub(source.text().as_ptr().addr());
+        self.at(source, start..start + slice.len())
+    }
+
     /// Marks a range of bytes, or as much of it as is on its first line.
     pub fn at(self, source: &Source, span: Range<usize>) -> Self {
         let text = source.text();

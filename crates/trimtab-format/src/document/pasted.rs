@@ -9,6 +9,7 @@ use crate::error::Error;
 pub(crate) struct Pasted<'a> {
     source: &'a Source,
     tapes: Vec<Tape>,
+    other_lines: Vec<&'a str>,
 }
 
 impl<'a> Pasted<'a> {
@@ -19,7 +20,7 @@ impl<'a> Pasted<'a> {
 
     /// The same, for a tool that prints one of these labels on the line where a value starts.
     pub fn find_after(source: &'a Source, labels: &[&str]) -> Result<Self, Error> {
-        let (text, mut tapes, mut at) = (source.text(), Vec::new(), 0);
+        let (text, mut tapes, mut other_lines, mut at) = (source.text(), Vec::new(), Vec::new(), 0);
         while at < text.len() {
             at = text.len() - text[at..].trim_start().len();
             if let Some(label) = labels.iter().find(|label| text[at..].starts_with(**label)) {
@@ -29,14 +30,21 @@ impl<'a> Pasted<'a> {
                 tapes.push(tape);
                 at = end;
             } else {
-                at = text[at..].find(['\n', '\r']).map_or(text.len(), |length| at + length);
+                let line = text[at..].split(['\n', '\r']).next().unwrap_or_default();
+                other_lines.push(line);
+                at += line.len();
             }
         }
-        Ok(Self { source, tapes })
+        Ok(Self { source, tapes, other_lines })
     }
 
     pub fn is_empty(&self) -> bool {
         self.tapes.is_empty()
+    }
+
+    /// The text around the values.
+    pub fn other_lines(&self) -> &[&'a str] {
+        &self.other_lines
     }
 
     /// Reads each value in turn, and stops at the first in which the reading notes mistakes.

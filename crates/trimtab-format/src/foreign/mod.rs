@@ -59,3 +59,12 @@ fn waves(plan: &Plan) -> Result<&[Vec<Step>], Diagnostic> {
     }
     Err(Diagnostic::new("the plan is only an end state, with no safe order").help("plan again without --no-waves"))
 }
+
+/// For a tool that would take a made-up host's name for a real one's.
+fn refuse_pretend_hosts(plan: &Plan) -> Result<(), Diagnostic> {
+    if !plan.what_if.iter().any(|word| word == "--add-hosts") {
+        return Ok(());
+    }
+    let help = "add the real hosts, and import and plan again";
+    Err(Diagnostic::new("the plan was made with --add-hosts, so some of its hosts don't exist").help(help))
+}

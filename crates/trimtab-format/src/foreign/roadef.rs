@@ -231,7 +231,6 @@ impl<'a> Numbers<'a> {
     }
 
     fn refuse(&self, message: String) -> Error {
-        let start = self.last.as_ptr().addr() - self.source.text().as_ptr().addr();
-        Diagnostic::new(message).at(self.source, start..start + self.last.len()).into()
+        Diagnostic::new(message).at_text(self.source, self.last).into()
     }
 }

@@ -130,6 +130,40 @@ fn states_give_the_order_where_no_list_does() {
 }
 
 #[test]
+fn a_list_that_is_longer_than_replicas_keeps_its_length() {
+    let db = import(&[ideal("SEMI_AUTO", json!({"p": ["a", "b", "c"], "q": ["a"]}), json!({}))]).workloads.remove(0);
+    assert_eq!((db.replicas, db.overrides.len(), db.overrides["p"].replicas), (2, 1, Some(3)));
+}
+
+#[test]
+fn an_instance_that_the_list_of_instances_lacks_is_offline() {
+    let db = ideal("SEMI_AUTO", json!({"p": ["a", "gone"]}), json!({}));
+    let hosts = import(&[db, json!({"instances": ["a"], "online": ["a"]})]).hosts;
+    assert_eq!((hosts[0].state, hosts[1].state), (HostState::Active, HostState::Offline));
+}
+
+#[test]
+fn a_bare_record_with_full_lists_is_an_ideal_state_unless_it_could_not_be_one() {
+    let bare = |state: &str| ideal("SEMI_AUTO", json!({"p": ["a", "b"]}), json!({"p": {"a": state, "b": "LEADER"}}));
+    assert_eq!(placed(&import(&[bare("OFFLINE")]), "p"), "a, b");
+    assert_eq!(placed(&import(&[bare("ERROR")]), "p"), "b, a inactive");
+    let mut modelless = bare("OFFLINE");
+    modelless["simpleFields"]["STATE_MODEL_DEF_REF"] = "LEADER".into();
+    assert_eq!(placed(&import(&[modelless]), "p"), "b, a inactive");
+}
+
+#[test]
+fn a_state_of_the_users_own_is_not_guessed_to_serve() {
+    for (state, is_known) in [("BOOTSTRAP", false), ("FOLLOWER", true)] {
+        let mut db = ideal("SEMI_AUTO", json!({"p": ["a", "b"]}), json!({}));
+        db["simpleFields"]["STATE_MODEL_DEF_REF"] = "Own".into();
+        let view = json!({"id": "db", "mapFields": {"p": {"a": "LEADER", "b": state}}});
+        let cluster = import(&[json!({"idealState": db, "externalView": view})]);
+        assert_eq!(cluster.workloads[0].annotations.contains_key("replica_state"), is_known, "{state}");
+    }
+}
+
+#[test]
 fn what_cannot_be_expressed_is_pinned() {
     let states = json!({"p": {"a": "LEADER", "b": "STANDBY", "c": "STANDBY"}});
     let everywhere = json!({"idealState": ideal("SEMI_AUTO", json!({"p": ["ANY_LIVEINSTANCE"]}), json!({})),

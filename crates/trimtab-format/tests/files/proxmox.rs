@@ -63,6 +63,42 @@ fn pasted_files_give_the_clean_result() {
 }
 
 #[test]
+fn rules_in_the_listings_own_file_are_read() {
+    for joined in [format!("{LISTING}{RULES}"), format!("warning: slow\n{RULES}{LISTING}")] {
+        assert_eq!(import(&[&joined]), import(&[LISTING, RULES]));
+    }
+}
+
+#[test]
+fn only_a_rule_silences_the_note_that_ha_has_none() {
+    for (text, is_told) in [("vm: 1\n\tstate started", true), (RULES, false)] {
+        let notes = try_import(&[LISTING, text]).unwrap().notes;
+        assert_eq!(notes.iter().any(|note| note.message.contains("no placement rules")), is_told, "{text}");
+    }
+}
+
+#[test]
+fn a_guest_that_may_be_running_keeps_its_memory_or_its_node_is_warned_of() {
+    let with = |fields: &str| format!(r#"{{"type":"qemu","vmid":9,"node":"b",{fields}}}"#);
+    for fields in [r#""status":"unknown","cpu":0,"maxcpu":1,"maxmem":64"#, r#""status":"running","maxmem":64"#] {
+        assert_eq!(import(&[LISTING, &with(fields)]).workloads[2].resources.get("memory"), Some(64.into()));
+    }
+    let notes = try_import(&[LISTING, &with(r#""status":"unknown""#)]).unwrap().notes;
+    assert!(notes.iter().any(|note| note.message.contains("overfill") && note.subjects == ["b"]));
+}
+
+#[test]
+fn a_given_capacity_fills_in_key_by_key() {
+    let rows = r#"[{"type":"node","node":"a","status":"online","maxcpu":8},
+                   {"type":"node","node":"b","status":"online","maxmem":64}]"#;
+    let mut options = ImportOptions::default();
+    options.hosts.capacity.set("memory", 128);
+    let expected = cluster(&["hosts: [{name: a, capacity: {cpu: 8, memory: 128}},
+        {name: b, capacity: {cpu: 0, memory: 64}, state: cordoned}]"]);
+    assert_eq!(proxmox::import(&sources(&[rows]), &options).unwrap().cluster.hosts, expected.hosts);
+}
+
+#[test]
 fn the_older_groups_bind_the_guests_that_name_them() {
     let groups = "group: fast\n\tnodes a:2,b:1\n\trestricted 1\n\tnofailback 1\n\ngroup: any\n\tnodes a,b\n";
     let resources = "vm: 1\n\tgroup fast\n\tstate started\n\nct: 2\n\tgroup any\n";

@@ -14,7 +14,9 @@ const FILES: [&str; 2] = ["lists.json", "maps.json"];
 
 /// Instance `a` is being evacuated. One partition lacks a replica, one has too many, and `b` leads too much.
 fn exported() -> Folder {
-    let folder = Folder::with_cluster("policy: {throttle: {per_host: 3}}");
+    let folder = Folder::with_cluster(
+        "{policy: {throttle: {per_host: 3}}, workloads: [{name: orders, overrides: {o_3: {replicas: 2}}}]}",
+    );
     let ideal = |id: &str, mode: &str, field: &str, partitions: Value| {
         let settings = json!({"REBALANCE_MODE": mode, "STATE_MODEL_DEF_REF": "MasterSlave", "REPLICAS": "2",
                               "NUM_PARTITIONS": partitions.as_object().unwrap().len().to_string()});
@@ -63,7 +65,7 @@ impl<'a> Helix<'a> {
     }
 
     fn run_script(&self, flags: &[&str]) -> Run {
-        self.run(Command::new(self.folder.path("out/run.py")).args([&self.url, "--interval", "0"]).args(flags))
+        self.run(Command::new(self.folder.path("out/run.py")).args([&self.url, "--poll", "0"]).args(flags))
     }
 
     fn post_to_orders(&self, data: &str) -> String {
@@ -96,6 +98,11 @@ fn helix_reads_the_records_as_the_plan_and_drops_no_replica_before_its_successor
     folder.write("stuck", "ERROR");
     assert!(helix.run_script(&[]).exits(1).stderr.contains("is in ERROR"));
     fs::remove_file(folder.path("stuck")).unwrap();
+
+    // Nor is one dropped while a replica that stays has failed.
+    folder.write("broken", "b");
+    assert!(helix.run_script(&[]).exits(1).says("-final").stderr.contains("on 'b' is in ERROR"));
+    fs::remove_file(folder.path("broken")).unwrap();
     helix.run_script(&["--", "--header", "X-Login: me"]).exits(0).says("Every stage is done");
     assert!(!helix.run_script(&[]).exits(0).stdout.contains("wave-1-"));
 
@@ -130,6 +137,35 @@ fn a_resource_that_helix_places_itself_gets_advice_and_no_record() {
     );
     folder.run("plan cluster.yaml -o plan.json").exits(0);
     folder.run("export helix cluster.yaml plan.json -o out").exits(0).says("Wrote nothing").says("advice");
+}
+
+#[test]
+fn a_model_of_the_users_own_is_exported_only_once_its_serving_states_are_given() {
+    let folder = Folder::with_cluster(
+        "{hosts: [{name: a, state: draining}, {name: b}, {name: c}], assignment: {db: {0: [b, a]}},
+          workloads: [{name: db, replicas: 2, annotations: {rebalance_mode: SEMI_AUTO}}]}",
+    );
+    folder.run("plan cluster.yaml -o plan.json").exits(0);
+    folder.run("export helix cluster.yaml plan.json -o out").refuses_for(&["`db`", "replica_state"]);
+
+    folder.write("states.yaml", "workloads: [{name: db, annotations: {replica_state: SECOND, leader_state: FIRST}}]");
+    folder.run("plan cluster.yaml states.yaml -o plan.json").exits(0);
+    folder.run("export helix cluster.yaml states.yaml plan.json -o out").exits(0);
+    let order: Value = folder.read("out/order.json").parse().unwrap();
+    let serving = json!(["SECOND", "FIRST"]);
+    assert_eq!(order["stages"]["wave-1-final"][0]["needs"], json!({"0": {"b": serving, "c": serving}}));
+}
+
+#[test]
+fn a_plan_with_pretend_hosts_is_refused() {
+    let folder = Folder::with_cluster(
+        "{hosts: [{name: a}], assignment: {qemu/1: {0: [a]}},
+          workloads: [{name: qemu/1, annotations: {rebalance_mode: SEMI_AUTO, replica_state: ONLINE}}]}",
+    );
+    folder.run("plan cluster.yaml --add-hosts 1,like=a --drain a -o plan.json").exits(0);
+    for target in ["helix", "proxmox"] {
+        folder.run(&format!("export {target} cluster.yaml plan.json -o out")).refuses_for(&["--add-hosts", "exist"]);
+    }
 }
 
 #[test]

@@ -54,7 +54,7 @@ impl Lab {
         let path = format!("{}:{}", self.0.path("bin").display(), env::var("PATH").unwrap());
         let mut script = Command::new(self.0.path("out/run.sh"));
         script.args(arguments).current_dir(self.0.path(".")).env("PATH", path).env("TMPDIR", self.0.path("."));
-        script.env("WAVE_TIMEOUT", timeout).env("POLL_INTERVAL", "0.02");
+        script.args(["--timeout", timeout, "--poll", "0.02"]);
         Run::finish(script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap(), "")
     }
 
@@ -118,6 +118,18 @@ fn a_failed_migration_holds_back_the_next_wave_and_a_second_run_carries_on() {
     fs::remove_file(lab.0.path("fail-101")).unwrap();
     lab.run().exits(0);
     assert_eq!(lab.calls().len(), 3);
+    lab.assert_matches_plan();
+}
+
+#[test]
+fn a_migration_that_ha_gives_up_on_fails_without_a_timeout() {
+    let lab = Lab::draining("");
+    lab.0.write("fail-102", "");
+    let run = lab.run().exits(1);
+    assert!(run.stderr.contains("102 has stayed on pve1") && run.stderr.contains("failed for 102"), "{run:?}");
+
+    fs::remove_file(lab.0.path("fail-102")).unwrap();
+    lab.run().exits(0);
     lab.assert_matches_plan();
 }
 

@@ -15,6 +15,7 @@ import org.apache.helix.zookeeper.datamodel.ZNRecord;
  * It prints its port, and once its input ends, the assignment. A record that would lose a replica is refused.
  *
  * <p>A new replica is OFFLINE at first, and serves at the next look, unless the file `stuck` names another state.
+ * The replicas of the host that the file `broken` names are in ERROR.
  */
 public class Replay {
   static final ObjectMapper JSON = new ObjectMapper();
@@ -93,6 +94,7 @@ public class Replay {
       Map<String, String> now = view.getMapField(partition), next = wanted(ideals.get(name), partition);
       next.replaceAll((host, state) -> !now.containsKey(host) ? "OFFLINE"
           : stuck != null && Set.of("OFFLINE", "ERROR").contains(now.get(host)) ? stuck : state);
+      if (Files.exists(Path.of("broken"))) next.replace(Files.readString(Path.of("broken")), "ERROR");
       view.setMapField(partition, next);
     }
     return view;

@@ -23,9 +23,12 @@ case ${0##*/} in
       echo '[{"type": "cluster", "name": "lab"}, {"type": "node", "name": "pve1", "ip": "127.0.0.11"}]'
       exit
     fi
+    requests=(queue-*)
     listing
-    for request in queue-*; do
-      [[ ! -e $request || -e stall-${request#queue-} ]] || mv "$request" "at-${request#queue-}"
+    for request in "${requests[@]}"; do
+      id=${request#queue-}
+      [[ -e $request && ! -e stall-$id ]] || continue
+      if [[ -e fail-$id ]]; then rm "$request"; else mv "$request" "at-$id"; fi
     done
     ;;
   ssh)

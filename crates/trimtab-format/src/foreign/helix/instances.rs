@@ -64,7 +64,7 @@ pub(super) fn hosts(replies: &Replies, options: &HostOptions, notes: &mut Notes)
             None => notes.about(NoteKind::Assumed, "an instance with no config given has no settings of its own", name),
         }
 
-        let is_online = replies.is_online.get(*name).copied();
+        let is_online = replies.is_online.get(*name).copied().or(replies.lists_instances.then_some(false));
         let lists_it =
             |key| replies.cluster.as_ref().and_then(|it| it.maps.get(key)).is_some_and(|it| it.contains_key(*name));
         // Some releases list every instance with an operation as disabled.

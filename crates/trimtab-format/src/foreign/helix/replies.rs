@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab_core::Name;
 
-use super::CUSTOMIZED;
-use super::record::Record;
+use super::record::{Map, Record};
 use super::states::{self, mode};
+use super::{CUSTOMIZED, SEMI_AUTO};
 use crate::document::{Node, Pasted};
 use crate::error::Diagnostic;
 use crate::foreign::{NoteKind, Notes};
@@ -47,6 +47,8 @@ pub(super) struct Replies<'a> {
     pub instances: BTreeMap<Name, Option<Record<'a>>>,
     /// Whether each instance is up, as far as a reply says.
     pub is_online: BTreeMap<Name, bool>,
+    /// Whether the reply for `/instances` is there, so that one it lacks doesn't run.
+    pub lists_instances: bool,
     pub disabled: BTreeSet<Name>,
     pub resources: BTreeMap<Name, Resource<'a>>,
     /// What each record with no heading was taken for, if anything.
@@ -139,6 +141,7 @@ impl<'a> Replies<'a> {
                 self.is_online.insert(name.clone(), online.contains(&name));
                 self.instances.entry(name).or_default();
             }
+            self.lists_instances = true;
             self.disabled.extend(names("disabled").into_iter().flatten());
             is_known = true;
         }
@@ -189,11 +192,7 @@ impl Kind {
         } else if record.has_any(&["PARTITION_CAPACITY_MAP"]) {
             Some(Self::ResourceConfig)
         } else if is_view || record.has_any(&["STATE_MODEL_DEF_REF", "REBALANCE_MODE", "IDEAL_STATE_MODE"]) {
-            // A view copies its IdealState's simple fields, but tells of failures, and has no need of lists.
-            let has_failure = record.maps.values().flat_map(BTreeMap::values).any(|state| states::is_idle(state));
-            let has_only_states = record.lists.is_empty() && !record.maps.is_empty();
-            let is_view = is_view || mode(record) != CUSTOMIZED && (has_failure || has_only_states);
-            Some(if is_view { Self::ExternalView } else { Self::IdealState })
+            Some(if is_view || tells_facts(record) { Self::ExternalView } else { Self::IdealState })
         } else if record.has_any(&["REPLICAS", "MIN_ACTIVE_REPLICAS", "INSTANCE_GROUP_TAG"]) {
             Some(Self::ResourceConfig)
         } else if record.has_any(CLUSTER_FIELDS) {
@@ -201,5 +200,18 @@ impl Kind {
         } else {
             record.has_any(&["HELIX_ENABLED"]).then_some(Self::InstanceConfig)
         }
+    }
+}
+
+/// A view copies its IdealState's simple fields, but tells of failures, and has no need of lists.
+fn tells_facts(record: &Record) -> bool {
+    let shown = || record.maps.values().flat_map(BTreeMap::values);
+    let is_listed = |(partition, map): (&Name, &Map)| map.keys().all(|host| record.list(partition).contains(host));
+    // The view in Helix's own manual has lists too, but names a state where an IdealState must name a model.
+    let is_no_wish = |state: &Name| *state == "ERROR" || Some(state.as_str()) == record.text("STATE_MODEL_DEF_REF");
+    match mode(record) {
+        CUSTOMIZED => false,
+        SEMI_AUTO if !record.lists.is_empty() && record.maps.iter().all(is_listed) && !shown().any(is_no_wish) => false,
+        _ => shown().any(|state| states::is_idle(state)) || record.lists.is_empty() && !record.maps.is_empty(),
     }
 }

@@ -33,7 +33,13 @@ pub(super) fn add(
         return Ok(());
     }
     let seen = resource.ideal.iter().chain(&resource.view).flat_map(|it| it.maps.values().flat_map(Map::values));
-    let (states, workload) = (States::of_model(model, seen), Workload::new(&main.id));
+    let states = States::of_model(model, seen, resource.ideal.is_some() && mode(main) == CUSTOMIZED);
+    if states.replica.is_none() {
+        let message = "in a model that isn't known, every state but OFFLINE and ERROR serves. To export, give the \
+                       annotations `replica_state` and `leader_state`";
+        notes.about(NoteKind::Assumed, message, &main.id);
+    }
+    let workload = Workload::new(&main.id);
     let mut reader = Reader { resource, main, mode: mode(main), states, workload, notes };
     states.annotate(&mut reader.workload);
     reader.workload.annotations.insert(MODE.into(), reader.mode.into());
@@ -169,10 +175,16 @@ impl<'a> Reader<'a> {
         for (partition, list) in lists.iter().filter(|(_, list)| active(list) != replicas) {
             if is_fixed {
                 self.workload.overrides.entry(partition.clone()).or_default().replicas = Some(active(list));
+            } else if self.wish().is_some() && active(list) > replicas {
+                // Helix follows the list, whatever REPLICAS says.
+                self.workload.overrides.entry(partition.clone()).or_default().replicas = Some(active(list));
+                self.notes.about(
+                    NoteKind::Assumed,
+                    "a partition with more replicas than REPLICAS keeps them",
+                    partition,
+                );
             } else if self.wish().is_some() {
-                let message =
-                    "a plan will add or drop replicas of a partition that has fewer or more than the rest should";
-                self.notes.about(NoteKind::Warning, message, partition);
+                self.notes.about(NoteKind::Warning, "a plan will add replicas to a partition with too few", partition);
             }
         }
         self.workload.min_active = self.holder("MIN_ACTIVE_REPLICAS").count("MIN_ACTIVE_REPLICAS")?;

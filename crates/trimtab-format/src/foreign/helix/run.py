@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Posts the IdealState records beside it to Helix, stage by stage, and waits for the ExternalView after each.
+"""Posts the IdealState records beside it to Helix, stage by stage, and waits for the ExternalView around each.
 
 It stops if a replica fails, a stage takes too long, or an IdealState is not as the plan expects.
 Run it again, and it carries on.
@@ -98,16 +98,23 @@ def unready(helix: Helix, resource: str, awaited: dict[str, dict[str, list[str]]
             state = view.get(partition, {}).get(host, "DROPPED")
             if state == "ERROR" and wanted != ["DROPPED"]:
                 sys.exit(f"{partition!r} on {host!r} is in ERROR. Reset it, and run this again to carry on.")
-            if state not in wanted if wanted else state in ("OFFLINE", "DROPPED"):
-                found.append(f"{partition!r} on {host!r} is {state}, not {' or '.join(wanted) or 'serving'}")
+            if state not in wanted:
+                found.append(f"{partition!r} on {host!r} is {state}, not {' or '.join(wanted)}")
     return found
+
+
+def wait(helix: Helix, awaited: dict[str, Any], title: str, deadline: float, poll: float) -> None:
+    while left := [line for name, states in awaited.items() if states for line in unready(helix, name, states)]:
+        if time.monotonic() >= deadline:
+            sys.exit("\n".join([*left[:8], f"{title} timed out. Run this again to carry on."]))
+        time.sleep(poll)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Options after -- go to curl.")
     parser.add_argument("url", help="as in http://localhost:8100/admin/v2/clusters/NAME")
-    parser.add_argument("--timeout", type=float, default=3600, help="the seconds that a stage may take (3600)")
-    parser.add_argument("--interval", type=float, default=2, help="the seconds between looks at the view (2)")
+    parser.add_argument("--poll", type=float, default=2, metavar="SECONDS", help="the time between looks (2)")
+    parser.add_argument("--timeout", type=float, default=3600, metavar="SECONDS", help="for each stage (3600)")
     parser.add_argument("--dry-run", action="store_true", help="check the cluster, and say what is left to post")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     arguments = parser.parse_args(sys.argv[1:split])
@@ -125,16 +132,14 @@ def main() -> None:
         print(f"{title}: {', '.join(item['post'] for item in items)}", flush=True)
         if arguments.dry_run:
             continue
+        deadline = time.monotonic() + arguments.timeout
+        by_resource = {record["id"]: item for item, record in zip(items, records)}
+        wait(helix, {name: item["needs"] for name, item in by_resource.items()}, title, deadline, arguments.poll)
         if changed := misfits(ideal_states(helix, records), before, after):
             sys.exit(f"Someone else has changed {changed[:8]}. Import and plan again.")
-        for item, record in zip(items, records):
-            helix.post(record["id"], item["post"])
-        deadline = time.monotonic() + arguments.timeout
-        awaited = [(record["id"], item["await"]) for item, record in zip(items, records)]
-        while left := [line for resource, states in awaited for line in unready(helix, resource, states)]:
-            if time.monotonic() >= deadline:
-                sys.exit("\n".join([*left[:8], f"{title} timed out. Run this again to carry on."]))
-            time.sleep(arguments.interval)
+        for name, item in by_resource.items():
+            helix.post(name, item["post"])
+        wait(helix, {name: item["await"] for name, item in by_resource.items()}, title, deadline, arguments.poll)
     if not arguments.dry_run:
         print("Every stage is done.")
 

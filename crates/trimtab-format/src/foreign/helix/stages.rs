@@ -14,14 +14,15 @@ use super::states::{DROPPED, OFFLINE, States};
 use super::{CUSTOMIZED, MODE, SEMI_AUTO};
 use crate::Error;
 use crate::error::Diagnostic;
-use crate::foreign::{Exported, NoteKind, waves};
+use crate::foreign::{Exported, NoteKind, refuse_pretend_hosts, waves};
 use crate::writer::{Layout, Style, Writer};
 
 const SCRIPT: &str = include_str!("run.py");
 const LONGEST_IN_FILE_NAME: usize = 80;
 
-/// Gives the records, `order.json`, which says what to wait for after each, and `run.py`, which posts them so.
+/// Gives the records, `order.json`, which says what to wait for around each, and `run.py`, which posts them so.
 pub fn export(cluster: &Cluster, plan: &Plan) -> Result<Exported, Error> {
+    refuse_pretend_hosts(plan)?;
     let (mut exported, waves) = (Exported::default(), waves(plan)?);
     let workloads: FxHashMap<_, _> = cluster.workloads.iter().map(|workload| (&workload.name, workload)).collect();
     let away = cluster.hosts.iter().filter(|host| host.state.is_away()).map(|host| &host.name).collect();
@@ -43,7 +44,7 @@ pub fn export(cluster: &Cluster, plan: &Plan) -> Result<Exported, Error> {
                 continue;
             }
             if !resources.contains_key(&workload.name) {
-                resources.insert(&workload.name, Resource::new(workload, resources.len() + 1, &mut exported)?);
+                resources.insert(&workload.name, Resource::new(workload, resources.len() + 1)?);
             }
             by_resource.entry(&workload.name).or_default().entry(partition).or_default().push(op);
         }
@@ -71,7 +72,7 @@ pub fn export(cluster: &Cluster, plan: &Plan) -> Result<Exported, Error> {
     exported.add("order.json", json(|out| write_order(&resources, &stages, out))?);
     exported.add("run.py", SCRIPT);
     let message = "post the records with `run.py URL`. A `final` record drops replicas, so by hand first wait for all \
-                   that order.json lists for the stage before it";
+                   that order.json lists under its `needs`";
     exported.notes.add(NoteKind::Warning, message);
     Ok(exported)
 }
@@ -83,10 +84,13 @@ type Stage<'a> = (String, Vec<(&'a Name, Vec<Change<'a>>)>);
 struct Change<'a> {
     partition: &'a Name,
     list: Vec<Replica>,
+    /// Before it is posted.
+    needed: BTreeMap<Name, Awaited>,
+    /// After it is posted.
     awaited: BTreeMap<Name, Awaited>,
 }
 
-/// What the ExternalView shows of a replica once a change is made.
+/// What the ExternalView must show of a replica.
 #[derive(Clone, Copy)]
 enum Awaited {
     Serving,
@@ -108,15 +112,12 @@ fn mode(workload: &Workload) -> &str {
 }
 
 impl<'a> Resource<'a> {
-    fn new(workload: &'a Workload, number: usize, exported: &mut Exported) -> Result<Self, Diagnostic> {
+    fn new(workload: &'a Workload, number: usize) -> Result<Self, Diagnostic> {
         let (name, states) = (&workload.name, States::of_workload(workload));
-        if mode(workload) == CUSTOMIZED && (states.replica.is_none() || workload.leader && states.leader.is_none()) {
-            let message = format!("`{name}` is CUSTOMIZED, and the states of its replicas aren't known");
-            return Err(Diagnostic::new(message).help("give it the annotations `replica_state` and `leader_state`"));
-        }
-        if states.replica.is_none() {
-            let message = "with no annotation `replica_state`, a new replica serves in any state but OFFLINE and ERROR";
-            exported.notes.about(NoteKind::Assumed, message, name);
+        if states.replica.is_none() || workload.leader && states.leader.is_none() {
+            let message = format!("the states in which the replicas of `{name}` serve aren't known");
+            let help = "give it the annotation `replica_state`, and `leader_state` if its model has a leader";
+            return Err(Diagnostic::new(message).help(help));
         }
         // The number keeps apart names that differ only in case, or in what a file name can't hold.
         let safe = |it: char| if it.is_ascii_alphanumeric() || "-_.".contains(it) { it } else { '_' };
@@ -147,7 +148,7 @@ impl<'a> Resource<'a> {
                 awaited.insert(host.clone(), Awaited::Serving);
             }
             if !awaited.is_empty() {
-                adds.push(Change { partition, list: list.clone(), awaited });
+                adds.push(Change { partition, list: list.clone(), needed: BTreeMap::new(), awaited });
             }
 
             let (before, mut awaited) = (list.clone(), BTreeMap::new());
@@ -159,7 +160,10 @@ impl<'a> Resource<'a> {
             }
             awaited.retain(|host, _| !away.contains(host));
             if *list != before {
-                finals.push(Change { partition, list: list.clone(), awaited });
+                // A replica may have failed since the import, and left the one that goes as the only good copy.
+                let stay = list.iter().filter(|it| it.state == ReplicaState::Active && !away.contains(&it.host));
+                let needed = stay.filter(|_| list.len() < before.len()).map(|it| (it.host.clone(), Awaited::Serving));
+                finals.push(Change { partition, list: list.clone(), needed: needed.collect(), awaited });
             }
         }
         [adds, finals]
@@ -194,14 +198,18 @@ impl<'a> Resource<'a> {
         });
     }
 
-    /// For each partition and host, the states that will do. None listed means any that serves.
-    fn write_awaited(&self, changes: &[Change], out: &mut Writer) {
+    /// For each partition and host, the states that will do.
+    fn write_awaited<'b>(
+        &self,
+        waits: impl Iterator<Item = (&'b Name, &'b BTreeMap<Name, Awaited>)>,
+        out: &mut Writer,
+    ) {
         let States { leader, replica } = self.states;
-        for Change { partition, awaited, .. } in changes {
+        for (partition, awaited) in waits.filter(|(_, awaited)| !awaited.is_empty()) {
             out.key(partition).map(Layout::Inline, |out| {
                 for (host, awaited) in awaited {
                     let states = match awaited {
-                        Awaited::Serving => [replica, replica.and(leader)],
+                        Awaited::Serving => [replica, leader],
                         Awaited::Leading => [leader, None],
                         Awaited::Gone => [Some(DROPPED), None],
                     };
@@ -255,8 +263,11 @@ fn write_order(resources: &BTreeMap<&Name, Resource>, stages: &[Stage], out: &mu
         for (title, records) in stages {
             out.key(title).list(Layout::Lines, records, |(name, changes), out| {
                 out.map(Layout::Lines, |out| {
+                    let needed = changes.iter().map(|change| (change.partition, &change.needed));
+                    let awaited = changes.iter().map(|change| (change.partition, &change.awaited));
+                    out.key("needs").map(Layout::Lines, |out| resources[name].write_awaited(needed, out));
                     out.key("post").text(&resources[name].file_name(title));
-                    out.key("await").map(Layout::Lines, |out| resources[name].write_awaited(changes, out));
+                    out.key("await").map(Layout::Lines, |out| resources[name].write_awaited(awaited, out));
                 });
             });
         }

@@ -22,6 +22,9 @@ const MODELS: [(&str, Option<&str>, &str); 4] = [
     ("OnlineOfflineWithBootstrap", None, "ONLINE"),
 ];
 
+/// The states in which a replica that doesn't lead is known to serve. Any other may be one on the way there.
+const SERVING: [&str; 4] = ["SLAVE", "STANDBY", "ONLINE", "FOLLOWER"];
+
 /// Whether a replica in this state serves nothing, whatever its model.
 pub(super) fn is_idle(state: &str) -> bool {
     matches!(state, OFFLINE | DROPPED | "ERROR")
@@ -47,18 +50,22 @@ pub(super) struct States<'a> {
 }
 
 impl<'a> States<'a> {
-    pub fn of_model(model: Option<&str>, seen: impl Iterator<Item = &'a Name>) -> Self {
+    /// `are_wished` says that the IdealState itself asks for the states that are seen.
+    pub fn of_model(model: Option<&str>, seen: impl Iterator<Item = &'a Name>, are_wished: bool) -> Self {
         if let Some(&(_, leader, replica)) = MODELS.iter().find(|(name, ..)| Some(*name) == model) {
             return Self { leader, replica: Some(replica) };
         }
         let mut seen: BTreeSet<&str> = seen.map(Name::as_str).filter(|state| !is_idle(state)).collect();
         let leader = ["MASTER", "LEADER"].into_iter().find(|state| seen.remove(state));
-        Self { leader, replica: seen.into_iter().exactly_one().ok() }
+        Self {
+            leader,
+            replica: seen.into_iter().exactly_one().ok().filter(|state| are_wished || SERVING.contains(state)),
+        }
     }
 
     pub fn of_workload(workload: &'a Workload) -> Self {
         let annotation = |key: &str| workload.annotations.get(key).map(String::as_str);
-        Self { leader: annotation(LEADER_STATE).filter(|_| workload.leader), replica: annotation(REPLICA_STATE) }
+        Self { leader: annotation(LEADER_STATE), replica: annotation(REPLICA_STATE) }
     }
 
     pub fn annotate(self, workload: &mut Workload) {

@@ -122,8 +122,7 @@ pub(super) fn lines(source: &Source) -> impl Iterator<Item = &str> {
 
 /// A mistake in `part`, which is a slice of the source's text.
 pub(super) fn mistake(source: &Source, part: &str, message: impl AsRef<str>) -> Diagnostic {
-    let start = part.as_ptr().addr() - source.text().as_ptr().addr();
-    Diagnostic::new(message).at(source, start..start + part.len())
+    Diagnostic::new(message).at_text(source, part)
 }
 
 /// Fills a slot, and tells whether that agrees with what it held.

@@ -19,7 +19,8 @@ pub(super) struct Listing {
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Node {
     pub state: HostState,
-    pub capacity: Option<Resources>,
+    /// As much of it as is listed.
+    pub capacity: Resources,
 }
 
 #[derive(PartialEq)]
@@ -31,7 +32,7 @@ pub(super) struct Guest {
     pub status: String,
     /// Only if HA manages it.
     pub ha_state: Option<String>,
-    /// `None` if the listing doesn't tell.
+    /// `None` if the listing doesn't tell its memory.
     pub uses: Option<Resources>,
     pub is_template: bool,
     pub is_locked: bool,
@@ -81,8 +82,8 @@ impl Listing {
             ("online", _) => HostState::Active,
             _ => HostState::Offline,
         };
-        let sizes = row.optional::<Quantity>("maxcpu").zip(row.optional("maxmem"));
-        let capacity = sizes.map(|(cores, bytes)| Resources::from_iter([(CPU, cores), (MEMORY, bytes)]));
+        let size = |(resource, key)| Some((resource, row.optional::<Quantity>(key)?));
+        let capacity = [(CPU, "maxcpu"), (MEMORY, "maxmem")].into_iter().filter_map(size).collect();
         let node = Node { state, capacity };
         let known = self.nodes.entry(name.clone()).or_default().get_or_insert_with(|| node.clone());
         if *known == node { Some(()) } else { row.refuse_repeated(&name) }
@@ -96,12 +97,8 @@ impl Listing {
             name: row.optional("name"),
             node: row.required("node")?,
             ha_state: row.optional::<String>("hastate").filter(|state| state != "ignored"),
-            uses: match status.as_str() {
-                "stopped" => Some(Resources::default()),
-                "unknown" => None,
-                // A paused guest keeps its memory.
-                _ => row.uses(),
-            },
+            // A guest that is paused keeps its memory, and one that doesn't report may.
+            uses: if status == "stopped" { Some(Resources::default()) } else { row.uses() },
             status,
             is_template: row.optional::<Name>("template").is_some_and(|flag| flag != "0" && flag != "false"),
             is_locked: row.optional::<Name>("lock").is_some(),
@@ -134,10 +131,12 @@ impl<'a> Row<'a> {
 
     /// All the memory that it may take, and the cores that it keeps busy: `cpu` is a share of `maxcpu`.
     fn uses(self) -> Option<Resources> {
-        let (cores, bytes) = (self.optional::<f64>("maxcpu")?, self.optional::<Quantity>("maxmem")?);
-        let busy = self.optional::<f64>("cpu")? * cores;
+        let bytes = self.optional::<Quantity>("maxmem").filter(|&bytes| bytes != Quantity::ZERO)?;
+        let Some((share, cores)) = self.optional::<f64>("cpu").zip(self.optional::<f64>("maxcpu")) else {
+            return Some(Resources::from_iter([(MEMORY, bytes)]));
+        };
         // Nine decimals lose the error of the product, which would otherwise round a whole thousandth up.
-        match format!("{busy:.9}").parse() {
+        match format!("{:.9}", share * cores).parse() {
             Ok(busy) => Some(Resources::from_iter([(CPU, busy), (MEMORY, bytes)])),
             Err(cause) => self.field("cpu")?.refuse(format!("can't use `cpu` times `maxcpu`: {cause}"), None),
         }

@@ -32,7 +32,7 @@ const HOW_TO_LIST: &str = "save the output of `pvesh get /cluster/resources --ou
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ImportOptions {
-    /// Its capacity is for nodes with no sizes, and needs both `cpu` and `memory`.
+    /// Its capacity lies under each node's own.
     pub hosts: HostOptions,
     /// A guest with one of these tags never moves.
     pub pin_tags: Vec<String>,
@@ -43,14 +43,10 @@ pub struct ImportOptions {
 /// Reads the listing, with `rules.cfg`, `groups.cfg` and `resources.cfg` if they are there, in any order.
 pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, Error> {
     let (mut listing, mut sections, mut notes) = (Listing::default(), Vec::new(), Notes::default());
-    let mut has_ha_files = false;
     for source in sources {
         let pasted = Pasted::find(source)?;
-        if pasted.is_empty() {
-            sections.extend(sections::read(source)?);
-            has_ha_files = true;
-        }
         pasted.read_each(|reply| listing.read(reply))?;
+        sections.extend(sections::read(source, &pasted)?);
     }
     sections.sort_by_key(|section| (section.kind, section.id));
     for kind in &listing.unknown_types {
@@ -59,7 +55,8 @@ pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, E
     if listing.nodes.is_empty() {
         return Err(Diagnostic::new("no file lists a node or a guest").help(HOW_TO_LIST).into());
     }
-    if !has_ha_files && listing.guests.values().any(|guest| guest.ha_state.is_some()) {
+    let has_rules = sections.iter().any(|section| !matches!(section.kind, "vm" | "ct"));
+    if !has_rules && listing.guests.values().any(|guest| guest.ha_state.is_some()) {
         let message = "HA has no placement rules. If it has, import rules.cfg, or groups.cfg and resources.cfg, too";
         notes.add(NoteKind::Assumed, message);
     }
@@ -86,10 +83,6 @@ pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, E
 }
 
 fn hosts(listing: &Listing, options: &HostOptions, notes: &mut Notes) -> Result<Vec<Host>, Diagnostic> {
-    let given = Some(&options.capacity).filter(|capacity| !capacity.is_empty());
-    if given.is_some_and(|given| !given.iter().map(|(resource, _)| resource.as_str()).eq([CPU, MEMORY])) {
-        return Err(Diagnostic::new("--capacity needs `cpu` and `memory`, as in cpu=32,memory=256Gi"));
-    }
     let mut used: BTreeMap<(&Name, &str), u128> = BTreeMap::new();
     for guest in listing.guests.values() {
         for (resource, amount) in guest.uses.iter().flat_map(Resources::iter) {
@@ -97,19 +90,26 @@ fn hosts(listing: &Listing, options: &HostOptions, notes: &mut Notes) -> Result<
         }
     }
     let host = |(name, node): (&Name, &Option<Node>)| {
-        let Node { mut state, capacity } = node.clone().unwrap_or_default();
-        let capacity = capacity.or_else(|| given.cloned());
+        let Node { mut state, capacity: listed } = node.clone().unwrap_or_default();
+        let mut capacity = options.capacity.clone();
+        capacity.extend(listed.iter());
+        let unsized_resources = Vec::from_iter([CPU, MEMORY].into_iter().filter(|it| capacity.get(it).is_none()));
         let used = |resource: &str| {
             Quantity::from_thousandths(used.get(&(name, resource)).copied().unwrap_or(0)).unwrap_or(Quantity::MAX)
         };
-        if capacity.is_none() && state.is_open() {
-            let message = "a node of unknown size is full, and is cordoned. Give --capacity, or list all types as a \
-                           user with Sys.Audit";
+        if !unsized_resources.is_empty() && state.is_open() {
+            let message = "a node of unknown size is full, and is cordoned. Give --capacity for cpu and memory, \
+                           or list all types as a user with Sys.Audit";
             notes.about(NoteKind::Assumed, message, name);
             state = HostState::Cordoned;
         }
         let mut host = Host::new(name).with_state(state);
-        host.capacity = capacity.unwrap_or_else(|| [CPU, MEMORY].map(|it| (it, used(it))).into_iter().collect());
+        capacity.extend(unsized_resources.into_iter().map(|it| (it, used(it))));
+        host.capacity = capacity;
+        if !state.is_away() && listing.guests.values().any(|guest| guest.node == *name && guest.uses.is_none()) {
+            let message = "a node with a guest of unknown size seems emptier than it is, so a plan may overfill it";
+            notes.about(NoteKind::Warning, message, name);
+        }
         if host.capacity.get(MEMORY) < Some(used(MEMORY)) {
             let message = "guests have more memory than their node. To allow that, set policy.max_utilization.memory";
             notes.about(NoteKind::Warning, message, name);
@@ -140,6 +140,7 @@ fn workload(guest: &Guest, options: &ImportOptions, notes: &mut Notes) -> Worklo
         (guest.is_template, "a template"),
         (guest.is_locked, "a guest that is locked"),
         (guest.uses.is_none(), "a guest of unknown size"),
+        (guest.status == "unknown", "a guest of unknown status"),
         (guest.ha_state.as_deref().is_some_and(is_ha_busy), "a guest that HA is moving, or has frozen or given up on"),
         (options.pin_tags.iter().any(|tag| guest.has_tag(tag)), "a guest with a tag to pin by"),
     ];
@@ -147,6 +148,9 @@ fn workload(guest: &Guest, options: &ImportOptions, notes: &mut Notes) -> Worklo
         pin(&mut workload, reason, notes);
     } else if guest.status == "stopped" {
         notes.about(NoteKind::Assumed, "a stopped guest stays stopped, and needs no room", &guest.title);
+    }
+    if workload.resources.get(MEMORY).is_some() && workload.resources.get(CPU).is_none() {
+        notes.about(NoteKind::Assumed, "a guest with no figure for cpu uses none", &guest.title);
     }
     workload
 }

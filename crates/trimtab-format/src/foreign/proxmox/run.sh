@@ -2,10 +2,9 @@
 # Migrates guests as trimtab planned, wave by wave. Run it as root on any node of the cluster.
 # It stops when a migration fails or a wave takes too long. Run it again, and it carries on.
 #
-#   ./run.sh [--dry-run]
-#
-#   WAVE_TIMEOUT   the seconds that a wave may take (default 3600)
-#   POLL_INTERVAL  the seconds between looks at the cluster (default 3)
+#   --dry-run          check the cluster, and say what is left to do
+#   --poll SECONDS     the time between looks at the cluster (3)
+#   --timeout SECONDS  how long a wave may take (3600)
 set -euo pipefail
 
 # move GUEST FROM TO COMMAND...
@@ -13,8 +12,9 @@ plan() {
   : moves
 }
 
-timeout=${WAVE_TIMEOUT:-3600}
-interval=${POLL_INTERVAL:-3}
+is_dry_run='' poll=3 timeout=3600
+# HA takes up a request within a few of its rounds of 10 s, or has dropped it.
+readonly HA_PATIENCE=120
 
 # The plan: a list of move numbers for each wave, and the rest by move number.
 declare -a waves=() guests=() sources=() targets=() commands=()
@@ -110,13 +110,14 @@ migrate() {
 }
 
 run_wave() {
-  local wave=$1 deadline=$((SECONDS + timeout)) move guest waiting=() pending=() failed=() jobs=()
+  local wave=$1 start=$SECONDS move guest waiting=() pending=() failed=() jobs=() has_left=() idle_looks=()
   shift
   check "$@"
   for move; do
     guest=${guests[move]}
     if [[ ${activities[$guest]:-} == moving ]]; then
       echo "Wave $wave: guest $guest is on its way already"
+      has_left[move]=yes
     elif is_made "$move"; then
       continue
     else
@@ -134,11 +135,12 @@ run_wave() {
 
   # A failure lets the others finish: to cut a migration short is worse than to wait for it.
   while ((${#waiting[@]})); do
-    sleep "$interval"
+    sleep "$poll"
     look
     pending=()
     for move in "${waiting[@]}"; do
       guest=${guests[move]}
+      if [[ ${activities[$guest]:-} == moving ]]; then has_left[move]=yes idle_looks[move]=0; fi
       if [[ -n ${jobs[move]:-} ]] && kill -0 "${jobs[move]}" 2>/dev/null; then
         pending+=("$move")
         continue
@@ -148,13 +150,21 @@ run_wave() {
       elif [[ ${activities[$guest]:-} == failed ]]; then
         failed+=("$guest")
         echo "HA has put guest $guest in its error state." >&2
-      elif [[ -n ${activities[$guest]:-} ]] || ! is_made "$move"; then
+      elif [[ -n ${activities[$guest]:-} ]]; then
         pending+=("$move")
+      elif ! is_made "$move"; then
+        # HA reports no failure: the guest is just at rest again. One look may be out of date, so it takes two.
+        if [[ -n ${has_left[move]:-} ]] || ((SECONDS - start >= HA_PATIENCE)) && ((++idle_looks[move] >= 2)); then
+          failed+=("$guest")
+          echo "Guest $guest has stayed on ${places[$guest]:-no node}. Proxmox's task log says why." >&2
+        else
+          pending+=("$move")
+        fi
       fi
       jobs[move]=
     done
     waiting=("${pending[@]}")
-    if ((${#waiting[@]} && SECONDS >= deadline)); then
+    if ((${#waiting[@]} && SECONDS - start >= timeout)); then
       for move in "${waiting[@]}"; do echo "Guest ${guests[move]} has not arrived on ${targets[move]}." >&2; done
       stop "Wave $wave timed out after $timeout s. Migrations that are under way go on, with logs in $logs." \
         "Run this again to carry on."
@@ -165,15 +175,22 @@ run_wave() {
   echo "Wave $wave is done."
 }
 
+read_options() {
+  while (($#)); do
+    case $1 in
+      --dry-run) is_dry_run=yes ;;
+      --poll | --timeout) printf -v "${1#--}" %s "${2:-}" && shift ;;
+      *) stop "Usage: $0 [--dry-run] [--poll SECONDS] [--timeout SECONDS]" ;;
+    esac
+    shift || break
+  done
+  [[ $poll =~ ^[0-9]*\.?[0-9]+$ ]] || stop "--poll needs a number of seconds."
+  [[ $timeout =~ ^(0|[1-9][0-9]*)$ ]] || stop "--timeout needs a whole number of seconds."
+}
+
 main() {
   local wave moves
-  case $* in
-    '') is_dry_run= ;;
-    --dry-run) is_dry_run=yes ;;
-    *) stop "Usage: [WAVE_TIMEOUT=SECONDS] [POLL_INTERVAL=SECONDS] $0 [--dry-run]" ;;
-  esac
-  [[ $timeout =~ ^[1-9][0-9]*$ ]] || stop "WAVE_TIMEOUT must be a whole number of seconds, above 0."
-  [[ $interval =~ ^[0-9]*\.?[0-9]+$ ]] || stop "POLL_INTERVAL must be a number of seconds."
+  read_options "$@"
   plan
   look
   check "${!guests[@]}"

@@ -9,7 +9,7 @@ use trimtab_core::{Cluster, Name, Op, Plan, Workload};
 use super::{FAILBACK, HA_STATE, MEMORY, STATUS};
 use crate::Error;
 use crate::error::Diagnostic;
-use crate::foreign::{Exported, NoteKind, Notes, waves};
+use crate::foreign::{Exported, NoteKind, Notes, refuse_pretend_hosts, waves};
 
 const TEMPLATE: &str = include_str!("run.sh");
 const PLACE_OF_MOVES: &str = "  : moves\n";
@@ -24,6 +24,7 @@ pub struct ExportOptions {
 
 /// Gives `run.sh`, to run as root on any node. It only migrates: it never creates, resizes or destroys a guest.
 pub fn export(cluster: &Cluster, plan: &Plan, options: &ExportOptions) -> Result<Exported, Error> {
+    refuse_pretend_hosts(plan)?;
     let guests: FxHashMap<_, _> = cluster.workloads.iter().map(|guest| (&guest.name, guest)).collect();
     let is_away = |node: &Name| cluster.hosts.iter().any(|host| host.name == *node && host.state.is_away());
     let (mut exported, mut lines, mut migrations) = (Exported::default(), Vec::new(), Vec::new());

@@ -1,6 +1,7 @@
 //! The files in `/etc/pve/ha`. A section is a line `kind: id`, and then a line `key value` for each property.
 
 use super::HOW_TO_LIST;
+use crate::document::Pasted;
 use crate::error::Diagnostic;
 use crate::{Error, Source};
 
@@ -18,9 +19,10 @@ pub(super) struct Section<'a> {
 }
 
 /// Goes by words, since pasting loses indentation and adds prompts and empty lines.
-pub(super) fn read(source: &Source) -> Result<Vec<Section<'_>>, Error> {
+pub(super) fn read<'a>(source: &'a Source, pasted: &Pasted<'a>) -> Result<Vec<Section<'a>>, Error> {
     let (mut sections, mut stray) = (Vec::<Section>::new(), None);
-    let lines = source.text().split(['\n', '\r']).map(str::trim);
+    // Files that were joined may have a byte-order mark on any line.
+    let lines = pasted.other_lines().iter().map(|&line| line.trim_start_matches('\u{FEFF}').trim());
     for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (word, rest) = line.split_at(line.find(char::is_whitespace).unwrap_or(line.len()));
         if let Some((kind, id)) = heading(line) {
@@ -33,14 +35,22 @@ pub(super) fn read(source: &Source) -> Result<Vec<Section<'_>>, Error> {
             match sections.last_mut() {
                 Some(section) if section.get(word).is_none() => section.properties.push((word, rest.trim_start())),
                 Some(section) => return Err(section.mistake(word, format!("`{word}` is repeated")).into()),
-                None => return Err(at(source, word, format!("`{word}` is in no section")).into()),
+                None => return Err(Diagnostic::new(format!("`{word}` is in no section")).at_text(source, word).into()),
             }
         } else if !word.contains('@') && word != "$" {
             stray = stray.or(Some(line));
         }
     }
+    if !pasted.is_empty() {
+        // Beside a listing, a lone line such as `warning: slow` is from a log.
+        sections.retain(|section| KINDS.contains(&section.kind) || !section.properties.is_empty());
+        return Ok(sections);
+    }
     match stray.filter(|_| sections.is_empty()) {
-        Some(line) => Err(at(source, line, "this is neither JSON nor a file of HA's").help(HOW_TO_LIST).into()),
+        Some(line) => Err(Diagnostic::new("this is neither JSON nor a file of HA's")
+            .at_text(source, line)
+            .help(HOW_TO_LIST)
+            .into()),
         // A cluster with no rules has empty files of them.
         None if sections.is_empty() && !source.name().ends_with(".cfg") => {
             Err(Diagnostic::new(format!("{} is empty", source.name())).help(HOW_TO_LIST).into())
@@ -58,11 +68,6 @@ fn heading(line: &str) -> Option<(&str, &str)> {
 
 fn is_word(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
-}
-
-fn at(source: &Source, slice: &str, message: impl AsRef<str>) -> Diagnostic {
-    let start = slice.as_ptr().addr().saturating_sub(source.text().as_ptr().addr());
-    Diagnostic::new(message).at(source, start..start + slice.len())
 }
 
 impl<'a> Section<'a> {
@@ -89,6 +94,6 @@ impl<'a> Section<'a> {
 
     /// Marks one of its texts.
     pub fn mistake(&self, slice: &str, message: impl AsRef<str>) -> Diagnostic {
-        at(self.source, slice, format!("{} {}: {}", self.kind, self.id, message.as_ref()))
+        Diagnostic::new(format!("{} {}: {}", self.kind, self.id, message.as_ref())).at_text(self.source, slice)
     }
 }
