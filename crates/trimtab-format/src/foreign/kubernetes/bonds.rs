@@ -1,4 +1,4 @@
-//! What ties a pod to other objects: anti-affinity, host ports, volumes and disruption budgets.
+//! What ties a pod to other objects: affinity, anti-affinity, host ports, volumes and disruption budgets.
 
 use std::collections::BTreeMap;
 
@@ -60,6 +60,16 @@ impl<'a> Bonds<'a> {
         for (budget, selection) in budgets {
             for position in index.take(selection) {
                 self.ties[position].budget.get_or_insert(budget);
+            }
+        }
+    }
+
+    /// A pod that is pinned for its affinity would lose it all the same if the pods that it needs moved away.
+    pub fn tie_attractions(&mut self, mut index: Index<'a>) {
+        let running = self.pods.iter().filter(|pod| pod.node.is_some());
+        for selection in running.flat_map(|pod| &pod.rules.attractions).unique() {
+            for position in index.take(selection).into_iter().filter(|&it| self.pods[it].node.is_some()) {
+                self.ties[position].hold.get_or_insert(Hold::Needed);
             }
         }
     }

@@ -86,6 +86,10 @@ impl Nodes {
             node.host
         };
         let hosts = nodes.into_values().map(tainted).collect_vec();
+        for host in hosts.iter().filter(|host| host.state.is_away()) {
+            let message = "nodes that are not ready come back and keep their pods, unless a plan has --fail NODE";
+            notes.about(NoteKind::Assumed, message, &host.name);
+        }
         let mut holders = FxHashMap::<Name, BTreeMap<Name, Vec<usize>>>::default();
         for (position, host) in hosts.iter().enumerate() {
             for (label, value) in host.labels.iter().chain([(&HOST.into(), &host.name)]) {

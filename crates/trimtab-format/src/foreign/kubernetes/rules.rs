@@ -13,6 +13,9 @@ use crate::foreign::NoteKind;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+/// Volumes that only some nodes can attach. Written into a pod's spec, they don't say which.
+const ZONAL_DISKS: [&str; 6] =
+    ["awsElasticBlockStore", "azureDisk", "cinder", "gcePersistentDisk", "photonPersistentDisk", "vsphereVolume"];
 
 /// Pods of one template have equal rules, and share them.
 #[derive(Default, PartialEq, Eq, Hash)]
@@ -21,6 +24,8 @@ pub(super) struct Rules {
     pub affinities: Vec<Affinity>,
     pub prefer: Selector,
     pub tolerations: Vec<Toleration>,
+    /// The pods that it must be near.
+    pub attractions: Vec<Selection>,
     pub repulsions: Vec<Repulsion>,
     pub spreads: Vec<Spreading>,
     /// Each as `80-tcp`.
@@ -52,6 +57,8 @@ pub(super) struct Spreading {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Hold {
     PodAffinity,
+    Needed,
+    InlineDisk,
     ResourceClaim,
     SchedulingGate,
     UnknownVolume,
@@ -65,6 +72,8 @@ impl Hold {
     pub fn cause(self) -> &'static str {
         match self {
             Self::PodAffinity => "required pod affinity",
+            Self::Needed => "another pod that must stay near them",
+            Self::InlineDisk => "an inline disk, whose zone is unknown",
             Self::ResourceClaim => "a resource claim",
             Self::SchedulingGate => "a scheduling gate",
             Self::UnknownVolume => "a claim whose volume is not in the input",
@@ -83,6 +92,8 @@ impl Rules {
         rules.read_repulsions(spec.get("affinity.podAntiAffinity"), namespace, labels);
         spec.get("topologySpreadConstraints").items().for_each(|spread| rules.read_spread(spread, namespace, labels));
         rules.read_ports(spec);
+        let attractions = spec.get("affinity.podAffinity").get(REQUIRED).items();
+        rules.attractions = attractions.filter_map(|term| Selection::read(term, namespace, labels)).collect();
 
         let has_any = |list: Field<'_>| list.items().next().is_some();
         let holds = [
@@ -91,6 +102,9 @@ impl Rules {
             (spec.get("schedulingGates"), Hold::SchedulingGate),
         ];
         rules.hold = holds.into_iter().find(|&(list, _)| has_any(list)).map(|(_, hold)| hold);
+        if spec.get("volumes").items().any(|volume| ZONAL_DISKS.iter().any(|&kind| volume.get(kind).exists())) {
+            rules.hold.get_or_insert(Hold::InlineDisk);
+        }
         if has_any(spec.get("affinity.podAffinity").get(PREFERRED)) {
             rules.caveats.push((NoteKind::LeftOut, "preferred pod affinity"));
         }
@@ -103,9 +117,10 @@ impl Rules {
         rules
     }
 
-    /// The pods that its rules count or shun.
+    /// The pods that its rules need, count or shun.
     pub fn selections(&self) -> impl Iterator<Item = &Selection> {
-        self.repulsions.iter().map(|term| &term.from).chain(self.spreads.iter().flat_map(|spread| &spread.over))
+        let counted = self.spreads.iter().flat_map(|spread| &spread.over);
+        self.repulsions.iter().map(|term| &term.from).chain(counted).chain(&self.attractions)
     }
 
     fn read_nodes(&mut self, spec: Field<'_>) {

@@ -27,6 +27,7 @@ pub(super) fn translate(objects: Objects, pins_protected: bool) -> Imported {
     let mut bonds = Bonds::new(&pods);
     bonds.tie_volumes(&volumes);
     bonds.tie_budgets(&spent_budgets, index.clone());
+    bonds.tie_attractions(index.clone());
     bonds.tie_ports();
     bonds.tie_repulsions(&index, &mut nodes, &mut notes);
 
@@ -54,6 +55,11 @@ fn pods_that_count(pods: BTreeMap<Id, Pod>, nodes: &BTreeMap<Name, Node>, notes:
         let (kind, message) = match &pod.node {
             Some(node) if !nodes.contains_key(node) => (NoteKind::LeftOut, "pods on nodes that are not in the input"),
             None if pod.owner == Owner::Node => (NoteKind::LeftOut, "DaemonSet pods that have no node yet"),
+            Some(node) if pod.is_terminating && nodes[node].host.state.is_away() => (
+                NoteKind::Warning,
+                "pods that are stuck terminating on a node that is not ready count beside their replacements, so \
+                 --fail looks for room for both",
+            ),
             _ if pod.is_terminating => (NoteKind::Assumed, "pods that are being deleted still need their room"),
             _ => return true,
         };

@@ -127,3 +127,12 @@ fn the_output_grows_in_step_with_the_input() {
     };
     assert!(length(200) < 11 * length(20));
 }
+
+#[test]
+fn a_node_that_is_not_ready_is_named_and_so_are_the_pods_stuck_on_it() {
+    let lost = node("c1", json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}));
+    let ending = |name, node| amended(pod(name, node, json!({})), json!({"metadata": {"deletionTimestamp": "now"}}));
+    let outcome = Outcome::on_three_nodes([lost, ending("web-0", "c1"), ending("web-1", "a1")]);
+    assert_eq!(outcome.noted("--fail NODE"), ["c1"]);
+    assert_eq!(outcome.noted("beside their replacements"), ["shop/web-0"]);
+}

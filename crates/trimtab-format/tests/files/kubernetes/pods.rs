@@ -74,6 +74,7 @@ fn what_cannot_be_expressed_pins_a_running_pod_and_blocks_a_pending_one() {
     for (spec, cause) in [
         (json!({"affinity": {"podAffinity": {REQUIRED: [{"topologyKey": "zone"}]}}}), "required pod affinity"),
         (json!({"resourceClaims": [{"name": "gpu"}]}), "a resource claim"),
+        (json!({"volumes": [{"gcePersistentDisk": {"pdName": "data"}}]}), "an inline disk"),
         (json!({"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]}), "volume is not in the input"),
     ] {
         let outcome = Outcome::on_three_nodes([pod("web-0", "a1", spec.clone()), pod("web-1", "", spec)]);

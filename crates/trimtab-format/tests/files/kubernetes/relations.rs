@@ -171,3 +171,17 @@ fn a_spent_budget_is_reported_and_pins_only_on_request() {
     options.pin_protected = true;
     assert_eq!(Outcome::with(objects, &options).pinned(), ["db-0"]);
 }
+
+#[test]
+fn the_running_pods_that_a_running_pod_needs_are_pinned_with_it() {
+    let needing = |app| json!({"affinity": {"podAffinity": {REQUIRED: [selecting(app, HOSTNAME)]}}});
+    let outcome = Outcome::on_three_nodes([
+        pod("web-0", "a1", needing("db")),
+        pod("db-0", "a1", json!({})),
+        pod("db-1", "", json!({})),
+        pod("job-0", "", needing("cache")),
+        pod("cache-0", "a2", json!({})),
+    ]);
+    assert_eq!(outcome.pinned(), ["db-0", "web-0"]);
+    assert_eq!(outcome.noted("stay unplaced"), ["shop/job-0"]);
+}
