@@ -5,7 +5,7 @@ use trimtab_core::Name;
 use super::columns::Column;
 use super::numbers::Numeral;
 use super::sheet::{Cell, Form, Row, letters};
-use super::tables::Table;
+use super::tables::{HostNames, Table};
 use super::vocabulary::{self, Kind, Role};
 use crate::Error;
 use crate::foreign::{NoteKind, Notes};
@@ -15,7 +15,13 @@ const EXACT_DIGITS: usize = 15;
 const QUOTE_HELP: &str = "put quotes around a cell that holds the separator, as in \"1,5\", or add a header";
 
 impl Table {
-    pub fn keep_data(&mut self, above: &[Row], header: &Row, notes: &mut Notes) -> Result<(), Error> {
+    pub fn keep_data(
+        &mut self,
+        above: &[Row],
+        header: &Row,
+        hosts: &HostNames,
+        notes: &mut Notes,
+    ) -> Result<(), Error> {
         let title = self.sheet.title().to_owned();
         for row in above {
             if row.cells.len() >= header.cells.len().max(3) && self.has_amount(row) {
@@ -27,12 +33,8 @@ impl Table {
         // Some programs end each row with a separator, but not the header.
         let usual_width = self.sheet.rows.iter().map(|row| row.width).min().unwrap_or(0).max(header.width);
         for row in std::mem::take(&mut self.sheet.rows) {
-            if let Some(what) = self.as_ornament(&row, header) {
-                notes.about(
-                    NoteKind::LeftOut,
-                    format!("{what} in {title}"),
-                    format_args!("row {} ({})", row.number, row.cells[0]),
-                );
+            if let Some(what) = self.as_ornament(&row, header, hosts) {
+                notes.about(NoteKind::LeftOut, format!("{what} in {title}"), &row);
                 continue;
             }
             for cell in row.cells.iter().filter(|cell| header.get(cell.column).is_none()) {
@@ -61,13 +63,15 @@ impl Table {
     }
 
     /// What a row is, if it isn't data.
-    fn as_ornament(&self, row: &Row, header: &Row) -> Option<&'static str> {
+    fn as_ornament(&self, row: &Row, header: &Row, hosts: &HostNames) -> Option<&'static str> {
         let (first, name) = (&row.cells[0], self.filled(row, &self.naming_role()));
-        let is_remark = name.is_none() || first.text.contains(' ') || first.text.ends_with(':');
+        let is_remark = name.is_none()
+            || first.text.ends_with(':')
+            || (first.text.contains(' ') && !self.is_bare_name(row, header));
         let is_rule = |cell: &Cell| cell.text.chars().all(|it| "-=_:`".contains(it));
         if row.cells.iter().map(|cell| &cell.text).eq(header.cells.iter().map(|cell| &cell.text)) {
             Some("repeated headers")
-        } else if self.is_total(row) {
+        } else if self.is_total(row, hosts) {
             Some("totals")
         } else if row.cells.iter().all(is_rule) || ["# ", "```"].iter().any(|it| first.text.starts_with(it)) {
             Some("remarks")
@@ -76,29 +80,21 @@ impl Table {
         }
     }
 
-    /// A total says so, or has nothing but numbers. A VM that is called `total` has a host.
-    fn is_total(&self, row: &Row) -> bool {
-        let is_word = |cell: &&Cell| !Numeral::new(&cell.text).is_number();
-        let name = self.filled(row, &self.naming_role());
-        let says_so = |cell: &Cell| vocabulary::is_total(&cell.text);
-        let Some(name) = name else {
-            let mut words = row.cells.iter().filter(|cell| !cell.is_placeholder()).filter(is_word).peekable();
-            let is_bare = words.peek().is_none() && self.filled(row, &Role::Host).is_none() && self.has_amount(row);
-            return is_bare || words.any(says_so);
-        };
-        let proof = if self.kind == Kind::Hosts { Role::State } else { Role::Host };
-        let is_count = !is_word(&name) && says_so(&row.cells[0]) && row.cells.iter().filter(is_word).count() == 1;
-        is_count
-            || (says_so(name)
-                && self.filled(row, &proof).filter(|cell| is_word(cell) || cell.text.contains('.')).is_none())
+    /// Whether a lone cell is a workload, as in `File Server,,`: short, no sentence, and right below the data.
+    fn is_bare_name(&self, row: &Row, header: &Row) -> bool {
+        let (text, above) = (&row.cells[0].text, self.sheet.rows.last().unwrap_or(header));
+        let is_sentence = text.contains(':')
+            || text.split(' ').count() > 3
+            || text.split(' ').any(|word| ["by", "of", "on", "from", "for"].contains(&word));
+        self.kind == Kind::Replicas && !is_sentence && row.width != 1 && row.number - 1 == above.number
     }
 
-    fn has_amount(&self, row: &Row) -> bool {
+    pub fn has_amount(&self, row: &Row) -> bool {
         let mut cells = self.columns.iter().filter(|it| it.resource().is_some()).filter_map(|it| row.get(it.index));
         cells.any(|cell| cell.form == Form::Uncalculated || Numeral::new(&cell.text).is_number())
     }
 
-    fn filled<'a>(&self, row: &'a Row, role: &Role) -> Option<&'a Cell> {
+    pub fn filled<'a>(&self, row: &'a Row, role: &Role) -> Option<&'a Cell> {
         row.get(self.column(role)?.index).filter(|cell| !cell.is_placeholder())
     }
 
@@ -109,6 +105,7 @@ impl Table {
                 ("this formula was saved without its result".into(), "open the workbook in a spreadsheet and save it")
             }
             Some(cell) if cell.is_error() => (format!("{cell} is a formula's error"), "correct the cell"),
+            Some(cell) if column.role.may_be_none() && cell.text.eq_ignore_ascii_case("none") => return Ok(None),
             cell => return Ok(cell.filter(|cell| !cell.is_placeholder())),
         };
         let help = format!("{help}, or pass --column {}=ignore", self.address(column));

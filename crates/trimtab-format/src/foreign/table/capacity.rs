@@ -8,8 +8,11 @@ use trimtab_core::{Cluster, Name, Quantity};
 
 use super::ImportOptions;
 use super::tables::Table;
-use super::vocabulary::{Kind, Role};
+use super::vocabulary::Role;
 use crate::foreign::{Imported, NoteKind, Notes};
+
+/// A capacity that is made up is so many times what all replicas need, so that it limits no answer.
+const AMPLE: u128 = 1_000_000;
 
 /// How much of one resource the replicas need, in thousandths.
 #[derive(Default)]
@@ -31,12 +34,16 @@ pub(super) fn complete(tables: &[Table], options: &ImportOptions, Imported { clu
     for host in &mut cluster.hosts {
         host.capacity = options.hosts.capacity.iter().chain(host.capacity.iter()).collect();
     }
+    let (mut known, mut is_any_made_up) = (Vec::new(), false);
     for (resource, demand) in demands(cluster) {
         let Some(roomiest) = cluster.hosts.iter().filter_map(|host| host.capacity.get(&resource)).max() else {
-            let message =
-                format!("no table has the hosts' {resource}, so each has room for all of it and fit is unchecked");
+            let message = format!(
+                "no table has the hosts' {resource}, so each has ample, it is not balanced and fit is unchecked"
+            );
             notes.add(NoteKind::Warning, format!("{message}; give it with --capacity {resource}=AMOUNT"));
-            cluster.hosts.iter_mut().for_each(|host| _ = host.capacity.set(&resource, quantity(demand.total)));
+            let ample = quantity(demand.total.saturating_mul(AMPLE));
+            cluster.hosts.iter_mut().for_each(|host| _ = host.capacity.set(&resource, ample));
+            is_any_made_up = true;
             continue;
         };
         for host in cluster.hosts.iter_mut().filter(|host| host.state.is_away()) {
@@ -51,11 +58,15 @@ pub(super) fn complete(tables: &[Table], options: &ImportOptions, Imported { clu
             let message = format!("`{}` needs more {resource} than any host has; check the units", demand.largest.1);
             notes.add(NoteKind::Warning, message);
         }
+        known.push(resource);
     }
-    if cluster.hosts.is_empty() && !cluster.workloads.is_empty() {
-        notes.add(NoteKind::Warning, "there are no hosts");
+    if is_any_made_up {
+        // This is the default, but for what is made up.
+        if known.is_empty() {
+            known.push("replicas".into());
+        }
+        cluster.policy.balance = Some(known.into_iter().chain(["leaders".into()]).unique().collect());
     }
-    warn_of_ignored_labels(tables, notes);
 }
 
 fn has_cpu(table: &Table) -> bool {
@@ -93,21 +104,5 @@ fn warn_of_overcommit(cluster: &Cluster, cpu: &Demand, allowed: f64, notes: &mut
         let ratio = (ratio * 100.0).ceil() / 100.0;
         let message = format!("{host} carries {ratio} times its cpu, which is a breach unless --cpu-ratio allows it");
         notes.add(NoteKind::Warning, message);
-    }
-}
-
-/// What both tables have is likely a rule, as `Cluster` is, or a resource, as `GPU` is.
-fn warn_of_ignored_labels(tables: &[Table], notes: &mut Notes) {
-    let columns = |kind, role: Role| {
-        let tables = tables.iter().filter(move |table| table.kind == kind && !table.is_rvtools);
-        let columns = tables.flat_map(|table| table.columns.iter().map(move |column| (table, column)));
-        columns.filter(move |(_, column)| column.role == role)
-    };
-    let labels = columns(Kind::Hosts, Role::Label).map(|(_, column)| &column.label).counts();
-    for (table, column) in columns(Kind::Replicas, Role::Ignored).filter(|(_, it)| labels.contains_key(&it.label)) {
-        let (header, address) = (&column.header, table.address(column));
-        let flags = format!("--column {address}=require or --resource '{header}'");
-        notes
-            .add(NoteKind::Warning, format!("`{header}` is in both tables, but binds nothing unless you pass {flags}"));
     }
 }

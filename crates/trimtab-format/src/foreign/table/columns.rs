@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use trimtab_core::Name;
+use trimtab_core::{HostState, Name};
 
 use super::numbers::{Numeral, Unit};
 use super::options::Choices;
@@ -22,6 +22,8 @@ pub(super) struct Column {
     pub label: Name,
     /// That of its numbers, unless a cell has its own.
     pub unit: Option<Unit>,
+    /// Whether a flag gave it its role.
+    pub is_chosen: bool,
 }
 
 impl Column {
@@ -29,11 +31,14 @@ impl Column {
         let (kind, header) = (table.kind, cell.text.split_whitespace().join(" "));
         let (stem, mut unit) = split_unit(&header);
         let (mut role, mut label) = (Role::of_header(&header), identifier(&header));
-        let mut fallback = if kind == Kind::Hosts && !label.is_empty() { Role::Label } else { Role::Ignored };
+        let mut fallback = Role::of_unknown(kind, &label);
         if table.is_rvtools {
-            (role, label, fallback) = (rvtools::role(kind, stem), rvtools::label(stem), Role::Ignored);
+            // A size that states its unit can't be taken for one of RVTools' counts.
+            let size = role.filter(|_| unit.is_some_and(Unit::is_bytes));
+            (role, label, fallback) = (rvtools::role(kind, stem).or(size), rvtools::label(stem), Role::Ignored);
         }
         let chosen = choices.role(kind, &key(&header)).or_else(|| choices.role(kind, &key(stem)));
+        let is_chosen = chosen.is_some();
         let role = match chosen.cloned().or(role).and_then(|role| role.in_table(kind)) {
             Some(Role::Resource(name)) if name.is_empty() => match Role::of_header(&header) {
                 Some(known @ Role::Resource(_)) => known,
@@ -49,7 +54,18 @@ impl Column {
         } else {
             unit = None;
         }
-        Self { index: cell.column, header: header.into(), role, label, unit }
+        Self { index: cell.column, header: header.into(), role, label, unit, is_chosen }
+    }
+
+    /// Of the columns that could have one role, that with the strongest claim has it.
+    fn claim(&self, kind: Kind) -> u8 {
+        match (&self.role, key(&self.header).as_str()) {
+            (Role::Host, "host") => 2,
+            (Role::Host, word) => (word.ends_with("host") || matches!(word, "name" | "node")).into(),
+            // Beside cores, a host's CPUs are sockets.
+            (Role::Resource(_), word) => (kind == Kind::Hosts && word.contains("cores")).into(),
+            _ => 0,
+        }
     }
 
     pub fn resource(&self) -> Option<&Name> {
@@ -66,17 +82,18 @@ impl Column {
 impl Table {
     pub fn read_header(&mut self, header: &Row, choices: &Choices, notes: &mut Notes) -> Result<(), Error> {
         self.columns = header.cells.iter().map(|cell| Column::new(cell, self, choices)).collect();
+        self.settle_twins(notes);
         self.refuse_twins(header)?;
         let naming = self.naming_role();
         if self.column(&naming).is_some() {
             return Ok(());
         }
         let first = &self.columns[0];
-        let is_free = matches!(first.role, Role::Label | Role::Ignored);
+        let is_free = matches!(first.role, Role::Label | Role::Ignored) || vocabulary::is_machine_name(&first.header);
         let cells = || self.sheet.rows.iter().filter_map(|row| row.get(first.index));
         let has_names =
             cells().map(|cell| &cell.text).all_unique() && cells().all(|it| !Numeral::new(&it.text).is_number());
-        if !is_free || !has_names || choices.role(self.kind, &key(&first.header)).is_some() {
+        if !is_free || !has_names || first.is_chosen {
             let mistake = self.sheet.mistake(header.number, format!("no column is known to hold {naming}'s name"));
             return Err(mistake.help("say which does, with --column HEADER=name").into());
         }
@@ -84,6 +101,43 @@ impl Table {
         notes.about(NoteKind::Assumed, message, format_args!("`{}` in {}", first.header, self.sheet.title()));
         self.columns[0].role = naming;
         Ok(())
+    }
+
+    fn settle_twins(&mut self, notes: &mut Notes) {
+        for role in [Role::Host, Role::Resource("cpu".into())] {
+            let twins = self.columns.iter().filter(|column| column.role == role);
+            let [best] = twins.max_set_by_key(|column| (column.is_chosen, column.claim(self.kind)))[..] else {
+                continue;
+            };
+            let (index, header) = (best.index, best.header.clone());
+            for other in self.columns.iter_mut().filter(|it| it.role == role && it.index != index && !it.is_chosen) {
+                let message = format!("{}: `{header}` is {role}, and `{}` is not", self.sheet.title(), other.header);
+                notes.add(NoteKind::Assumed, format!("{message}, unless --column says otherwise"));
+                (other.role, other.unit) = (Role::of_unknown(self.kind, &other.label), None);
+            }
+        }
+    }
+
+    /// Headers such as `Status` have many meanings, so they give a host's state only if every cell fits.
+    pub fn adopt_states(&mut self) {
+        let adopted = |column: &Column| {
+            let are_states = || self.texts(column).all(|text| vocabulary::host_state(text).is_some());
+            let are_flags = || self.texts(column).all(|text| vocabulary::flag(text).is_some());
+            match key(&column.header).as_str() {
+                _ if self.kind != Kind::Hosts || column.is_chosen => None,
+                "status" | "power" | "powerstate" if are_states() => Some(Role::State),
+                "maintenance" | "maintenancemode" | "inmaintenance" | "inmaintenancemode" if are_flags() => {
+                    Some(Role::Mode(HostState::Draining))
+                }
+                "cordoned" | "unschedulable" if are_flags() => Some(Role::Mode(HostState::Cordoned)),
+                _ => None,
+            }
+        };
+        for (index, role) in
+            self.columns.iter().enumerate().filter_map(|(at, it)| Some((at, adopted(it)?))).collect_vec()
+        {
+            self.columns[index].role = role;
+        }
     }
 
     fn refuse_twins(&self, header: &Row) -> Result<(), Error> {
@@ -111,6 +165,13 @@ impl Table {
         self.columns.iter().find(|column| column.role == *role)
     }
 
+    /// All that a column says.
+    pub fn texts(&self, column: &Column) -> impl Iterator<Item = &Name> + use<'_> {
+        let index = column.index;
+        let cells = self.sheet.rows.iter().filter_map(move |row| row.get(index));
+        cells.filter(|cell| !cell.is_placeholder()).map(|cell| &cell.text)
+    }
+
     /// The column as a flag names it, ready for a shell.
     pub fn address(&self, column: &Column) -> String {
         let is_plain = column.header.chars().all(|it| it.is_alphanumeric() || it == '_');
@@ -121,44 +182,5 @@ impl Table {
     pub fn mistake(&self, row: &Row, column: &Column, message: impl AsRef<str>) -> Diagnostic {
         let place = format!("{}, row {}, column {} ({})", self.sheet, row.number, letters(column.index), column.header);
         Diagnostic::new(format!("{place}: {}", message.as_ref()))
-    }
-
-    /// Tells how each column was read.
-    pub fn describe(&self, notes: &mut Notes) {
-        let (title, kind) = (self.sheet.title(), self.kind);
-        let origin = if self.is_rvtools { ", from RVTools" } else { "" };
-        notes.add(NoteKind::Info, format!("{} lists {kind}{origin}", self.sheet));
-        for column @ Column { header, role, .. } in &self.columns {
-            let unit = column.unit.map_or_else(String::new, |unit| format!(", in {unit}"));
-            match role {
-                Role::Ignored => notes.about(NoteKind::LeftOut, format!("columns of {title} that are ignored"), header),
-                Role::Label => notes.add(NoteKind::Info, format!("{title}: `{header}` is the label {}", column.label)),
-                _ => notes.add(NoteKind::Info, format!("{title}: `{header}` is {role}{unit}")),
-            }
-            if let Some(meaning) = self.overlooked_meaning(column) {
-                let flag = format!("--column {}={meaning}", self.address(column));
-                notes.add(
-                    NoteKind::Warning,
-                    format!("{title}: `{header}` is not read as {meaning}, unless you pass {flag}"),
-                );
-            }
-        }
-    }
-
-    /// What a column that has no effect seems to hold, if no other column holds that.
-    fn overlooked_meaning(&self, column: &Column) -> Option<&'static str> {
-        if self.is_rvtools || !matches!(column.role, Role::Label | Role::Ignored) {
-            return None;
-        }
-        let mut texts = self.sheet.rows.iter().filter_map(|row| row.get(column.index)).map(|cell| &cell.text);
-        let is_closed = |text: &Name| vocabulary::host_state(text).is_some_and(|state| !state.is_open());
-        let meaning = match (vocabulary::resource_in(&column.header), self.kind) {
-            (Some(resource), _) => texts.any(|text| Numeral::new(text).is_number()).then_some(resource),
-            (None, Kind::Hosts) => texts.any(is_closed).then_some("state"),
-            (None, Kind::Replicas) => {
-                texts.any(|it| vocabulary::is_running(it) == Some(false)).then_some("power_state")
-            }
-        };
-        meaning.filter(|meaning| Role::named(meaning).is_some_and(|role| self.column(&role).is_none()))
     }
 }

@@ -7,7 +7,7 @@ use super::ImportOptions;
 use super::columns::Column;
 use super::sheet::Row;
 use super::tables::Table;
-use super::vocabulary::{Role, host_state};
+use super::vocabulary::{Role, host_state, key};
 use crate::Error;
 use crate::foreign::{NoteKind, Notes};
 
@@ -53,7 +53,10 @@ fn host(name: &Name, table: &Table, row: &Row, notes: &mut Notes) -> Result<Host
         match column.role {
             // Of two states, the later in their order is the graver.
             Role::State => {
-                host.state = host.state.max(table.word(row, column, STATES, host_state)?.unwrap_or_default())
+                let state = table.word(row, column, STATES, host_state)?;
+                // Under another header, as in kubectl's STATUS, `Ready` means in service.
+                let state = state.filter(|&state| state != HostState::Ready || key(&column.header) == "state");
+                host.state = host.state.max(state.unwrap_or_default());
             }
             Role::Mode(state) if table.flag(row, column)? => host.state = host.state.max(state),
             Role::Taints => host.taints = table.list(row, column)?,
@@ -87,6 +90,9 @@ impl Hosts {
             let (message, own) = ("names that differ in case or leading zeros mean one host", &self.hosts[index].name);
             notes.about(NoteKind::Assumed, message, format_args!("{name} is {own}"));
             return Ok(Some(own.clone()));
+        }
+        if name.eq_ignore_ascii_case("none") {
+            return Ok(None);
         }
         let Some(state) = self.state_of_missing else {
             let help =

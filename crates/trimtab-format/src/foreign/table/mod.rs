@@ -18,6 +18,7 @@ mod capacity;
 mod columns;
 mod delimited;
 mod export;
+mod hints;
 mod hosts;
 mod numbers;
 mod options;
@@ -25,6 +26,7 @@ mod replicas;
 mod rvtools;
 mod sheet;
 mod tables;
+mod totals;
 mod vocabulary;
 mod workbook;
 
@@ -70,5 +72,6 @@ pub fn import(files: &[File], options: &ImportOptions) -> Result<Imported, Error
     options.hosts.mark_down(&mut imported.cluster.hosts)?;
     rvtools::confine_to_clusters(&tables, &mut imported);
     capacity::complete(&tables, options, &mut imported);
+    hints::warn_of_tables(&tables, options, &mut imported);
     Ok(imported)
 }

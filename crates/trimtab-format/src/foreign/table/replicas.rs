@@ -42,7 +42,7 @@ pub(super) fn read<'a>(
     let (mut drafts, mut by_name) = (Vec::<Draft>::new(), FxHashMap::<Name, usize>::default());
     for (table, row) in tables.flat_map(|table| table.sheet.rows.iter().map(move |row| (table, row))) {
         let (name, column) = table.own_name(row)?;
-        let mut name = name.clone();
+        let mut name = namespace(table, row)?.map_or_else(|| name.clone(), |space| format!("{space}/{name}").into());
         if let Some(first) = by_name.get(&name).map(|&index| &drafts[index]) {
             if !std::ptr::eq(first.table, table) {
                 let message = format!("`{name}` is also in {}, row {}", first.table.sheet, first.first_row);
@@ -77,6 +77,12 @@ pub(super) fn read<'a>(
         notes.about(NoteKind::Assumed, "the members of a group never share a host", &group.name);
     }
     Ok(())
+}
+
+/// A namespace that the user has made the tenant still tells workloads apart.
+fn namespace<'a>(table: &Table, row: &'a Row) -> Result<Option<&'a Name>, Error> {
+    let as_tenant = || table.column(&Role::Tenant).filter(|column| column.label == "namespace");
+    table.column(&Role::Namespace).or_else(as_tenant).map_or(Ok(None), |column| table.name(row, column))
 }
 
 impl Draft<'_> {

@@ -34,9 +34,11 @@ pub(super) fn kind(sheet: &Sheet, header: &Row) -> Option<Kind> {
     let keys = header.cells.iter().map(|cell| key(&cell.text)).collect_vec();
     let has = |any: &[&str]| keys.iter().any(|key| any.contains(&key.as_str()));
     let is_vinfo = has(&["vm"]) && has(&["powerstate"]) && has(&["cpus"]) && has(&["memory"]);
-    if has(&["vinfovmname"]) || (is_vinfo && has(&["template", "datacenter", "configstatus"])) {
+    let has_own_header = has(&["configstatus", "srmplaceholder", "ftstate", "htavailable", "visdkserver"]);
+    let has_own_spelling = has(&["template"]) && header.cells.iter().any(|cell| cell.text == "Powerstate");
+    if has(&["vinfovmname"]) || (is_vinfo && (has_own_header || has_own_spelling)) {
         Some(Kind::Replicas)
-    } else if has(&["vhostname"]) || (has(&["host"]) && has(&["#cores"]) && has(&["#cpu", "#memory", "speed"])) {
+    } else if has(&["vhostname"]) || (has(&["host"]) && has(&["#cores"]) && (has_own_header || has(&["#memory"]))) {
         Some(Kind::Hosts)
     } else {
         tab_kind(sheet.title())

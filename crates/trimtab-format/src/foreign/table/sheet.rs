@@ -125,10 +125,17 @@ impl Row {
     }
 }
 
+/// Its number and its first cell.
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "row {} ({})", self.number, self.cells[0])
+    }
+}
+
 impl Cell {
     /// Whether it is one of the ways in which people write "nothing".
     pub fn is_placeholder(&self) -> bool {
-        ["-", "--", "–", "—", "n/a"].iter().any(|word| word.eq_ignore_ascii_case(&self.text))
+        ["-", "--", "–", "—", "n/a", "<none>", "(none)"].iter().any(|word| word.eq_ignore_ascii_case(&self.text))
     }
 
     /// Whether it is `#REF!` or its like, which is also how such a cell is saved as text.

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use trimtab_core::Name;
 
 use super::columns::Column;
 use super::numbers::Unit;
@@ -34,6 +36,9 @@ pub(super) struct Table {
     pub decimal: Option<DecimalMark>,
 }
 
+/// What the tables of hosts call them.
+pub(super) type HostNames = FxHashSet<Name>;
+
 /// A sheet with a header.
 struct Candidate {
     sheet: Sheet,
@@ -53,7 +58,11 @@ pub(super) fn find(files: &[File], choices: &Choices, notes: &mut Notes) -> Resu
     refuse_unknown_tables(&candidates, choices)?;
     settle_by_elimination(&mut candidates);
 
-    let mut tables = Vec::new();
+    let has_both = Kind::ALL.into_iter().all(|kind| candidates.iter().any(|it| it.kind == Some(kind)));
+    // The hosts' names help to read the other tables.
+    candidates.sort_by_key(|candidate| candidate.kind != Some(Kind::Hosts));
+
+    let (mut tables, mut hosts) = (Vec::new(), HostNames::default());
     for Candidate { sheet, header, kind } in candidates {
         let is_passed_over = |kind| !choices.tables(kind).is_empty() && chosen_kind(&sheet, choices) != Some(kind);
         if kind.map_or(Kind::ALL.into_iter().all(is_passed_over), is_passed_over) {
@@ -61,10 +70,20 @@ pub(super) fn find(files: &[File], choices: &Choices, notes: &mut Notes) -> Resu
             continue;
         }
         let Some(kind) = kind else {
+            let mut roles = sheet.rows[header].cells.iter().filter_map(|cell| role_of(&cell.text, choices));
+            if has_both && !roles.any(|role| matches!(role, Role::Host | Role::Resource(_))) {
+                let message = "tables that seem to list neither hosts nor replicas (--hosts or --replicas reads one)";
+                notes.about(NoteKind::LeftOut, message, sheet.title());
+                continue;
+            }
             let help = format!("pass --hosts '{0}' or --replicas '{0}'", sheet.title());
             return Err(Diagnostic::new(format!("{sheet} could list hosts or replicas")).help(&help).into());
         };
-        tables.push(Table::new(sheet, header, kind, choices, notes)?);
+        let table = Table::new(sheet, header, kind, &hosts, choices, notes)?;
+        if let (Kind::Hosts, Some(column)) = (kind, table.column(&Role::Host)) {
+            hosts.extend(table.texts(column).cloned());
+        }
+        tables.push(table);
     }
     if tables.is_empty() {
         return Err(Diagnostic::new("no file holds a table of hosts or replicas").help(HEADER_HELP).into());
@@ -75,7 +94,14 @@ pub(super) fn find(files: &[File], choices: &Choices, notes: &mut Notes) -> Resu
 }
 
 impl Table {
-    fn new(mut sheet: Sheet, header: usize, kind: Kind, choices: &Choices, notes: &mut Notes) -> Result<Self, Error> {
+    fn new(
+        mut sheet: Sheet,
+        header: usize,
+        kind: Kind,
+        hosts: &HostNames,
+        choices: &Choices,
+        notes: &mut Notes,
+    ) -> Result<Self, Error> {
         let is_rvtools = rvtools::kind(&sheet, &sheet.rows[header]) == Some(kind);
         let above = sheet.rows.drain(..header).collect_vec();
         let (mut header, stated_decimal) = (sheet.rows.remove(0), choices.options.decimal);
@@ -88,9 +114,11 @@ impl Table {
         }
         let mut table = Self { sheet, kind, is_rvtools, columns: Vec::new(), stated_decimal, decimal: None };
         table.read_header(&header, choices, notes)?;
-        table.keep_data(&above, &header, notes)?;
+        table.keep_data(&above, &header, hosts, notes)?;
         table.settle_decimal(notes);
-        table.describe(notes);
+        table.weigh_totals(hosts, notes);
+        table.adopt_states();
+        table.describe(hosts, notes);
         // Notes then name their subjects in one order, however the user has sorted the sheet.
         let naming = table.column(&table.naming_role()).map_or(0, |column| column.index);
         table.sheet.rows.sort_by_cached_key(|row| row.get(naming).map(|cell| cell.text.clone()));
@@ -184,6 +212,8 @@ fn kind_of(sheet: &Sheet, header: &Row, choices: &Choices) -> Option<Kind> {
         _ if has(&[Role::Workload, Role::Pinned]) => Some(Kind::Replicas),
         // Hosts may have a name and a host name, and the title then says so.
         (true, true) => titled.or(Some(Kind::Replicas)),
+        // A VM has a host name too, so the other table must settle it.
+        (false, true) if titled == Some(Kind::Replicas) => None,
         (false, true) => Some(Kind::Hosts),
         _ if titled.is_some() => titled,
         _ if has(&[Role::Partition, Role::Replicas, Role::Tolerate]) => Some(Kind::Replicas),

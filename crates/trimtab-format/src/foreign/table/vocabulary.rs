@@ -49,6 +49,8 @@ pub(super) enum Role {
     Name,
     Host,
     Workload,
+    /// It goes before the workload's name.
+    Namespace,
     Partition,
     Replicas,
     /// An empty name stands for the header's own.
@@ -73,8 +75,24 @@ pub(super) enum Role {
 /// Each role's word in `--column`, and the other headers that have it.
 const ROLES: &[(Role, &str, &[&str])] = &[
     (Role::Name, "name", &[]),
-    (Role::Host, "host", &["hostname", "node", "nodename", "server", "servername", "vmhost", "currenthost"]),
+    (
+        Role::Host,
+        "host",
+        &[
+            "hostname",
+            "node",
+            "nodename",
+            "server",
+            "servername",
+            "vmhost",
+            "currenthost",
+            "esxhost",
+            "esxihost",
+            "computername",
+        ],
+    ),
     (Role::Workload, "workload", &["workloadname", "vm", "vmname", "virtualmachine", "pod", "podname"]),
+    (Role::Namespace, "namespace", &[]),
     (Role::Partition, "partition", &["shard"]),
     (Role::Replicas, "replicas", &[]),
     (Role::State, "state", &["connectionstate"]),
@@ -87,7 +105,12 @@ const ROLES: &[(Role, &str, &[&str])] = &[
     (Role::Power, "power_state", &[]),
 ];
 /// No header has these by itself.
-const CHOSEN_ROLES: &[(Role, &str)] = &[(Role::Label, "label"), (Role::Require, "require"), (Role::Ignored, "ignore")];
+const CHOSEN_ROLES: &[(Role, &str)] = &[
+    (Role::Mode(HostState::Draining), "maintenance"),
+    (Role::Label, "label"),
+    (Role::Require, "require"),
+    (Role::Ignored, "ignore"),
+];
 
 const RESOURCES: &[(&str, &[&str])] = &[
     ("cpu", &["cpu", "cpus", "vcpu", "vcpus", "cores", "cpucores", "cpucount"]),
@@ -120,6 +143,11 @@ impl Role {
         role.or_else(|| Self::of_key(&key(header.split(['(', '[']).next()?)).filter(|role| *role == Self::Cost))
     }
 
+    /// That of a column which has no other.
+    pub fn of_unknown(kind: Kind, label: &str) -> Self {
+        if kind == Kind::Hosts && !label.is_empty() { Self::Label } else { Self::Ignored }
+    }
+
     fn of_key(key: &str) -> Option<Self> {
         let key = key.trim_start_matches('#');
         let is_word = |word: &str| word.chars().filter(|&it| it != '_').eq(key.chars());
@@ -144,9 +172,14 @@ impl Role {
         }
     }
 
+    /// Whether `none` in such a column is no name.
+    pub fn may_be_none(&self) -> bool {
+        matches!(self, Self::Taints | Self::Tolerate | Self::Group | Self::Tenant)
+    }
+
     /// Whether a table may have several such columns.
     pub fn may_repeat(&self) -> bool {
-        matches!(self, Self::Label | Self::Require | Self::Ignored | Self::Tie(_))
+        matches!(self, Self::Label | Self::Require | Self::Ignored | Self::Tie(_) | Self::State | Self::Mode(_))
     }
 }
 
@@ -195,10 +228,16 @@ pub(super) fn split_unit(header: &str) -> (&str, Option<Unit>) {
         .map_or((header, None), |(stem, unit)| (stem.strip_suffix(" in").unwrap_or(stem), Some(unit)))
 }
 
-/// The resource that one word of a header speaks of, as in `RAM used`.
+/// The resource that one word of a header speaks of, as in `RAM used`. A clock rate is no amount of one.
 pub(super) fn resource_in(header: &str) -> Option<&'static str> {
     let has_word = |words: &[&str]| header.split(|it: char| !it.is_alphabetic()).any(|it| words.contains(&&*key(it)));
-    RESOURCES.iter().find(|(_, headers)| has_word(headers)).map(|&(name, _)| name)
+    let is_rate = key(header).ends_with("hz") || has_word(&["mhz", "ghz", "speed", "clock", "frequency"]);
+    RESOURCES.iter().find(|(_, headers)| has_word(headers) && !is_rate).map(|&(name, _)| name)
+}
+
+/// Whether a header could as well mean a VM's own name as its host's.
+pub(super) fn is_machine_name(header: &str) -> bool {
+    matches!(key(header).as_str(), "hostname" | "servername" | "computername")
 }
 
 pub(super) fn flag(text: &str) -> Option<bool> {
@@ -219,18 +258,11 @@ pub(super) fn is_running(text: &str) -> Option<bool> {
 
 pub(super) fn host_state(text: &str) -> Option<HostState> {
     match key(text).as_str() {
-        "up" | "online" | "connected" => Some(HostState::Active),
-        "maintenance" => Some(HostState::Draining),
-        "disconnected" | "notresponding" => Some(HostState::Offline),
+        "up" | "online" | "connected" | "poweredon" | "on" | "running" => Some(HostState::Active),
+        "schedulingdisabled" | "readyschedulingdisabled" => Some(HostState::Cordoned),
+        "maintenance" | "maintenancemode" | "inmaintenance" => Some(HostState::Draining),
+        "disconnected" | "notresponding" | "notready" | "notreadyschedulingdisabled" => Some(HostState::Offline),
+        "poweredoff" | "off" | "stopped" | "standby" => Some(HostState::Offline),
         word => HostState::ALL.iter().copied().find(|state| state.as_str() == word),
     }
-}
-
-/// Whether it is what stands beside a sum: `Total:`, `Grand total`, `Total (12 hosts)` or `Rack 1 Total`.
-pub(super) fn is_total(text: &str) -> bool {
-    const WORDS: [&str; 9] =
-        ["total", "totals", "subtotal", "sum", "average", "summe", "gesamt", "gesamtergebnis", "totaal"];
-    let is_word = |word: &str| WORDS.iter().any(|it| it.eq_ignore_ascii_case(word.trim_end_matches(':')));
-    let mut words = text.split_whitespace();
-    words.next().is_some_and(is_word) || words.next_back().is_some_and(is_word)
 }

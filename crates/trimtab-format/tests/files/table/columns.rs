@@ -95,8 +95,8 @@ assignment: {web: {'0': [a]}}";
 
 #[test]
 fn a_column_that_seems_to_matter_but_is_not_read_gets_a_warning() {
-    let (_, notes) = import(&["Host,RAM used,Status,Cluster\na,5,down,x\n", "VM,Cluster\nweb,x\n"]);
-    let flags = ["--column 'hosts.RAM used'=memory", "--column hosts.Status=state", "replicas.Cluster=require"];
+    let (_, notes) = import(&["Host,RAM used,Health,Cluster\na,5,down,x\n", "VM,Cluster\nweb,x\n"]);
+    let flags = ["--column 'hosts.RAM used'=memory", "--column hosts.Health=state", "replicas.Cluster=require"];
     assert_says(&notes, &flags);
 }
 
@@ -110,7 +110,10 @@ fn an_unknown_first_column_may_hold_the_names() {
 #[test]
 fn a_capacity_that_no_table_has_is_ample_unless_it_is_given() {
     let (imported, notes) = import(&[VMS]);
-    assert_eq!(imported.hosts[1].capacity, resources(&[("cpu", "11.5"), ("memory", "84Gi")]));
+    assert_eq!(imported.hosts[1].capacity, resources(&[("cpu", "11.5e6"), ("memory", "84000000Gi")]));
+    assert_eq!(imported.policy.balance.unwrap(), ["replicas", "leaders"]);
+    assert_eq!(import(&["Host,CPU\na1,32\nb1,32", VMS]).0.policy.balance.unwrap(), ["cpu", "leaders"]);
+    assert_eq!(clean().policy.balance, None);
     assert_says(&notes, &["fit is unchecked; give it with --capacity memory=AMOUNT"]);
 
     let options = with(|it| {

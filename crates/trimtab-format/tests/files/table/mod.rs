@@ -2,6 +2,7 @@
 
 mod columns;
 mod export;
+mod guesses;
 mod numbers;
 mod rvtools;
 mod text;

@@ -28,8 +28,8 @@ pub struct Args {
     /// This lists the replicas [default: headers and names tell]
     #[arg(long = "replicas", value_name = "FILE|SHEET")]
     replica_tables: Vec<String>,
-    /// Say what a column is: name, host, workload, partition, replicas, cpu, memory, disk, state, cost, taints, label,
-    /// pinned, tenant, group, tolerate, require, power_state or ignore
+    /// Say what a column is: name, host, workload, namespace, partition, replicas, cpu, memory, disk, state,
+    /// maintenance, cost, taints, label, pinned, tenant, group, tolerate, require, power_state or ignore
     #[arg(long = "column", value_name = "HEADER=ROLE")]
     columns: Vec<String>,
     /// Read a column as a resource, under its own name or another
