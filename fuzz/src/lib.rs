@@ -1,5 +1,7 @@
 //! What must hold for any input, beside that nothing panics, hangs or runs out of memory.
 
+use std::fmt::Debug;
+
 use trimtab_core::{Cluster, Planner};
 use trimtab_format::foreign::Imported;
 use trimtab_format::{Error, Source, Syntax, read_cluster, write_cluster};
@@ -35,9 +37,14 @@ pub fn exercise(cluster: Cluster, sources: &[Source]) {
     for syntax in [Syntax::Yaml, Syntax::Json] {
         let mut bytes = Vec::new();
         write_cluster(planner.cluster(), syntax, &mut bytes).unwrap();
-        let read = read_cluster(&[Source::new("written", bytes).unwrap()]);
-        assert_eq!(read.as_ref(), Ok(planner.cluster()));
+        let read = read_cluster(&[Source::new("written", bytes).unwrap()]).unwrap();
+        assert_eq!(sections(&read), sections(planner.cluster()));
     }
+}
+
+/// All that a file holds. It has no key for what `--replace` records.
+fn sections(cluster: &Cluster) -> impl PartialEq + Debug {
+    (&cluster.policy, &cluster.hosts, &cluster.tenants, &cluster.groups, &cluster.workloads, &cluster.assignment)
 }
 
 /// The same for an import, whose notes must be harmless as comments.
