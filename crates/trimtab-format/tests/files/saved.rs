@@ -57,6 +57,15 @@ fn a_roadef_instance_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn no_part_of_a_long_line_is_taken_for_a_prompt() {
+    let note = "é@db$".repeat(20_000);
+    let file = format!(r#"{{"hosts":[{{"name":"a","annotations":"{note}"}}]}}"#);
+    for text in [format!("$ cat a\n{file}\n$ "), file] {
+        assert!(cluster(&[&text]).hosts[0].annotations["note"] == note);
+    }
+}
+
+#[test]
 fn a_mistake_below_a_prompt_is_shown_at_its_own_line() {
     assert_says(&refusal(&["$ cat a\n\nhosts: [{name: a, cots: 1}]"]), &["1.yaml:3:19"]);
     assert_says(&refusal(&["$ cat a\n\n{\"hosts\": [}"]), &["1.yaml:3:12"]);
