@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use crate::Command;
 
-/// Every command, with the words that call it.
+/// Every command that help lists, with the words that call it.
 fn commands(command: &clap::Command, called: &str) -> Vec<(String, clap::Command)> {
-    let below = command.get_subcommands().flat_map(|below| commands(below, &format!("{called} {}", below.get_name())));
+    let listed = command.get_subcommands().filter(|below| !below.is_hide_set());
+    let below = listed.flat_map(|below| commands(below, &format!("{called} {}", below.get_name())));
     [(called.to_owned(), command.clone())].into_iter().chain(below).collect()
 }
 

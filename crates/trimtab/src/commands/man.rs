@@ -47,7 +47,10 @@ impl Args {
 
 fn write_all(command: &Command, folder: &Path) -> Result<(), Failure> {
     destination::write(&folder.join(Man::new(command.clone()).get_filename()), |file| write_page(command, file))?;
-    command.get_subcommands().try_for_each(|command| write_all(command, folder))
+    command
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+        .try_for_each(|command| write_all(command, folder))
 }
 
 fn write_page(command: &Command, out: &mut dyn Write) -> io::Result<()> {
