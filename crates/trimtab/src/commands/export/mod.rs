@@ -38,6 +38,7 @@ enum Target {
     Helix(Paths),
     Kafka(kafka::Args),
     /// Nothing: Kubernetes places pods itself, so a plan only answers what-if questions
+    #[command(hide = true)]
     Kubernetes {
         #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
         ignored: Vec<std::ffi::OsString>,
