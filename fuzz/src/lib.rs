@@ -6,9 +6,9 @@ use trimtab_core::{Cluster, Planner};
 use trimtab_format::foreign::Imported;
 use trimtab_format::{Error, Source, Syntax, read_cluster, write_cluster};
 
-/// One input stands for several files, with a form feed between them.
+/// One input stands for several files, with a form feed between them. A workbook is not text, and stays whole.
 pub fn files(data: &[u8]) -> impl Iterator<Item = &[u8]> {
-    data.split(|&byte| byte == b'\x0c').take(4)
+    data.split(|&byte| byte == b'\x0c' && !data.starts_with(b"PK")).take(4)
 }
 
 pub fn sources(data: &[u8]) -> Option<Vec<Source>> {

@@ -276,6 +276,8 @@ async fn an_edited_snapshot_applies_though_capacity_has_changed_since() {
     snapshot["workloads"][1]["partitions"] = 2.into();
     let (_, outcome) = server.send_as("tenant", "POST /v1/apply", &snapshot.to_string()).await;
     assert_eq!(outcome["changes"], json!(["changed workload feed"]), "{outcome}");
+    let own_idea = "{hosts: [{name: a1, state: draining}], workloads: [{name: feed, partitions: 3}]}";
+    assert_eq!(server.send_as("tenant", "POST /v1/apply", own_idea).await.0, 403);
 }
 
 #[tokio::test]

@@ -74,8 +74,9 @@ impl Survey {
         }
         let view = self.view_of(tenant);
         let (mut wanted, mut states) = view.merge(files)?;
-        // A snapshot's capacities and states are soon out of date. A file with no workload can only mean to set them.
-        if read_cluster(files).is_ok_and(|alone| !alone.workloads.is_empty()) {
+        // A snapshot's capacities and states are soon out of date. Any other file means to set them, and is refused.
+        let is_snapshot = |alone: Cluster| !alone.hosts.is_empty() && alone.assignment.iter().next().is_some();
+        if read_cluster(files).is_ok_and(is_snapshot) {
             wanted
                 .hosts
                 .iter_mut()
