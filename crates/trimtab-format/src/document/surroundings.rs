@@ -39,7 +39,7 @@ pub(super) fn is_chatter(line: &str) -> bool {
     is_prompt(line) || is_harmless_log(line)
 }
 
-/// As in `$ cat a`, `ada@db:~$`, `[root@db ~]#`, `ada@mac ~ %` and `PS C:\Users\Ada>`.
+/// As in `$ cat a`, `ops@db:~$`, `[root@db ~]#`, `ops@mac ~ %` and `PS C:\Users\Ops>`.
 fn is_prompt(line: &str) -> bool {
     let first = first_word(line);
     let names_a_user =

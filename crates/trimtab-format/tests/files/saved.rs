@@ -14,9 +14,9 @@ fn ways_to_save(text: &str) -> Vec<Source> {
         marked.clone(),
         format!("```yaml\n{text}\n```\n"),
         format!("\n~~~\n$ cat file\n{text}~~~"),
-        format!("ada@db-1:~/ops$ cat file\n{text}ada@db-1:~/ops$ "),
+        format!("ops@db-1:~/ops$ cat file\n{text}ops@db-1:~/ops$ "),
         format!("[root@db-1 ~]# cat file\n{text}[root@db-1 ~]# \n"),
-        format!("PS C:\\Users\\Ada> type file\r\n{windows}PS C:\\Users\\Ada> "),
+        format!("PS C:\\Users\\Ops> type file\r\n{windows}PS C:\\Users\\Ops> "),
         format!("Warning: Permanently added 'db-1' to the list of known hosts.\n{text}"),
         format!("[2031-05-04 10:00:00,123] WARN slow disk: 3s\n{text}2031-05-04T10:00:01Z INFO done\n"),
     ];
@@ -101,9 +101,9 @@ fn what_only_looks_right_is_refused_for_what_it_is() {
 
 #[test]
 fn typography_is_kept_in_prose_and_in_quotes() {
-    let read = cluster(&["hosts:\n- name: '“a”'\n  cost: 4\u{A0}k\n  annotations: Ada’s “big” host – new\n"]);
+    let read = cluster(&["hosts:\n- name: '“a”'\n  cost: 4\u{A0}k\n  annotations: Ops’s “big” host – new\n"]);
     assert_eq!((read.hosts[0].name.as_str(), read.hosts[0].cost), ("“a”", 4000.into()));
-    assert_eq!(read.hosts[0].annotations["note"], "Ada’s “big” host – new");
+    assert_eq!(read.hosts[0].annotations["note"], "Ops’s “big” host – new");
 }
 
 #[test]

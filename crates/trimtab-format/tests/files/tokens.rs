@@ -46,7 +46,7 @@ fn adding_a_token_keeps_the_comments_where_it_can_and_always_the_tokens() {
     let new = Token::new("new", Role::Agent(vec!["*".into()]), "b".repeat(64));
     for (old, keeps_text) in [
         ("# ours\ntokens:\n", true),
-        ("tokens:\r\n- name: a # Ada\r\n  role: admin\r\n  sha256: HASH\r\n# end", true),
+        ("tokens:\r\n- name: a # Ops\r\n  role: admin\r\n  sha256: HASH\r\n# end", true),
         (r#"{"tokens": [{"name": "a", "role": "admin", "sha256": "HASH"}]}"#, false),
     ] {
         let text = tokens::add(&file(old), new.clone()).unwrap();

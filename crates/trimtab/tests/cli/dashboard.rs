@@ -153,7 +153,7 @@ fn each_token_signs_in_to_what_its_role_may_see_and_do() {
         "tenants: [{name: shop}, {name: bank}]\nworkloads: [{name: carts, tenant: shop}, {name: ledger, tenant: bank}]",
     );
     let holders =
-        ["ada --role admin", "rui --role reader", "ci --role tenant --tenant shop", "a --role agent --host a1"];
+        ["ops --role admin", "wall --role reader", "ci --role tenant --tenant shop", "a --role agent --host a1"];
     let [admin, reader, tenant, agent] =
         holders.map(|holder| folder.run(&format!("token --tokens tokens.yaml --name {holder}")).exits(0).stdout);
     folder.write("token", &admin);
@@ -175,7 +175,7 @@ fn each_token_signs_in_to_what_its_role_may_see_and_do() {
         sign_in(&mut browser, token);
         browser.shows("#sign-in p", cause);
     }
-    for (token, identity, sees_all) in [(&reader, "rui reader", true), (&tenant, "ci tenant", false)] {
+    for (token, identity, sees_all) in [(&reader, "wall reader", true), (&tenant, "ci tenant", false)] {
         sign_in(&mut browser, token);
         browser.shows("#identity", identity);
         browser.shows("#workloads", "carts");
@@ -186,9 +186,9 @@ fn each_token_signs_in_to_what_its_role_may_see_and_do() {
     }
     sign_in(&mut browser, &admin);
     browser.click("#pause");
-    browser.shows("#events", "still fail over by ada");
+    browser.shows("#events", "still fail over by ops");
     assert!(!browser.activity().requests.iter().any(|url| url.contains(admin.trim())));
 
     browser.open(&format!("http://{address}/"));
-    browser.shows("#identity", "ada admin");
+    browser.shows("#identity", "ops admin");
 }
