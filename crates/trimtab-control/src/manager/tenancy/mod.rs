@@ -75,7 +75,10 @@ impl Survey {
         let view = self.view_of(tenant);
         let (mut wanted, mut states) = view.merge(files)?;
         // A snapshot's capacities and states are soon out of date. Any other file means to set them, and is refused.
-        let is_snapshot = |alone: Cluster| !alone.hosts.is_empty() && alone.assignment.iter().next().is_some();
+        let is_snapshot = |alone: Cluster| {
+            let lists_every_host = alone.hosts.len() == view.spec.cluster.hosts.len();
+            !alone.workloads.is_empty() && (lists_every_host || alone.assignment.iter().next().is_some())
+        };
         if read_cluster(files).is_ok_and(is_snapshot) {
             wanted
                 .hosts
