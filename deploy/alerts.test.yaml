@@ -25,6 +25,13 @@ tests:
       - {series: 'trimtab_partial{job="trimtab"}', values: 0x92}
       - {series: 'trimtab_braked{job="trimtab"}', values: 0x92}
       - {series: 'trimtab_copies{job="trimtab"}', values: 4x92}
+      - {series: 'trimtab_store_outdated{job="trimtab"}', values: 0x92}
+      - {series: 'trimtab_partitions_lost{job="trimtab", workload="kv"}', values: 0x92}
+      - {series: 'trimtab_partitions_unavailable{job="trimtab", workload="kv"}', values: 0x30 2 0x60}
+      - {series: 'trimtab_partitions_leaderless{job="trimtab", workload="kv"}', values: 0x30 2 0x60}
+      - {series: 'trimtab_partitions_read_only{job="trimtab", workload="kv"}', values: 0x30 2 0x60}
+      - {series: 'trimtab_partitions_under_replicated{job="trimtab", workload="kv"}', values: 0x30 6x10 0x50}
+      - {series: 'trimtab_oldest_step_seconds{job="trimtab", workload="kv"}', values: 0+60x45 0+60x45}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 90m, exp_samples: []}
 
@@ -53,6 +60,14 @@ tests:
       - {series: 'trimtab_converged{job="stuck"}', values: 0x70}
       - {series: 'trimtab_paused{job="stuck"}', values: 0x70}
       - {series: 'trimtab_copies{job="stuck"}', values: 0x70}
+      - {series: 'trimtab_store_outdated{job="old-copy"}', values: 1x70}
+      - {series: 'trimtab_partitions_lost{job="lost", workload="kv"}', values: 1x70}
+      - {series: 'trimtab_partitions_leaderless{job="lost", workload="kv"}', values: 1x70}
+      - {series: 'trimtab_partitions_unavailable{job="unserved", workload="kv"}', values: 1x70}
+      - {series: 'trimtab_partitions_leaderless{job="leaderless", workload="kv"}', values: 1x70}
+      - {series: 'trimtab_partitions_read_only{job="read-only", workload="kv"}', values: 1x70}
+      - {series: 'trimtab_partitions_under_replicated{job="thin", workload="kv"}', values: 1x70}
+      - {series: 'trimtab_oldest_step_seconds{job="hung", workload="kv"}', values: 0+60x70}
     promql_expr_test:
       - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
         eval_time: 65m
@@ -70,4 +85,11 @@ tests:
           - {labels: '{alertname="TrimtabHostsAway", job="away"}', value: 1}
           - {labels: '{alertname="TrimtabPlanPartial", job="partial"}', value: 1}
           - {labels: '{alertname="TrimtabPaused", job="paused"}', value: 1}
+          - {labels: '{alertname="TrimtabStoreOutdated", job="old-copy"}', value: 1}
+          - {labels: '{alertname="TrimtabPartitionsLost", job="lost"}', value: 1}
+          - {labels: '{alertname="TrimtabPartitionsUnavailable", job="unserved"}', value: 1}
+          - {labels: '{alertname="TrimtabPartitionsLeaderless", job="leaderless"}', value: 1}
+          - {labels: '{alertname="TrimtabPartitionsReadOnly", job="read-only"}', value: 1}
+          - {labels: '{alertname="TrimtabPartitionsUnderReplicated", job="thin"}', value: 1}
+          - {labels: '{alertname="TrimtabStepSlow", job="hung"}', value: 1}
           - {labels: '{alertname="TrimtabStuck", job="stuck"}', value: 1}

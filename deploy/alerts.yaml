@@ -49,6 +49,57 @@ groups:
         annotations:
           summary: etcd is nearly full, and then no manager can lead. Compact and defragment it.
 
+      - alert: TrimtabStoreOutdated
+        expr: max by (job) (trimtab_store_outdated) == 1
+        labels: {severity: page}
+        annotations:
+          summary: The manager runs on an old copy of its store, and grants nothing. `trimtab status` says how to recover.
+
+      - alert: TrimtabPartitionsLost
+        expr: max by (job, workload) (trimtab_partitions_lost) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: No agent has the latest writes of some partitions. `trimtab status` names the host, and both ways out.
+
+      - alert: TrimtabPartitionsUnavailable
+        expr: max by (job, workload) (trimtab_partitions_unavailable) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: Some partitions are not served. `trimtab status` says what each waits for.
+
+      - alert: TrimtabPartitionsLeaderless
+        # The alert above has paged already. Where the data is not lost, this points to the likely cause.
+        expr: >-
+          max by (job, workload) (trimtab_partitions_leaderless) > 0
+          unless max by (job, workload) (trimtab_partitions_lost) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: Some partitions have had no leader for minutes. `trimtab events` has any failure of `lead`.
+
+      - alert: TrimtabPartitionsReadOnly
+        expr: max by (job, workload) (trimtab_partitions_read_only) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: Some partitions have fewer replicas in sync than `min_in_sync`, and take no writes.
+
+      - alert: TrimtabPartitionsUnderReplicated
+        expr: max by (job, workload) (trimtab_partitions_under_replicated) > 0
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: Some partitions have lacked a live replica for half an hour. `trimtab status` says why.
+
+      - alert: TrimtabStepSlow
+        # Set this above the longest copy that your service makes.
+        expr: max by (job, workload) (trimtab_oldest_step_seconds) > 3600
+        labels: {severity: ticket}
+        annotations:
+          summary: A step has run for over an hour. `trimtab status` shows it, and `trimtab cancel` ends it.
+
       - alert: TrimtabReplicasLost
         # A kind is absent until its first event, which `increase` can't see.
         expr: >-

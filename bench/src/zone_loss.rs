@@ -92,7 +92,10 @@ impl Fleet {
         let workload =
             format!("name: kv, partitions: {partitions}, replicas: 3, leader: true, resources: {{disk: 10}}");
         let file = Source::new("kv.yaml", format!("workloads: [{{{workload}, spread: [{{by: zone}}]}}]"))?;
-        let review = self.manager.survey(self.time()).review(&[file], Purpose::Apply { allow_delete: false })?;
+        let review = self
+            .manager
+            .survey(self.time())
+            .review(&[file], Purpose::Apply { allow_delete: false, allow_repartition: false })?;
         self.command(Command::Apply(Box::new(review)))
     }
 

@@ -49,7 +49,7 @@ pub trait Service: Send + Sync + 'static {
         async { Ok(()) }
     }
 
-    /// Says which of the replicas that the agent holds have failed, and what they use. An error changes nothing.
+    /// Says which of the replicas that the agent holds have failed or restarted, and what they use. An error changes nothing.
     fn check(&self, _held: &[Key]) -> impl Future<Output = Outcome<Health>> + Send {
         async { Ok(Health::default()) }
     }
@@ -76,6 +76,8 @@ pub struct Task {
     pub resources: String,
     /// The address of the host that it holds.
     pub address: Option<String>,
+    /// For `lead` and `peers`, whether the workload's `min_in_sync` replicas are in sync. If not, refuse writes.
+    pub may_write: bool,
     /// For `lead`, `follow` and `peers`, that of the leadership. Otherwise the host's.
     pub lease: Lease,
     cancel: watch::Receiver<()>,
@@ -89,8 +91,8 @@ impl Task {
 
     /// It is cancelled when the sender is dropped.
     pub(crate) fn new(call: Call, lease: Lease, cancel: watch::Receiver<()>) -> Self {
-        let Call { verb, key, epoch, peers, resources, address, .. } = call;
-        Self { verb, key, epoch, peers, resources, address, lease, cancel }
+        let Call { verb, key, epoch, peers, resources, address, may_write, .. } = call;
+        Self { verb, key, epoch, peers, resources, address, may_write, lease, cancel }
     }
 }
 
@@ -100,6 +102,9 @@ impl Task {
 pub struct Health {
     /// The replicas that have failed, which count as offline. All others are well.
     pub failed: BTreeSet<Key>,
+    /// The replicas that have restarted, and forgotten what they were told. A leader is told to `follow` and `lead`
+    /// again, and any other to `sync`.
+    pub restarted: BTreeSet<Key>,
     /// What replicas use now, by resource, in whole units: cores, bytes.
     pub usage: BTreeMap<Key, BTreeMap<String, f64>>,
 }

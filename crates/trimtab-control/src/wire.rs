@@ -5,8 +5,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::{Key, Moment};
@@ -33,6 +35,18 @@ pub struct Heartbeat {
     pub is_idle: bool,
     /// Whether it is shutting down.
     pub is_leaving: bool,
+    /// The latest that it has been told, or has in a record.
+    pub revision: Revision,
+}
+
+/// How far a store had come. A manager that hears of a revision which its own store lacks is on an old copy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Revision {
+    /// Names the store, and every copy of it.
+    pub store: u64,
+    /// The serial number of its latest change to what is applied or to a membership, or 0.
+    pub serial: u64,
 }
 
 /// From a manager: in reply to a heartbeat, and whenever it has new orders.
@@ -53,6 +67,8 @@ pub struct Answer {
     pub reports_taken: u64,
     /// Why this agent may not run the host. It must step down and exit.
     pub refusal: Option<String>,
+    /// How far the manager's store has come.
+    pub revision: Revision,
 }
 
 /// The entries that the other side has not acknowledged.
@@ -124,6 +140,37 @@ pub struct Order {
     pub resources: String,
     /// The address of its host that it holds.
     pub address: Option<String>,
+    /// For a leader, whether too few replicas are in sync for it to take writes.
+    pub is_read_only: bool,
+    /// To record, if this replica is one of the members.
+    pub membership: Option<Arc<Membership>>,
+}
+
+/// The replicas of a partition that have every write, or are on their way to that. Each of them records it, so that
+/// a manager which has lost its store can learn who may lead.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Membership {
+    /// The store of which its version is a [`Revision`].
+    pub store: u64,
+    /// Grows with every change to the rest.
+    pub version: u64,
+    /// The partition's latest epoch.
+    pub epoch: u64,
+    /// In order of host.
+    pub members: Vec<Member>,
+}
+
+/// One replica of a [`Membership`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Member {
+    /// Its host.
+    pub host: CompactString,
+    /// Whether it has every write that was acknowledged.
+    pub is_in_sync: bool,
+    /// A record with an older membership than this is of another copy on the same host.
+    pub joined: u64,
 }
 
 /// What an agent should do about a replica's data.
@@ -177,6 +224,24 @@ pub struct Record {
     pub resources: String,
     /// The address that it was given.
     pub address: Option<String>,
+    /// The last epoch in which it was a member and was not to lead. It leads only in a later one.
+    #[serde(default)]
+    pub followed: u64,
+    /// The last that it was a member of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub membership: Option<Arc<Membership>>,
+}
+
+impl Record {
+    /// The version of its membership, or 0.
+    pub fn version(&self) -> u64 {
+        self.membership.as_ref().map_or(0, |membership| membership.version)
+    }
+
+    /// The highest epoch that it knows of.
+    pub fn latest_epoch(&self) -> u64 {
+        self.epoch.max(self.followed)
+    }
 }
 
 /// How much of a replica exists.

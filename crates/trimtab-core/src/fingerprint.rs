@@ -165,7 +165,8 @@ impl Bytes {
             let is_new_size = last_size.replace(size) != Some(size);
             self.text(&model.partition_names[partition]);
             self.number(row.wanted);
-            self.flags([row.pinned]);
+            // In one byte, so that stored plans keep their fingerprints.
+            self.0.push(u8::from(row.pinned) + 2 * u8::from(row.lost));
             self.list(is_new_size.then_some(size), Self::amounts);
             self.list(layout.of(partition), |bytes, held| bytes.replica(model, row, held));
         }

@@ -11,6 +11,11 @@ use compact_str::CompactString;
 pub struct Name(CompactString);
 
 impl Name {
+    /// The longest name, label or label's value that is taken in. Kubernetes' longest is 317 bytes.
+    pub const MAX_BYTES: usize = 1024;
+    /// The longest text of an annotation, as in Kubernetes.
+    pub const MAX_TEXT_BYTES: usize = 256 << 10;
+
     /// The name as text.
     pub fn as_str(&self) -> &str {
         &self.0

@@ -24,8 +24,7 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
     let folder = target.parent().unwrap_or(Path::new(""));
-    // A temporary file is private by default; this one gets the permissions of any new file.
-    let draft = tempfile::Builder::new().prefix(".trimtab-").make_in(folder, |path| File::create_new(path))?;
+    let draft = crate::drafts::file_in(folder)?;
     if let Some(existing) = existing {
         draft.as_file().set_permissions(existing.permissions())?;
     }

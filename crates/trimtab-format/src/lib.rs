@@ -16,6 +16,7 @@
 mod atomic;
 mod cluster_file;
 mod document;
+mod drafts;
 mod error;
 pub mod foreign;
 mod locate;
@@ -32,6 +33,7 @@ mod writer;
 
 pub use atomic::write_atomically;
 pub use cluster_file::{Syntax, read_cluster, write_cluster, write_cluster_schema};
+pub use drafts::DraftFolder;
 pub use error::Error;
 pub use plan_file::{is_plan, read_plan, write_plan, write_plan_schema};
 pub use source::Source;

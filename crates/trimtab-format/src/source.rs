@@ -17,6 +17,7 @@ const MAX_BYTES: u64 = 1 << 30;
 pub struct Source {
     name: String,
     text: String,
+    is_stored: bool,
     tape: OnceLock<Result<Tape, Error>>,
 }
 
@@ -37,7 +38,7 @@ impl Source {
             return Err(diagnostic.into());
         }
         let (text, unreadable) = decode(bytes);
-        let source = Self { name, text, tape: OnceLock::new() };
+        let source = Self { name, text, is_stored: false, tape: OnceLock::new() };
         match unreadable.or_else(|| source.text.find('\0')) {
             None => Ok(source),
             Some(at) => {
@@ -45,6 +46,16 @@ impl Source {
                 Err(diagnostic.at(&source, at..at).into())
             }
         }
+    }
+
+    /// Marks it as a manager's own data, which opens whatever the lengths of its names.
+    #[must_use]
+    pub fn stored(self) -> Self {
+        Self { is_stored: true, ..self }
+    }
+
+    pub(crate) fn is_stored(&self) -> bool {
+        self.is_stored
     }
 
     /// What errors call it.

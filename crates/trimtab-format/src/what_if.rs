@@ -16,6 +16,10 @@ pub fn pretend(cluster: &mut Cluster, flags: &[String]) -> Result<(), Error> {
         match flag.as_str() {
             "--set" => set::apply(cluster, value)?,
             "--max-moves" => set::apply(cluster, &format!("policy.max_moves={value}"))?,
+            _ if value.split([',', '=']).any(|name| name.len() > Name::MAX_BYTES) => {
+                let message = format!("{flag} has a name that is past the limit of {} bytes", Name::MAX_BYTES);
+                return Err(Diagnostic::new(message).into());
+            }
             _ => {
                 let unreadable = |expected| Diagnostic::new(format!("{flag} {value}: expected {expected}"));
                 let what_if = read(cluster, flag, value).map_err(unreadable)?;

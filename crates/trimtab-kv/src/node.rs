@@ -36,7 +36,8 @@ impl Service for Node {
     }
 
     async fn lead(&self, task: &Task) -> Outcome {
-        let term = Term { epoch: task.epoch, peers: task.peers.clone(), lease: task.lease.clone() };
+        let Task { epoch, peers, may_write, lease, .. } = task.clone();
+        let term = Term { epoch, peers, may_write, lease };
         self.fenced(task).await?.set_term(Some(term));
         Ok(())
     }

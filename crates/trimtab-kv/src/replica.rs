@@ -21,6 +21,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(20);
 pub struct Term {
     pub epoch: u64,
     pub peers: Vec<String>,
+    pub may_write: bool,
     pub lease: Lease,
 }
 
@@ -85,16 +86,17 @@ impl Replica {
     pub async fn read<T: Send + 'static>(&self, look: impl FnOnce(&Log) -> T + Send + 'static) -> Result<T> {
         let epoch = self.term()?.epoch;
         let seen = self.with_log(|log| Ok(look(log))).await?;
-        self.peers_in(epoch).map(|_| seen)
+        self.term_in(epoch).map(|_| seen)
     }
 
     /// Returns once every peer has the value on disk. One that can't be reached holds it up until it is a peer no more.
     pub async fn write(&self, key: String, value: String) -> Result<()> {
         let epoch = self.term()?.epoch;
+        self.writable_peers_in(epoch)?;
         let batch = serde_json::to_string(&self.with_log(move |log| log.put(epoch, key, value)).await?)?;
         let (mut changes, mut stored) = (self.term.subscribe(), Vec::new());
         loop {
-            let mut missing = self.peers_in(epoch)?;
+            let mut missing = self.writable_peers_in(epoch)?;
             missing.retain(|peer| !stored.contains(peer));
             if missing.is_empty() {
                 return Ok(());
@@ -122,9 +124,15 @@ impl Replica {
         spawn_blocking(move || work(&mut log)).await?
     }
 
-    fn peers_in(&self, epoch: u64) -> Result<Vec<String>> {
+    fn term_in(&self, epoch: u64) -> Result<Term> {
         let term = self.term()?;
         ensure!(term.epoch == epoch, "epoch {epoch} is over");
+        Ok(term)
+    }
+
+    fn writable_peers_in(&self, epoch: u64) -> Result<Vec<String>> {
+        let term = self.term_in(epoch)?;
+        ensure!(term.may_write, "too few replicas are in sync to take a write");
         Ok(term.peers)
     }
 

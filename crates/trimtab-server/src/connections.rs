@@ -22,11 +22,12 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
 use crate::limits;
+use crate::occupancy::{Activity, Occupancy};
 use crate::problem::Problem;
 
 /// After a restart, every agent connects at once.
 const BACKLOG: u32 = 4096;
-const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(250);
+const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 /// The first byte of every TLS handshake, and of no HTTP request.
 const TLS_HANDSHAKE: u8 = 0x16;
 
@@ -40,14 +41,23 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 /// Serves until `stop`, and then gives the requests under way a moment to end.
 pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, router: Router, stop: impl Future<Output = ()>) {
     let (mut stop, shutdown, mut connections) = (pin!(stop), GracefulShutdown::new(), JoinSet::new());
+    let mut occupancy = Occupancy::new();
     loop {
         tokio::select! {
             () = &mut stop => break,
-            Some(_) = connections.join_next() => {}
+            Some(ended) = connections.join_next_with_id() => {
+                occupancy.forget(ended.map_or_else(|error| error.id(), |(id, ())| id));
+            }
             accepted = listener.accept() => match accepted {
-                Ok((stream, peer)) => drop(connections.spawn(greet(stream, peer, tls.clone(), router.clone(), shutdown.watcher()))),
+                Ok((stream, address)) => {
+                    let peer = Peer { address, activity: Activity::new() };
+                    let activity = peer.activity.clone();
+                    let task = connections.spawn(greet(stream, peer, tls.clone(), router.clone(), shutdown.watcher()));
+                    occupancy.admit(task, activity);
+                }
                 Err(error) => {
                     tracing::warn!(%error, "can't accept a connection");
+                    occupancy.make_room();
                     sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
                 }
             },
@@ -57,7 +67,12 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, router: Rout
     let _ = timeout(limits::SHUTDOWN, shutdown.shutdown()).await;
 }
 
-async fn greet(stream: TcpStream, peer: SocketAddr, tls: Option<TlsAcceptor>, router: Router, shutdown: Watcher) {
+struct Peer {
+    address: SocketAddr,
+    activity: Activity,
+}
+
+async fn greet(stream: TcpStream, peer: Peer, tls: Option<TlsAcceptor>, router: Router, shutdown: Watcher) {
     // hyper's own limit starts only once it knows the protocol.
     let mut first = [0];
     if stream.set_nodelay(true).is_err()
@@ -72,8 +87,8 @@ async fn greet(stream: TcpStream, peer: SocketAddr, tls: Option<TlsAcceptor>, ro
         }
         Some(tls) => match timeout(limits::HANDSHAKE, handshake(&tls, stream)).await {
             Ok(Ok(stream)) => converse(stream, peer, router, shutdown).await,
-            Ok(Err(error)) => tracing::debug!(%peer, %error, "a TLS handshake failed"),
-            Err(_) => tracing::debug!(%peer, "a TLS handshake took too long"),
+            Ok(Err(error)) => tracing::debug!(peer = %peer.address, %error, "a TLS handshake failed"),
+            Err(_) => tracing::debug!(peer = %peer.address, "a TLS handshake took too long"),
         },
     }
 }
@@ -91,7 +106,7 @@ async fn demand_tls(request: Request) -> Response {
 
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-    peer: SocketAddr,
+    Peer { address: peer, activity }: Peer,
     router: Router,
     shutdown: Watcher,
 ) {
@@ -101,7 +116,9 @@ async fn converse(
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
-        router.call(request)
+        request.extensions_mut().insert(activity.clone());
+        let (under_way, response) = (activity.request(), router.call(request));
+        async move { (response.await, under_way).0 }
     });
     if let Err(error) = shutdown.watch(builder.serve_connection(TokioIo::new(stream), service)).await {
         tracing::debug!(%peer, %error, "a connection broke");

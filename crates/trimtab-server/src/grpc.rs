@@ -26,6 +26,7 @@ use crate::http::table::RPCS;
 use crate::keeper::Input;
 use crate::limits;
 use crate::metrics::Presence;
+use crate::occupancy::{self, Activity};
 use crate::problem::Problem;
 
 /// It serves only the RPCs that the table has an audience for.
@@ -70,7 +71,7 @@ impl Manager for Service {
 
     async fn link(&self, request: Request<Streaming<v1::Heartbeat>>) -> Result<Response<Self::LinkStream>, Status> {
         await_election(&self.handle, request.metadata()).await?;
-        let caller = Caller::of(request.extensions())?;
+        let (caller, stream) = (Caller::of(request.extensions())?, stream_of(&request));
         let (handle, connection) = (self.handle.clone(), self.connections.fetch_add(1, Ordering::Relaxed));
         let ((outlet, outflow), (answer, answers)) = (mpsc::channel(1), watch::channel(None));
         tokio::spawn(async move {
@@ -81,7 +82,7 @@ impl Manager for Service {
                 // It must be listening before the first heartbeat is heard.
                 biased;
                 ended = tell(&handle, answers, &outlet, &heard) => ended,
-                ended = hear(&handle, &caller, connection, request.into_inner(), &heard) => ended,
+                ended = hear(&handle, &caller, connection, request.into_inner(), &heard, stream) => ended,
                 problem = caller.revocation() => Err(problem.into()),
                 () = outlet.closed() => Ok(()),
             };
@@ -96,10 +97,10 @@ impl Manager for Service {
         request: Request<v1::WatchRoutesRequest>,
     ) -> Result<Response<Self::WatchRoutesStream>, Status> {
         await_election(&self.handle, request.metadata()).await?;
-        let caller = Caller::of(request.extensions())?;
+        let (caller, stream) = (Caller::of(request.extensions())?, stream_of(&request));
         let (handle, (outlet, outflow)) = (self.handle.clone(), mpsc::channel(1));
         tokio::spawn(async move {
-            let _presence = Presence::new(&handle.metrics.watchers);
+            let _counted = (Presence::new(&handle.metrics.watchers), stream);
             let ended = tokio::select! {
                 () = follow_routes(&handle, &caller, request.into_inner(), &outlet) => Ok(()),
                 problem = handle.interruption() => Err(problem.into()),
@@ -124,6 +125,11 @@ impl Manager for Service {
     }
 }
 
+/// A stream outlives its request, and keeps its connection in use.
+fn stream_of<T>(request: &Request<T>) -> Option<occupancy::Request> {
+    request.extensions().get().map(Activity::request)
+}
+
 /// Whether this manager leads. If it could only send the caller to one that has just failed it, it first waits for news.
 async fn await_election(handle: &Handle, metadata: &MetadataMap) -> Result<(), Problem> {
     if let Some(failed) = metadata.get(FAILED_KEY).and_then(|failed| failed.to_str().ok()) {
@@ -143,9 +149,11 @@ async fn hear(
     connection: u64,
     mut heartbeats: Streaming<v1::Heartbeat>,
     heard: &Notify,
+    stream: Option<occupancy::Request>,
 ) -> Result<(), Status> {
     while let Some(heartbeat) = heartbeats.message().await? {
         caller.may_run(&heartbeat.host)?;
+        stream.iter().for_each(occupancy::Request::note_heartbeat);
         let heartbeat = heartbeat.try_into().map_err(|error: Malformed| Status::invalid_argument(error.to_string()))?;
         handle.metrics.heartbeats.inc();
         heard.notify_waiters();

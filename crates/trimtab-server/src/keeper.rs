@@ -133,6 +133,7 @@ impl<S: Store> Keeper<S> {
         self.term += 1;
         let mut has_more = self.settle(&mut manager)?;
         self.step_up(elected);
+        manager.outdated_store().inspect(|outdated| tracing::error!("{outdated}"));
         let mut inputs = Vec::new();
         loop {
             self.receive(&mut inputs, if has_more { Duration::ZERO } else { TICK });

@@ -21,6 +21,7 @@ mod http;
 mod keeper;
 mod limits;
 mod metrics;
+mod occupancy;
 mod problem;
 mod store;
 #[cfg(test)]

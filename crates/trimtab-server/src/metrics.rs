@@ -1,4 +1,6 @@
-//! Metrics for Prometheus. No label holds a name that a user chose, so their number is fixed.
+//! Metrics for Prometheus. The only name of a user's that a label holds is a workload's.
+
+use std::collections::BTreeMap;
 
 use axum::http::StatusCode;
 use prometheus_client::encoding::prometheus_text;
@@ -7,11 +9,17 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use trimtab_control::manager::Progress;
+use trimtab_control::manager::{Progress, WorkloadHealth};
 
 use crate::store::Vitals;
 
 type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
+
+/// What a leading manager knows of its cluster.
+pub struct Figures {
+    pub progress: Progress,
+    pub workloads: BTreeMap<String, WorkloadHealth>,
+}
 
 pub struct Metrics {
     pub links: Gauge,
@@ -47,7 +55,7 @@ impl Metrics {
     }
 
     /// The cluster's figures are left out, not zero, when they are unknown.
-    pub fn render(&self, leads: bool, vitals: &Vitals, progress: Option<&Progress>) -> String {
+    pub fn render(&self, leads: bool, vitals: &Vitals, figures: Option<&Figures>) -> String {
         let mut registry = Registry::with_prefix("trimtab");
         registry.register("leader", "Whether this manager leads", ConstGauge::new(i64::from(leads)));
         registry.register("agent_links", "Agents that are connected", self.links.clone());
@@ -63,8 +71,9 @@ impl Metrics {
         if let Some(bytes) = vitals.bytes {
             registry.register("store_bytes", "The size of etcd's database", ConstGauge::new(bytes));
         }
-        if let Some(progress) = progress {
+        if let Some(Figures { progress, workloads }) = figures {
             register_progress(&mut registry, progress);
+            register_workloads(&mut registry, workloads);
         }
         let mut text = String::new();
         prometheus_text::encode(&mut text, &registry).expect("writing to memory can't fail");
@@ -78,6 +87,7 @@ fn register_progress(registry: &mut Registry, progress: &Progress) {
         ("paused", "Whether moves are paused", progress.paused.into()),
         ("partial", "Whether the plan leaves a replica unplaced or a hard rule broken", progress.partial.into()),
         ("braked", "Whether so many hosts are silent that none is declared lost", progress.braked.into()),
+        ("store_outdated", "Whether the store is an old copy, so that nothing is granted", progress.outdated.into()),
         ("partitions", "Partitions", progress.partitions),
         ("replicas", "Replicas, whatever their state", progress.replicas),
         ("steps_running", "Partitions that are in the middle of a step", progress.steps_running),
@@ -91,6 +101,22 @@ fn register_progress(registry: &mut Registry, progress: &Progress) {
         hosts.get_or_create(&[("state", state.clone())]).set(count as i64);
     }
     registry.register("hosts", "Hosts, by state", hosts);
+}
+
+fn register_workloads(registry: &mut Registry, workloads: &BTreeMap<String, WorkloadHealth>) {
+    let mut register = |name: &str, help: &str, value: fn(&WorkloadHealth) -> usize| {
+        let family = Labelled::<Gauge, 1>::default();
+        for (workload, health) in workloads {
+            family.get_or_create(&[("workload", workload.clone())]).set(value(health) as i64);
+        }
+        registry.register(name, help, family);
+    };
+    register("partitions_unavailable", "Partitions that lack a live replica or their leader", |it| it.unavailable);
+    register("partitions_leaderless", "Partitions that lack their leader", |it| it.leaderless);
+    register("partitions_under_replicated", "Partitions with too few live replicas", |it| it.under_replicated);
+    register("partitions_lost", "Partitions of which no agent has a copy with every write", |it| it.lost);
+    register("partitions_read_only", "Partitions with too few replicas in sync to take writes", |it| it.read_only);
+    register("oldest_step_seconds", "The age of the oldest running step", |it| it.oldest_step_seconds as usize);
 }
 
 /// Counts something for as long as it lives.

@@ -12,7 +12,7 @@ use crate::commands::Answer;
 use crate::failure::Failure;
 use crate::output::{self, Format, Output};
 use crate::remote::{self, Call, Remote};
-use crate::render::{self, Text};
+use crate::render::{self, Page, Text};
 use crate::server_flags::ServerFlags;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -24,7 +24,7 @@ const INQUIRY: Duration = Duration::from_secs(3);
 // The flags of every command that changes the cluster.
 #[derive(clap::Args)]
 pub struct Change {
-    /// Wait until the cluster has converged. The exit status is 1 if the plan is partial
+    /// Wait until the cluster has converged. The exit status is 1 if the plan is partial, or a partition is not served
     #[arg(long)]
     wait: bool,
     /// Stop waiting after so long, as in 90s or 10m, with exit status 1. The change stays
@@ -46,17 +46,29 @@ struct Awaited<'a> {
 
 impl Change {
     pub fn send(&self, call: &Call) -> Result<Answer, Failure> {
-        if !self.wait {
-            return send(&self.server, &self.output, call);
-        }
+        self.send_and_show(call, render::outcome)
+    }
+
+    /// For a command whose changes have been shown already.
+    pub fn send_shown(&self, call: &Call) -> Result<Answer, Failure> {
+        self.send_and_show(call, render::headline)
+    }
+
+    fn send_and_show(&self, call: &Call, show: fn(&Outcome) -> Page) -> Result<Answer, Failure> {
         let mut remote = Remote::new(&self.server)?;
         let outcome: Outcome = remote.ask(call)?;
+        if !self.wait {
+            self.output.print(|| show(&outcome), || &outcome)?;
+            return Ok(Answer::Yes);
+        }
         if self.output.format == Format::Text {
-            output::print_page(&render::outcome(&outcome))?;
+            output::print_page(&show(&outcome))?;
         }
         let start = Instant::now();
         let progress = wait(&mut remote, || self.timeout.is_some_and(|timeout| start.elapsed() >= timeout))?;
-        let is_well = progress.as_ref().is_some_and(|progress| progress.converged && !progress.partial);
+        let is_well = progress
+            .as_ref()
+            .is_some_and(|progress| progress.converged && !progress.partial && progress.is_available());
         let page = || {
             let status = if is_well { None } else { status(&mut remote) };
             render::ending(progress.as_ref(), status.as_ref(), start.elapsed())
@@ -91,7 +103,7 @@ fn wait(remote: &mut Remote, is_late: impl Fn() -> bool) -> Result<Option<Progre
         match remote.try_each(&call) {
             Ok(body) => {
                 let progress: &Progress = last.insert(remote::parse(&body?)?);
-                if progress.converged {
+                if progress.converged || progress.outdated {
                     return Ok(last);
                 }
                 spinner.set_message(render::remaining(progress));

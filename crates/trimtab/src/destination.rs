@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 use trimtab_format::foreign::ExportedFile;
-use trimtab_format::{Source, is_plan, write_atomically};
+use trimtab_format::{DraftFolder, Source, is_plan, write_atomically};
 
 use crate::failure::Failure;
 use crate::input::STANDARD_STREAM;
@@ -47,7 +47,7 @@ pub fn write_all(folder: &Path, files: &[ExportedFile], inputs: &[PathBuf]) -> R
     let paths = Vec::from_iter(files.iter().map(|file| folder.join(&file.name)));
     fs::create_dir_all(folder).map_err(failed)?;
     paths.iter().try_for_each(|path| spare(path, inputs))?;
-    let drafts = tempfile::Builder::new().prefix(".trimtab-").tempdir_in(folder).map_err(failed)?;
+    let drafts = DraftFolder::new_in(folder).map_err(failed)?;
     for ExportedFile { name, text, .. } in files {
         let mut options = fs::OpenOptions::new();
         #[cfg(unix)]

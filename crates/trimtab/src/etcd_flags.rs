@@ -21,6 +21,9 @@ pub struct EtcdFlags {
     /// That certificate's key, as PEM
     #[arg(long, value_name = "FILE", requires = "etcd_cert")]
     etcd_key: Option<PathBuf>,
+    /// Leave etcd's history alone, since others read it. Something else must then compact it, or etcd fills up
+    #[arg(long, requires = "etcd")]
+    etcd_no_compaction: bool,
 }
 
 impl EtcdFlags {
@@ -28,6 +31,7 @@ impl EtcdFlags {
         let mut settings = EtcdSettings::new(self.etcd.iter().map(|url| url.trim()).filter(|url| !url.is_empty()));
         settings.prefix = self.etcd_prefix.unwrap_or(settings.prefix);
         (settings.ca, settings.identity) = (self.etcd_ca, self.etcd_cert.zip(self.etcd_key));
+        settings.compacts = !self.etcd_no_compaction;
         (!self.etcd.is_empty()).then_some(settings)
     }
 }

@@ -23,7 +23,7 @@ pub struct Input {
     /// Cluster files in YAML or JSON, merged in order. A plan file supplies its assignment; `-` is standard input
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
-    /// Start from the snapshot of this manager's cluster, which any files amend [without FILE: $TRIMTAB_SERVER]
+    /// Start from this manager's cluster, with use as measured, which any files amend [without FILE: $TRIMTAB_SERVER]
     #[arg(long, value_name = "ADDR")]
     server: Option<String>,
     #[command(flatten)]
@@ -43,13 +43,17 @@ impl Input {
     /// The manager's snapshot, if one is named, and then the files.
     pub fn read(&self) -> Result<Vec<Source>, Failure> {
         let mut sources = read_files(&self.files)?;
-        if let server @ Some(_) = self.server() {
-            let flags = ServerFlags { server, credentials: self.credentials.clone() };
-            sources.insert(0, Remote::new(&flags)?.snapshot()?);
+        if let Some(mut remote) = self.remote()? {
+            sources.insert(0, remote.measured_cluster()?);
         } else if sources.is_empty() {
             return Err(Failure::Usage("name a cluster <FILE>, or a manager with --server".into()));
         }
         Ok(sources)
+    }
+
+    pub fn remote(&self) -> Result<Option<Remote>, Failure> {
+        let flags = |server| ServerFlags { server: Some(server), credentials: self.credentials.clone() };
+        self.server().map(|server| Remote::new(&flags(server))).transpose()
     }
 
     /// The variable never changes what a command that is given files reads.

@@ -6,14 +6,25 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use trimtab_control::manager::{Status, Trouble};
 use trimtab_core::{self as core, Name, Quantity, Resources, Role};
 use trimtab_format::foreign::{Note, Notes};
 
 #[derive(Serialize)]
 pub struct Findings<'a> {
     status: &'a str,
+    #[serde(flatten)]
+    live: Option<Availability<'a>>,
     unplaced: Vec<Unplaced<'a>>,
     violations: Vec<Violation<'a>>,
+}
+
+#[derive(Serialize)]
+struct Availability<'a> {
+    available: bool,
+    unavailable: usize,
+    read_only: usize,
+    outages: Vec<&'a Trouble>,
 }
 
 #[derive(Serialize)]
@@ -47,7 +58,17 @@ impl<'a> Findings<'a> {
             reasons: it.reasons.iter().map(reason).collect(),
         });
         let violations = findings.violations.iter().map(|it| Violation { rule: &it.rule, message: &it.message });
-        Self { status: findings.status.as_str(), unplaced: unplaced.collect(), violations: violations.collect() }
+        let (unplaced, violations) = (unplaced.collect(), violations.collect());
+        Self { status: findings.status.as_str(), live: None, unplaced, violations }
+    }
+
+    /// With what a manager says of the same cluster.
+    pub fn with_live(self, live: Option<&'a Status>) -> Self {
+        let Some(Status { progress, troubles, .. }) = live else { return self };
+        let (available, unavailable, read_only) = (progress.is_available(), progress.unavailable, progress.read_only);
+        let outages = troubles.iter().filter(|trouble| trouble.is_outage()).collect();
+        let status = if available { self.status } else { core::Status::Partial.as_str() };
+        Self { status, live: Some(Availability { available, unavailable, read_only, outages }), ..self }
     }
 }
 

@@ -29,7 +29,9 @@ use std::time::Instant;
 use clap::{CommandFactory, Parser};
 
 use crate::commands::{Answer, check, diff, explain, export, headroom, import, maintenance, plan, report, usage};
-use crate::commands::{apply, events, hosts, pause, restore, route, serve, snapshot, status, token};
+use crate::commands::{
+    accept_loss, apply, cancel, events, hosts, pause, restore, route, serve, snapshot, status, token,
+};
 use crate::commands::{completions, man, schema};
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
@@ -62,6 +64,8 @@ enum Command {
     Hosts(hosts::Command),
     #[command(flatten)]
     Moves(pause::Command),
+    Cancel(cancel::Args),
+    AcceptLoss(accept_loss::Args),
     Snapshot(snapshot::Args),
     Restore(restore::Args),
     Schema(schema::Args),
@@ -81,7 +85,7 @@ Examples:
 
 Exit status:
   0  all is well
-  1  the answer is no: a partial plan, a failed check
+  1  the answer is no: a partial plan, a failed check, a partition that is not served
   2  bad input or usage; nothing is written
   3  a bug in trimtab; nothing is written";
 
@@ -108,6 +112,8 @@ fn main() -> ExitCode {
         Command::Route(args) => args.run(),
         Command::Hosts(args) => args.run(),
         Command::Moves(args) => args.run(),
+        Command::Cancel(args) => args.run(),
+        Command::AcceptLoss(args) => args.run(),
         Command::Snapshot(args) => args.run(),
         Command::Restore(args) => args.run(),
         Command::Schema(args) => args.run(),

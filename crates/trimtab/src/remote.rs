@@ -16,6 +16,7 @@ use serde_json::json;
 use tokio::runtime::{self, Runtime};
 use tokio::time::{sleep, timeout};
 use trimtab_client::Settings;
+use trimtab_core::Name;
 use trimtab_format::Source;
 use trimtab_server::{BODY_LIMIT, FILES_MEDIA_TYPE};
 
@@ -34,6 +35,8 @@ const PATIENCE_WITH_HOPE: Duration = Duration::from_secs(15);
 /// While an answer is awaited, its manager is asked this often whether it is alive, and has so long to say so.
 const PULSE: Duration = Duration::from_millis(500);
 const PULSE_LIMIT: Duration = Duration::from_millis(1500);
+/// Far more than names within their limit come to, and less than a request's target may be.
+const LONGEST_TARGET: usize = 32 << 10;
 pub const RETRY: Duration = Duration::from_millis(200);
 
 type Exchanged = Result<(StatusCode, Bytes), Box<dyn Error>>;
@@ -68,6 +71,10 @@ impl Call {
         self.target.push(if self.target.contains('?') { '&' } else { '?' });
         self.target += &serde_urlencoded::to_string([(name, value)]).expect("parameters are text, numbers or flags");
         self
+    }
+
+    pub fn with_any(self, name: &str, value: Option<impl Serialize>) -> Self {
+        value.into_iter().fold(self, |call, value| call.with(name, value))
     }
 
     pub fn within(self, limit: Duration) -> Self {
@@ -128,9 +135,18 @@ impl Remote {
         Ok(Self { managers: settings.servers().to_vec(), settings, runtime })
     }
 
+    /// The cluster as it is declared, for a backup.
     pub fn snapshot(&mut self) -> Result<Source, Failure> {
-        let file = self.bytes(&Call::get("/v1/cluster"))?;
-        Ok(Source::new("the manager's snapshot", file)?)
+        self.cluster_file(&Call::get("/v1/cluster"))
+    }
+
+    /// The cluster as the manager's own plans see it.
+    pub fn measured_cluster(&mut self) -> Result<Source, Failure> {
+        self.cluster_file(&Call::get("/v1/cluster").with("measured", true))
+    }
+
+    fn cluster_file(&mut self, call: &Call) -> Result<Source, Failure> {
+        Ok(Source::new("the manager's snapshot", self.bytes(call)?)?.stored())
     }
 
     pub fn ask<T: DeserializeOwned>(&mut self, call: &Call) -> Result<T, Failure> {
@@ -138,6 +154,9 @@ impl Remote {
     }
 
     pub fn bytes(&mut self, call: &Call) -> Result<Bytes, Failure> {
+        if call.target.len() > LONGEST_TARGET {
+            return Err(Failure::Usage(format!("a name is past the limit of {} bytes", Name::MAX_BYTES)));
+        }
         let (start, mut was_heard) = (Instant::now(), false);
         loop {
             let silence = match self.try_each(call) {

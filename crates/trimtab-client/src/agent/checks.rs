@@ -46,6 +46,7 @@ impl<S: Service> Checks<S> {
             let mut health = service.check(&held).await?;
             // A replica that was still being made may have looked failed.
             health.failed.retain(|key| held.binary_search(key).is_ok());
+            health.restarted.retain(|key| held.binary_search(key).is_ok());
             Ok(health)
         });
     }

@@ -141,8 +141,12 @@ impl<S: Service> Shell<S> {
         self.machine.finished(&key, result, clock::now());
     }
 
-    fn note(&mut self, Health { failed, usage }: Health) {
+    fn note(&mut self, Health { failed, restarted, usage }: Health) {
         self.machine.checked(&failed);
+        for key in &restarted {
+            tracing::info!(partition = key.to_string(), "restarted, says the check");
+            self.machine.restarted(key);
+        }
         for (key, amounts) in &usage {
             self.machine.measured(key, amounts, clock::now());
         }

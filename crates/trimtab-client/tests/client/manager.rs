@@ -100,6 +100,7 @@ impl Manager {
             reports_taken: heartbeat.reports?.version,
             refusal: script.refusal.clone(),
             standbys: None,
+            revision: None,
             is_busy: script.is_busy,
         };
         (!script.is_mute).then(|| script.error.clone().map_or(Ok(answer), Err))

@@ -2,85 +2,24 @@
 //!
 //! After any call, the shell takes [`Agent::effects`]. It stores `records` first, and only then does the rest.
 
+mod interface;
 mod replica;
 mod usage;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
+pub use interface::{Call, Config, Effects};
 use replica::{Replica, Running};
 
 use crate::outbox::Outbox;
-use crate::wire::{Answer, Batch, Data, Heartbeat, Order, Record, Registration, Report, Role, Session, Verb};
+use crate::wire::{Answer, Batch, Data, Heartbeat, Order, Record, Report, Revision, Role, Session, Verb};
 use crate::{Key, Moment};
 
 /// How often an agent calls while it doesn't know the length of a lease.
 const FIRST_INTERVAL: Duration = Duration::from_millis(250);
 /// More copies than this wait their turn, so that a cold start doesn't run thousands of hooks at once.
 const MOST_COPIES: usize = 256;
-
-/// What an agent is, and how it behaves.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Config {
-    /// The name of its host.
-    pub host: String,
-    /// What the host has.
-    pub registration: Registration,
-    /// Whether leaders go on when the lease runs out. Only for services that fence by epoch.
-    pub keep_leading: bool,
-    /// The time limit of `add` and `sync`.
-    pub copy_limit: Duration,
-    /// The time limit of the other verbs.
-    pub verb_limit: Duration,
-}
-
-impl Config {
-    /// A host with nothing listed, a day for a copy, and 30 seconds for any other verb.
-    pub fn new(host: impl Into<String>) -> Self {
-        Self {
-            host: host.into(),
-            registration: Registration::default(),
-            keep_leading: false,
-            copy_limit: Duration::from_secs(24 * 60 * 60),
-            verb_limit: Duration::from_secs(30),
-        }
-    }
-}
-
-/// A verb to run, and what the service is told with it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Call {
-    /// The partition.
-    pub key: Key,
-    /// The verb.
-    pub verb: Verb,
-    /// For `lead`, `follow` and `peers`, that of the leadership. Otherwise the partition's latest.
-    pub epoch: u64,
-    /// The other replicas' endpoints, the leader first. Empty for a new partition.
-    pub peers: Vec<String>,
-    /// What the replica may use, as in `cpu=0.5,disk=1024`.
-    pub resources: String,
-    /// The address of the host that it holds.
-    pub address: Option<String>,
-}
-
-/// What the shell must do, in the order of the fields.
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Effects {
-    /// To store, all or none. `None` deletes.
-    pub records: BTreeMap<Key, Option<Record>>,
-    /// The leaderships that the lease covers no longer. A `follow` is on its way for each.
-    pub resigned: Vec<Key>,
-    /// The partitions whose running verb is to be ended. [`Agent::finished`] is still owed, once it really has.
-    pub cancelled: Vec<Key>,
-    /// To run. Each is owed one [`Agent::finished`].
-    pub calls: Vec<Call>,
-    /// To send. It may take the place of any that is not sent yet.
-    pub heartbeat: Option<Heartbeat>,
-}
 
 /// One run of the agent of one host.
 #[derive(Debug)]
@@ -91,6 +30,9 @@ pub struct Agent {
     link: u64,
     reports: Outbox<Report>,
     orders_taken: u64,
+    revision: Revision,
+    /// The leaderships that have ended since the last effects, because their service restarted.
+    resigned: Vec<Key>,
     lease: Option<Lease>,
     last_sent: Moment,
     /// Whether there is something to say before the next heartbeat is due.
@@ -127,6 +69,8 @@ impl Agent {
     /// Starts from what earlier runs stored. It can't know how their leases stand, so it gives up what they led.
     pub fn new(config: Config, session: Session, records: impl IntoIterator<Item = (Key, Record)>) -> Self {
         let replicas: BTreeMap<_, _> = records.into_iter().map(|(key, record)| (key, Replica::new(record))).collect();
+        let latest = replicas.values().filter_map(|it| it.record.membership.as_ref()).max_by_key(|it| it.version);
+        let revision = latest.map(|it| Revision { store: it.store, serial: it.version }).unwrap_or_default();
         Self {
             config,
             session,
@@ -135,6 +79,8 @@ impl Agent {
             link: 0,
             reports: Outbox::new([]),
             orders_taken: 0,
+            revision,
+            resigned: Vec::new(),
             lease: None,
             last_sent: Moment::ZERO,
             has_news: true,
@@ -170,11 +116,20 @@ impl Agent {
         }
         if let Some(from) = answer.renews.filter(|&from| answer.link == self.link && from <= self.last_sent) {
             self.is_answered |= from == self.last_sent;
+            self.note_revision(answer.revision);
             self.reports.acknowledge(answer.reports_taken);
             self.take_orders(answer.orders);
             if self.lease.is_none_or(|lease| from > lease.from) {
                 self.lease = Some(Lease { from, length: answer.lease });
             }
+        }
+    }
+
+    /// A manager that was started on an empty store by mistake must not make it forget the real one.
+    fn note_revision(&mut self, told: Revision) {
+        let known = if told.store == self.revision.store { self.revision.serial } else { 0 };
+        if told.serial > known {
+            self.revision = told;
         }
     }
 
@@ -209,6 +164,15 @@ impl Agent {
             if std::mem::replace(&mut replica.is_failed, is_failed) != is_failed {
                 self.touched.insert(key.clone());
             }
+        }
+    }
+
+    /// The service says that a replica has restarted. A leader is told to `follow`, and most often leads again in a new
+    /// epoch. Any other replica is told to `sync`.
+    pub fn restarted(&mut self, key: &Key) {
+        if let Some(replica) = self.replicas.get_mut(key) {
+            self.resigned.extend(replica.restart().then(|| key.clone()));
+            self.touched.insert(key.clone());
         }
     }
 
@@ -276,7 +240,7 @@ impl Agent {
         while self.timers.first().is_some_and(|&(at, _)| at <= now) {
             self.touched.extend(self.timers.pop_first().map(|(_, key)| key));
         }
-        let mut effects = Effects::default();
+        let mut effects = Effects { resigned: std::mem::take(&mut self.resigned), ..Effects::default() };
         while let Some(key) = self.touched.pop_first().or_else(|| self.next_in_queue()) {
             self.revise(key, now, &mut effects);
         }
@@ -319,6 +283,7 @@ impl Agent {
                 effects.calls.push(replica.begin(&key, verb, now.saturating_add(limit)));
             }
         }
+        replica.record_membership();
         let is_busy = due.is_some() || replica.running.is_some();
         if is_busy && replica.alarm > now && !matches!(replica.running, Some(Running { is_cancelled: true, .. })) {
             self.timers.insert((replica.alarm, key.clone()));
@@ -362,6 +327,7 @@ impl Agent {
             orders_taken: self.orders_taken,
             is_idle: self.busy.is_empty(),
             is_leaving: self.leaves_by.is_some(),
+            revision: self.revision,
         }
     }
 }

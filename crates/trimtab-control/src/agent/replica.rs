@@ -19,6 +19,8 @@ pub(super) struct Replica {
     pub running: Option<Running>,
     pub failure: Option<Failure>,
     pub is_failed: bool,
+    /// Whether its service has restarted while it didn't lead, and has not been told to `sync` since.
+    pub has_restarted: bool,
     pub usage: Usage,
     /// When the running verb's time is up, or a failed one may be tried again.
     pub alarm: Moment,
@@ -73,6 +75,26 @@ impl Replica {
         }
     }
 
+    /// A replica with no data has no record, and so keeps none of this.
+    pub fn record_membership(&mut self) {
+        let Some(order) = self.order.as_ref().filter(|it| it.membership.is_some() && self.record.data != Data::Absent)
+        else {
+            return;
+        };
+        self.record.membership.clone_from(&order.membership);
+        if !order.leads {
+            self.record.followed = self.record.followed.max(order.epoch);
+        }
+    }
+
+    /// Its service has forgotten what it was told. Returns whether that ends a leadership. A verb that would tell it
+    /// again may be under way already.
+    pub fn restart(&mut self) -> bool {
+        let is_copying = self.running.as_ref().is_some_and(|running| running.verb.copies());
+        self.has_restarted |= self.record.role == Role::Follower && self.record.data == Data::Held && !is_copying;
+        self.record.role == Role::Leader && self.resign_unless(false)
+    }
+
     /// The next verb. Without a lease an order may be out of date, so only `follow` starts.
     pub fn due(&self, is_leased: bool) -> Option<Verb> {
         let record = &self.record;
@@ -85,7 +107,10 @@ impl Replica {
             (Goal::Add, Data::Absent | Data::Partial) => Some(Verb::Add),
             (_, Data::Absent | Data::Partial) => None,
             (Goal::Add | Goal::Sync, _) if record.caught_up != order.stamp => Some(Verb::Sync),
-            _ if order.leads && (order.epoch > record.epoch || record.role == Role::Rising) => Some(Verb::Lead),
+            _ if order.leads && (order.epoch > record.latest_epoch() || record.role == Role::Rising) => {
+                Some(Verb::Lead)
+            }
+            (Goal::Keep, _) if self.has_restarted && !order.leads && order.membership.is_some() => Some(Verb::Sync),
             _ if record.role == Role::Leader && record.roster != order.roster => Some(Verb::Peers),
             _ => (record.resources != order.resources).then_some(Verb::Resize),
         }
@@ -117,6 +142,7 @@ impl Replica {
             peers: order.peers.clone(),
             resources: order.resources.clone(),
             address: order.address.clone(),
+            may_write: matches!(verb, Verb::Lead | Verb::Peers) && !order.is_read_only,
         };
         self.failure.take_if(|failure| failure.verb != verb);
         (self.running, self.alarm) = (Some(Running { verb, order, is_cancelled: false, is_overdue: false }), ends_by);
@@ -131,7 +157,7 @@ impl Replica {
             _ if self.record.role == Role::Resigning => true,
             (Verb::Add | Verb::Sync, _) if is_stopping => true,
             (Verb::Add | Verb::Sync, Some(order)) if order.goal == Goal::Drop => true,
-            (Verb::Sync, Some(order)) => order.stamp != running.order.stamp,
+            (Verb::Sync, Some(order)) => order.stamp != running.order.stamp || order.leads,
             _ => false,
         };
         running.is_overdue = now >= self.alarm;
@@ -154,11 +180,14 @@ impl Replica {
     fn succeed(&mut self, verb: Verb, order: Order) {
         let record = &mut self.record;
         self.failure = None;
+        self.has_restarted &= !matches!(verb, Verb::Add | Verb::Sync | Verb::Lead | Verb::Drop);
         match verb {
             Verb::Add => {
                 (record.data, record.caught_up) = (Data::Held, order.stamp);
                 (record.resources, record.address) = (order.resources, order.address);
             }
+            // A `sync` that is repeated for a restart may have had no source, so it proves nothing.
+            Verb::Sync if order.goal == Goal::Keep => {}
             Verb::Sync => record.caught_up = order.stamp,
             Verb::Lead | Verb::Peers if record.role == Role::Resigning => {}
             Verb::Lead | Verb::Peers => (record.role, record.roster) = (Role::Leader, order.roster),

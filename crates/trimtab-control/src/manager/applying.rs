@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use trimtab_core::{HostState, ReplicaState, Workload};
 
@@ -28,12 +29,11 @@ impl Manager {
         }
         review.states.iter().for_each(|(name, state)| self.declare_host(name, *state, is_restore));
         self.set_spec(review.spec.clone());
-        if is_restore {
-            self.ledger.set_paused(true);
-            self.ledger.raise_epoch_floor(self.now.wall.as_millis() as u64);
-        }
         for (workload, partition, replicas) in review.adopted.iter() {
             self.adopt(Key::new(workload, partition), replicas, review.purpose);
+        }
+        if is_restore {
+            self.recover_from(review);
         }
         self.claim_orphans();
         let message = match is_restore {
@@ -45,6 +45,7 @@ impl Manager {
 
     pub(super) fn set_spec(&mut self, spec: Arc<super::Spec>) {
         self.ledger.put_bytes(Entry::Spec, spec.encode());
+        self.ledger.advance_revision();
         // What a tenant loses or gains with a workload is no change to any route.
         let is_handed_over = |old: &Workload| spec.workload(&old.name).is_some_and(|new| new.tenant != old.tenant);
         self.pending.needs_all_routes |= self.spec.cluster.workloads.iter().any(is_handed_over);
@@ -78,30 +79,45 @@ impl Manager {
             Arc::new(partition)
         });
         self.change(&key, |partition, world| {
-            if !partition.is_empty() {
+            if !partition.may_adopt() {
                 return;
+            }
+            if partition.is_recovering() || !partition.is_empty() {
+                partition.accept_loss(None, world);
             }
             // A copy that was to be dropped may be the very one that is adopted.
             replicas.iter().for_each(|replica| partition.remove(&replica.host, world));
             partition.adopt(replicas, purpose);
-            if let Some(first) =
-                partition.replicas.first().filter(|_| purpose == Purpose::Restore && partition.terms.is_led)
-            {
-                // Agents that have not found this manager yet may be leading, or know of a later epoch.
-                partition.await_word_of_leader(
-                    first.host.clone(),
-                    world.grace_ends.max(world.now + surely(world.config.lease)),
-                );
-            }
         });
-        // An agent that has reported already, and did not name it, doesn't have it.
-        for replica in replicas.iter().filter(|_| purpose == Purpose::Restore) {
-            let name = HostName::from(replica.host.as_str());
-            if self.hosts.get(&name).is_some_and(|host| host.heard.is_some() && !host.orphans.contains_key(&key)) {
-                self.take_report(&name, key.clone(), Default::default());
+        self.pending.urgent.insert(key);
+    }
+
+    /// A snapshot may be old, so what agents report outranks it.
+    fn recover_from(&mut self, review: &Review) {
+        self.ledger.set_paused(true);
+        self.ledger.raise_epoch_floor(self.now.wall_ms());
+        for (name, identity) in &review.observed.identities {
+            if let Some(host) = self.hosts.get_mut(name) {
+                host.record.snapshot_identity = Some(*identity);
+                self.ledger.put(Entry::Host(name), &host.record);
             }
         }
-        self.pending.urgent.insert(key);
+        // Agents that have not found this manager yet may be leading.
+        let leases_end = self.grace_ends.max(self.now.moment + surely(self.config.lease));
+        for key in Vec::from_iter(self.partitions.keys().cloned()).into_iter().sorted() {
+            let listed = self.change(&key, |partition, _| {
+                partition.has_data |= partition.terms.keeps_data() && !review.observed.is_new(&key);
+                partition.begin_recovery(leases_end);
+                Vec::from_iter(partition.replicas.iter().map(|replica| replica.host.clone()))
+            });
+            // An agent that has reported already, and did not name it, doesn't have it.
+            for name in listed {
+                if self.hosts.get(&name).is_some_and(|host| host.heard.is_some() && !host.orphans.contains_key(&key)) {
+                    self.take_report(&name, key.clone(), Default::default());
+                }
+            }
+            self.pending.urgent.insert(key);
+        }
     }
 
     /// Hands the replicas that agents hold to the partitions that are now declared, which are then not new.
@@ -116,6 +132,11 @@ impl Manager {
 }
 
 impl Partition {
+    /// Whether no agent is known to have a copy. Of any other partition, the manager knows better than a file.
+    pub(super) fn may_adopt(&self) -> bool {
+        self.replicas.iter().all(|replica| replica.phase.is_leaving() || replica.phase == Phase::Missing)
+    }
+
     /// Takes a file's word for its replicas. After a restore, each agent's word then overrides it.
     pub(super) fn adopt(&mut self, listed: &[trimtab_core::Replica], purpose: Purpose) {
         self.has_data |= listed.iter().any(|replica| replica.state != ReplicaState::Reserved);

@@ -8,10 +8,11 @@ use trimtab_core::Cluster;
 
 use super::host::{HostRecord, Intent, Presence};
 use super::ledger::Entry;
-use super::partition::{Phase, Replica};
+use super::partition::{Partition, Phase, Replica};
 use super::spec::Spec;
 use super::status::counted;
-use super::{Event, HostName, Manager, Now, Purpose, Review, composing};
+use super::{Event, HostName, Manager, Now, Partitions, Purpose, Review, composing};
+use crate::Key;
 
 /// A message names no more hosts than this, and an event no more changes.
 const MOST_NAMED: usize = 8;
@@ -59,6 +60,15 @@ pub enum Command {
         /// Whether a partition's last copy may be forgotten with them.
         allow_delete: bool,
     },
+    /// Lets partitions that wait for their data go on from the best copy that is left, or from nothing.
+    AcceptLoss {
+        /// The partitions.
+        partitions: Partitions,
+        /// The [fingerprint](Outcome::fingerprint) of a preview. The command is refused if it would do anything else.
+        confirmed: Option<String>,
+    },
+    /// Ends running steps.
+    Cancel(Partitions),
     /// Starts no more steps. Leaders still fail over.
     Pause,
     /// Starts steps again.
@@ -71,7 +81,7 @@ pub enum Command {
 pub struct Outcome {
     /// In a line.
     pub message: String,
-    /// For files, a line for each entry that changed.
+    /// A line for each entry of the files, or each partition, that changed.
     pub changes: Vec<String>,
 }
 
@@ -106,6 +116,9 @@ impl Manager {
         if let Some(outcome) = id.as_ref().and_then(|id| self.outcome_of(&actor, id, &digest)) {
             return outcome;
         }
+        if let Some(outdated) = self.outdated_store() {
+            return Err(Refusal::Conflict(outdated));
+        }
         let (kind, outcome) = match &command {
             Command::Apply(review) if review.purpose == Purpose::Restore => ("restore", self.apply(review)?),
             Command::Apply(review) => ("apply", self.apply(review)?),
@@ -114,6 +127,10 @@ impl Manager {
             Command::Uncordon(selector) => ("uncordon", self.intend(selector, Intent::Active, "uncordoned")?),
             Command::Down(selector) => ("down", self.declare_down(selector)?),
             Command::Remove { selector, allow_delete } => ("remove", self.remove(selector, *allow_delete)?),
+            Command::AcceptLoss { partitions, confirmed } => {
+                ("accept-loss", self.accept_loss(partitions, confirmed.as_deref())?)
+            }
+            Command::Cancel(partitions) => ("cancel", self.cancel(partitions)?),
             Command::Pause => ("pause", self.set_paused(true)),
             Command::Resume => ("resume", self.set_paused(false)),
         };
@@ -123,6 +140,11 @@ impl Manager {
         match command {
             Command::Apply(review) if review.changes_nothing() => {}
             Command::Apply(review) => self.note(Event { tenant: review.tenant, ..event }),
+            Command::AcceptLoss { partitions: Partitions { workload, .. }, .. }
+            | Command::Cancel(Partitions { workload, .. }) => {
+                let tenant = self.spec.owner(&workload).map(Into::into);
+                self.note(Event { workload: Some(workload), tenant, ..event });
+            }
             _ => self.note(event),
         }
         if let Some(id) = id {
@@ -185,6 +207,9 @@ impl Manager {
         if let Some(objection) = names.iter().find_map(|name| self.objection_to_removing(name, &names, allow_delete)) {
             return Err(Refusal::Conflict(objection));
         }
+        let is_whole_there = |key: &&Key, name: &str| self.partitions[*key].replica(name).is_some_and(|it| it.is_whole);
+        let of_host = |name| self.hosts[name].partitions.iter().filter(move |key| is_whole_there(key, name));
+        let weakened: Vec<_> = names.iter().flat_map(|name: &HostName| of_host(name)).cloned().collect();
         for name in &names {
             for key in self.hosts[name].partitions.clone() {
                 self.change(&key, |partition, world| partition.remove(name, world));
@@ -200,6 +225,7 @@ impl Manager {
                 None => self.ledger.delete(Entry::Host(name)),
             }
         }
+        weakened.iter().for_each(|key| self.change(key, Partition::fall_back_on_older_copy));
         let mut cluster = self.spec.cluster.clone();
         cluster.hosts.retain(|host| !names.iter().any(|name| host.name == name.as_str()));
         self.set_spec(Arc::new(Spec::new(cluster)));
@@ -208,10 +234,11 @@ impl Manager {
 
     fn objection_to_removing(&self, name: &HostName, all: &[HostName], allow_delete: bool) -> Option<String> {
         let host = &self.hosts[name];
-        let is_last_copy = |key: &&crate::Key| {
+        let is_last_copy = |key: &&Key| {
             let partition = &self.partitions[*key];
             let is_here = |replica: &Replica| replica.host == *name && (replica.is_whole || replica.phase.is_held());
-            let remains = |replica: &Replica| replica.is_whole && !all.contains(&replica.host);
+            let is_sure = |replica: &Replica| replica.phase != Phase::Missing && !partition.is_recovering();
+            let remains = |replica: &Replica| replica.is_whole && is_sure(replica) && !all.contains(&replica.host);
             partition.terms.guards_data()
                 && partition.replicas.iter().any(is_here)
                 && !partition.replicas.iter().any(remains)
@@ -223,7 +250,7 @@ impl Manager {
             ));
         }
         let replicas = host.partitions.iter().filter_map(|key| self.partitions[key].replica(name));
-        let running = replicas.filter(|replica| replica.phase != Phase::Abandoned).count();
+        let running = replicas.filter(|replica| !matches!(replica.phase, Phase::Abandoned | Phase::Missing)).count();
         if host.is_online() && running > 0 {
             return Some(format!(
                 "{name} is running {}; drain it first, or stop its agent",

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use trimtab_core::{Cluster, HostState, Invalid, Mistake, Name, Planner, Quantity, ReplicaState, Resources};
+use trimtab_core::{Cluster, HostState, Invalid, Mistake, Name, Override, Planner, Quantity, ReplicaState, Resources};
 
 use super::partition::{Partition, Phase, Replica};
 use super::spec::{Spec, resources_of};
@@ -12,6 +12,8 @@ use super::{Hosts, Trouble};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum View {
     Today,
+    /// Today, with measured use in place of the declared.
+    Measured,
     /// Once the steps under way are over, with measured use in place of the declared.
     Ahead,
 }
@@ -40,30 +42,64 @@ impl Survey {
         cluster.allow_delete = true;
         let listed: BTreeSet<Name> =
             cluster.hosts.iter().flat_map(|host| host.capacity.iter()).map(|it| it.0.clone()).collect();
+        // No plan goes by it, and a partition may be held below it.
+        cluster.workloads.iter_mut().filter(|_| view == View::Ahead).for_each(|workload| workload.min_in_sync = 1);
+        let mut in_doubt = BTreeSet::new();
         for (key, partition) in &self.partitions {
             let Some(position) = self.spec.position(key.workload()) else { continue };
-            let (is_ahead, mut measured) = (view == View::Ahead, Resources::default());
-            if is_ahead && partition.terms.is_declared {
-                measured = measured_use(partition, &listed);
-                if partition.is_lost() || !measured.is_empty() {
-                    let own = cluster.workloads[position].overrides.entry(key.partition().into()).or_default();
-                    own.resources.extend(measured.iter());
-                    // The planner would take a partition with no replica for a new one.
-                    own.replicas = partition.is_lost().then_some(0).or(own.replicas);
-                }
-                for bar in partition.bars.iter().filter(|bar| bar.until.is_some()) {
-                    cluster.bar(key.workload(), key.partition(), bar.host.as_str());
-                }
-            }
-            let replicas = if is_ahead { ahead(partition) } else { partition.replicas.iter().collect() };
+            let is_measured = view != View::Today && partition.terms.is_declared;
+            let measured = if is_measured { measured_use(partition, &listed) } else { Resources::default() };
+            let replicas = if view == View::Ahead { ahead(partition) } else { partition.replicas.iter().collect() };
             let replicas =
                 replicas.into_iter().filter_map(|replica| self.describe(partition, replica, view, &measured));
-            let replicas: Vec<_> = replicas.collect();
+            let mut replicas: Vec<_> = replicas.collect();
+
+            let overrides = &mut cluster.workloads[position].overrides;
+            let mut amend =
+                |change: &dyn Fn(&mut Override)| change(overrides.entry(key.partition().into()).or_default());
+            if !measured.is_empty() {
+                amend(&|own| own.resources.extend(measured.iter()));
+            }
+            if view == View::Ahead && self.is_out_of_reach(partition) {
+                // No copy can be judged needless, and the planner would take a partition with none for a new one.
+                replicas.iter_mut().for_each(|it| (it.state, it.lagging) = (ReplicaState::Active, true));
+                amend(&|own| (own.replicas, own.pinned) = (Some(replicas.len() as u32), Some(true)));
+            } else if view == View::Ahead && self.stopped.contains(key.workload()) && self.is_sound(partition) {
+                amend(&|own| own.pinned = Some(true));
+            } else if view != View::Ahead && partition.health.is_lost {
+                replicas.iter_mut().for_each(|it| it.lagging = it.state == ReplicaState::Active);
+                amend(&|own| own.lost = true);
+            }
+            if view != View::Today && self.is_out_of_reach(partition) {
+                let missing = partition.replicas.iter().filter(|it| it.phase == Phase::Missing && it.is_whole);
+                in_doubt.extend(missing.map(|replica| replica.host.as_str()));
+            }
+            for bar in partition.bars.iter().filter(|bar| bar.until.is_some() && view == View::Ahead) {
+                cluster.bar(key.workload(), key.partition(), bar.host.as_str());
+            }
             if !replicas.is_empty() {
                 cluster.assignment.set(key.workload(), key.partition(), replicas);
             }
         }
+        // What was put on such a host would be missing in its turn, once its agent is back on the right directory.
+        for host in cluster.hosts.iter_mut().filter(|it| it.state.is_open() && in_doubt.contains(it.name.as_str())) {
+            host.state = HostState::Cordoned;
+        }
         cluster
+    }
+
+    /// Whether it has data, and no copy in service that is known to have all of it.
+    fn is_out_of_reach(&self, partition: &Partition) -> bool {
+        let is_adopting = || partition.replicas.iter().any(|replica| replica.phase == Phase::Adopting);
+        let lacks_source = || partition.has_data && !partition.has_live_replica(&self.hosts) && !is_adopting();
+        partition.terms.keeps_data() && (partition.is_recovering() || lacks_source())
+    }
+
+    /// Whether any move of it would be voluntary: none of its replicas is on a host that is down, or keeps failing.
+    fn is_sound(&self, partition: &Partition) -> bool {
+        let is_up = |name: &str| self.hosts.get(name).is_some_and(|host| !host.is_down());
+        let mut active = partition.replicas.iter().filter(|replica| replica.phase.is_active());
+        partition.terms.wanted > 0 && active.all(|it| is_up(&it.host) && !partition.is_barred_from(&it.host))
     }
 
     fn describe(
@@ -78,11 +114,12 @@ impl Survey {
         described.state = match replica.phase {
             Phase::Founding | Phase::Adding if view == View::Ahead => ReplicaState::Active,
             Phase::Founding | Phase::Adding | Phase::Abandoned => ReplicaState::Reserved,
-            Phase::Dropping if host.is_down() => return None,
+            Phase::Missing => return None,
+            Phase::Dropping if host.is_down() || (partition.terms.guards_data() && !partition.has_data) => return None,
             Phase::Dormant | Phase::Dropping => ReplicaState::Inactive,
             Phase::Adopting | Phase::Syncing | Phase::Live => ReplicaState::Active,
         };
-        let is_behind = replica.phase == Phase::Syncing && (view == View::Today || replica.arrival.is_none());
+        let is_behind = replica.phase == Phase::Syncing && (view != View::Ahead || replica.arrival.is_none());
         described.lagging =
             described.state == ReplicaState::Active && (is_behind || replica.seen.failed_since.is_some());
         // A host that was removed may come back with its replicas, but without its list of addresses.
@@ -99,7 +136,7 @@ impl Survey {
 /// A partition's list once its step is over.
 fn ahead(partition: &Partition) -> Vec<&Replica> {
     let successor = |old: &Replica| partition.replicas.iter().find(|new| new.replaces() == Some(&old.host));
-    let staying = partition.replicas.iter().filter(|replica| !replica.phase.is_leaving() && !partition.is_lost());
+    let staying = partition.replicas.iter().filter(|replica| !replica.phase.is_leaving());
     let mut list: Vec<&Replica> = Vec::new();
     for replica in staying.map(|replica| successor(replica).unwrap_or(replica)) {
         if !list.iter().any(|listed| listed.host == replica.host) {

@@ -21,7 +21,7 @@ pub struct Event {
     pub id: u64,
     /// Milliseconds since 1970.
     pub time_ms: u64,
-    /// A command's name, or else `joined`, `offline`, `online`, `lost`, `plan`, `failure`, `leader` or `refused`.
+    /// A command's name, or else `joined`, `offline`, `online`, `lost`, `plan`, `failure`, `outdated` or `refused`.
     pub kind: String,
     /// Who gave the command. Without it, the manager acted by itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -67,7 +67,7 @@ impl History {
 
     pub fn push(&mut self, event: Event, now: Now) {
         let id = self.new.back().or(self.stored.back()).map_or(1, |last| last.id + 1);
-        self.new.push_back(Event { id, time_ms: now.wall.as_millis() as u64, ..event });
+        self.new.push_back(Event { id, time_ms: now.wall_ms(), ..event });
     }
 
     /// Stores the events that are new, and returns them.

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustc_hash::FxHashMap;
 use trimtab_core::{Op, Step};
 
+use super::handovers::{Handovers, Permission};
 use super::partition::{Copies, News};
 use super::planning::Verdict;
 use super::schedule::{Schedule, Task, Wait};
@@ -39,7 +40,12 @@ pub(super) struct Execution {
     pub busy: usize,
     /// Those that have a live replica, and are yet to have a leader.
     pub electing: usize,
+    /// The counts of their [`Health`](super::partition::Health).
+    pub unavailable: usize,
+    pub read_only: usize,
+    pub creating: usize,
     pub throttle: Throttle,
+    pub handovers: Handovers,
 }
 
 /// When the plan was first and last upset, as far as has been noted.
@@ -185,6 +191,15 @@ impl Manager {
             return Some(Wait::Rest);
         }
         let partition = self.partitions.get(key)?;
+        let unseats = |step: &Step| match &step.op {
+            Op::Lead(_) => true,
+            Op::Drop(host) => partition.terms.wanted > 0 && partition.leader().is_some_and(|it| it == host.as_str()),
+            _ => false,
+        };
+        let is_stopped = self.execution.handovers.permission(key.workload()) == Permission::Stopped;
+        if is_stopped && partition.confirmed_leader().is_some() && task.steps.iter().any(unseats) {
+            return Some(Wait::FailingLead);
+        }
         let makes_replica = |step: &&Step| matches!(step.op, Op::Add(_) | Op::Move { .. });
         if task.steps.iter().filter(makes_replica).any(|step| partition.replica(step.op.host()).is_some()) {
             return Some(Wait::OldCopy);

@@ -18,12 +18,20 @@ pub(super) struct HostRecord {
     /// The last agent to have run it.
     pub session: Option<Session>,
     pub registration: Registration,
+    /// The [`Session::identity`] that it had when the snapshot that was restored was taken, if that says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot_identity: Option<u64>,
 }
 
 impl HostRecord {
     /// That of a host that is not in the cluster: no longer, or not yet.
     pub fn removed() -> Self {
         Self { presence: Presence::Removed, ..Self::default() }
+    }
+
+    /// If so, its agent can't say what the host has been given since the snapshot.
+    pub fn has_other_state_than_snapshot(&self) -> bool {
+        self.session.zip(self.snapshot_identity).is_some_and(|(session, identity)| session.identity != identity)
     }
 }
 

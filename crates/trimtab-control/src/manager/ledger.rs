@@ -13,15 +13,18 @@ use super::partition::Partition;
 use super::spec::Spec;
 use super::{Event, HostName, Now, Outcome};
 use crate::Key;
+use crate::wire::Revision;
 
 /// The version of the stored data that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 /// How many serial numbers are set aside with one write.
 const SERIALS_RESERVED: u64 = 1 << 20;
 /// How far ahead of the clock, in microseconds, a counter that an agent reports may be. It is over a century.
 const FARTHEST_AHEAD: u64 = 1 << 52;
 /// A request is known as a repeat if it is among so many of the last.
 const MOST_REQUESTS: usize = 1_000;
+/// The revisions of so many of the last managers are told from those of another copy of the store.
+const MOST_RUNS: usize = 8;
 
 /// Why a manager can't start from a store.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -88,6 +91,15 @@ struct Meta {
     /// Whether nothing has changed since a plan for the goal last ran to its end, but for hosts going and coming.
     #[serde(default)]
     at_rest: bool,
+    /// The [`Revision::store`].
+    #[serde(default)]
+    id: u64,
+    /// The first and the last revision of each manager that has made any, oldest first.
+    #[serde(default)]
+    runs: Vec<(u64, u64)>,
+    /// What has shown that this is an old copy of the store.
+    #[serde(default)]
+    outdated: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -114,6 +126,8 @@ pub(super) struct Ledger {
     meta: Meta,
     stored_meta: Meta,
     serial: u64,
+    /// Whether this manager has made a revision.
+    has_run: bool,
     /// It grows with the clock, so a later manager believes whatever this one gives out.
     highest_credible: u64,
     answered: VecDeque<Answered>,
@@ -156,14 +170,14 @@ impl Ledger {
         }
         answered.sort_by_key(|answered| answered.serial);
         let longest_lease_ms = stored_meta.longest_lease_ms.max(whole_millis(lease));
-        let meta = Meta { version: FORMAT_VERSION, longest_lease_ms, ..stored_meta };
         // The wall clock puts a new store's serials above those of the store that it replaces.
         let clock = now.wall.as_micros() as u64;
-        let (serial, highest_credible) = (meta.serial_ceiling.max(clock), clock + FARTHEST_AHEAD);
-        Ok((
-            Self { meta, stored_meta, serial, highest_credible, answered: answered.into(), writes: BTreeMap::new() },
-            contents,
-        ))
+        let (serial, highest_credible) = (stored_meta.serial_ceiling.max(clock), clock + FARTHEST_AHEAD);
+        // Version 1 has no id. Copies of one such store get the same.
+        let id = [stored_meta.id, stored_meta.serial_ceiling].into_iter().find(|&id| id > 0).unwrap_or(clock);
+        let meta = Meta { version: FORMAT_VERSION, longest_lease_ms, id, ..stored_meta.clone() };
+        let (answered, writes) = (answered.into(), BTreeMap::new());
+        Ok((Self { meta, stored_meta, serial, has_run: false, highest_credible, answered, writes }, contents))
     }
 
     fn read_meta(value: &[u8]) -> Result<Meta, Unreadable> {
@@ -184,6 +198,37 @@ impl Ledger {
             self.meta.serial_ceiling = self.serial + SERIALS_RESERVED;
         }
         self.serial
+    }
+
+    /// Counts a change that an older copy of the store would be unsafe without. Returns its serial number.
+    pub fn advance_revision(&mut self) -> u64 {
+        let (serial, has_run) = (self.serial(), std::mem::replace(&mut self.has_run, true));
+        let runs = &mut self.meta.runs;
+        let first = runs.pop_if(|_| has_run).map_or(serial, |(first, _)| first);
+        runs.push((first, serial));
+        runs.drain(..runs.len().saturating_sub(MOST_RUNS));
+        serial
+    }
+
+    pub fn revision(&self) -> Revision {
+        Revision { store: self.meta.id, serial: self.meta.runs.last().map_or(0, |&(_, last)| last) }
+    }
+
+    /// Whether another copy of this store made the revision. This one may have gone past its number since.
+    pub fn lacks(&self, Revision { store, serial }: Revision) -> bool {
+        let runs = &self.meta.runs;
+        let is_forgotten = runs.len() == MOST_RUNS && serial < runs[0].0;
+        let is_own = serial == 0 || is_forgotten || runs.iter().any(|&(first, last)| (first..=last).contains(&serial));
+        store == self.meta.id && self.is_credible(serial) && !is_own
+    }
+
+    /// What has shown that this is an old copy of the store.
+    pub fn outdated(&self) -> Option<&str> {
+        self.meta.outdated.as_deref()
+    }
+
+    pub fn mark_outdated(&mut self, evidence: String) {
+        self.meta.outdated = Some(evidence);
     }
 
     /// An agent has seen this number, perhaps from the manager of another store.

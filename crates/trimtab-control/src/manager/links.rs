@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use trimtab_core::Quantity;
+use trimtab_core::{Name, Quantity};
 
 use super::host::{Host, HostRecord, Link, Presence};
 use super::ledger::Entry;
+use super::partition::Partition;
 use super::{Event, HostName, Manager, Now, surely};
 use crate::Key;
 use crate::outbox::Outbox;
@@ -14,21 +15,25 @@ use crate::wire::{Answer, Batch, Data, Heartbeat, Registration, Report, Session}
 /// Counters that agents report are refused above this, which no clock reaches, so that adding to them is safe.
 const HIGHEST_COUNTER: u64 = 1 << 62;
 const LONGEST_NAME: usize = 255;
+const MOST_LABELS: usize = 1_000;
 
 impl Manager {
     /// An agent has spoken. Answers go to the connection that it last spoke on.
     pub fn heard(&mut self, connection: u64, heartbeat: Heartbeat, now: Now) {
         self.now = now;
-        if !self.is_confirmed() {
+        if !self.is_confirmed() || self.ledger.outdated().is_some() {
             return;
         }
         let (name, session) = (HostName::from(&heartbeat.host), heartbeat.session);
         if let Some(refusal) = fault_of(&heartbeat).or_else(|| self.rival_of(&name, session)) {
             if !self.history.iter().rev().take(8).any(|event| event.message == refusal) {
-                self.note(Event::new("refused", refusal.clone()).on(&name));
+                self.note(Event::new("refused", refusal.clone()).on(&format!("{name:.LONGEST_NAME$}")));
             }
             let answer = Answer { nonce: session.nonce, refusal: Some(refusal), ..Answer::default() };
             return self.pending.refusals.push((connection, answer));
+        }
+        if let Some(evidence) = self.evidence_of_later_store(&heartbeat) {
+            return self.stop_granting(evidence);
         }
         let host =
             self.hosts.entry(name.clone()).or_insert_with(|| Host::new(HostRecord::removed(), now, self.grace_ends));
@@ -142,7 +147,9 @@ impl Manager {
     }
 
     pub(super) fn take_report(&mut self, name: &HostName, key: Key, report: Report) {
-        if self.partitions.contains_key(&key) {
+        // A copy of a partition that is deleted may be from after an old snapshot, so it is left alone too.
+        let is_expected = |partition: &Arc<Partition>| partition.terms.wanted > 0 || partition.replica(name).is_some();
+        if self.partitions.get(&key).is_some_and(is_expected) {
             self.change(&key, |partition, world| partition.observe(name, &report, world));
             self.pending.partitions.insert(key);
         } else if let Some(host) = self.hosts.get_mut(name) {
@@ -154,6 +161,7 @@ impl Manager {
     }
 
     pub(super) fn take_answers(&mut self) -> Vec<(u64, Answer)> {
+        let revision = self.ledger.revision();
         let answer = |name: HostName| {
             let link = self.hosts.get_mut(&name)?.link.as_mut().filter(|link| !link.is_awaited)?;
             link.is_awaited = link.orders.as_ref().is_some_and(|orders| !orders.is_delivered());
@@ -165,6 +173,7 @@ impl Manager {
                 orders: link.orders.as_ref().map(Outbox::batch).unwrap_or_default(),
                 reports_taken: link.reports_taken,
                 refusal: None,
+                revision,
             };
             Some((link.connection, answer))
         };
@@ -180,12 +189,21 @@ fn fault_of(heartbeat: &Heartbeat) -> Option<String> {
         return Some(format!("a host's name has 1 to {LONGEST_NAME} bytes, and no control character"));
     }
     let reports = heartbeat.reports.entries.iter().filter_map(|(_, report)| report.as_ref());
-    if reports.map(|report| report.record.epoch).chain([heartbeat.link]).any(|counter| counter > HIGHEST_COUNTER) {
+    if reports
+        .map(|report| report.record.latest_epoch())
+        .chain([heartbeat.link])
+        .any(|counter| counter > HIGHEST_COUNTER)
+    {
         return Some(format!("the host {name} reports an epoch or a link that no manager gave"));
     }
     let Registration { capacity, labels, endpoint } = heartbeat.registration.as_ref()?;
     let unreadable = capacity.iter().find_map(|(resource, amount)| Some((resource, amount.parse::<Quantity>().err()?)));
-    let fault = if let Some((resource, error)) = unreadable {
+    let mut texts = capacity.iter().chain(labels).flat_map(|(key, value)| [key, value]).chain(endpoint);
+    let fault = if texts.any(|text| text.len() > Name::MAX_BYTES) {
+        format!("a label, a resource or an endpoint that is past the limit of {} bytes", Name::MAX_BYTES)
+    } else if labels.len() > MOST_LABELS {
+        format!("more than {MOST_LABELS} labels")
+    } else if let Some((resource, error)) = unreadable {
         format!("an unreadable capacity of {resource}: {error}")
     } else if capacity.keys().chain(labels.keys()).any(String::is_empty) {
         "a resource or a label with no name".into()

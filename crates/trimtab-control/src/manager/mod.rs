@@ -11,20 +11,26 @@ mod composing;
 mod events;
 mod execution;
 mod gates;
+mod guards;
+mod handovers;
 mod host;
+mod interventions;
 mod ledger;
 mod links;
 mod liveness;
+mod outdated;
 mod partition;
 mod planning;
 mod reporting;
 mod review;
 mod revision;
 mod schedule;
+mod snapshot;
 mod spec;
 mod status;
 mod survey;
 mod tenancy;
+mod troubles;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -36,10 +42,11 @@ use trimtab_core::Effort;
 
 pub use commands::{Command, Outcome, Refusal, Request};
 pub use events::Event;
+pub use interventions::Partitions;
 pub use ledger::{FORMAT_VERSION, Unreadable};
 pub use planning::{Job, Planned};
 pub use review::{Purpose, Review};
-pub use status::{HostStatus, Progress, Status, StepStatus, Trouble, WorkloadStatus};
+pub use status::{HostStatus, Progress, Status, StepStatus, Trouble, WorkloadHealth, WorkloadStatus};
 pub use survey::Survey;
 
 use self::events::History;
@@ -92,6 +99,11 @@ impl Config {
     fn doubt(&self) -> Duration {
         self.lease * 3 / 10
     }
+
+    /// A handover that takes longer than this is an outage.
+    fn handover(&self) -> Duration {
+        self.lease / 10
+    }
 }
 
 impl Default for Config {
@@ -119,6 +131,14 @@ impl Now {
     /// The time with these readings.
     pub fn new(moment: Moment, wall: Duration) -> Self {
         Self { moment, wall }
+    }
+
+    fn wall_ms(self) -> u64 {
+        self.wall.as_millis() as u64
+    }
+
+    fn seconds_since(self, wall_ms: u64) -> u64 {
+        self.wall_ms().saturating_sub(wall_ms) / 1000
     }
 }
 
@@ -221,11 +241,12 @@ impl Manager {
     /// Acts on all that has happened, and on the time.
     pub fn effects(&mut self, now: Now) -> Effects {
         self.now = now;
-        if now.moment >= self.last_tick + TICK / 2 {
+        let is_outdated = self.ledger.outdated().is_some();
+        if now.moment >= self.last_tick + TICK / 2 && !is_outdated {
             self.tick();
         }
         let has_more = self.revise_pending();
-        let job = if has_more { None } else { self.job() };
+        let job = if has_more || is_outdated { None } else { self.job() };
         self.ledger.set_at_rest(self.execution.review_rest());
         let (routes, answers) = (self.take_routes(), self.take_answers());
         let events = self.history.take_new(&mut self.ledger);

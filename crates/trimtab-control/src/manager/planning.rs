@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
-use trimtab_core::{Change, Cluster, Effort, HostState, HostUtilization, Options, Plan, Planner, Quantity, Status};
+use trimtab_core::{
+    Change, Cluster, Effort, HostState, HostUtilization, Op, Options, Plan, Planner, Quantity, Status, Step,
+};
 
 use super::composing::{View, make_plannable};
 use super::host::{Intent, Presence};
@@ -40,6 +42,14 @@ pub(super) struct Verdict {
     pub by_tenant: BTreeMap<String, Vec<Trouble>>,
     /// Whether it leaves balance for later, since hosts are away.
     pub repairs_only: bool,
+}
+
+impl Verdict {
+    /// The workloads that lack room.
+    pub fn unplaced(&self) -> BTreeSet<&str> {
+        let unplaced = self.troubles.iter().filter(|trouble| trouble.kind == "unplaced");
+        unplaced.filter_map(|trouble| trouble.workload.as_deref()).collect()
+    }
 }
 
 impl Manager {
@@ -81,6 +91,7 @@ impl Manager {
         execution.needs_sequel = verdict.repairs_only && (execution.needs_sequel || schedule.steps() > 0);
         (execution.schedule, execution.verdict) = (schedule, Arc::new(verdict));
         (execution.is_current, execution.planned_at) = (true, self.now.moment);
+        execution.handovers.require_trials();
         event.into_iter().for_each(|event| self.note(event));
     }
 }
@@ -100,14 +111,15 @@ impl Job {
 
     fn schedule(&self, mut options: Options) -> Result<(Schedule, Verdict), String> {
         let (mut planner, mut troubles) = self.survey.planner(&mut options, self.is_at_rest)?;
-        let plan = planner.plan(&options).map_err(|error| error.to_string())?;
+        let mut plan = planner.plan(&options).map_err(|error| error.to_string())?;
+        self.survey.leave_out_stopped_handovers(&mut plan);
         troubles.extend(Trouble::of_plan(&plan));
         let cluster = planner.cluster();
         let usage = if plan.waves.is_empty() { Vec::new() } else { planner.utilization(&cluster.assignment) };
         let stalled = self.survey.stalled_drains();
         let is_partial = plan.status != Status::Ok
             || !stalled.is_empty()
-            || self.survey.partitions.iter().any(|(_, it)| it.is_lost());
+            || self.survey.partitions.iter().any(|(_, it)| it.is_lost(&self.survey.hosts));
         troubles.extend(stalled);
         let by_tenant = tenancy::troubles_by_tenant(&plan, &self.survey.spec);
         let verdict = Verdict {
@@ -136,6 +148,20 @@ impl Survey {
             }
         }
         Ok((planner, troubles))
+    }
+
+    /// Pinning keeps a partition's replicas in place, but not its leader. A handover that a drop needs stays in the
+    /// plan, and waits.
+    fn leave_out_stopped_handovers(&self, plan: &mut Plan) {
+        let key = |step: &Step| (step.workload.clone(), step.partition.clone());
+        let is_stopped = |step: &&Step| self.stopped.contains(step.workload.as_str());
+        let steps = plan.steps().filter(is_stopped).filter(|step| matches!(step.op, Op::Drop(_)));
+        let shrinking: BTreeSet<_> = steps.map(key).collect();
+        for wave in &mut plan.waves {
+            let planned = wave.len();
+            wave.retain(|step| !(is_stopped(&step) && matches!(step.op, Op::Lead(_))) || shrinking.contains(&key(step)));
+            plan.summary.leads -= planned - wave.len();
+        }
     }
 
     /// To the planner, the replicas of an offline host stay. If that host is being drained, all is not well.

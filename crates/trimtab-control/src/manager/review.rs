@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
-use trimtab_core::{
-    Assignment, Cluster, HostState, Invalid, Mistake, Name, Options, Plan, Planner, ReplicaState, Workload,
-};
+use rustc_hash::FxHashMap;
+use trimtab_core::{Assignment, Cluster, HostState, Invalid, Mistake, Name, Options, Plan, Planner, ReplicaState};
 use trimtab_format::{Error, Source, read_cluster};
 
 use super::composing::{self, View, list_wanted_resources, make_plannable, unlabelled_host};
+use super::guards::{guard_quotas, guard_size};
 use super::host::{Host, HostRecord, Intent, Presence};
-use super::partition::Partition;
+use super::partition::{Partition, Phase};
+use super::snapshot::Observed;
 use super::spec::Spec;
 use super::status::counted;
 use super::survey::Survey;
@@ -26,9 +26,17 @@ pub enum Purpose {
     Apply {
         /// Whether data may be deleted.
         allow_delete: bool,
+        /// Whether a workload with data may gain partitions, since its service moves its own keys.
+        allow_repartition: bool,
     },
     /// To fill an empty store from a snapshot.
     Restore,
+}
+
+impl Purpose {
+    fn guards_data(self) -> bool {
+        matches!(self, Self::Apply { allow_delete: false, .. })
+    }
 }
 
 /// Files that have been found valid, ready to be applied.
@@ -42,6 +50,7 @@ pub struct Review {
     pub(super) states: Vec<(HostName, HostState)>,
     /// The replicas that are said to exist, of partitions that have none.
     pub(super) adopted: Assignment,
+    pub(super) observed: Observed,
     pub(super) changes: Vec<String>,
     /// The tenant that it is about, if it is about nothing else.
     pub(super) tenant: Option<String>,
@@ -96,21 +105,26 @@ impl Survey {
         files: &[Source],
         purpose: Purpose,
     ) -> Result<Review, Refusal> {
+        let observed = Observed::take_from(&mut merged);
         let listed = std::mem::take(&mut merged.assignment);
         guard_size(&merged)?;
         let spec = Arc::new(Spec::new(merged));
         let mut after = self.with_spec(&spec, &states);
         let adopted = after.adopt(&listed, purpose)?;
         self.validate(&after, &listed, files, purpose)?;
-        if purpose == (Purpose::Apply { allow_delete: false }) {
+        if purpose.guards_data() {
             self.guard_data(&after)?;
         }
-        if purpose != Purpose::Restore {
+        if let Purpose::Apply { allow_repartition, .. } = purpose {
+            if !allow_repartition {
+                self.guard_keys(&after)?;
+            }
+            guard_quotas(&self.spec, &spec)?;
             after.await_agents();
         }
         let changes = changes(&self.spec.cluster, &spec.cluster, &states, &adopted);
         let tenant = sole_tenant(&self.spec, &spec, changes.len());
-        Ok(Review { purpose, base: self.spec.clone(), spec, states, adopted, changes, tenant, after })
+        Ok(Review { purpose, base: self.spec.clone(), spec, states, adopted, observed, changes, tenant, after })
     }
 
     /// The stored spec with the files laid over it, and the hosts' states that they set.
@@ -118,7 +132,7 @@ impl Survey {
         let over = |hosts: Vec<trimtab_core::Host>| {
             let mut base = self.spec.cluster.clone();
             base.hosts = hosts;
-            let base = Source::new("what is stored", Spec::new(base).encode())?;
+            let base = Source::new("what is stored", Spec::new(base).encode())?.stored();
             read_cluster(&[&[base], files].concat())
         };
         // First over the hosts as they are, so that an error doesn't also complain of what agents have supplied.
@@ -167,14 +181,24 @@ impl Survey {
 
     /// Takes in the listed replicas of partitions that have none. Of any other, the manager knows better.
     fn adopt(&mut self, listed: &Assignment, purpose: Purpose) -> Result<Assignment, Refusal> {
-        let has_replicas = |(_, partition): &&(Key, Arc<Partition>)| !partition.is_empty();
-        let taken: FxHashSet<_> = self.partitions.iter().filter(has_replicas).map(|(key, _)| key.clone()).collect();
+        let known: FxHashMap<_, _> = self.partitions.iter().map(|(key, partition)| (key, partition)).collect();
         let terms = self.spec.terms_of(listed.iter().map(|(workload, name, _)| Key::new(workload, name)));
         let (mut adopted, mut partitions) = (Assignment::default(), FxHashMap::default());
         for (workload, name, replicas) in listed.iter().filter(|(.., replicas)| !replicas.is_empty()) {
             let key = Key::new(workload, name);
-            if taken.contains(&key) {
+            let known = known.get(&key);
+            if known.is_some_and(|partition| !partition.may_adopt()) {
                 continue;
+            }
+            let is_listed = |host: &str| replicas.iter().any(|replica| replica.host == host && !replica.lagging);
+            let missing = known.into_iter().flat_map(|it| &it.replicas).filter(|it| it.phase == Phase::Missing);
+            let missing = missing.map(|replica| &replica.host).collect_vec();
+            if purpose.guards_data() && !missing.is_empty() && !missing.iter().any(|host| is_listed(host)) {
+                return Err(Refusal::Invalid(format!(
+                    "{key} waits for its copy on {}, and the `assignment` would replace that with another; if that is \
+                     meant, pass --allow-delete",
+                    missing.iter().join(" or ")
+                )));
             }
             let idle = replicas.iter().find(|replica| replica.state != ReplicaState::Active);
             if let Some(idle) = idle.filter(|_| purpose != Purpose::Restore) {
@@ -201,8 +225,7 @@ impl Survey {
             let mut cluster = survey.compose(View::Today);
             if let Some(listed) = listed {
                 // A snapshot may list partitions that were being deleted.
-                (cluster.assignment, cluster.allow_delete) =
-                    (listed.clone(), purpose != Purpose::Apply { allow_delete: false });
+                (cluster.assignment, cluster.allow_delete) = (listed.clone(), !purpose.guards_data());
             }
             // Workloads may be applied before any agent has said what hosts have.
             if self.hosts.values().all(|host| host.record.session.is_none()) && survey.spec.cluster.hosts.is_empty() {
@@ -238,45 +261,6 @@ impl Survey {
             None => Ok(()),
         }
     }
-
-    fn guard_data(&self, after: &Self) -> Result<(), Refusal> {
-        let guarded: FxHashSet<_> =
-            after.partitions.iter().filter(|(_, it)| it.terms.guards_data()).map(|(key, _)| key).collect();
-        let has_data =
-            |partition: &Partition| partition.terms.guards_data() && (partition.has_data || !partition.is_empty());
-        let doomed = self.partitions.iter().filter(|(key, partition)| has_data(partition) && !guarded.contains(key));
-        let doomed: Vec<_> = doomed.map(|(key, _)| key).collect();
-        let Some(first) = doomed.iter().min() else { return Ok(()) };
-        let more = if doomed.len() > 1 {
-            format!(" and {}", counted(doomed.len() - 1, "more partition"))
-        } else {
-            String::new()
-        };
-        let is_stateless = after.spec.workload(first.workload()).is_some_and(|workload| workload.stateless);
-        let verb = if is_stateless { "let plans delete" } else { "delete" };
-        Err(Refusal::Invalid(format!(
-            "this would {verb} the data of {first}{more}; if that is meant, pass --allow-delete"
-        )))
-    }
-}
-
-/// Refuses more than one manager could hold, before any memory is spent on it.
-fn guard_size(cluster: &Cluster) -> Result<(), Refusal> {
-    const MOST_REPLICAS: u64 = 5_000_000;
-    match declared_replicas(cluster) {
-        ..=MOST_REPLICAS => Ok(()),
-        count => Err(Refusal::Invalid(format!("this makes {count} replicas, and a manager takes {MOST_REPLICAS}"))),
-    }
-}
-
-/// A partition that wants none counts as one, since it takes memory all the same.
-pub(super) fn declared_replicas(cluster: &Cluster) -> u64 {
-    let of_workload = |workload: &Workload| {
-        let usual = workload.replicas.max(1);
-        let extra = workload.overrides.values().filter_map(|own| own.replicas?.checked_sub(usual));
-        extra.map(u64::from).fold(workload.partitions.count().saturating_mul(usual.into()), u64::saturating_add)
-    };
-    cluster.workloads.iter().map(of_workload).fold(0, u64::saturating_add)
 }
 
 /// The tenant whose entry and workloads account for all of so many changes.

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use super::handovers::{Handovers, Permission};
 use super::ledger::{Entry, encode};
-use super::partition::{News, Partition, World};
+use super::partition::{Health, News, Partition, World};
 use super::spec::Terms;
 use super::{Event, HostName, Manager};
 use crate::Key;
@@ -87,14 +88,36 @@ impl Manager {
         while self.advance(key) {
             self.change(key, Partition::revise);
         }
+        self.count_health(key);
         self.publish(key);
+    }
+
+    fn count_health(&mut self, key: &Key) {
+        let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else { return };
+        let execution = &mut self.execution;
+        let is_stopped = |handovers: &Handovers| handovers.permission(key.workload()) == Permission::Stopped;
+        let was_stopped = is_stopped(&execution.handovers);
+        let trusted_until = self.now.moment + self.config.lease;
+        self.pending.partitions.extend(execution.handovers.follow(key, partition, trusted_until));
+        if is_stopped(&execution.handovers) != was_stopped {
+            execution.invalidate();
+        }
+        let (before, after) = (std::mem::replace(&mut partition.published.health, partition.health), partition.health);
+        let recount = |count: &mut usize, is: fn(Health) -> bool| {
+            *count = *count + usize::from(is(after)) - usize::from(is(before));
+        };
+        recount(&mut execution.unavailable, |health| health.is_unavailable);
+        recount(&mut execution.read_only, |health| health.is_read_only);
+        recount(&mut execution.creating, |health| health.is_creating);
     }
 
     /// Lets a partition act, and deals with what it has to tell.
     pub(super) fn change<T: Default>(&mut self, key: &Key, act: impl FnOnce(&mut Partition, &mut World) -> T) -> T {
         let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else { return T::default() };
         let (now, config, hosts, ledger) = (self.now.moment, &self.config, &self.hosts, &mut self.ledger);
-        let mut world = World { key, now, config, hosts, ledger, grace_ends: self.grace_ends, news: News::default() };
+        let (wall_ms, grace_ends, news) = (self.now.wall_ms(), self.grace_ends, News::default());
+        let handovers = self.execution.handovers.permission(key.workload());
+        let mut world = World { key, now, wall_ms, config, hosts, ledger, grace_ends, handovers, news };
         let count = partition.replicas.len();
         let result = act(partition, &mut world);
         let news = world.news;
@@ -113,6 +136,7 @@ impl Manager {
         }
         self.timers.extend(news.wake_at.map(|at| (at, key.clone())));
         self.execution.hear(&news);
+        self.execution.handovers.hear(key, &news, now);
         for event in news.events {
             self.note(Event { tenant: self.spec.owner(key.workload()).map(Into::into), ..event });
         }
@@ -138,8 +162,9 @@ impl Manager {
         } else if !partition.terms.is_declared {
             partition.published.route = 0;
         }
+        let membership = partition.membership(self.ledger.revision().store);
         for index in 0..partition.replicas.len() {
-            let order = partition.order_for(&partition.replicas[index], &self.hosts);
+            let order = partition.order_for(&partition.replicas[index], membership.as_ref(), &self.hosts);
             let replica = &mut partition.replicas[index];
             if is_news(replica.seen.order.get_or_insert(0), &order)
                 && let Some(orders) =

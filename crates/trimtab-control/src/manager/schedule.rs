@@ -30,6 +30,8 @@ pub(super) enum Wait {
     Pause,
     Gate(GateId),
     Rest,
+    /// It would give up a leader that works, while its workload fails to `lead`.
+    FailingLead,
     /// Its target still has the copy that an earlier step is dropping.
     OldCopy,
     /// The host that is full, or `None` for the cluster as a whole.

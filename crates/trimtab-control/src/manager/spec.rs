@@ -26,6 +26,7 @@ pub(super) struct Terms {
     pub is_declared: bool,
     pub wanted: u32,
     pub is_led: bool,
+    pub min_in_sync: u32,
     /// Whether a replica may be made with nothing to copy from.
     pub restarts: bool,
     pub is_stateless: bool,
@@ -63,7 +64,7 @@ impl Spec {
     }
 
     pub fn read(stored: Vec<u8>) -> Result<Self, Error> {
-        read_cluster(&[Source::new("spec", stored)?]).map(Self::new)
+        read_cluster(&[Source::new("spec", stored)?.stored()]).map(Self::new)
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -117,6 +118,7 @@ impl Terms {
             is_declared: false,
             wanted: 0,
             is_led: workload.leader,
+            min_in_sync: workload.min_in_sync,
             restarts: workload.stateless || workload.shared_storage,
             is_stateless: workload.stateless,
             size: size_of(&workload.resources),
@@ -135,5 +137,10 @@ impl Terms {
     /// Whether to lose its last copy is to lose something.
     pub fn guards_data(&self) -> bool {
         self.wanted > 0 && !self.is_stateless
+    }
+
+    /// Whether its data is on its replicas' hosts, and nowhere else.
+    pub fn keeps_data(&self) -> bool {
+        self.wanted > 0 && !self.restarts
     }
 }

@@ -12,6 +12,15 @@ use crate::Key;
 pub struct Progress {
     /// Whether the plan covers every acknowledged change, and no step or verb remains.
     pub converged: bool,
+    /// The partitions with no live replica, or with no leader where they should have one, but for those being created.
+    #[serde(default)]
+    pub unavailable: usize,
+    /// The partitions whose leaders may take no writes, since too few replicas are in sync.
+    #[serde(default)]
+    pub read_only: usize,
+    /// Whether the store has been found to be an old copy, so that the manager grants nothing.
+    #[serde(default)]
+    pub outdated: bool,
     /// Whether steps are kept from starting.
     pub paused: bool,
     /// Whether the latest plan leaves a replica unplaced or a hard rule broken.
@@ -36,6 +45,13 @@ pub struct Progress {
     pub copies: usize,
 }
 
+impl Progress {
+    /// Whether every partition is served, for writes too.
+    pub fn is_available(&self) -> bool {
+        self.unavailable + self.read_only == 0 && !self.outdated
+    }
+}
+
 /// All that an operator may ask.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -43,6 +59,9 @@ pub struct Status {
     /// The figures.
     #[serde(flatten)]
     pub progress: Progress,
+    /// Whether every partition is served, for writes too.
+    #[serde(default)]
+    pub available: bool,
     /// In order of name.
     pub hosts: Vec<HostStatus>,
     /// In order of name.
@@ -93,12 +112,32 @@ pub struct WorkloadStatus {
     pub live: usize,
     /// Whether its partitions have leaders.
     pub led: bool,
-    /// The partitions with no live replica, or with no leader where they should have one, but for those being created.
-    pub unavailable: usize,
+    /// What is amiss with its partitions.
+    #[serde(flatten)]
+    pub health: WorkloadHealth,
     /// The partitions that have never had data, and are being created with nothing in their way.
     pub creating: usize,
     /// The replicas that those want.
     pub creating_replicas: usize,
+}
+
+/// How many of a workload's partitions have each kind of trouble. Those that are being created have none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct WorkloadHealth {
+    /// With no live replica, or with no leader where they should have one.
+    pub unavailable: usize,
+    /// With no leader where they should have one.
+    pub leaderless: usize,
+    /// With fewer live replicas than they want.
+    pub under_replicated: usize,
+    /// With no copy that has every write on any agent.
+    pub lost: usize,
+    /// With a leader that may take no writes, since too few replicas are in sync.
+    pub read_only: usize,
+    /// The age of its oldest running step, or 0.
+    pub oldest_step_seconds: u64,
 }
 
 /// One step, or other work on a replica.
@@ -118,6 +157,9 @@ pub struct StepStatus {
     pub why: Option<String>,
     /// Whether it has started.
     pub running: bool,
+    /// How long it has run, or else waited since it was planned.
+    #[serde(default)]
+    pub age_seconds: u64,
     /// What it is doing, or waiting for.
     pub detail: String,
 }
@@ -126,7 +168,8 @@ pub struct StepStatus {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Trouble {
-    /// `lost`, `unavailable`, `failure`, `barred`, `unplaced`, `violation`, `label`, `orphan`, `brake` or `plan`.
+    /// `outdated`, `lost`, `unavailable`, `read-only`, `stopped`, `failure`, `barred`, `unplaced`, `violation`, `label`,
+    /// `orphan`, `brake` or `plan`.
     pub kind: String,
     /// The workload that it is about.
     pub workload: Option<String>,
@@ -134,6 +177,13 @@ pub struct Trouble {
     pub host: Option<String>,
     /// For people.
     pub message: String,
+}
+
+impl Trouble {
+    /// Whether it keeps a partition from being served.
+    pub fn is_outage(&self) -> bool {
+        matches!(self.kind.as_str(), "outdated" | "lost" | "unavailable" | "read-only")
+    }
 }
 
 pub(super) fn counted(count: usize, noun: &str) -> String {

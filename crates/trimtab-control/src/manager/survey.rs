@@ -1,10 +1,8 @@
 //! A manager's state at one moment, for work that must not hold up its heartbeats.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use trimtab_core::Cluster;
-
-use super::composing::{View, make_plannable};
 use super::partition::Partition;
 use super::planning::Verdict;
 use super::spec::Spec;
@@ -24,6 +22,10 @@ pub struct Survey {
     /// In no order.
     pub(super) partitions: Vec<(Key, Arc<Partition>)>,
     pub(super) orphans: Vec<(HostName, Key)>,
+    /// The workloads whose handovers and voluntary moves are stopped.
+    pub(super) stopped: BTreeSet<String>,
+    /// What is said of a store that is an old copy.
+    pub(super) outdated: Option<String>,
     pub(super) verdict: Arc<Verdict>,
     pub(super) progress: Progress,
     pub(super) waiting: Vec<StepStatus>,
@@ -48,27 +50,11 @@ impl Manager {
             hosts: Arc::new(hosts.map(|(name, host)| (name.clone(), host.outline())).collect()),
             partitions: self.partitions.iter().map(|(key, partition)| (key.clone(), partition.clone())).collect(),
             orphans: orphans.collect(),
+            stopped: self.execution.handovers.stopped().cloned().collect(),
+            outdated: self.outdated_store(),
             verdict: self.execution.verdict.clone(),
             progress: self.progress_for(tenant),
-            waiting: self.waiting_steps(tenant),
-        }
-    }
-}
-
-impl Survey {
-    /// The cluster file with today's assignment. A copy under way is `reserved`, one that is catching up is `lagging`,
-    /// and one that is being dropped is `inactive`.
-    pub fn cluster(&self) -> Cluster {
-        if let Some(tenant) = &self.tenant {
-            return self.view_of(tenant).cluster();
-        }
-        let mut cluster = self.compose(View::Today);
-        match make_plannable(cluster.clone()) {
-            Ok((planner, _)) if !self.hosts.is_empty() => {
-                cluster.hosts.clone_from(&planner.cluster().hosts);
-                cluster
-            }
-            _ => cluster,
+            waiting: self.waiting_steps(tenant, now),
         }
     }
 }

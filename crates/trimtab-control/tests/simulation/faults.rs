@@ -5,23 +5,24 @@ use std::time::Duration;
 
 use rand::RngExt;
 use rand::seq::IteratorRandom;
+use trimtab_control::Key;
 use trimtab_control::agent::Agent;
-use trimtab_control::manager::{Command, Purpose, Status};
-use trimtab_control::wire::{Session, Verb};
-use trimtab_format::{Syntax, write_cluster};
+use trimtab_control::manager::{Command, Partitions, Purpose, Status};
+use trimtab_control::wire::{Data, Session, Verb};
 
 use crate::world::World;
 
-pub const APPLY: Purpose = Purpose::Apply { allow_delete: false };
+pub const APPLY: Purpose = Purpose::Apply { allow_delete: false, allow_repartition: false };
 
 impl World {
     pub fn apply_workloads(&mut self) {
         let (partitions, replicas) = (self.dice.random_range(2..=5), self.dice.random_range(1..=3));
         let spread = if self.dice.random_bool(0.5) { "[{by: zone}]" } else { "[]" };
+        let min_in_sync = if replicas > 1 && self.dice.random_bool(0.3) { 2 } else { 1 };
         let file = format!(
             "policy: {{throttle: {{per_host: {}}}, tolerance: 0.2}}
 workloads:
-  - {{name: kv, partitions: {partitions}, replicas: {replicas}, leader: true, resources: {{disk: 10}}, spread: {spread}}}
+  - {{name: kv, partitions: {partitions}, replicas: {replicas}, min_in_sync: {min_in_sync}, leader: true, resources: {{disk: 10}}, spread: {spread}}}
   - {{name: files, partitions: 2, replicas: 2, resources: {{disk: 15}}}}
   - {{name: web, partitions: 2, stateless: true, resources: {{disk: 5}}}}",
             self.setting.per_host
@@ -30,14 +31,14 @@ workloads:
     }
 
     pub fn suffer_faults(&mut self) {
-        let (wipes, restores) = (self.dice.random_bool(0.15), self.dice.random_bool(0.15));
-        let mut snapshot = None;
-        for round in 0..24 {
+        let [loses_state, restores, rewinds] = [0.35, 0.3, 0.25].map(|chance| self.dice.random_bool(chance));
+        let (mut snapshot, mut old_store) = (None, None);
+        for _ in 0..24 {
             let pause = self.dice.random_range(0.0..1.2_f64).powi(2);
             self.run_for(pause);
             let node = self.dice.random_range(0..self.nodes.len());
             match self.dice.random_range(0..10) {
-                0..=3 => self.trouble_node(node, wipes),
+                0..=3 => self.trouble_node(node, loses_state),
                 4 | 5 => self.trouble_manager(),
                 6 => self.network.unreliability = [0.0, 0.0, 0.1, 0.3][self.dice.random_range(0..4)],
                 _ => self.operate(node),
@@ -47,20 +48,34 @@ workloads:
                     self.start_agent(node);
                 }
             }
-            if restores && round > 12 && snapshot.is_none() {
-                snapshot = self.snapshot();
+            if restores && self.dice.random_bool(0.15) {
+                match snapshot.take() {
+                    None => snapshot = self.snapshot(),
+                    Some(snapshot) => {
+                        self.restore(&snapshot);
+                        // Agents know nothing of a store from before the one that they have heard from.
+                        old_store = None;
+                    }
+                }
             }
-        }
-        if let Some(snapshot) = snapshot {
-            self.heal();
-            self.settle();
-            self.restore(&snapshot);
+            if rewinds && self.dice.random_bool(0.15) {
+                match old_store.take() {
+                    None => old_store = Some(self.store.entries.clone()),
+                    Some(old) => self.rewind(old),
+                }
+            }
         }
     }
 
-    fn trouble_node(&mut self, node: usize, wipes: bool) {
+    fn rewind(&mut self, old: crate::slips::Entries) {
+        if let Some(current) = self.start_on_old_store(old) {
+            self.recover_from_old_store(current);
+        }
+    }
+
+    fn trouble_node(&mut self, node: usize, loses_state: bool) {
         let (until, kind) =
-            (self.now + self.up_to(6.0).mul_f64(self.dice.random_range(0.1..1.0)), self.dice.random_range(0..11));
+            (self.now + self.up_to(6.0).mul_f64(self.dice.random_range(0.1..1.0)), self.dice.random_range(0..15));
         self.trace(format_args!("FAULT {kind} of h{node}, until {until:?}"));
         let is_awake = self.nodes[node].frozen_until <= self.now;
         let it = &mut self.nodes[node];
@@ -77,7 +92,10 @@ workloads:
                 self.report_failed(node, &failed);
             }
             8 if is_awake => self.stop_agent(node),
-            9 if wipes => self.wipe(node),
+            9 if is_awake => self.restart_service(node),
+            10 if loses_state => self.wipe(node),
+            11 | 12 if loses_state && it.other_state.is_none() => self.lose_state(node),
+            11..=13 if loses_state => self.swap_state(node),
             _ => self.impersonate(node),
         }
     }
@@ -88,14 +106,15 @@ workloads:
         self.flush_node(node);
     }
 
-    /// The machine is replaced by an empty one of the same name.
-    pub fn wipe(&mut self, node: usize) {
+    /// The service forgets what it leads, and its check says so.
+    pub fn restart_service(&mut self, node: usize) {
         let it = &mut self.nodes[node];
-        it.copies.keys().for_each(|key| self.ledger.note_damage(key));
-        (it.agent, it.records, it.copies, it.running) = Default::default();
-        it.session = Session::new(self.dice.random(), 0, 0);
-        let led: Vec<_> = self.routes.since(None).routes.into_iter().map(|route| route.key).collect();
-        self.note_lease(node, &led);
+        let Some(agent) = &mut it.agent else { return };
+        for (key, copy) in it.copies.iter_mut().filter(|(key, _)| !it.running.contains_key(key)) {
+            copy.leads = None;
+            agent.restarted(key);
+        }
+        self.flush_node(node);
     }
 
     /// A second agent tries for a host whose own is well.
@@ -103,7 +122,10 @@ workloads:
         let is_well = self.nodes[node].deadline().is_some_and(|deadline| deadline > self.now + self.lease() / 2);
         let is_listed = self.manager().is_some()
             && self.status().hosts.iter().any(|it| it.name == self.nodes[node].name && it.state == "active");
-        if is_well && is_listed && self.nodes[node].agent.as_ref().is_some_and(|agent| agent.held().count() > 0) {
+        // A store that was only just restored can't know which agent came first.
+        let record = self.store.entries.get(&format!("host/{}", self.nodes[node].name));
+        let is_known = record.is_some_and(|record| String::from_utf8_lossy(record).contains("nonce"));
+        if is_well && is_listed && is_known && self.nodes[node].agent.as_ref().is_some_and(|agent| agent.held().count() > 0) {
             let session = Session::new(self.dice.random(), 1, self.new_id());
             self.nodes[node].impostor = Some(Agent::new(self.agent_config(node), session, []));
             self.flush_impostor(node);
@@ -130,7 +152,7 @@ workloads:
     }
 
     fn operate(&mut self, node: usize) {
-        let (name, kind) = (self.nodes[node].name.clone(), self.dice.random_range(0..10));
+        let (name, kind) = (self.nodes[node].name.clone(), self.dice.random_range(0..11));
         self.trace(format_args!("COMMAND {kind} for {name}"));
         match kind {
             0..=2 => self.intend(node, "draining"),
@@ -149,6 +171,7 @@ workloads:
                 let file = format!("workloads: [{{name: kv, replicas: {}}}]", self.dice.random_range(1..=3));
                 self.submit(&file, APPLY);
             }
+            9 => _ = self.command(Command::Cancel(Partitions::of("kv", None))),
             _ => {
                 let file =
                     format!("workloads: [{{name: files, resources: {{disk: {}}}}}]", self.dice.random_range(5..=20));
@@ -170,39 +193,22 @@ workloads:
         }
     }
 
-    pub fn snapshot(&self) -> Option<String> {
-        let (cluster, mut file) = (self.manager()?.survey(self.time_at(self.leading_seat()?)).cluster(), Vec::new());
-        write_cluster(&cluster, Syntax::Yaml, &mut file).unwrap();
-        Some(String::from_utf8(file).unwrap())
-    }
-
-    /// The store is lost, and a new one is filled from a snapshot.
-    pub fn restore(&mut self, snapshot: &str) {
-        self.trace(format_args!("RESTORE\n{snapshot}"));
-        self.seats.iter_mut().for_each(|seat| seat.manager = None);
-        (self.store.entries, self.ledger.intents) = Default::default();
-        self.ledger.is_restored = true;
-        self.await_manager();
-        let pause = self.dice.random_range(0.0..1.5_f64).powi(3);
-        self.run_for(pause);
-        self.submit(snapshot, Purpose::Restore).unwrap().unwrap();
-        let verbs = self.calls.len();
-        self.run_for(3.0);
-        let moved = self.calls[verbs..].iter().find(|(.., verb)| matches!(verb, Verb::Add | Verb::Drop));
-        assert_eq!(moved, None, "a restored manager is paused");
-    }
-
-    fn await_manager(&mut self) {
-        while self.manager().is_none() {
-            self.run_for(0.05);
-        }
-    }
-
     pub fn heal(&mut self) {
         self.trace(format_args!("HEAL"));
         self.network.unreliability = 0.0;
         self.seats.iter_mut().for_each(|seat| seat.is_doomed = false);
         self.nodes.iter_mut().for_each(|node| (node.flakiness, node.broken_verbs) = Default::default());
+        for node in 0..self.nodes.len() {
+            if self.dice.random_bool(0.5) {
+                self.swap_state(node);
+            }
+            // A replica that was dropped under the other directory would fail every verb for ever.
+            let it = &mut self.nodes[node];
+            let exists = |key: &Key| it.copies.get(key).is_some_and(|copy| copy.is_ready);
+            if it.records.extract_if(.., |key, record| record.data == Data::Held && !exists(key)).count() > 0 {
+                (it.agent, it.running) = Default::default();
+            }
+        }
         let of_seats = self.seats.iter().flat_map(|it| [it.dead_until, it.frozen_until, it.cut_from_store_until]);
         let of_nodes = self.nodes.iter().flat_map(|it| [it.frozen_until, it.mute_until, it.deaf_until]);
         let calm = of_seats.chain(of_nodes).max().unwrap_or(Duration::ZERO);
@@ -213,8 +219,12 @@ workloads:
                 self.start_agent(node);
             }
             self.report_failed(node, &BTreeSet::new());
+            // No agent will ever tell a service to stop a leadership that it has no record of.
+            let it = &mut self.nodes[node];
+            let is_forgotten = |key: &Key, epoch: u64| it.records.get(key).is_none_or(|record| record.epoch != epoch);
+            it.copies.iter_mut().for_each(|(key, copy)| _ = copy.leads.take_if(|(epoch, _)| is_forgotten(key, *epoch)));
         }
-        self.run_for(0.3);
+        self.run_for(1.5);
         (0..self.nodes.len()).for_each(|node| self.intend(node, "active"));
         self.command(Command::Resume);
     }
@@ -228,7 +238,7 @@ workloads:
         for _ in 0..4_000 {
             self.run_for(0.1);
             if self.manager().is_some_and(|manager| manager.progress().converged)
-                && self.status().troubles.iter().all(|it| it.kind != "barred")
+                && self.status().troubles.iter().all(|it| it.kind != "barred" && it.kind != "stopped")
             {
                 let running = self
                     .nodes

@@ -1,15 +1,19 @@
 //! The real state machines, in a seeded world of crashes, pauses, partitions, lost and repeated messages, drifting
-//! clocks and failing hooks. `TRIMTAB_SEEDS` and `TRIMTAB_FIRST_SEED` choose the runs, and `TRIMTAB_TRACE` prints one.
+//! clocks, failing hooks and operators' slips. `TRIMTAB_SEEDS` and `TRIMTAB_FIRST_SEED` choose the runs, and
+//! `TRIMTAB_TRACE` prints one.
 
 mod aftermath;
 mod clock;
 mod faults;
+mod losses;
 mod managers;
 mod network;
 mod nodes;
+mod outages;
 mod promises;
 mod scenes;
 mod service;
+mod slips;
 mod stored;
 mod world;
 
@@ -28,6 +32,7 @@ fn run(seed: u64, sabotage: Option<Sabotage>) {
     world.apply_workloads();
     world.suffer_faults();
     world.heal();
+    world.accept_remaining_losses();
     world.settle();
     world.assert_all_is_placed();
     match seed % 4 {

@@ -165,10 +165,9 @@ impl World {
         }
         for (key, value) in writes {
             if key.starts_with("partition") {
-                self.trace(format_args!(
-                    "    {key} = {}",
-                    String::from_utf8_lossy(value.as_deref().unwrap_or_default())
-                ));
+                let value = String::from_utf8_lossy(value.as_deref().unwrap_or_default());
+                self.trace(format_args!("    {key} = {value}"));
+                self.ledger.note_founders(&key, &value);
             }
             match value {
                 Some(value) => self.store.entries.insert(key, value),

@@ -22,6 +22,8 @@ pub struct Node {
     pub clock: Clock,
     pub session: Session,
     pub records: BTreeMap<Key, Record>,
+    /// The state directory that its agent is not started on.
+    pub other_state: Option<(Session, BTreeMap<Key, Record>)>,
     pub copies: BTreeMap<Key, Copy>,
     pub running: BTreeMap<Key, Running>,
     pub frozen_until: Duration,
@@ -51,6 +53,7 @@ impl Node {
             clock: Clock::random(dice),
             session: Session::new(dice.random(), 0, 0),
             records,
+            other_state: None,
             copies,
             running,
             frozen_until,

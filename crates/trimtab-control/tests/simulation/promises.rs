@@ -22,10 +22,16 @@ pub struct Ledger {
     leaderships: BTreeMap<(usize, Key), Duration>,
     /// The same for those that they have, and those of agents that died.
     lapsing: BTreeMap<(usize, Key), Duration>,
+    /// The hosts and partitions that the store has had as being made empty.
+    chosen_as_founders: BTreeSet<(String, String)>,
     silent_since: BTreeMap<String, Duration>,
+    /// That of the last routes.
+    pub revision: u64,
     pub is_declaring_down: bool,
-    /// Whether the store has been replaced, by one that doesn't know all that hosts hold.
+    /// Whether the store has been replaced.
     pub is_restored: bool,
+    /// Whether hosts may hold more than the manager knows of.
+    pub has_unknown_copies: bool,
 }
 
 #[derive(Default)]
@@ -36,8 +42,10 @@ struct History {
     has_been_live: bool,
     /// The stamps of the orders to make it empty.
     founders: BTreeSet<(usize, u64)>,
-    /// A disk that held it has been wiped, which no protocol can make up for in every case.
-    is_damaged: bool,
+    /// A disk or a state directory that held it has been lost.
+    has_lost_copy: bool,
+    /// An operator has accepted its loss, or deleted it. Nothing else excuses a lost write.
+    is_given_up: bool,
 }
 
 /// The workloads whose data matters.
@@ -46,12 +54,29 @@ fn is_stateful(key: &Key) -> bool {
 }
 
 impl Ledger {
-    pub fn note_damage(&mut self, key: &Key) {
-        self.partitions.entry(key.clone()).or_default().is_damaged = true;
+    /// Takes a partition's entry, as it is stored.
+    pub fn note_founders(&mut self, entry: &str, value: &str) {
+        if let Some(key) = entry.splitn(3, '/').nth(2).filter(|_| value.contains("founding")) {
+            let record: serde_json::Value = value.parse().unwrap();
+            let founders = record["replicas"].as_array().unwrap().iter().filter(|it| it["phase"] == "founding");
+            self.chosen_as_founders.extend(founders.map(|it| (it["host"].as_str().unwrap().into(), key.into())));
+        }
     }
 
-    pub fn is_damaged(&self, key: &Key) -> bool {
-        self.partitions.get(key).is_some_and(|history| history.is_damaged)
+    pub fn note_lost_copy(&mut self, key: &Key) {
+        self.partitions.entry(key.clone()).or_default().has_lost_copy = true;
+    }
+
+    pub fn may_be_lost(&self, key: &Key) -> bool {
+        self.is_restored || self.partitions.get(key).is_some_and(|history| history.has_lost_copy)
+    }
+
+    pub fn give_up(&mut self, key: &Key) {
+        self.partitions.entry(key.clone()).or_default().is_given_up = true;
+    }
+
+    pub fn is_given_up(&self, key: &Key) -> bool {
+        self.partitions.get(key).is_some_and(|history| history.is_given_up)
     }
 
     pub fn check_commands_are_stored(&self, manager: &Manager, now: Now) {
@@ -80,7 +105,7 @@ impl World {
         history.acknowledged.insert(write);
         let latest = history.epoch.1;
         let is_leading = self.nodes[latest].copies.get(&key).is_some_and(|copy| copy.leads.is_some());
-        let is_safe = !is_leading || history.is_damaged || self.nodes[latest].copies[&key].writes.contains(&write);
+        let is_safe = !is_leading || history.is_given_up || self.nodes[latest].copies[&key].writes.contains(&write);
         assert!(is_safe, "the leader of {key}, h{latest}, lacks an acknowledged write");
     }
 
@@ -111,7 +136,7 @@ impl World {
             self.ledger.is_restored || stored.flatten() >= Some(*epoch),
             "promise 1: an epoch of {key} is not stored"
         );
-        let is_whole = self.has_every_write(node, key) || self.ledger.is_damaged(key);
+        let is_whole = self.has_every_write(node, key) || self.ledger.is_given_up(key);
         assert!(is_whole, "h{node} is to lead {key}, and lacks an acknowledged write");
         let latest = &mut self.ledger.partitions.entry(key.clone()).or_default().epoch;
         assert!(*epoch > latest.0 || (*epoch, node) == *latest, "promise 1: epoch {epoch} of {key} follows {latest:?}");
@@ -125,13 +150,13 @@ impl World {
             it.records.get(key).is_none_or(|record| record.data != Data::Held),
             "the add of {key} is repeated on h{node}"
         );
-        let was_founder =
-            |key: &Key| self.ledger.partitions.get(key).is_some_and(|it| it.founders.iter().any(|it| it.0 == node));
+        // The replicas of a new partition are not throttled, even those that are late and so have to copy.
+        let was_founder = |key: &Key| self.ledger.chosen_as_founders.contains(&(it.name.clone(), key.to_string()));
         let is_copy = |call: &Call| call.verb == Verb::Add && !was_founder(&call.key) && is_stateful(&call.key);
         let copies =
             it.running.values().map(|running| &running.call).chain([call]).filter(|call| is_copy(call)).count();
         let used: u64 = it.copies.iter().filter(|(other, _)| *other != key).map(|(_, copy)| copy.disk).sum();
-        if !self.ledger.is_restored {
+        if !self.ledger.has_unknown_copies {
             assert!(
                 copies <= self.setting.per_host || !is_copy(call),
                 "promise 2: h{node} has {copies} copies under way"
@@ -144,9 +169,12 @@ impl World {
         let is_ready = |node: usize| self.nodes[node].copies.get(key).is_some_and(|copy| copy.is_ready);
         let has_successor = (0..self.nodes.len()).any(|other| other != node && self.has_every_write(other, key));
         let is_recorded = self.nodes[node].records.get(key).is_some_and(|record| record.data == Data::Held);
-        let has_been_live = self.ledger.partitions.get(key).is_some_and(|history| history.has_been_live);
-        let matters =
-            is_stateful(key) && is_ready(node) && is_recorded && has_been_live && !self.ledger.is_damaged(key);
+        // Its successor's disk may be wiped just after the order to drop was given.
+        let is_guarded = |history: &History| history.has_been_live && !history.has_lost_copy && !history.is_given_up;
+        let matters = is_stateful(key)
+            && is_ready(node)
+            && is_recorded
+            && self.ledger.partitions.get(key).is_some_and(is_guarded);
         assert!(has_successor || !matters, "promise 2: h{node} drops the last whole copy of {key}");
     }
 
@@ -173,10 +201,8 @@ impl World {
             let history = self.ledger.partitions.entry(key.clone()).or_default();
             if order.goal == Goal::Add && order.peers.is_empty() && history.founders.insert((node, order.stamp)) {
                 let was_founder = history.founders.iter().filter(|founder| founder.0 == node).count() > 1;
-                // A snapshot can't tell a partition that is lost from one that is new.
-                let is_forgotten = history.is_damaged && self.ledger.is_restored;
                 assert!(
-                    !history.has_been_live || was_founder || is_forgotten || !is_stateful(key),
+                    !history.has_been_live || was_founder || history.is_given_up || !is_stateful(key),
                     "promise 2: {key} is remade empty on h{node}"
                 );
             }
@@ -184,7 +210,8 @@ impl World {
     }
 
     pub fn check_routes(&mut self, routes: &Routes) {
-        assert!(routes.revision > self.routes.revision(), "the revision of the routes has gone back");
+        let earlier = std::mem::replace(&mut self.ledger.revision, routes.revision);
+        assert!(routes.revision > earlier, "the revision of the routes has gone back");
         for route in &routes.routes {
             let history = self.ledger.partitions.entry(route.key.clone()).or_default();
             history.has_been_live |= !route.replicas.is_empty();
@@ -216,7 +243,7 @@ impl World {
 
     pub fn assert_all_is_placed(&self) {
         let status = self.status();
-        for route in self.routes.since(None).routes.iter().filter(|route| !self.ledger.is_damaged(&route.key)) {
+        for route in &self.routes.since(None).routes {
             let (key, workload) =
                 (&route.key, status.workloads.iter().find(|it| it.name == route.key.workload()).unwrap());
             if !status.progress.partial {
@@ -229,20 +256,23 @@ impl World {
             let nodes: Vec<usize> =
                 route.replicas.iter().map(|it| it.endpoint.as_ref().unwrap().parse().unwrap()).collect();
             assert!(
-                nodes.iter().all(|&node| self.has_every_write(node, key)),
+                self.ledger.is_given_up(key) || nodes.iter().all(|&node| self.has_every_write(node, key)),
                 "a live replica of {key} lacks an acknowledged write"
             );
             let leads = |node: &&crate::nodes::Node| node.copies.get(key).is_some_and(|copy| copy.leads.is_some());
             let leaders: Vec<_> = self.nodes.iter().filter(leads).map(|node| &node.name).collect();
             assert_eq!(leaders, Vec::from_iter(&route.leader), "the leaders of {key}");
-            let is_due = self.ledger.partitions[key].has_been_live && is_stateful(key);
+            // One that starts again empty may find no room.
+            let has_room = !self.ledger.is_given_up(key) || !status.progress.partial;
+            let is_due = self.ledger.partitions[key].has_been_live && is_stateful(key) && has_room;
             assert!(
                 !is_due || (!nodes.is_empty() && workload.led == route.leader.is_some()),
                 "{key} is not served: {status:#?}"
             );
         }
-        let is_whole =
-            self.setting.capacity < 1000 || self.ledger.partitions.values().any(|history| history.is_damaged);
-        assert!(is_whole || !status.progress.partial, "there is room for all, and the plan is partial: {status:#?}");
+        assert!(
+            self.setting.capacity < 1000 || !status.progress.partial,
+            "there is room for all, and the plan is partial: {status:#?}"
+        );
     }
 }

@@ -9,9 +9,9 @@ use trimtab_control::wire::Verb;
 use crate::faults::APPLY;
 use crate::world::{Setting, World};
 
-const KV: &str = "workloads: [{name: kv, partitions: 4, replicas: 2, leader: true, resources: {disk: 10}}]";
+pub const KV: &str = "workloads: [{name: kv, partitions: 4, replicas: 2, leader: true, resources: {disk: 10}}]";
 
-const DELETE: Purpose = Purpose::Apply { allow_delete: true };
+pub const DELETE: Purpose = Purpose::Apply { allow_delete: true, allow_repartition: false };
 
 pub fn settled(setting: Setting, file: &str) -> World {
     let mut world = World::new(setting);
@@ -20,11 +20,11 @@ pub fn settled(setting: Setting, file: &str) -> World {
     world
 }
 
-fn troubles(world: &World) -> String {
+pub fn troubles(world: &World) -> String {
     world.status().troubles.iter().map(|trouble| format!("{}: {}\n", trouble.kind, trouble.message)).collect()
 }
 
-fn holder(world: &World, key: &Key) -> usize {
+pub fn holder(world: &World, key: &Key) -> usize {
     world.nodes.iter().position(|node| node.copies.contains_key(key)).unwrap()
 }
 
@@ -47,7 +47,7 @@ fn a_partition_that_has_lost_every_copy_is_not_made_anew_until_it_is_deleted() {
         world.run_for(0.5);
     });
     assert_eq!(verbs, []);
-    assert!(world.status().progress.partial && troubles(&world).contains("kv/0 has lost every copy"));
+    assert!(world.status().progress.partial && troubles(&world).contains("lost: kv/0 waits for h"));
 
     let delete = "workloads: [{name: kv, replicas: 0}]";
     assert!(world.submit(delete, APPLY).unwrap().unwrap_err().to_string().contains("--allow-delete"));
@@ -258,8 +258,9 @@ fn a_snapshot_taken_while_partitions_are_deleted_is_restored() {
     let mut world = settled(Setting::plain(), KV);
     world.command(Command::Pause);
     world.submit("workloads: [{name: kv, partitions: 2}]", DELETE).unwrap().unwrap();
-    ["2", "3"].into_iter().for_each(|partition| world.ledger.note_damage(&Key::new("kv", partition)));
+    ["2", "3"].into_iter().for_each(|partition| world.ledger.give_up(&Key::new("kv", partition)));
     world.restore(&world.snapshot().unwrap());
+    world.run_for(1.5);
     world.verbs_during(|world| _ = world.command(Command::Resume));
     assert_eq!((world.routes.of("kv").count(), world.status().progress.replicas), (2, 4));
 }
@@ -271,7 +272,7 @@ fn room_that_a_deleted_partition_frees_is_used_whenever_its_drop_ends() {
             Setting { capacity: 10, seed: delay, ..Setting::plain() },
             "workloads: [{name: old, partitions: 4, resources: {disk: 10}}]",
         );
-        (0..4).for_each(|partition| world.ledger.note_damage(&Key::new("old", &partition.to_string())));
+        (0..4).for_each(|partition| world.ledger.give_up(&Key::new("old", &partition.to_string())));
         world.nodes.iter_mut().for_each(|node| node.broken_verbs = vec![Verb::Drop]);
         world.submit("workloads: [{name: old, partitions: 1}]", DELETE).unwrap().unwrap();
         world.run_for(0.3 + delay as f64 / 40.0);
@@ -298,7 +299,9 @@ fn after_a_restore_a_replica_that_led_since_the_snapshot_is_awaited() {
     world.store.entries.clear();
     world.start_agent(first);
     world.restore(&snapshot);
-    assert!(leader(&world).is_none() || world.now > world.nodes[second].mute_until);
+    world.run_for(1.2);
+    assert_eq!(leader(&world), None);
+    world.run_for(1.5);
     world.run_for(3.0);
     assert_eq!(leader(&world), Some(second));
 }

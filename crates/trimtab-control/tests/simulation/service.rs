@@ -16,6 +16,7 @@ pub struct Copy {
     pub fence: u64,
     /// The epoch in which it leads, and its peers.
     pub leads: Option<(u64, Vec<usize>)>,
+    pub may_write: bool,
     pub disk: u64,
 }
 
@@ -37,7 +38,7 @@ impl World {
         copy.fence = copy.fence.max(call.epoch);
         match call.verb {
             // The worst case: a hook that goes on to fail has had its effect all the same.
-            Verb::Lead => copy.leads = Some((call.epoch, nodes_of(call))),
+            Verb::Lead => (copy.leads, copy.may_write) = (Some((call.epoch, nodes_of(call))), call.may_write),
             Verb::Drop => (copy.writes, copy.is_ready) = Default::default(),
             _ => {}
         }
@@ -56,7 +57,10 @@ impl World {
                 copy.writes.extend(source.flatten().unwrap_or_default());
                 copy.is_ready = true;
             }
-            Verb::Peers => copy.leads.iter_mut().for_each(|(_, peers)| *peers = nodes_of(call)),
+            Verb::Peers => {
+                copy.leads.iter_mut().for_each(|(_, peers)| *peers = nodes_of(call));
+                copy.may_write = call.may_write;
+            }
             Verb::Follow => copy.leads = None,
             Verb::Resize => copy.disk = disk_of(call),
             Verb::Drop => drop(copies.remove(&call.key)),
@@ -69,8 +73,9 @@ impl World {
     pub fn write(&mut self) {
         let copies =
             self.nodes.iter().enumerate().flat_map(|(node, it)| it.copies.iter().map(move |copy| (node, copy)));
-        let leaders: Vec<_> =
-            copies.filter_map(|(node, (key, copy))| Some((node, key, copy.leads.as_ref()?))).collect();
+        let leaders: Vec<_> = copies
+            .filter_map(|(node, (key, copy))| Some((node, key, copy.leads.as_ref().filter(|_| copy.may_write)?)))
+            .collect();
         let Some(&(leader, key, (epoch, peers))) = leaders.choose(&mut self.dice) else { return };
         let (key, epoch, targets) = (key.clone(), *epoch, [&[leader], &peers[..]].concat());
         let (write, fences) = (self.new_id(), self.setting.sabotage != Some(Sabotage::NoFencing));

@@ -10,6 +10,7 @@ use crate::scenes::settled;
 use crate::world::Setting;
 
 const VERSION_1: &str = include_str!("../fixtures/store-v1.json");
+const VERSION_2: &str = include_str!("../fixtures/store-v2.json");
 
 fn entries(fixture: &str) -> BTreeMap<String, Vec<u8>> {
     let entries: BTreeMap<String, Value> = serde_json::from_str(fixture).unwrap();
@@ -21,8 +22,12 @@ fn start(entries: BTreeMap<String, Vec<u8>>) -> Result<Manager, Unreadable> {
 }
 
 #[test]
-fn version_1_opens_in_the_middle_of_a_drain() {
-    let mut manager = start(entries(VERSION_1)).unwrap();
+fn each_version_opens_in_the_middle_of_a_drain() {
+    [VERSION_1, VERSION_2].into_iter().for_each(assert_opens);
+}
+
+fn assert_opens(fixture: &str) {
+    let mut manager = start(entries(fixture)).unwrap();
     let routes = manager.effects(Now::default()).routes.unwrap().routes;
     assert!(routes.len() == 2 && routes.iter().all(|route| route.leader.is_some() && route.replicas.len() == 2));
     let status = manager.survey(Now::default()).status();
@@ -62,7 +67,7 @@ fn this_release_stores_what_its_fixture_has() {
     let stored = parse(world.store.entries);
     let lines: Vec<_> = stored.iter().map(|(key, value)| format!("  {key:?}: {value}")).collect();
     let message = format!("the format has changed; add a version, with this fixture:\n{{\n{}\n}}", lines.join(",\n"));
-    assert_eq!(shape(&stored), shape(&parse(entries(VERSION_1))), "{message}");
+    assert_eq!(shape(&stored), shape(&parse(entries(VERSION_2))), "{message}");
 }
 
 #[test]
@@ -70,6 +75,6 @@ fn a_newer_or_damaged_store_is_refused() {
     let with = |key: &str, value: &str| {
         start(entries(VERSION_1).into_iter().chain([(key.into(), value.into())]).collect()).unwrap_err()
     };
-    assert_eq!(with("meta", r#"{"version": 2}"#), Unreadable::Newer(2));
+    assert_eq!(with("meta", r#"{"version": 3}"#), Unreadable::Newer(3));
     assert!(with("host/h1", "{").to_string().contains("damaged at `host/h1`"));
 }

@@ -53,8 +53,10 @@ pub struct Workload {
     pub pinned: bool,
     /// Each replica takes one of its host's addresses.
     pub needs_address: bool,
-    /// The live replicas that an outage must leave. By default `replicas - 1`, and at least 1.
+    /// The live replicas that an outage must leave. By default `replicas - 1`, and at least `min_in_sync`.
     pub min_active: Option<u32>,
+    /// The replicas that must be in sync, the leader included, for a manager to tell the leader that it may write.
+    pub min_in_sync: u32,
     /// Free text that the planner ignores.
     pub annotations: BTreeMap<Name, String>,
 }
@@ -86,6 +88,7 @@ impl Workload {
             pinned: false,
             needs_address: false,
             min_active: None,
+            min_in_sync: 1,
             annotations: BTreeMap::new(),
         }
     }
@@ -159,6 +162,8 @@ pub struct Override {
     pub pinned: Option<bool>,
     /// Replaces the workload's.
     pub move_cost: Option<Quantity>,
+    /// It has had data, and no copy with all of it is left. It is not made anew empty.
+    pub lost: bool,
 }
 
 /// A hard rule: each replica has one of another workload in its domain.

@@ -134,7 +134,8 @@ impl Model {
             };
             let wanted = if is_declared { own.and_then(|own| own.replicas).unwrap_or(workload.replicas) } else { 0 };
             let pinned = own.and_then(|own| own.pinned).unwrap_or(workload.pinned);
-            let partition = self.partitions.push(PartitionRow { workload: id, size, wanted, pinned });
+            let lost = own.is_some_and(|own| own.lost);
+            let partition = self.partitions.push(PartitionRow { workload: id, size, wanted, pinned, lost });
             if let Some(cost) = own.and_then(|own| own.move_cost).or(workload.move_cost) {
                 self.own_move_costs.insert(partition, cost.0);
             }
@@ -192,6 +193,7 @@ impl Model {
             shared_storage: workload.shared_storage,
             needs_address: workload.needs_address,
             min_active: workload.min_active,
+            min_in_sync: workload.min_in_sync,
         };
         self.workloads.push(row);
     }

@@ -120,6 +120,7 @@ pub(crate) struct WorkloadRow {
     pub shared_storage: bool,
     pub needs_address: bool,
     pub min_active: Option<u32>,
+    pub min_in_sync: u32,
 }
 
 impl WorkloadRow {
@@ -156,6 +157,8 @@ pub(crate) struct PartitionRow {
     /// 0 for a partition that only the assignment still lists.
     pub wanted: u32,
     pub pinned: bool,
+    /// It has had data, even if no replica is listed.
+    pub lost: bool,
 }
 
 impl Model {

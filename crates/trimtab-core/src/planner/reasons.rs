@@ -17,7 +17,7 @@ pub(super) fn give_reasons(state: &State, unplaced: &mut [Unplaced]) {
     let kind = |partition: PartitionId| {
         let (row, is_empty) =
             (&model.partitions[partition], placement.spots_of(partition).iter().all(|spot| !spot.is_placed()));
-        (row.workload, row.size, (!is_empty).then_some(partition))
+        (row.workload, row.size, (!is_empty || row.lost).then_some(partition))
     };
     let entries = unplaced.iter_mut().filter_map(|entry| Some((id(entry)?, entry)));
     let mut kinds: Vec<_> = entries.into_group_map_by(|&(partition, _)| kind(partition)).into_values().collect();

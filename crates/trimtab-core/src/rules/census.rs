@@ -139,7 +139,7 @@ impl Census {
         if fates.dormant + fates.discarded > 0 {
             score.last_resorts += sign * bypassed_copies(placement, partition);
         }
-        let is_only_born = steps == fates.added && !placement.origins_of(partition)[0].is_placed();
+        let is_only_born = steps == fates.added && !placement.origins_of(partition)[0].is_placed() && !row.lost;
         if fates.trespasses || (!is_only_born && is_reckless(placement, partition, &fates, evicted)) {
             score.forbidden += sign;
         }
@@ -197,10 +197,11 @@ fn is_reckless(placement: &Placement, partition: PartitionId, fates: &Fates, evi
         })
 }
 
-fn has_data(placement: &Placement, partition: PartitionId) -> bool {
+/// Whether the partition has had data, so that a new replica must be a copy.
+pub(crate) fn has_data(placement: &Placement, partition: PartitionId) -> bool {
     let holds_data =
         |replica| placement.origin(replica).is_placed() && placement.found(replica).state != ReplicaState::Reserved;
-    placement.replicas(partition).any(holds_data)
+    placement.model.partitions[partition].lost || placement.replicas(partition).any(holds_data)
 }
 
 /// Whether a dormant copy is all that is left of its partition's data, if the others are at `rest`.

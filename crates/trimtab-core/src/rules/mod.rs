@@ -31,7 +31,7 @@ mod transient;
 use std::sync::Arc;
 
 pub(crate) use book::{Rulebook, Strain};
-pub(crate) use census::Census;
+pub(crate) use census::{Census, has_data};
 pub(crate) use selector::matches;
 pub(crate) use shapes::{PerReplica, ReplicaRule};
 pub(crate) use terms::Terms;

@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use trimtab_core::Name;
 
 use super::tape::{Kind, Token};
 use super::{Document, Found};
@@ -70,6 +71,15 @@ impl<'a> Node<'a> {
         self.as_text().or_else(|| self.mismatch(expected))
     }
 
+    /// Refuses text that is longer than its limit, unless a manager stored it before there was one.
+    #[inline]
+    pub fn within(self, text: &'a str, kind: &str, most: usize) -> Option<&'a str> {
+        if text.len() <= most || self.document.source.is_stored() {
+            return Some(text);
+        }
+        self.refuse(format!("this is {} bytes long, past the limit of {most} for {kind}", text.len()), None)
+    }
+
     #[inline]
     pub fn items(self) -> Option<impl Iterator<Item = Self> + Clone> {
         if self.is_list() { Some(self.children()) } else { self.mismatch("a list, such as `[a, b]`") }
@@ -83,7 +93,7 @@ impl<'a> Node<'a> {
         }
         let (mut few, mut many) = ([""; FEW_KEYS], FxHashSet::default());
         Some(self.pairs().enumerate().filter_map(move |(position, (key, value))| {
-            let key = key.as_key().or_else(|| key.mismatch("a key"))?;
+            let key = value.within(key.as_key().or_else(|| key.mismatch("a key"))?, "a key", Name::MAX_BYTES)?;
             let is_among_few = few[..position.min(FEW_KEYS)].contains(&key);
             match few.get_mut(position) {
                 _ if is_among_few => value.refuse_repeated(key),

@@ -47,7 +47,11 @@ fn read_partition((name, replicas): (&str, Node)) -> Option<(Name, Vec<Replica>)
 }
 
 fn read_replica(node: Node) -> Option<Replica> {
-    if node.is_map() { Replica::read(node) } else { node.text("a host").map(Replica::on) }
+    if node.is_map() {
+        Replica::read(node)
+    } else {
+        node.within(node.text("a host")?, "a name", Name::MAX_BYTES).map(Replica::on)
+    }
 }
 
 fn write_replica(replica: &Replica, out: &mut Writer) {

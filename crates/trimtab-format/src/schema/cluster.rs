@@ -166,7 +166,8 @@ record!(Workload {
         shared_storage: "It restarts elsewhere when its host is down, but is never evicted.",
         pinned: "Its replicas never move.",
         needs_address: "Each replica takes one of its host's `addresses`.",
-        min_active: "The live replicas that an outage must leave. By default one fewer than all, and at least 1.",
+        min_active: "The live replicas that an outage must leave. By default one fewer than all, and at least `min_in_sync`.",
+        min_in_sync: "The replicas that must be in sync for a manager to tell the leader that it may take writes.",
         annotations: "A map of texts, or one text. The planner ignores it.",
         depends_on: "The workloads of which each replica needs one in its own domain.",
         move_cost: "What moving one of its replicas costs, in place of the policy's measure.",
@@ -182,6 +183,7 @@ record!(Override {
         replicas: "In place of the workload's.",
         pinned: "Whether this partition's replicas never move.",
         move_cost: "What moving one of this partition's replicas costs.",
+        lost: "No copy with all its data is left, so it is not made anew empty. A manager's snapshot sets this.",
     ],
 });
 

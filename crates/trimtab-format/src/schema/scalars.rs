@@ -11,13 +11,13 @@ use crate::document::Node;
 use crate::writer::Writer;
 
 macro_rules! texts {
-    ($($type:ty: $expected:literal),*) => {$(
+    ($($type:ty: $expected:literal up to $most:expr),*) => {$(
         impl Value for $type {
             const IS_SINGLE: bool = true;
 
             #[inline]
             fn read(node: Node) -> Option<Self> {
-                node.text($expected).map(Self::from)
+                node.within(node.text($expected)?, $expected, $most).map(Self::from)
             }
 
             fn write(&self, out: &mut Writer) {
@@ -31,7 +31,7 @@ macro_rules! texts {
     )*};
 }
 
-texts!(Name: "a name", String: "text", Box<str>: "text");
+texts!(Name: "a name" up to Name::MAX_BYTES, String: "text" up to Name::MAX_TEXT_BYTES, Box<str>: "text" up to usize::MAX);
 
 macro_rules! integers {
     ($($type:ty: $expected:literal),*) => {$(

@@ -24,6 +24,7 @@ impl From<wire::Answer> for v1::Answer {
             refusal: answer.refusal,
             standbys: None,
             is_busy: false,
+            revision: Some(answer.revision.into()),
         }
     }
 }
@@ -45,13 +46,16 @@ impl TryFrom<v1::Answer> for wire::Answer {
             orders: build!(wire::Batch<_> { version: version, is_complete: is_complete, entries: entries }),
             reports_taken: answer.reports_taken,
             refusal: answer.refusal,
+            revision: answer.revision.unwrap_or_default().into(),
         }))
     }
 }
 
 impl From<wire::Order> for v1::Order {
-    fn from(wire::Order { goal, stamp, epoch, leads, roster, peers, resources, address, .. }: wire::Order) -> Self {
-        Self { goal: goal.number(), stamp, epoch, leads, roster, peers, resources, address }
+    fn from(order: wire::Order) -> Self {
+        let wire::Order { stamp, epoch, leads, roster, peers, resources, address, is_read_only, .. } = order;
+        let (goal, membership) = (order.goal.number(), order.membership.map(Into::into));
+        Self { goal, stamp, epoch, leads, roster, peers, resources, address, is_read_only, membership }
     }
 }
 
@@ -68,6 +72,8 @@ impl TryFrom<v1::Order> for wire::Order {
             peers: order.peers,
             resources: order.resources,
             address: order.address,
+            is_read_only: order.is_read_only,
+            membership: order.membership.map(Into::into),
         }))
     }
 }

@@ -25,6 +25,7 @@ impl From<wire::Heartbeat> for v1::Heartbeat {
             orders_taken: heartbeat.orders_taken,
             is_idle: heartbeat.is_idle,
             is_leaving: heartbeat.is_leaving,
+            revision: Some(heartbeat.revision.into()),
         }
     }
 }
@@ -49,6 +50,7 @@ impl TryFrom<v1::Heartbeat> for wire::Heartbeat {
             orders_taken: heartbeat.orders_taken,
             is_idle: heartbeat.is_idle,
             is_leaving: heartbeat.is_leaving,
+            revision: heartbeat.revision.unwrap_or_default().into(),
         }))
     }
 }
@@ -86,8 +88,10 @@ impl TryFrom<v1::Report> for wire::Report {
 }
 
 impl From<wire::Record> for v1::Record {
-    fn from(wire::Record { data, caught_up, epoch, role, roster, resources, address, .. }: wire::Record) -> Self {
-        Self { data: data.number(), caught_up, epoch, role: role.number(), roster, resources, address }
+    fn from(record: wire::Record) -> Self {
+        let wire::Record { caught_up, epoch, roster, resources, address, followed, .. } = record;
+        let (data, role, membership) = (record.data.number(), record.role.number(), record.membership.map(Into::into));
+        Self { data, caught_up, epoch, role, roster, resources, address, followed, membership }
     }
 }
 
@@ -103,6 +107,8 @@ impl TryFrom<v1::Record> for wire::Record {
             roster: record.roster,
             resources: record.resources,
             address: record.address,
+            followed: record.followed,
+            membership: record.membership.map(Into::into),
         }))
     }
 }

@@ -12,6 +12,7 @@ macro_rules! build {
 mod answer;
 mod enums;
 mod heartbeat;
+mod history;
 mod routes;
 
 use std::time::Duration;

@@ -107,6 +107,18 @@ pub struct Heartbeat {
     pub is_idle: bool,
     #[prost(bool, tag = "9")]
     pub is_leaving: bool,
+    /// The latest that it has been told.
+    #[prost(message, optional, tag = "10")]
+    pub revision: ::core::option::Option<Revision>,
+}
+/// How far a store had come. A manager that hears of one which its own store lacks is on an old copy.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct Revision {
+    /// Names the store, and every copy of it.
+    #[prost(uint64, tag = "1")]
+    pub store: u64,
+    #[prost(uint64, tag = "2")]
+    pub serial: u64,
 }
 /// From a manager: in reply to a heartbeat, and whenever it has new orders.
 #[derive(Clone, PartialEq, ::prost::Message)]
@@ -135,6 +147,8 @@ pub struct Answer {
     /// With this there is nothing else: the manager lives, and an answer will follow. It renews no lease.
     #[prost(bool, tag = "9")]
     pub is_busy: bool,
+    #[prost(message, optional, tag = "10")]
+    pub revision: ::core::option::Option<Revision>,
 }
 /// One run of an agent.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]
@@ -177,7 +191,7 @@ pub struct Orders {
     #[prost(message, repeated, tag = "3")]
     pub entries: ::prost::alloc::vec::Vec<OrderEntry>,
 }
-#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+#[derive(Clone, PartialEq, ::prost::Message)]
 pub struct OrderEntry {
     #[prost(string, tag = "1")]
     pub workload: ::prost::alloc::string::String,
@@ -188,7 +202,7 @@ pub struct OrderEntry {
     pub order: ::core::option::Option<Order>,
 }
 /// How one replica should be.
-#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+#[derive(Clone, PartialEq, ::prost::Message)]
 pub struct Order {
     #[prost(enumeration = "Goal", tag = "1")]
     pub goal: i32,
@@ -210,6 +224,41 @@ pub struct Order {
     pub resources: ::prost::alloc::string::String,
     #[prost(string, optional, tag = "8")]
     pub address: ::core::option::Option<::prost::alloc::string::String>,
+    /// For a leader, whether too few replicas are in sync for it to take writes.
+    #[prost(bool, tag = "9")]
+    pub is_read_only: bool,
+    /// To record, if this replica is one of the members.
+    #[prost(message, optional, tag = "10")]
+    pub membership: ::core::option::Option<Membership>,
+}
+/// The replicas of a partition that have every write, or are on their way to that. A manager that has lost its store
+/// learns from these who may lead.
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct Membership {
+    /// Grows with every change to the rest.
+    #[prost(uint64, tag = "1")]
+    pub version: u64,
+    #[prost(uint64, tag = "2")]
+    pub epoch: u64,
+    #[prost(message, repeated, tag = "3")]
+    pub members: ::prost::alloc::vec::Vec<membership::Member>,
+    /// The store of which its version is a revision.
+    #[prost(uint64, tag = "4")]
+    pub store: u64,
+}
+/// Nested message and enum types in `Membership`.
+pub mod membership {
+    #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+    pub struct Member {
+        #[prost(string, tag = "1")]
+        pub host: ::prost::alloc::string::String,
+        /// Whether it has every write that was acknowledged.
+        #[prost(bool, tag = "2")]
+        pub is_in_sync: bool,
+        /// A record with an older membership than this is of another copy on the same host.
+        #[prost(uint64, tag = "3")]
+        pub joined: u64,
+    }
 }
 /// The reports that the manager has not acknowledged.
 #[derive(Clone, PartialEq, ::prost::Message)]
@@ -253,7 +302,7 @@ pub struct Report {
     >,
 }
 /// What an agent stores of a replica.
-#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+#[derive(Clone, PartialEq, ::prost::Message)]
 pub struct Record {
     #[prost(enumeration = "Data", tag = "1")]
     pub data: i32,
@@ -271,6 +320,12 @@ pub struct Record {
     pub resources: ::prost::alloc::string::String,
     #[prost(string, optional, tag = "7")]
     pub address: ::core::option::Option<::prost::alloc::string::String>,
+    /// The last epoch in which it was a member and was not to lead. It leads only in a later one.
+    #[prost(uint64, tag = "8")]
+    pub followed: u64,
+    /// The last that it was a member of.
+    #[prost(message, optional, tag = "9")]
+    pub membership: ::core::option::Option<Membership>,
 }
 /// A verb that has failed, one or more times in a row.
 #[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]

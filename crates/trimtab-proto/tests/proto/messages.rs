@@ -3,10 +3,27 @@ use tonic::Status;
 use trimtab_control::{routes, wire};
 use trimtab_proto::{Malformed, redirect, redirected_to, v1};
 
+const REVISION: Option<v1::Revision> = Some(v1::Revision { store: 16, serial: 17 });
+
+fn membership() -> Option<v1::Membership> {
+    let members = vec![v1::membership::Member { host: "a1".into(), is_in_sync: true, joined: 18 }];
+    Some(v1::Membership { store: 19, version: 20, epoch: 21, members })
+}
+
 fn report(data: i32, role: i32, verb: i32) -> v1::ReportEntry {
     let (resources, address) = ("cpu=1".into(), Some("10.0.0.1".into()));
     let report = v1::Report {
-        record: Some(v1::Record { data, caught_up: 11, epoch: 12, role, roster: 13, resources, address }),
+        record: Some(v1::Record {
+            data,
+            caught_up: 11,
+            epoch: 12,
+            role,
+            roster: 13,
+            resources,
+            address,
+            followed: 22,
+            membership: membership(),
+        }),
         stamp: 14,
         is_failed: true,
         failure: Some(v1::Failure { verb, count: 15, message: "no room".into() }),
@@ -30,6 +47,7 @@ fn heartbeat(entries: Vec<v1::ReportEntry>) -> v1::Heartbeat {
         orders_taken: 7,
         is_idle: true,
         is_leaving: true,
+        revision: REVISION,
     }
 }
 
@@ -45,13 +63,25 @@ fn a_heartbeat_loses_nothing_in_conversion() {
 fn an_answer_loses_nothing_in_conversion() {
     let entry = |goal| {
         let (peers, resources, address) = (vec!["b:1".into()], "cpu=1".into(), Some("10.0.0.1".into()));
-        let order = v1::Order { goal, stamp: 1, epoch: 2, leads: true, roster: 3, peers, resources, address };
+        let order = v1::Order {
+            goal,
+            stamp: 1,
+            epoch: 2,
+            leads: true,
+            roster: 3,
+            peers,
+            resources,
+            address,
+            is_read_only: true,
+            membership: membership(),
+        };
         v1::OrderEntry { workload: "kv".into(), partition: "0".into(), order: Some(order) }
     };
     let entries = (0..5).map(entry).chain([v1::OrderEntry::default()]).collect();
     let sent = v1::Answer {
         standbys: None,
         is_busy: false,
+        revision: REVISION,
         nonce: 4,
         link: 5,
         renews_nanos: Some(0),

@@ -8,7 +8,7 @@ use super::NARROW_IT;
 use super::filter::Filter;
 use crate::page::Section;
 use crate::parts::{Fold, Text, Tone, partition, step_cells};
-use crate::wording::{number, purpose};
+use crate::wording::{age, number, purpose};
 
 const ROWS: Fold = Fold { in_sight: 8, most: 60, noun: "step", hint: NARROW_IT };
 
@@ -45,6 +45,7 @@ fn row(step: &StepStatus, is_failing: bool) -> Markup {
             td.was[!step.running] {
                 @if is_failing { (Tone::Warning) } @else if step.running { (Tone::Busy) }
                 (Text::message(&step.detail))
+                @if step.running && step.age_seconds > 0 { " " small { "for " (age(step.age_seconds)) } }
             }
             td.why.aside { @match purpose(why) { "" => (Text::name(why)), purpose => (purpose) } }
         }

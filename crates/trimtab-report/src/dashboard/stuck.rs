@@ -27,9 +27,12 @@ const fn kind(name: &'static str, tone: Tone, words: (&'static str, &'static str
 }
 
 /// The gravest first. The last stands for any other.
-const KINDS: [Kind; 11] = [
-    kind("lost", Tone::Bad, ("partition", "lost"), "Their data is on no host that the manager knows."),
-    kind("unavailable", Tone::Bad, ("partition", "waiting for a host"), "They are served again when it is back."),
+const KINDS: [Kind; 14] = [
+    kind("outdated", Tone::Bad, ("", "the store is an old copy"), "No partition has a leader until it is replaced."),
+    kind("lost", Tone::Bad, ("partition", "lost"), "No agent has their latest writes. They wait for you to decide."),
+    kind("unavailable", Tone::Bad, ("partition", "waiting"), "Each says what it waits for."),
+    kind("read-only", Tone::Bad, ("partition", "read-only"), "They take writes again once more replicas are in sync."),
+    kind("stopped", Tone::Warning, ("workload", "with handovers stopped"), "Mend the hook's `lead`."),
     kind("brake", Tone::Bad, ("", "too many hosts silent"), "Look at the network before you declare any down."),
     kind("plan", Tone::Bad, ("plan", "failed"), "No step starts until the cause is mended."),
     kind("failure", Tone::Warning, ("replica", "failing"), "Each is tried again, and in the end planned elsewhere."),

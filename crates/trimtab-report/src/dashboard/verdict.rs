@@ -59,6 +59,9 @@ fn concerns(status: &Status, loads: &[Load], health: Health) -> Vec<Concern> {
     if health.unavailable > 0 {
         add(Tone::Bad, "Unavailable", format!("{} not served", counted(health.unavailable, "partition")));
     }
+    if progress.read_only > 0 {
+        add(Tone::Bad, "Read-only", format!("{} taking no writes", counted(progress.read_only, "partition")));
+    }
     for (tone, words) in stuck::overview(&status.troubles) {
         add(tone, "Stuck", words);
     }

@@ -33,7 +33,7 @@ impl Health {
     pub fn of<'a>(workloads: impl IntoIterator<Item = &'a WorkloadStatus>) -> Self {
         workloads.into_iter().fold(Self::default(), |sum, it| Self {
             partitions: sum.partitions + it.partitions,
-            unavailable: sum.unavailable + it.unavailable,
+            unavailable: sum.unavailable + it.health.unavailable,
             creating: sum.creating + it.creating,
             coming: sum.coming + it.creating_replicas,
             wanted: sum.wanted + it.wanted,

@@ -23,6 +23,12 @@ pub fn holdings(progress: &Progress) -> String {
     format!("{replicas} of {partitions}, with {}", counted(progress.hosts_by_state.values().sum(), "host"))
 }
 
+/// The age of a step, in its largest two units: `45s`, `3h 20m`.
+pub fn age(seconds: u64) -> String {
+    let whole = humantime::format_duration(Duration::from_secs(seconds)).to_string();
+    Vec::from_iter(whole.split(' ').take(2)).join(" ")
+}
+
 /// When an event happened, in UTC: `2030-01-31T09:30:00Z`.
 pub fn timestamp(event: &Event) -> String {
     // humantime can't write a year after 9999.

@@ -8,7 +8,7 @@ mod steps;
 mod trouble;
 
 pub use figures::{amount, counted, listed, number, percent, roughly, whole_percent};
-pub use live::{holdings, remaining, timestamp};
+pub use live::{age, holdings, remaining, timestamp};
 pub use steps::{Tally, by_motive, is_eviction, purpose, steps_overview};
 pub use trouble::{by_obstacles, is_content, missing, tenancy_words, trouble_overview};
 

@@ -48,7 +48,7 @@ fn the_headline_is_the_worst_that_is_so_and_the_rest_follows() {
     (trouble.kind, trouble.message) = ("of a newer manager".into(), "web/1 sulks".into());
     status.troubles.push(trouble);
     assert_says(&said(&status, ""), &["Stuck : 1 other problem", "web/1 sulks"]);
-    status.workloads[0].unavailable = 2;
+    status.workloads[0].health.unavailable = 2;
     let page = said(&status, "no such thing");
     assert_says(
         &page,

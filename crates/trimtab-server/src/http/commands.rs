@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use trimtab_control::manager::{Command, Outcome, Purpose, Refusal, Survey};
+use trimtab_control::manager::{Command, Outcome, Partitions, Purpose, Refusal, Survey};
 use trimtab_format::write_plan;
 
 use super::extract::{Query, Sender};
@@ -44,6 +44,33 @@ pub struct Removal {
 pub struct Application {
     dry_run: bool,
     allow_delete: bool,
+    allow_repartition: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Loss {
+    workload: String,
+    partition: Option<String>,
+    from: Option<String>,
+    #[serde(default)]
+    dry_run: bool,
+    fingerprint: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Steps {
+    workload: String,
+    partition: Option<String>,
+    host: Option<String>,
+}
+
+#[derive(Serialize)]
+struct LossPreview {
+    #[serde(flatten)]
+    outcome: Outcome,
+    fingerprint: String,
 }
 
 #[derive(Serialize)]
@@ -74,6 +101,27 @@ pub async fn remove(State(handle): State<Handle>, sender: Sender, Query(removal)
     Ok(Json(send(&handle, sender, Command::Remove { selector, allow_delete }).await??))
 }
 
+pub async fn accept_loss(
+    State(handle): State<Handle>,
+    sender: Sender,
+    Query(loss): Query<Loss>,
+) -> Result<Response, Problem> {
+    let mut partitions = Partitions::of(loss.workload, loss.partition);
+    (partitions.host, partitions.tenant) = (loss.from, sender.caller.tenant().map(Into::into));
+    if loss.dry_run {
+        let outcome = handle.ask(move |manager, now| manager.preview_loss(&partitions, now)).await??;
+        return Ok(Json(LossPreview { fingerprint: outcome.fingerprint(), outcome }).into_response());
+    }
+    let command = Command::AcceptLoss { partitions, confirmed: loss.fingerprint };
+    Ok(Json(send(&handle, sender, command).await??).into_response())
+}
+
+pub async fn cancel(State(handle): State<Handle>, sender: Sender, Query(steps): Query<Steps>) -> Done {
+    let mut partitions = Partitions::of(steps.workload, steps.partition);
+    partitions.host = steps.host;
+    Ok(Json(send(&handle, sender, Command::Cancel(partitions)).await??))
+}
+
 pub async fn pause(State(handle): State<Handle>, sender: Sender, _: Query<Nothing>) -> Done {
     Ok(Json(send(&handle, sender, Command::Pause).await??))
 }
@@ -85,10 +133,10 @@ pub async fn resume(State(handle): State<Handle>, sender: Sender, _: Query<Nothi
 pub async fn apply(
     State(handle): State<Handle>,
     sender: Sender,
-    Query(Application { dry_run, allow_delete }): Query<Application>,
+    Query(Application { dry_run, allow_delete, allow_repartition }): Query<Application>,
     upload: Upload,
 ) -> Response {
-    let purpose = Purpose::Apply { allow_delete };
+    let purpose = Purpose::Apply { allow_delete, allow_repartition };
     if dry_run {
         preview(&handle, &sender.caller, upload, purpose).await.into_response()
     } else {

@@ -6,6 +6,7 @@ use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use tokio::task;
 use trimtab_control::manager::{Command, Manager, Outcome, Refusal, Request};
+use trimtab_core::Name;
 
 use crate::access::{Caller, sha256};
 use crate::limits;
@@ -17,6 +18,12 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let pairs = extract::Query::<Vec<(String, String)>>::try_from_uri(&parts.uri).unwrap_or_default().0;
+        // A selector is a label and its value.
+        let most = 2 * Name::MAX_BYTES + 1;
+        if let Some((name, _)) = pairs.iter().find(|(name, value)| name.len().max(value.len()) > most) {
+            return Err(Problem::invalid(format!("the parameter `{name:.40}` is past the limit of {most} bytes")));
+        }
         match extract::Query::try_from_uri(&parts.uri) {
             Ok(query) => Ok(Self(query.0)),
             Err(error) => Err(Problem::invalid(error.body_text().replace("Failed to deserialize", "can't read the"))),

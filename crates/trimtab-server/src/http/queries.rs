@@ -9,14 +9,14 @@ use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::{task, time};
-use trimtab_control::manager::{Event, Progress, Status};
+use trimtab_control::manager::{Event, Manager, Now, Progress, Status};
 use trimtab_format::{Syntax, write_cluster};
 
 use super::extract::Query;
 use crate::access::Caller;
 use crate::handle::Handle;
 use crate::limits;
-use crate::metrics::Presence;
+use crate::metrics::{Figures, Presence};
 use crate::problem::Problem;
 
 /// A scrape must work when the manager is stuck, which is when it matters most.
@@ -68,7 +68,7 @@ pub async fn status(State(handle): State<Handle>, caller: Caller) -> Response {
     });
     status.await.unwrap_or_else(|problem| {
         let (role, leader) = handle.role(handle.standing().as_ref().copied());
-        Json(json!({"role": role, "leader": leader, "managers": handle.managers(), "converged": false, "error": problem.message})).into_response()
+        Json(json!({"role": role, "leader": leader, "managers": handle.managers(), "converged": false, "available": false, "error": problem.message})).into_response()
     })
 }
 
@@ -76,10 +76,20 @@ pub async fn progress(State(handle): State<Handle>, caller: Caller) -> Result<Js
     caller.progress(&handle).await.map(Json)
 }
 
-pub async fn cluster(State(handle): State<Handle>, caller: Caller) -> Result<impl IntoResponse, Problem> {
-    let file = caller.survey(&handle, |survey| {
-        let mut file = Vec::new();
-        write_cluster(&survey.cluster(), Syntax::Json, &mut file).map(|()| file).map_err(Problem::bug)
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Sizes {
+    measured: bool,
+}
+
+pub async fn cluster(
+    State(handle): State<Handle>,
+    caller: Caller,
+    Query(Sizes { measured }): Query<Sizes>,
+) -> Result<impl IntoResponse, Problem> {
+    let file = caller.survey(&handle, move |survey| {
+        let (cluster, mut file) = (if measured { survey.measured_cluster() } else { survey.cluster() }, Vec::new());
+        write_cluster(&cluster, Syntax::Json, &mut file).map(|()| file).map_err(Problem::bug)
     });
     Ok(([(CONTENT_TYPE, "application/json")], file.await??))
 }
@@ -124,16 +134,19 @@ pub async fn health() -> &'static str {
 }
 
 pub async fn readiness(State(handle): State<Handle>) -> Result<&'static str, Problem> {
-    probe(&handle).await.map(|_| "ok\n").map_err(|problem| Problem::unavailable(problem.message))
+    let outdated = probe(&handle, |manager, _| manager.outdated_store()).await;
+    let hindrance = outdated.unwrap_or_else(|problem| Some(problem.message));
+    hindrance.map_or(Ok("ok\n"), |message| Err(Problem::unavailable(message)))
 }
 
 pub async fn metrics(State(handle): State<Handle>) -> impl IntoResponse {
-    let progress = probe(&handle).await.ok();
-    let text = handle.metrics.render(handle.standing().is_ok(), &handle.vitals.borrow(), progress.as_ref());
+    let gather = |manager: &mut Manager, now| Figures { progress: manager.progress(), workloads: manager.health(now) };
+    let figures = probe(&handle, gather).await.ok();
+    let text = handle.metrics.render(handle.standing().is_ok(), &handle.vitals.borrow(), figures.as_ref());
     ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
 }
 
-async fn probe(handle: &Handle) -> Result<Progress, Problem> {
-    let answer = time::timeout(PATIENCE_OF_PROBES, handle.ask(|manager, _| manager.progress())).await;
+async fn probe<T: Send + 'static>(handle: &Handle, question: fn(&mut Manager, Now) -> T) -> Result<T, Problem> {
+    let answer = time::timeout(PATIENCE_OF_PROBES, handle.ask(question)).await;
     answer.map_err(|_| Problem::unavailable("the manager is busy"))?
 }

@@ -46,7 +46,7 @@ pub static RPCS: [(&str, Audience); 5] = [
     ("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", EVERY_ROLE),
 ];
 
-pub static ENDPOINTS: [Endpoint; 20] = [
+pub static ENDPOINTS: [Endpoint; 22] = [
     get("/v1/status", Json("Status"), |method| on(method, queries::status))
         .open_to(VIEWERS)
         .about("Who leads, and what is running, waiting or stuck"),
@@ -55,7 +55,8 @@ pub static ENDPOINTS: [Endpoint; 20] = [
         .about("Whether the cluster has converged, and counts. It is cheap enough to poll"),
     get("/v1/cluster", Json("Cluster"), |method| on(method, queries::cluster))
         .open_to(VIEWERS)
-        .about("A snapshot: the cluster file, with today's assignment"),
+        .about("A snapshot: the cluster file, with today's assignment")
+        .with(&["measured"]),
     get("/v1/routes", Json("Routes"), |method| on(method, queries::routes))
         .open_to(EVERY_ROLE)
         .about("Where each partition is served. With `since`, it waits for changes")
@@ -67,7 +68,7 @@ pub static ENDPOINTS: [Endpoint; 20] = [
     post("/v1/apply", |method| on(method, commands::apply))
         .open_to(TENANTS)
         .about("Stores policy, tenants, groups and workloads, all or nothing")
-        .with(&["dry_run", "allow_delete"])
+        .with(&["dry_run", "allow_delete", "allow_repartition"])
         .taking_files(),
     post("/v1/restore", |method| on(method, commands::restore))
         .about("Fills an empty store from a snapshot, and pauses")
@@ -81,6 +82,13 @@ pub static ENDPOINTS: [Endpoint; 20] = [
     post("/v1/remove", |method| on(method, commands::remove))
         .about("Forgets hosts")
         .with(&["selector", "allow_delete"]),
+    post("/v1/accept-loss", |method| on(method, commands::accept_loss))
+        .open_to(TENANTS)
+        .about("Lets partitions that wait for their data go on from the best copy that is left, or from nothing")
+        .with(&["subject", "partition", "from", "dry_run", "fingerprint"]),
+    post("/v1/cancel", |method| on(method, commands::cancel))
+        .about("Ends running steps, and keeps their partitions off those hosts for a while")
+        .with(&["subject", "partition", "host"]),
     post("/v1/pause", |method| on(method, commands::pause)).about("Stops moves. Leaders still fail over"),
     post("/v1/resume", |method| on(method, commands::resume)).about("Lets moves start again"),
     get("/healthz", Other("text/plain"), |method| on(method, queries::health))

@@ -71,6 +71,8 @@ pub struct EtcdSettings {
     pub ca: Option<PathBuf>,
     /// The PEM files of a certificate to show to etcd, and of its key.
     pub identity: Option<(PathBuf, PathBuf)>,
+    /// Whether the leading manager compacts etcd's history. That is the history of every key, not only its own.
+    pub compacts: bool,
 }
 
 impl EtcdSettings {
@@ -82,7 +84,7 @@ impl EtcdSettings {
     /// These members, and the default prefix.
     pub fn new(urls: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let urls = urls.into_iter().map(Into::into).collect();
-        Self { urls, prefix: Self::DEFAULT_PREFIX.into(), ca: None, identity: None }
+        Self { urls, prefix: Self::DEFAULT_PREFIX.into(), ca: None, identity: None, compacts: true }
     }
 }
 
@@ -103,7 +105,7 @@ pub enum StoreError {
     #[error("{0} can't be written: the disk is full")]
     Full(String),
     /// etcd's database has reached its quota.
-    #[error("{0} is full: compact it, defragment it and disarm its alarm, and run it with --auto-compaction-retention")]
+    #[error("{0} is full: compact it, defragment it and disarm its alarm")]
     OverQuota(String),
     /// It doesn't answer, or has no quorum. That may pass, so a server waits for it, even at the start.
     #[error("{0} doesn't serve: {1}")]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 use trimtab_client::{Agent, Config};
-use trimtab_core::Quantity;
+use trimtab_core::{Name, Quantity};
 
 use super::Answer;
 use crate::failure::Failure;
@@ -36,7 +36,7 @@ pub struct Args {
     /// Run as `PROGRAM VERB`, to add, sync, lead, follow, peers, resize or drop a replica
     #[arg(long, value_name = "PROGRAM")]
     hook: PathBuf,
-    /// Run from time to time, to print which replicas have failed and what they use
+    /// Run from time to time, to print which replicas have failed or restarted, and what they use
     #[arg(long, value_name = "PROGRAM")]
     check: Option<PathBuf>,
     /// The pause between checks
@@ -90,6 +90,10 @@ impl Args {
     }
 
     fn config(&self) -> Result<Config, Failure> {
+        let pairs = self.capacity.iter().chain(&self.label).flat_map(|(key, value)| [key, value]);
+        if let Some(text) = pairs.chain([&self.name]).chain(&self.endpoint).find(|text| text.len() > Name::MAX_BYTES) {
+            return Err(usage(format!("`{text:.40}…` is past the limit of {} bytes", Name::MAX_BYTES)));
+        }
         let mut config = Config::new(&self.name);
         config.registration.capacity = distinct("--capacity", &self.capacity)?;
         config.registration.labels = distinct("--label", &self.label)?;

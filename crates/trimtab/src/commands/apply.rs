@@ -26,6 +26,9 @@ pub struct Args {
     /// Accept a change that deletes data: fewer partitions, or `replicas: 0`
     #[arg(long)]
     allow_delete: bool,
+    /// Accept new partitions of a workload with data. Most keys then belong elsewhere, and the service must move them
+    #[arg(long)]
+    allow_repartition: bool,
     #[command(flatten)]
     change: Change,
 }
@@ -46,6 +49,7 @@ struct Preview {
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         let call = Call::post("/v1/apply").with("allow_delete", self.allow_delete).with("dry_run", self.dry_run);
+        let call = call.with_any("allow_repartition", self.allow_repartition.then_some(true));
         let call = call.sending(&input::read_files(&self.files)?)?;
         if self.dry_run { self.preview(&call) } else { self.change.send(&call) }
     }

@@ -1,12 +1,14 @@
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
+use trimtab_control::manager::Status;
 use trimtab_format::{Source, read_plan};
 
 use super::Answer;
 use crate::failure::Failure;
 use crate::input::{self, Input};
 use crate::output::Output;
+use crate::remote::Call;
 use crate::{json, render};
 
 /// Say what is missing or broken now, or whether a plan is safe to run
@@ -28,7 +30,7 @@ Examples:
   trimtab check cluster.yaml --plan plan.json   Is every wave of this plan safe?
   trimtab check cluster.yaml plan.json          Will all be well once it has run?
 
-The exit status is 1 if the check fails.";
+The exit status is 1 if the check fails, or if the manager that is asked has a partition that is not served.";
 
 impl Args {
     pub fn run(mut self) -> Result<Answer, Failure> {
@@ -40,8 +42,11 @@ impl Args {
 
     fn check_cluster(&self) -> Result<Answer, Failure> {
         let findings = ManuallyDrop::new(self.input.load()?.check());
-        self.output.print(|| render::findings(&findings), || json::Findings::of(&findings))?;
-        Ok(findings.status.into())
+        // A cluster file has no word for a leader or a replica that is there and doesn't serve.
+        let live: Option<Status> = self.input.remote()?.map(|mut it| it.ask(&Call::get("/v1/status"))).transpose()?;
+        let live = live.as_ref();
+        self.output.print(|| render::findings(&findings, live), || json::Findings::of(&findings).with_live(live))?;
+        Ok(if live.is_none_or(|live| live.progress.is_available()) { findings.status.into() } else { Answer::No })
     }
 
     fn check_plan(&mut self, file: &Path) -> Result<Answer, Failure> {

@@ -1,8 +1,10 @@
 //! Each command reads its arguments, asks the library, and prints the answer.
 
+pub mod accept_loss;
 #[cfg(unix)]
 pub mod agent;
 pub mod apply;
+pub mod cancel;
 pub mod check;
 pub mod completions;
 pub mod diff;

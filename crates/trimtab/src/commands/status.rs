@@ -1,3 +1,5 @@
+use trimtab_control::manager::Status;
+
 use super::Answer;
 use crate::failure::Failure;
 use crate::output::{self, Format, Output};
@@ -18,15 +20,18 @@ pub struct Args {
 const EXAMPLES: &str = "\
 Examples:
   trimtab status
-  trimtab status --format json | jq .converged";
+  trimtab status --format json | jq .converged
+
+The exit status is 1 if a partition is not served, or can take no writes.";
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         let body = Remote::new(&self.server)?.bytes(&Call::get("/v1/status"))?;
+        let status: Status = remote::parse(&body)?;
         match self.output.format {
-            Format::Text => output::print_page(&render::status(&remote::parse(&body)?))?,
+            Format::Text => output::print_page(&render::status(&status))?,
             Format::Json => output::print_json(&remote::parse::<serde_json::Value>(&body)?)?,
         }
-        Ok(Answer::Yes)
+        Ok(if status.progress.is_available() { Answer::Yes } else { Answer::No })
     }
 }

@@ -22,7 +22,7 @@ pub struct Check {
 }
 
 impl Check {
-    pub(super) async fn run(&self) -> Outcome<Health> {
+    pub(super) async fn run(&self, held: &[Key]) -> Outcome<Health> {
         let mut command = self.program.command();
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut group = Group::start(command).await?;
@@ -35,7 +35,7 @@ impl Check {
         match status.filter(|status| !status.success()) {
             Some(status) => Err(format!("{} ({status})", complaint.trim()).trim_start().into()),
             None if is_cut => Err("it printed over 16 MiB".into()),
-            None => Ok(parse(&lines)?),
+            None => Ok(parse(&lines, held)?),
         }
     }
 }
@@ -49,12 +49,15 @@ async fn read(mut pipe: impl AsyncRead + Unpin, most: usize) -> io::Result<(Stri
 }
 
 /// All or nothing: to pass a line over might call a failed replica well.
-pub(super) fn parse(text: &str) -> Result<Health, String> {
+pub(super) fn parse(text: &str, held: &[Key]) -> Result<Health, String> {
     let mut health = Health::default();
     let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
     for (line, number) in lines.zip(1..) {
         let shown = || line.chars().take(100).collect::<String>().replace(char::is_control, " ");
-        take_line(line, &mut health).map_err(|cause| format!("line {number}, `{}`: {cause}", shown()))?;
+        match line.trim() {
+            "restarted" => health.restarted.extend(held.iter().cloned()),
+            _ => take_line(line, &mut health).map_err(|cause| format!("line {number}, `{}`: {cause}", shown()))?,
+        }
     }
     Ok(health)
 }
@@ -65,22 +68,25 @@ fn take_line(line: &str, health: &mut Health) -> Result<(), String> {
         return Err("it must be plain UTF-8, with no colour codes".into());
     }
     let words: Vec<_> = line.split_whitespace().collect();
-    let is_finding = |word: &&str| matches!(*word, "failed" | "ok") || word.contains('=');
+    let is_finding = |word: &&str| matches!(*word, "failed" | "restarted" | "ok") || word.contains('=');
     let Some((first, rest)) = words.split_first() else { return Ok(()) };
     let (key, findings) = match (first.rsplit_once('/'), rest) {
         (Some((workload, partition)), _) if rest.iter().all(is_finding) => (Key::new(workload, partition), rest),
         (_, [partition, findings @ ..]) => (Key::new(first, partition), findings),
         _ => return Err("it needs a workload and a partition".into()),
     };
-    if findings.is_empty() || findings.contains(&"failed") {
-        health.failed.insert(key.clone());
-    }
-    let amounts = findings.iter().flat_map(|finding| finding.split(','));
-    for amount in amounts.filter(|amount| !matches!(*amount, "failed" | "ok" | "")) {
-        let (resource, amount) =
-            amount.split_once('=').ok_or("expected `failed`, or amounts like `cpu=0.3,disk=2Gi`")?;
-        let amount = amount.parse::<Quantity>().map_err(|error| error.to_string())?;
-        health.usage.entry(key.clone()).or_default().insert(resource.into(), amount.to_f64());
+    health.failed.extend(findings.is_empty().then(|| key.clone()));
+    for finding in findings.iter().flat_map(|finding| finding.split(',')) {
+        match (finding, finding.split_once('=')) {
+            ("ok" | "", _) => {}
+            ("failed", _) => _ = health.failed.insert(key.clone()),
+            ("restarted", _) => _ = health.restarted.insert(key.clone()),
+            (_, Some((resource, amount))) => {
+                let amount = amount.parse::<Quantity>().map_err(|error| error.to_string())?;
+                health.usage.entry(key.clone()).or_default().insert(resource.into(), amount.to_f64());
+            }
+            _ => return Err("expected `failed`, `restarted`, or amounts like `cpu=0.3,disk=2Gi`".into()),
+        }
     }
     Ok(())
 }

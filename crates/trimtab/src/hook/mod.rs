@@ -42,6 +42,7 @@ impl Hook {
             ("TRIMTAB_ADDRESS", task.address.as_deref().unwrap_or_default()),
             ("TRIMTAB_EPOCH", &task.epoch.to_string()),
             ("TRIMTAB_PEERS", &task.peers.join(",")),
+            ("TRIMTAB_MAY_WRITE", if task.may_write { "1" } else { "0" }),
         ];
         self.run(task.verb, &variables, task.cancelled()).await
     }
@@ -120,8 +121,8 @@ impl Service for Hook {
         self.perform(task).await
     }
 
-    async fn check(&self, _held: &[Key]) -> Outcome<Health> {
-        if let Some(check) = &self.check { check.run().await } else { std::future::pending().await }
+    async fn check(&self, held: &[Key]) -> Outcome<Health> {
+        if let Some(check) = &self.check { check.run(held).await } else { std::future::pending().await }
     }
 
     fn check_interval(&self) -> Duration {

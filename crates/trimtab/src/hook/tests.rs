@@ -34,7 +34,7 @@ impl Bench {
     }
 
     async fn check(&self, limit: Duration) -> Outcome<Health> {
-        Check { program: self.program(), pause: Duration::ZERO, limit }.run().await
+        Check { program: self.program(), pause: Duration::ZERO, limit }.run(&[]).await
     }
 
     /// Waits for the script to write a process id to a file.
@@ -162,24 +162,32 @@ async fn a_check_that_fails_or_hangs_reports_no_replica() {
 fn a_check_may_name_a_replica_in_any_of_its_ways() {
     let text =
         "\u{feff}kv 0 failed\r\n\nkv/1\tfailed\nkv/2\n kv 3 \nteam/kv 4\nkv 5 ok\nkv 6 cpu=300m, disk=2Ki\nkv/7 cpu=1";
-    let health = check::parse(text).unwrap();
+    let health = check::parse(text, &[]).unwrap();
     assert_eq!(Vec::from_iter(health.failed.iter().map(Key::to_string)), ["kv/0", "kv/1", "kv/2", "kv/3", "team/kv/4"]);
     assert_eq!(health.usage[&Key::new("kv", "6")], [("cpu".into(), 0.3), ("disk".into(), 2048.0)].into());
     assert_eq!(health.usage[&Key::new("kv", "7")], [("cpu".into(), 1.0)].into());
 }
 
 #[test]
+fn a_check_may_report_a_restart_of_one_replica_or_of_all() {
+    let held = ["0", "1", "2"].map(|partition| Key::new("kv", partition));
+    let health = check::parse("kv 0 restarted\nkv/1 restarted,cpu=1", &held).unwrap();
+    assert_eq!((Vec::from_iter(health.restarted), health.failed.len()), (held[..2].to_vec(), 0));
+    assert_eq!(Vec::from_iter(check::parse("restarted\r\n", &held).unwrap().restarted), held);
+}
+
+#[test]
 fn a_check_in_colour_or_in_another_encoding_is_not_taken_for_good_news() {
     for text in ["\u{1b}[31mkv 0 failed", "k\0v\0/\x000\0", "caf\u{fffd} 0 failed"] {
-        assert!(check::parse(text).unwrap_err().contains("plain UTF-8"), "{text:?}");
+        assert!(check::parse(text, &[]).unwrap_err().contains("plain UTF-8"), "{text:?}");
     }
-    assert_eq!(check::parse("kv 0 failed\rkv 1 failed\r").unwrap().failed.len(), 2);
+    assert_eq!(check::parse("kv 0 failed\rkv 1 failed\r", &[]).unwrap().failed.len(), 2);
 }
 
 #[test]
 fn a_line_that_makes_no_sense_spoils_the_whole_check() {
     for line in ["kv", "kv 1 broken", "kv 1 cpu=-1", "kv 1 cpu=lots"] {
-        let error = check::parse(&format!("kv 0 failed\n{line}")).unwrap_err();
+        let error = check::parse(&format!("kv 0 failed\n{line}"), &[]).unwrap_err();
         assert!(error.starts_with(&format!("line 2, `{line}`: ")), "{error}");
     }
 }

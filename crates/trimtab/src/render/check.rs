@@ -1,12 +1,19 @@
 //! The answers of `check`.
 
+use trimtab_control::manager;
 use trimtab_core::{Fault, Findings, Plan, Status};
 
 use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
-use super::{steps, trouble};
+use super::{status, steps, trouble};
 use crate::what_if::shell_words;
 
-pub fn findings(findings: &Findings) -> Page {
+pub fn findings(findings: &Findings, live: Option<&manager::Status>) -> Page {
+    if let Some((live, headline)) = live.and_then(|live| Some((live, status::outage(&live.progress, Some(live))?))) {
+        let mut page = Page::new(headline);
+        status::troubles(&mut page, live);
+        trouble::sections(&mut page, &findings.unplaced, &findings.violations);
+        return page;
+    }
     let headline = match findings.status {
         Status::Ok => Text::styled(GOOD, "✓ All is well"),
         _ => Text::styled(BAD, "✗ Needs repair"),

@@ -9,14 +9,25 @@ use super::words::{counted, number, timestamp};
 const MOST_CHANGES: usize = 40;
 
 pub fn outcome(outcome: &Outcome) -> Page {
-    let mut page = Page::new(Text::styled(STRONG, sentence(&outcome.message)));
+    let mut page = headline(outcome);
     page.capped_table(&outcome.changes, MOST_CHANGES, |change| [Text::plain(change)]);
+    page
+}
+
+pub fn headline(outcome: &Outcome) -> Page {
+    Page::new(Text::styled(STRONG, sentence(&outcome.message)))
+}
+
+/// What `accept-loss` would give up. No partition is left out, however many there are.
+pub fn loss(preview: &Outcome) -> Page {
+    let mut page = Page::new(Text::styled(WARNING, sentence(&preview.message)));
+    page.table(preview.changes.iter().map(|change| [Text::plain(change)]));
     page
 }
 
 pub fn event(event: &Event) -> Page {
     let style = match event.kind.as_str() {
-        "lost" | "failure" | "refused" => BAD,
+        "lost" | "failure" | "refused" | "outdated" | "accept-loss" => BAD,
         "offline" => WARNING,
         "joined" | "online" => GOOD,
         _ => STRONG,

@@ -24,7 +24,7 @@ pub use diff::diff;
 pub use explain::{explanation, point_to_explain};
 pub use foreign::{exported, imported};
 pub use headroom::{fit, shrink, survival};
-pub use live::{event, outcome, routes};
+pub use live::{event, headline, loss, outcome, routes};
 pub use maintenance::maintenance;
 pub use page::{BAD, Page, Text};
 pub use plan::{plan, preview, report};

@@ -13,16 +13,21 @@ const MOST_WORKLOADS: usize = 16;
 const MOST_STEPS: usize = 12;
 const MOST_TROUBLES: usize = 12;
 const MOST_RESOURCES: usize = 4;
+const MOST_NAMED: usize = 4;
 
 pub fn status(status: &Status) -> Page {
     let progress = &status.progress;
-    let mut page = Page::new(match progress {
+    let mut page = Page::new(outage(progress, Some(status)).unwrap_or_else(|| match progress {
         Progress { converged: true, partial: false, .. } => Text::styled(GOOD, "✓ Converged") + holdings(progress),
         Progress { converged: true, .. } => Text::styled(WARNING, "! Partial") + holdings(progress),
         _ => Text::styled(STRONG, "Under way") + format!(": {}.", remaining(progress)),
-    });
+    }));
     let lacking: usize = status.workloads.iter().map(|workload| workload.wanted.saturating_sub(workload.live)).sum();
-    if progress.converged && !progress.partial && lacking > 0 {
+    if !progress.is_available() && !progress.converged && !progress.outdated {
+        page.line(Text::styled(STRONG, "Under way") + format!(": {}.", remaining(progress)));
+    } else if !progress.is_available() && progress.converged && progress.partial {
+        page.line(Text::styled(WARNING, "Partial") + holdings(progress));
+    } else if progress.converged && !progress.partial && lacking > 0 {
         page.line(
             Text::styled(WARNING, format!("{} not live", counted(lacking, "replica"))) + ": away, failed or behind.",
         );
@@ -42,11 +47,39 @@ pub fn status(status: &Status) -> Page {
     page
 }
 
+/// What is down, if anything is. A status names its workloads.
+pub(super) fn outage(progress: &Progress, status: Option<&Status>) -> Option<Text> {
+    let among = |count: fn(&WorkloadStatus) -> usize| {
+        let names = status.iter().flat_map(|it| &it.workloads).filter(|it| count(it) > 0).map(|it| it.name.clone());
+        let mut names = names.collect_vec();
+        if names.len() > MOST_NAMED {
+            let more = names.split_off(MOST_NAMED - 1).len();
+            names.push(counted(more, "other workload"));
+        }
+        if names.is_empty() { String::new() } else { format!(" of {}", listed(&names)) }
+    };
+    let (headline, words) = match progress {
+        Progress { outdated: true, .. } => ("✗ Stopped", "the store is an old copy, so nothing is granted".into()),
+        &Progress { unavailable: count @ 1.., .. } => {
+            let (partitions, verb) = (counted(count, "partition"), if count == 1 { "is" } else { "are" });
+            ("✗ Unavailable", format!("{partitions}{} {verb} not served", among(|it| it.health.unavailable)))
+        }
+        &Progress { read_only: count @ 1.., .. } => {
+            let partitions = counted(count, "partition");
+            ("✗ Read-only", format!("{partitions}{} can take no writes", among(|it| it.health.read_only)))
+        }
+        _ => return None,
+    };
+    Some(Text::styled(BAD, headline) + format!(": {words}."))
+}
+
 /// How a wait ended. There is a status if it ended badly.
 pub fn ending(progress: Option<&Progress>, status: Option<&Status>, waited: Duration) -> Page {
     let after = format!("after {:.1} s", waited.as_secs_f64());
     let mut page = Page::new(match progress {
-        Some(it) if it.converged && !it.partial => Text::styled(GOOD, format!("✓ Converged {after}")) + holdings(it),
+        Some(it) if it.converged && !it.partial => {
+            outage(it, status).unwrap_or_else(|| Text::styled(GOOD, format!("✓ Converged {after}")) + holdings(it))
+        }
         Some(it) if it.converged => Text::styled(WARNING, "! Partial") + ": all that can be done is done.",
         _ => {
             let remaining = progress.map_or("no manager has answered".into(), remaining);
@@ -64,7 +97,7 @@ fn holdings(progress: &Progress) -> String {
     format!(": {}.", words::holdings(progress))
 }
 
-fn troubles(page: &mut Page, status: &Status) {
+pub(super) fn troubles(page: &mut Page, status: &Status) {
     if !status.troubles.is_empty() {
         page.heading("Trouble");
         page.capped_table(&status.troubles, MOST_TROUBLES, |trouble| {
@@ -77,7 +110,8 @@ fn steps(page: &mut Page, Status { steps, progress, .. }: &Status) {
     let row = |step: &StepStatus| {
         let place = step.from.as_ref().map_or(format!("on {}", step.host), |from| format!("{from} → {}", step.host));
         let why = Text::styled(FAINT, step.why.as_deref().unwrap_or_default());
-        [Text::plain(&step.op), Text::plain(&step.key), place.into(), why, Text::plain(&step.detail)]
+        let age = Text::plain(words::age(step.age_seconds)).right();
+        [Text::plain(&step.op), Text::plain(&step.key), place.into(), why, age, Text::plain(&step.detail)]
     };
     if !steps.is_empty() {
         page.heading("Steps");
@@ -90,8 +124,9 @@ fn steps(page: &mut Page, Status { steps, progress, .. }: &Status) {
 fn workloads(page: &mut Page, workloads: &[WorkloadStatus]) {
     let row = |workload: &WorkloadStatus| {
         let live = format!("{} of {} live", number(workload.live), counted(workload.wanted, "replica"));
-        let unavailable =
-            (workload.unavailable > 0).then(|| format!("{} unavailable", counted(workload.unavailable, "partition")));
+        let counts = [(workload.health.unavailable, "unavailable"), (workload.health.read_only, "read-only")];
+        let counts = counts.into_iter().filter(|&(count, _)| count > 0);
+        let down = counts.map(|(count, state)| format!("{} {state}", counted(count, "partition"))).join(", ");
         [
             Text::plain(&workload.name),
             Text::styled(FAINT, workload.tenant.as_deref().unwrap_or_default()),
@@ -101,12 +136,13 @@ fn workloads(page: &mut Page, workloads: &[WorkloadStatus]) {
             } else {
                 live.into()
             },
-            Text::styled(BAD, unavailable.unwrap_or_default()),
+            Text::styled(BAD, down),
         ]
     };
     if !workloads.is_empty() {
         page.heading("Workloads");
-        let sorted = workloads.iter().sorted_by_key(|it| (it.unavailable == 0, it.live >= it.wanted)).collect_vec();
+        let sorted =
+            workloads.iter().sorted_by_key(|it| (it.health.unavailable == 0, it.live >= it.wanted)).collect_vec();
         page.capped_table(&sorted, MOST_WORKLOADS, |workload| row(workload));
     }
 }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Partition, Phase, Replica, World};
+use super::{Partition, Replica, World};
 use crate::Moment;
+use crate::manager::handovers::Permission;
 use crate::manager::{HostName, Hosts};
 use crate::wire::{Record, Role, Verb};
 
@@ -21,7 +22,7 @@ pub(in crate::manager) struct Leadership {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(in crate::manager) enum Tenure {
-    /// The manager of another store may have named a leader. `host` is the last that this one knows of.
+    /// The partition is being [recovered](super::recovery). The manager of another store may have named a leader.
     Unknown,
     Granted,
     /// Its `lead` has succeeded.
@@ -33,6 +34,11 @@ pub(in crate::manager) enum Tenure {
 impl Partition {
     pub fn tenure(&self) -> Tenure {
         self.leadership.as_ref().map_or(Tenure::Over, |leadership| leadership.tenure)
+    }
+
+    /// The epoch of its latest leadership, or 0.
+    pub fn granted_epoch(&self) -> u64 {
+        self.leadership.as_ref().map_or(0, |leadership| leadership.epoch)
     }
 
     /// The host that is ordered to lead.
@@ -57,14 +63,14 @@ impl Partition {
             .is_some_and(|it| it.host == host && !matches!(it.tenure, Tenure::Over | Tenure::Unknown))
     }
 
-    /// Names no leader before `until`, and then the replica that led last.
-    pub fn await_word_of_leader(&mut self, host: HostName, until: Moment) {
-        self.leadership = Some(Leadership { host, epoch: 0, tenure: Tenure::Unknown, ends_by: until });
-    }
-
     pub(super) fn observe_role(&mut self, host: &str, record: &Record, world: &mut World) {
-        if self.replica(host).is_some() && world.ledger.is_credible(record.epoch) {
-            self.epoch = self.epoch.max(record.epoch);
+        if self.replica(host).is_some() && world.ledger.is_credible(record.latest_epoch()) {
+            self.epoch = self.epoch.max(record.latest_epoch());
+        }
+        // Its agent has followed another in this epoch, and so refuses it.
+        let epoch = self.granted_epoch();
+        if self.leader().is_some_and(|leader| leader == host) && record.epoch < epoch && record.followed == epoch {
+            self.revoke(world);
         }
         let Some(leadership) = self.leadership.as_mut().filter(|it| it.host == host && it.epoch == record.epoch) else {
             return;
@@ -72,7 +78,7 @@ impl Partition {
         match (leadership.tenure, record.role) {
             (Tenure::Unknown | Tenure::Over, _) => {}
             (_, Role::Follower) => leadership.tenure = Tenure::Over,
-            (Tenure::Granted, Role::Leader) => leadership.tenure = Tenure::Confirmed,
+            (Tenure::Granted, Role::Leader) => (leadership.tenure, self.has_lead_failed) = (Tenure::Confirmed, false),
             (_, Role::Resigning) => self.revoke(world),
             _ => {}
         }
@@ -109,17 +115,27 @@ impl Partition {
                 self.heir.as_ref() == Some(&better.host)
                     || (self.is_barred_from(host) && !self.is_barred_from(&better.host))
             });
-            if !is_fit || yields || !self.terms.is_led {
+            let works = self.tenure() == Tenure::Confirmed;
+            if !is_fit || !self.terms.is_led || (yields && !works) {
                 self.revoke(world);
+            } else if yields {
+                self.hand_over(world);
             }
         }
-        let Some(Leadership { host, tenure, ends_by, .. }) = self.leadership.clone() else { return };
-        match tenure {
-            Tenure::Revoked if world.has_reached(ends_by) => {
-                self.leadership.iter_mut().for_each(|it| it.tenure = Tenure::Over)
-            }
-            Tenure::Unknown if world.has_reached(ends_by) => self.find_last_leader(&host, world),
-            _ => {}
+        if let Some(last) = self.leadership.as_mut().filter(|last| last.tenure == Tenure::Revoked)
+            && world.has_reached(last.ends_by)
+        {
+            last.tenure = Tenure::Over;
+        }
+    }
+
+    /// Gives up a leader that works, if its workload's handovers may go on.
+    fn hand_over(&mut self, world: &mut World) {
+        if world.handovers == Permission::Granted && self.is_confirmed_by_agents(world) {
+            self.revoke(world);
+            (self.leader_due, world.news.hands_over) = (world.now + world.config.handover(), true);
+        } else {
+            world.news.awaits_handover = true;
         }
     }
 
@@ -137,32 +153,6 @@ impl Partition {
 
     fn is_condemned(&self, host: &str) -> bool {
         self.is_barred_from(host) && self.is_being_replaced(host)
-    }
-
-    /// After a restore, the replica with the highest epoch has the latest writes, and the others must catch up.
-    fn find_last_leader(&mut self, listed_first: &str, world: &mut World) {
-        let is_awaited = self.replicas.iter().any(|replica| {
-            replica.is_whole && world.host_is(&replica.host, |host| !host.is_online() && !host.is_down())
-        });
-        let is_known = |replica: &&Replica| replica.phase.is_held() && self.is_usable(replica, world.hosts);
-        // Without the listed leader's epoch to go by, one that was listed as behind may have led only long before.
-        let has_yardstick = self.replica(listed_first).filter(is_known).is_some();
-        let last = self.replicas.iter().filter(is_known).rev().max_by_key(|replica| {
-            (has_yardstick || replica.is_whole || replica.phase == Phase::Dormant, replica.seen.epoch, replica.is_whole)
-        });
-        let Some(last) = last.filter(|_| !is_awaited).map(|replica| replica.host.clone()) else {
-            self.leadership.take_if(|_| self.replicas.is_empty());
-            return;
-        };
-        for index in 0..self.replicas.len() {
-            if self.replicas[index].host == last {
-                (self.replicas[index].phase, self.replicas[index].is_whole) = (Phase::Live, true);
-            } else {
-                self.exclude(index, world);
-            }
-        }
-        self.leadership = Some(Leadership { host: last, epoch: 0, tenure: Tenure::Over, ends_by: world.now });
-        world.news.upsets_plan = true;
     }
 
     /// The heir, or else the last leader, or else the first in the list that is staying.
@@ -190,6 +180,9 @@ impl Partition {
             }
         }
         world.news.interrupts_plan |= index > 0 && self.heir.as_ref() != Some(&host);
+        if self.leadership.is_none() {
+            self.leader_due = world.now + world.config.handover();
+        }
         self.replicas[..=index].rotate_right(1);
         self.epoch = self.epoch.max(world.ledger.epoch_floor()) + 1;
         self.leadership = Some(Leadership { host, epoch: self.epoch, tenure: Tenure::Granted, ends_by: world.now });

@@ -1,6 +1,11 @@
 //! Which replicas are live, and which the leader must write to.
 
-use super::{Partition, Phase, Replica, Tenure, World};
+use std::sync::Arc;
+
+use super::{Partition, Phase, Replica, World};
+use crate::manager::host::Host;
+use crate::manager::revision::digest;
+use crate::wire::{Data, Member, Membership};
 
 impl Partition {
     /// A replica that was away has to catch up. The last leader is exempt, since no write was made without it. Where
@@ -18,25 +23,19 @@ impl Partition {
                 world.news.interrupts_plan = true;
             }
         }
-        self.fall_back_on_what_is_left(world);
     }
 
     fn has_sure_replica(&self, world: &World) -> bool {
         self.replicas.iter().any(|replica| self.is_serving(replica, world.hosts) && world.is_sure(&replica.host))
     }
 
-    /// With every whole replica gone for good, one that is behind is the best that there is.
-    fn fall_back_on_what_is_left(&mut self, world: &mut World) {
-        if self.replicas.iter().any(|replica| replica.is_whole) || self.tenure() == Tenure::Unknown {
-            return;
-        }
-        let is_left = |replica: &Replica| replica.phase == Phase::Syncing && self.is_usable(replica, world.hosts);
-        let left = self.replicas.iter().enumerate().filter(|(_, replica)| is_left(replica));
-        if let Some((index, _)) = left.max_by_key(|(_, replica)| replica.seen.epoch) {
-            self.replicas[index].is_whole = true;
-            let host = self.replicas[index].host.clone();
-            world.tell("lost", &host, format!("goes on from its copy on {host}, which may lack the latest writes"));
-        }
+    /// Whether no member could know more than the store does. If the store is an old copy, one that has not reported
+    /// or no longer has it may have led since, and until the grace is over some other agent may still show that.
+    pub(super) fn is_confirmed_by_agents(&self, world: &mut World) -> bool {
+        let members = self.replicas.iter().filter(|replica| replica.is_member());
+        let unheard = members.clone().filter_map(|it| world.hosts.get(&it.host)).filter(|host| host.heard.is_none());
+        let is_in_doubt = unheard.clone().next().is_some() || members.clone().any(|it| it.phase == Phase::Missing);
+        !is_in_doubt || (!unheard.clone().any(Host::is_online) && world.has_reached(world.grace_ends))
     }
 
     /// Peers join as soon as they can be reached. They are left out only while there is someone to write without them,
@@ -52,14 +51,73 @@ impl Partition {
             if belongs && !replica.is_peer {
                 self.replicas[index].is_peer = true;
                 self.restamp(index, world);
+                let replica = &mut self.replicas[index];
+                replica.joined = if replica.is_whole { replica.joined } else { replica.stamp };
             } else if !belongs && is_written_to && (replica.is_peer || replica.is_whole) {
                 self.exclude(index, world);
             }
         }
     }
 
+    /// A replica that its agent doesn't have is waited for only as long as it has every write.
+    pub(super) fn forget_missing(&mut self, world: &mut World) {
+        let keeps_data = self.terms.keeps_data();
+        let is_needless = |replica: &Replica| replica.phase == Phase::Missing && !(replica.is_whole && keeps_data);
+        while let Some(index) = self.replicas.iter().position(is_needless) {
+            self.exclude(index, world);
+            // Its agent may have what is left of it, or an earlier copy, and will not report that again.
+            match self.replicas[index].seen.data {
+                Some(Data::Held) => self.replicas[index].phase = Phase::Dormant,
+                Some(Data::Partial) => self.replicas[index].phase = Phase::Abandoned,
+                _ => self.remove(&self.replicas[index].host.clone(), world),
+            }
+            world.news.upsets_plan = true;
+        }
+    }
+
+    /// The leader hears of a change in this as it does of one in its peers.
+    pub(super) fn count_in_sync(&mut self, world: &mut World) {
+        let in_sync = self.replicas.iter().filter(|replica| replica.is_whole && replica.is_peer).count();
+        let is_read_only = self.terms.min_in_sync > 1 && in_sync < self.terms.min_in_sync as usize;
+        if std::mem::replace(&mut self.is_read_only, is_read_only) != is_read_only {
+            self.roster = world.ledger.serial();
+        }
+    }
+
+    /// What its members are to record. There is none while it is being learnt from them.
+    pub fn membership(&self, store: u64) -> Option<Arc<Membership>> {
+        let membership =
+            || Membership { store, version: self.version, epoch: self.granted_epoch(), members: self.members() };
+        (self.version > 0 && !self.is_recovering()).then(|| Arc::new(membership()))
+    }
+
+    fn members(&self) -> Vec<Member> {
+        let member = |it: &Replica| Member { host: it.host.clone(), is_in_sync: it.is_whole, joined: it.joined };
+        let mut members: Vec<_> = self.replicas.iter().filter(|replica| replica.is_member()).map(member).collect();
+        members.sort_by(|left, right| left.host.cmp(&right.host));
+        members
+    }
+
+    pub(super) fn digest_of_membership(&self) -> u64 {
+        digest(&(self.granted_epoch(), self.members()))
+    }
+
+    /// Gives the membership a new version, if it has changed or has none.
+    pub(super) fn version_membership(&mut self, world: &mut World) {
+        let digest = self.digest_of_membership();
+        let has_changed = std::mem::replace(&mut self.published.membership, digest) != digest;
+        let is_first = self.version == 0 && self.has_data && self.is_confirmed_by_agents(world);
+        if has_changed || is_first {
+            self.version = world.ledger.advance_revision();
+        }
+    }
+
     pub(super) fn exclude(&mut self, index: usize, world: &mut World) {
+        let is_known = !self.is_recovering();
         let replica = &mut self.replicas[index];
+        if replica.is_whole && is_known {
+            replica.whole_until = world.ledger.serial();
+        }
         (replica.is_peer, replica.is_whole) = (false, false);
         replica.phase = match replica.phase {
             Phase::Founding => Phase::Adding,

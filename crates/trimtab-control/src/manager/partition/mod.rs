@@ -3,24 +3,31 @@
 //! What keeps acknowledged writes safe is one rule. A replica is **whole** for as long as every leader has had it
 //! among its peers, and only a whole replica may lead.
 
+mod bars;
+mod health;
 mod leadership;
+mod loss;
 mod membership;
 mod orders;
+mod recovery;
+mod replica;
 mod reports;
 mod steps;
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
+pub(super) use bars::{Bar, Cause};
+pub(super) use health::Health;
 pub(super) use leadership::{Leadership, Tenure};
+pub(super) use recovery::Shortfall;
+pub(super) use replica::{Arrival, Phase, Replica};
 pub(super) use steps::Copies;
 
+use super::handovers::Permission;
 use super::host::Host;
 use super::ledger::Ledger;
-use super::spec::{Size, Terms};
+use super::spec::Terms;
 use super::{Config, Event, HostName, Hosts};
-use crate::wire::{Failure, Role};
 use crate::{Key, Moment};
 
 /// All but the fields that are skipped is stored.
@@ -36,6 +43,12 @@ pub(super) struct Partition {
     pub leadership: Option<Leadership>,
     /// The stamp of the last change to the leader's peers.
     pub roster: u64,
+    /// That of its [`Membership`](crate::wire::Membership), or 0 before the first.
+    #[serde(default)]
+    pub version: u64,
+    /// Whether fewer replicas are in sync than its workload asks for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_read_only: bool,
     /// The host that a step is handing the lead to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heir: Option<HostName>,
@@ -46,6 +59,17 @@ pub(super) struct Partition {
     /// Since when a replica could have led, had the first not been awaited.
     #[serde(skip)]
     waiting_since: Option<Moment>,
+    /// Until then a handover, or its first `lead`, is no outage.
+    #[serde(skip)]
+    leader_due: Moment,
+    /// Whether a `lead` has failed since one last succeeded.
+    #[serde(skip)]
+    has_lead_failed: bool,
+    /// Whether it waits for its members to bear out what the store says of it.
+    #[serde(skip)]
+    is_unconfirmed: bool,
+    #[serde(skip)]
+    pub health: Health,
     #[serde(skip)]
     pub published: Published,
 }
@@ -55,113 +79,25 @@ pub(super) struct Partition {
 pub(super) struct Published {
     pub record: u64,
     pub route: u64,
+    pub membership: u64,
+    pub health: Health,
     pub copies: Copies,
     pub is_busy: bool,
     pub is_electing: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Replica {
-    pub host: HostName,
-    pub phase: Phase,
-    /// Whether the leader is to have it among its peers.
-    pub is_peer: bool,
-    /// Whether it has every write that was acknowledged.
-    pub is_whole: bool,
-    /// Renewed whenever it must catch up, or joins or leaves the peers.
-    pub stamp: u64,
-    pub size: Size,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub address: Option<String>,
-    /// The step that brought it, until that is over.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub arrival: Option<Box<Arrival>>,
-    /// The size that it had, until it is known to have the new one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub resized_from: Option<Size>,
-    #[serde(skip)]
-    pub seen: Seen,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Arrival {
-    /// The host whose replica goes once this one is ready.
-    pub replaces: Option<HostName>,
-    pub why: HostName,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Phase {
-    /// An operator says that it exists, and its agent has yet to take that in.
-    Adopting,
-    /// It is being made empty, for a new partition.
-    Founding,
-    /// It is being copied.
-    Adding,
-    /// It exists, and has to catch up.
-    Syncing,
-    Live,
-    /// It exists, and is not wanted or not known. It is left alone until a plan has a use for it or for its room.
-    Dormant,
-    /// It was never finished, and is being removed.
-    Abandoned,
-    Dropping,
-}
-
-impl Phase {
-    pub fn is_arriving(self) -> bool {
-        matches!(self, Self::Founding | Self::Adding)
-    }
-
-    pub fn is_leaving(self) -> bool {
-        matches!(self, Self::Abandoned | Self::Dropping)
-    }
-
-    /// Whether its agent has been known to hold it, and is meant to still.
-    pub fn is_held(self) -> bool {
-        matches!(self, Self::Syncing | Self::Live | Self::Dormant)
-    }
-
-    pub fn is_active(self) -> bool {
-        !self.is_leaving() && self != Self::Dormant
-    }
-}
-
-/// What is observed of a replica. Agents say it again to each manager, so none of it is stored.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Seen {
-    /// The last epoch in which it led.
-    pub epoch: u64,
-    /// The version of the peers that it has been told, as a leader.
-    pub roster: u64,
-    pub role: Option<Role>,
-    pub failed_since: Option<Moment>,
-    pub failure: Option<Box<Failure>>,
-    /// What it is measured to use, as plans have been given it.
-    pub usage: BTreeMap<String, f64>,
-    pub rests_until: Moment,
-    /// A hash of the last order that its agent was sent.
-    pub order: Option<u64>,
-}
-
-/// A host on which a partition has kept failing.
-#[derive(Clone, Debug)]
-pub(super) struct Bar {
-    pub host: HostName,
-    /// When it may be tried again, unless that time has come.
-    pub until: Option<Moment>,
-    pub strikes: u32,
 }
 
 /// What a partition knows of all else, and what it has to tell.
 pub(super) struct World<'a> {
     pub key: &'a Key,
     pub now: Moment,
+    /// Milliseconds since 1970.
+    pub wall_ms: u64,
     pub config: &'a Config,
     pub hosts: &'a Hosts,
     pub ledger: &'a mut Ledger,
     pub grace_ends: Moment,
+    /// Whether a leader that works may be given up.
+    pub handovers: Permission,
     pub news: News,
 }
 
@@ -176,6 +112,9 @@ pub(super) struct News {
     pub invites_plan: bool,
     /// A replica's measured use has changed.
     pub has_new_use: bool,
+    /// It has given up a leader that works; or it would, and may not yet.
+    pub hands_over: bool,
+    pub awaits_handover: bool,
     pub wake_at: Option<Moment>,
     /// The hosts that it no longer has a replica on.
     pub vacated: Vec<HostName>,
@@ -206,45 +145,42 @@ impl World<'_> {
     }
 }
 
-impl Replica {
-    pub fn new(host: HostName, phase: Phase, size: Size) -> Self {
-        let (address, arrival, seen) = Default::default();
-        Self {
-            host,
-            phase,
-            is_peer: false,
-            is_whole: false,
-            stamp: 0,
-            size,
-            address,
-            arrival,
-            resized_from: None,
-            seen,
-        }
-    }
-
-    pub fn is_resizing(&self) -> bool {
-        self.resized_from.is_some()
-    }
-}
-
 impl Partition {
     /// Comes out of the store, which holds no times.
     pub fn wake(&mut self, grace_ends: Moment) {
         self.leadership.iter_mut().for_each(|leadership| leadership.ends_by = grace_ends);
+        self.published.membership = self.digest_of_membership();
         self.published.record = super::revision::digest(&super::ledger::encode(self));
     }
 
     /// Takes every step that what is known now calls for.
     pub fn revise(&mut self, world: &mut World) {
         self.review_bars(world);
+        if self.is_recovering() {
+            self.recover(world);
+        }
+        if !self.is_recovering() {
+            self.carry_on(world);
+        }
+        self.date_steps(world);
+        self.health = self.assess(world);
+    }
+
+    fn carry_on(&mut self, world: &mut World) {
+        self.is_unconfirmed = !self.is_confirmed_by_agents(world);
+        self.forget_missing(world);
         self.give_up_hopeless_steps(world);
         self.end_leadership_if_due(world);
         self.note_absences(world);
-        self.elect(world);
-        self.update_peers(world);
-        self.finish_steps(world);
+        if !self.is_unconfirmed {
+            self.elect(world);
+            self.update_peers(world);
+            self.forget_missing(world);
+            self.finish_steps(world);
+        }
         self.has_data &= self.terms.guards_data() || !self.is_empty();
+        self.count_in_sync(world);
+        self.version_membership(world);
     }
 
     /// Whether it has no replica but those that are leaving.
@@ -260,25 +196,17 @@ impl Partition {
         self.replicas.iter().position(|replica| replica.host == host)
     }
 
-    pub fn is_barred_from(&self, host: &str) -> bool {
-        self.bars.iter().any(|bar| bar.host == host && bar.until.is_some())
-    }
-
     /// Whether a replica can be reached, and works.
     fn is_usable(&self, replica: &Replica, hosts: &Hosts) -> bool {
         hosts.get(&replica.host).is_some_and(Host::is_online)
+            && replica.phase != Phase::Missing
             && replica.seen.failed_since.is_none()
             && !(replica.phase == Phase::Syncing && self.is_barred_from(&replica.host))
     }
 
     pub fn is_serving(&self, replica: &Replica, hosts: &Hosts) -> bool {
-        replica.phase == Phase::Live && self.is_usable(replica, hosts)
-    }
-
-    /// Whether its data is gone, with nothing left to copy from.
-    pub fn is_lost(&self) -> bool {
-        let holds_data = |replica: &Replica| replica.phase.is_held() || replica.phase == Phase::Adopting;
-        self.has_data && self.terms.wanted > 0 && !self.terms.restarts && !self.replicas.iter().any(holds_data)
+        let is_in_doubt = self.is_recovering() && self.terms.keeps_data();
+        replica.phase == Phase::Live && self.is_usable(replica, hosts) && !is_in_doubt
     }
 
     /// Whether nothing is left to remember it for.

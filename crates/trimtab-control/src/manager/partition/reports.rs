@@ -1,14 +1,9 @@
 //! What a partition makes of an agent's report.
 
-use std::time::Duration;
-
-use super::{Bar, Partition, Phase, Replica, Tenure, World};
+use super::{Cause, Partition, Phase, Replica, Tenure, World};
 use crate::manager::HostName;
-use crate::wire::{Data, Failure, Report, Verb};
+use crate::wire::{Data, Failure, Record, Report, Verb};
 
-/// A first bar lasts so many leases, and each further one twice as long.
-const LEASES_BARRED: u32 = 3;
-const LONGEST_BAR: Duration = Duration::from_secs(60 * 60);
 /// A smaller change in measured use, as a share of what plans were given, is not worth planning for.
 const NOTABLE_USE: f64 = 0.1;
 
@@ -21,6 +16,7 @@ impl Partition {
         self.observe_role(host, &report.record, world);
         self.observe_obedience(host, report.stamp, report.record.role);
         let Some(index) = self.position(host) else { return };
+        self.observe_membership(index, &report.record, world);
         self.observe_health(index, report, world);
         self.observe_data(index, report, world);
     }
@@ -32,39 +28,72 @@ impl Partition {
             Data::Partial => Phase::Abandoned,
             Data::Held => Phase::Dormant,
         };
-        // Where it is the first sign of the partition, it may be leading.
-        if phase == Phase::Dormant && !self.has_data && self.terms.is_led && self.tenure() == Tenure::Over {
-            self.await_word_of_leader(host.clone(), world.grace_ends);
+        // Where it is the first sign of the partition, it stands in for a snapshot that lists it.
+        let is_first_sign = phase == Phase::Dormant && !self.has_data;
+        if is_first_sign && self.tenure() == Tenure::Over {
+            self.begin_recovery(world.grace_ends);
         }
         self.has_data |= phase == Phase::Dormant;
         let replica = Replica::new(host.clone(), phase, report.record.resources.as_str().into());
-        self.replicas.push(Replica { stamp: world.ledger.serial(), address: report.record.address.clone(), ..replica });
+        let (stamp, address) = (world.ledger.serial(), report.record.address.clone());
+        let is_whole = is_first_sign && self.is_recovering() && self.terms.keeps_data();
+        self.replicas.push(Replica { stamp, address, is_whole, ..replica });
         world.news.upsets_plan = true;
     }
 
+    fn observe_membership(&mut self, index: usize, record: &Record, world: &mut World) {
+        let (is_recovering, version) = (self.is_recovering(), record.version());
+        let replica = &mut self.replicas[index];
+        (replica.seen.data, replica.seen.version) = (Some(record.data), version);
+        replica.seen.membership = record.membership.clone().filter(|_| is_recovering);
+        if is_recovering || replica.phase == Phase::Dormant {
+            let mut members = record.membership.iter().flat_map(|membership| &membership.members);
+            let was_in_sync = members.any(|member| member.host == replica.host && member.is_in_sync);
+            replica.whole_until = if was_in_sync { version } else { record.caught_up };
+        }
+        // These may come from another store, and later stamps and memberships must be above them.
+        world.ledger.pass_serial(record.roster.max(record.caught_up));
+        if version > self.version && world.ledger.is_credible(version) {
+            world.ledger.pass_serial(version);
+            self.version = world.ledger.advance_revision();
+        }
+    }
+
     fn observe_data(&mut self, index: usize, report: &Report, world: &mut World) {
+        let is_recovering = self.is_recovering();
         let (replica, record) = (&mut self.replicas[index], &report.record);
-        let (host, is_held) = (replica.host.clone(), record.data == Data::Held);
+        // A state directory that the host had earlier may have an earlier copy.
+        let is_earlier_copy = replica.is_whole && (1..replica.joined).contains(&record.version());
+        let (host, is_held) = (replica.host.clone(), record.data == Data::Held && !is_earlier_copy);
         replica.resized_from.take_if(|_| is_held && *record.resources == *replica.size);
         match replica.phase {
             Phase::Adopting if is_held => {
                 replica.phase = if replica.is_whole { Phase::Live } else { Phase::Syncing };
                 world.news.invites_plan = true;
             }
-            Phase::Founding | Phase::Adding | Phase::Syncing if is_held => {
+            Phase::Missing if is_held => {
+                replica.phase = if replica.is_whole { Phase::Live } else { Phase::Syncing };
+                world.tell("online", &host, format!("is on {host} again"));
+                world.news.upsets_plan = true;
+            }
+            Phase::Founding | Phase::Adding | Phase::Syncing if is_held && !is_recovering => {
                 let is_current = replica.is_peer && record.caught_up == replica.stamp;
                 world.news.invites_plan |= is_current && replica.phase == Phase::Syncing;
                 replica.phase = if is_current { Phase::Live } else { Phase::Syncing };
-                replica.is_whole |= is_current;
+                // The first copy can lack nothing.
+                replica.is_whole |= is_current || !self.has_data;
                 self.has_data = true;
             }
             Phase::Abandoned | Phase::Dropping if record.data == Data::Absent && report.stamp == replica.stamp => {
                 self.remove(&host, world);
             }
             phase if phase.is_held() && !is_held => {
-                world.tell("lost", &host, format!("is no longer on {host}, whose agent doesn't have it"));
+                replica.phase = Phase::Missing;
+                replica.give_up_step();
+                if !is_recovering {
+                    world.tell("lost", &host, format!("is no longer on {host}, whose agent doesn't have it"));
+                }
                 world.news.upsets_plan = true;
-                self.remove(&host, world);
             }
             _ => {}
         }
@@ -91,6 +120,7 @@ impl Partition {
         }
         seen.failure = report.failure.clone().map(Box::new);
         let Some(Failure { verb, count, message }) = &report.failure else { return };
+        self.has_lead_failed |= *verb == Verb::Lead;
         if [1, Failure::MOST].contains(count) {
             let times = if *count == 1 { String::new() } else { format!(" {count} times") };
             world.tell("failure", host, format!("failed to `{verb}` on {host}{times}: {message}"));
@@ -98,38 +128,7 @@ impl Partition {
 
         if *count >= Failure::MOST && *verb != Verb::Follow && (*verb == Verb::Drop) == phase.is_leaving() {
             let host = host.clone();
-            self.bar(host, world);
+            self.bar(host, Cause::Failing(*verb), world);
         }
-    }
-
-    fn bar(&mut self, host: HostName, world: &mut World) {
-        if self.is_barred_from(&host) {
-            return;
-        }
-        let strikes = self.bars.extract_if(.., |bar| bar.host == host).next().map_or(0, |earlier| earlier.strikes);
-        let length = world.config.lease.saturating_mul(LEASES_BARRED << strikes.min(16)).min(LONGEST_BAR);
-        self.bars.push(Bar { host, until: Some(world.now + length), strikes: strikes + 1 });
-        world.news.upsets_plan = true;
-    }
-
-    /// Lifts the bars whose time is up, and gives up on replicas that have been failed for as long as a host may be away.
-    pub(super) fn review_bars(&mut self, world: &mut World) {
-        // A host that fails to drop a partition can't be given it again.
-        let is_clear = |bar: &&mut Bar| {
-            !self.replicas.iter().any(|it| it.host == bar.host && it.phase.is_leaving() && it.seen.failure.is_some())
-        };
-        for bar in self.bars.iter_mut().filter(is_clear) {
-            world.news.upsets_plan |= bar.until.take_if(|until| world.has_reached(*until)).is_some();
-        }
-        for index in 0..self.replicas.len() {
-            let Replica { host, seen, phase, .. } = &self.replicas[index];
-            let patience = world.config.down_after;
-            if phase.is_active()
-                && seen.failed_since.is_some_and(|since| world.has_reached(since.saturating_add(patience)))
-            {
-                self.bar(host.clone(), world);
-            }
-        }
-        self.bars.iter().filter_map(|bar| bar.until).for_each(|until| _ = world.has_reached(until));
     }
 }

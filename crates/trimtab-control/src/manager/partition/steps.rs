@@ -3,6 +3,7 @@
 use trimtab_core::{HostState, Op, Step};
 
 use super::{Arrival, Partition, Phase, Replica, World};
+use crate::manager::handovers::Permission;
 use crate::manager::host::Host;
 use crate::manager::spec::larger_of;
 use crate::manager::{HostName, Hosts};
@@ -37,7 +38,7 @@ impl Partition {
             let is_stuck = replica.seen.failure.as_ref().is_some_and(|failure| failure.verb == Verb::Drop);
             let is_under_way =
                 replica.phase == Phase::Abandoned || (replica.phase == Phase::Adding && replica.arrival.is_some());
-            is_under_way && !is_stuck && hosts.get(&replica.host).is_some_and(Host::is_online)
+            is_under_way && !is_stuck && !self.is_recovering() && hosts.get(&replica.host).is_some_and(Host::is_online)
         };
         let copying = self.replicas.iter().filter(is_copying);
         copying.map(|replica| (replica.host.clone(), replica.replaces().filter(is_up).cloned())).collect()
@@ -83,7 +84,7 @@ impl Partition {
         }
     }
 
-    fn dismiss(&mut self, index: usize, world: &mut World) {
+    pub(super) fn dismiss(&mut self, index: usize, world: &mut World) {
         let replica = &mut self.replicas[index];
         replica.phase = if replica.phase.is_arriving() { Phase::Abandoned } else { Phase::Dropping };
         replica.give_up_step();
@@ -114,15 +115,22 @@ impl Partition {
         let can_lead = |heir: &HostName| {
             self.replica(heir).is_some_and(|heir| self.is_serving(heir, world.hosts)) && !self.is_barred_from(heir)
         };
-        if self.heir.as_ref().is_some_and(|heir| !can_lead(heir) || !self.terms.is_led) {
+        // A move that has copied its data waits. A handover alone has nothing to lose.
+        let is_stopped = |heir: &HostName| {
+            let is_move = self.replica(heir).is_some_and(|heir| heir.arrival.is_some());
+            world.handovers == Permission::Stopped
+                && !is_move
+                && self.confirmed_leader().is_some_and(|it| it.host != heir)
+        };
+        if self.heir.as_ref().is_some_and(|heir| !can_lead(heir) || !self.terms.is_led || is_stopped(heir)) {
             (self.heir, world.news.interrupts_plan) = (None, true);
         }
     }
 
     /// Whether all that could be copied from is lost, or on hosts that are down.
     fn lacks_source(&self, hosts: &Hosts) -> bool {
-        let is_source =
-            |replica: &Replica| replica.is_whole && hosts.get(&replica.host).is_some_and(|host| !host.is_down());
+        let is_up = |replica: &Replica| hosts.get(&replica.host).is_some_and(|host| !host.is_down());
+        let is_source = |replica: &Replica| replica.is_whole && replica.phase != Phase::Missing && is_up(replica);
         self.has_data && !self.terms.restarts && !self.replicas.iter().any(is_source)
     }
 
@@ -186,11 +194,9 @@ impl Replica {
     pub fn replaces(&self) -> Option<&HostName> {
         self.arrival.as_ref()?.replaces.as_ref()
     }
-}
 
-impl Replica {
     /// After a resize that never ended it may have either size, so it is counted with the larger.
-    fn give_up_step(&mut self) {
+    pub(super) fn give_up_step(&mut self) {
         self.arrival = None;
         if let Some(former) = self.resized_from.take() {
             self.size = larger_of(&former, &self.size);

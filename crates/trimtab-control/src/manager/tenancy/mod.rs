@@ -13,6 +13,7 @@ use trimtab_format::{Source, read_cluster};
 
 pub(super) use self::troubles::troubles_by_tenant;
 use super::partition::{Partition, Phase, Replica};
+use super::snapshot::Observed;
 use super::spec::Spec;
 use super::{Event, Manager, Progress, Purpose, Refusal, Review, Survey};
 use crate::Key;
@@ -28,15 +29,20 @@ impl Manager {
     /// How far it has come with one tenant's workloads, or else with all. No tenant waits for another's steps.
     pub fn progress_for(&self, tenant: Option<&str>) -> Progress {
         let Some(tenant) = tenant else { return self.progress() };
-        let Progress { paused, planning, braked, .. } = self.progress();
+        let Progress { paused, planning, braked, outdated, .. } = self.progress();
         let is_own = |key: &Key| self.spec.owner(key.workload()) == Some(tenant);
         let partial = self.execution.verdict.troubles_of(tenant).next().is_some();
         let steps_waiting = self.execution.schedule.steps_of(is_own);
-        let mut progress = Progress { paused, planning, braked, partial, steps_waiting, ..Progress::default() };
+        let mut progress =
+            Progress { paused, planning, braked, outdated, partial, steps_waiting, ..Progress::default() };
+        let mut creating = 0;
         let mut is_settled = !self.pending.urgent.iter().chain(&self.pending.partitions).any(is_own);
         let is_up = |replica: &&Replica| self.hosts.get(&replica.host).is_some_and(|host| !host.is_down());
         for (_, partition) in self.partitions.iter().filter(|(key, _)| is_own(key)) {
-            progress.partial |= partition.is_lost();
+            progress.partial |= partition.health.is_lost;
+            progress.unavailable += usize::from(partition.health.is_unavailable);
+            progress.read_only += usize::from(partition.health.is_read_only);
+            creating += usize::from(partition.health.is_creating);
             progress.partitions += 1;
             progress.replicas += partition.replicas.iter().filter(is_up).count();
             progress.steps_running += usize::from(partition.published.is_busy);
@@ -49,6 +55,7 @@ impl Manager {
             }
         }
         progress.converged = is_settled && !planning && progress.steps_running + steps_waiting == 0;
+        progress.unavailable += if progress.converged { creating } else { 0 };
         progress
     }
 
@@ -56,7 +63,7 @@ impl Manager {
     fn has_verb_to_come(&self, partition: &Partition) -> bool {
         let is_due = |replica: &Replica| {
             let is_due = match replica.phase {
-                Phase::Live | Phase::Dormant => false,
+                Phase::Live | Phase::Dormant | Phase::Missing => false,
                 Phase::Syncing => partition.may_catch_up(replica, &self.hosts),
                 _ => true,
             };
@@ -87,6 +94,7 @@ impl Survey {
                 .for_each(|(host, seen)| host.capacity.clone_from(&seen.capacity));
             states.clear();
         }
+        Observed::take_from(&mut wanted);
         rights::check(tenant, self, &view.spec, &wanted, &states, files)?;
         let seen = view.review_merged(wanted, states, files, purpose)?;
         if seen.adopted.iter().next().is_some() {

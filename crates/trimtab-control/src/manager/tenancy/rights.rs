@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use trimtab_core::{Cluster, HostState, Name, Override, Partitions, Workload};
 use trimtab_format::{Error, Source};
 
-use crate::manager::review::declared_replicas;
+use crate::manager::guards::declared_replicas;
 use crate::manager::spec::Spec;
 use crate::manager::{HostName, Refusal, Survey};
 

@@ -50,6 +50,12 @@ impl Survey {
             hosts,
             partitions,
             orphans: Vec::new(),
+            stopped: self.stopped.iter().filter(|workload| is_own(workload)).cloned().collect(),
+            // The evidence may name another's partition.
+            outdated: self
+                .outdated
+                .as_ref()
+                .map(|_| "the store is an old copy; an admin can see how to recover".into()),
             verdict: Arc::new(verdict),
             progress: self.progress.clone(),
             waiting: self.waiting.clone(),

@@ -13,7 +13,7 @@ const FEW_HOSTS: usize = 64;
 /// The live replicas that an outage must leave.
 pub(super) fn min_active(model: &Model, partition: PartitionId) -> usize {
     let wanted = model.partitions[partition].wanted;
-    let usual = wanted.saturating_sub(1).max(1);
+    let usual = wanted.saturating_sub(1).max(model.workload_of(partition).min_in_sync);
     if wanted == 0 { 0 } else { model.workload_of(partition).min_active.unwrap_or(usual) as usize }
 }
 

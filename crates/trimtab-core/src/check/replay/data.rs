@@ -19,7 +19,8 @@ impl<'a> Data<'a> {
 
     fn check_source(&self, wave: &Wave, &Change { partition, .. }: &Change) -> Result<(), Fault> {
         let model = self.model;
-        let needs_source = !model.workload_of(partition).restarts() && self.start.of(partition).iter().any(holds_data);
+        let has_data = model.partitions[partition].lost || self.start.of(partition).iter().any(holds_data);
+        let needs_source = has_data && !model.workload_of(partition).restarts();
         ensure!(
             !needs_source || any_live(model, wave.before(partition)),
             "data",

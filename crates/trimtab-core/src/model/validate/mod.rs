@@ -3,6 +3,7 @@
 mod assignment;
 mod hosts;
 mod labels;
+mod lengths;
 mod limits;
 mod policy;
 mod prices;

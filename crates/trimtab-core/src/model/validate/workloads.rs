@@ -35,6 +35,7 @@ impl<'a> Validator<'a> {
                 }
             };
             self.sizes(path, workload);
+            self.min_in_sync(path.key("min_in_sync"), workload);
             self.overrides(path.key("overrides"), workload, &declared);
             self.rules(path, workload);
             self.dependencies(path.key("depends_on"), workload, &names);
@@ -47,6 +48,17 @@ impl<'a> Validator<'a> {
         self.known_resources(path.key("leader_resources"), &workload.leader_resources);
         if !workload.leader && !workload.leader_resources.is_empty() {
             self.report.refuse(path.key("leader_resources"), "this workload has no leaders", "add `leader: true`");
+        }
+    }
+
+    fn min_in_sync(&mut self, path: Path<'a>, workload: &Workload) {
+        let (least, own) = (workload.min_in_sync, workload.overrides.values().filter_map(|own| own.replicas));
+        self.report.not_zero(path, Some(least), "the leader itself counts as one");
+        if least > 1 && !workload.leader {
+            self.report.refuse(path, "this workload has no leaders", "add `leader: true`");
+        } else if let Some(replicas) = own.chain([workload.replicas]).find(|count| (1..least).contains(count)) {
+            let message = format_args!("a partition with `replicas: {replicas}` could never have {least} in sync");
+            self.report.refuse(path, message, "lower this, or raise `replicas`");
         }
     }
 

@@ -193,15 +193,13 @@ fn leaders(state: &State, replica: ReplicaId) -> impl Iterator<Item = (ReplicaId
 
 /// Whether a new replica of the partition would have something to copy, or needs nothing.
 fn has_source(placement: &Placement, partition: PartitionId) -> bool {
-    let holds_data =
-        |replica| placement.origin(replica).is_placed() && placement.found(replica).state != ReplicaState::Reserved;
     let is_source = |replica| {
         let is_revived = placement.found(replica).state == ReplicaState::Inactive && placement.spots[replica].active;
         is_revived || placement.is_live(replica, placement.origin(replica))
     };
     placement.model.workload_of(partition).restarts()
         || placement.replicas(partition).any(is_source)
-        || !placement.replicas(partition).any(holds_data)
+        || !crate::rules::has_data(placement, partition)
 }
 
 /// The largest share of any of a host's resources that a replica would take.

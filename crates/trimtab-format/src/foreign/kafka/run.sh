@@ -300,7 +300,8 @@ go_back() {
 # Leaders change by themselves, as when a broker restarts, so the elect files can't name them all.
 elect_the_rest() {
   any unelected || return 0
-  scratch=$(mktemp)
+  # Under one name, so that runs which are killed leave no more than one behind.
+  scratch=$here/elect-the-rest.json
   trap 'rm -f "$scratch"' EXIT
   found unelected | awk -F/ '
     { printf "%s{\"topic\":\"%s\",\"partition\":%s}", (NR == 1 ? "{\"partitions\":[" : ","), $1, $2 }

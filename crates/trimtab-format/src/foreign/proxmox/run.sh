@@ -195,7 +195,9 @@ main() {
   look
   check "${!guests[@]}"
   find_addresses
-  logs=$(mktemp -d -t trimtab.XXXXXX)
+  # Under one name, so that runs which are killed leave no more than one behind.
+  logs=$0.logs
+  mkdir -p -- "$logs"
   for wave in "${!waves[@]}"; do
     read -ra moves <<<"${waves[wave]}"
     run_wave "$wave" "${moves[@]}"

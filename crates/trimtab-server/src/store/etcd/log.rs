@@ -94,8 +94,13 @@ impl Log {
         Ok(())
     }
 
-    /// After an error, [`catch_up`](Self::catch_up) must come first.
-    pub async fn append(&mut self, writes: &[Write], fence: &Fence<'_>) -> Result<(), StoreError> {
+    /// etcd's revision at the last commit.
+    pub fn revision(&self) -> i64 {
+        self.revision
+    }
+
+    /// Returns the bytes written. After an error, [`catch_up`](Self::catch_up) must come first.
+    pub async fn append(&mut self, writes: &[Write], fence: &Fence<'_>) -> Result<usize, StoreError> {
         if !self.has_begun {
             // A write of our own that was given up on may still be on its way. A new term fences that off too.
             let leftovers = self.delete(self.head.next..u64::MAX);
@@ -116,7 +121,8 @@ impl Log {
         let head = Head { oldest: first.min(oldest + CHUNKS_PER_TRIM), first, next: next + count as u64, ..self.head };
         puts.extend((head.oldest > oldest).then(|| self.delete(oldest..head.oldest)));
         self.move_head(head, puts, fence).await?;
-        self.image.replay(&commit, count).map_err(|error| self.damaged(error))
+        self.image.replay(&commit, count).map_err(|error| self.damaged(error))?;
+        Ok(commit.len())
     }
 
     async fn move_head(&mut self, head: Head, mut along: Vec<TxnOp>, fence: &Fence<'_>) -> Result<(), StoreError> {

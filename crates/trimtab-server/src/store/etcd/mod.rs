@@ -9,6 +9,7 @@
 //! A standby is asked to load again and again, and reads the new commits each time. So it has every entry in memory
 //! when it wins.
 
+mod compaction;
 mod election;
 mod image;
 mod log;
@@ -20,6 +21,7 @@ use std::time::Instant;
 use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
 
+use self::compaction::Compactor;
 use self::election::{Candidacy, DEPOSED, Fence, Ticket};
 use self::log::Log;
 use self::members::Members;
@@ -31,6 +33,7 @@ pub struct Etcd {
     address: String,
     vitals: watch::Sender<Vitals>,
     log: Log,
+    compactor: Option<Compactor>,
     /// A manager stands only once it has read what is stored.
     candidacy: Option<Candidacy>,
     /// What the last load won, unless a commit has failed since.
@@ -47,7 +50,8 @@ impl Etcd {
         let members = Arc::new(runtime.block_on(Members::new(settings))?);
         let prefix = settings.prefix.trim_end_matches('/').to_owned();
         let (log, (vitals, candidacy, ticket)) = (Log::new(members.clone(), &prefix), Default::default());
-        Ok(Self { members, prefix, address: address.into(), vitals, log, candidacy, ticket, runtime })
+        let compactor = settings.compacts.then(|| Compactor::new(members.clone()));
+        Ok(Self { members, prefix, address: address.into(), vitals, log, compactor, candidacy, ticket, runtime })
     }
 }
 
@@ -73,7 +77,9 @@ impl Store for Etcd {
 
     fn commit(&mut self, writes: &[Write]) -> Result<(), StoreError> {
         let (candidacy, ticket) = self.candidacy.as_ref().zip(self.ticket.take()).ok_or(DEPOSED)?;
-        self.runtime.block_on(self.log.append(writes, &Fence { candidacy, ticket: &ticket }))?;
+        let bytes = self.runtime.block_on(self.log.append(writes, &Fence { candidacy, ticket: &ticket }))?;
+        let _runtime = self.runtime.enter();
+        self.compactor.iter_mut().for_each(|compactor| compactor.count(bytes, self.log.revision()));
         self.ticket = Some(ticket);
         Ok(())
     }

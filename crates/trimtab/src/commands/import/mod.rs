@@ -63,7 +63,8 @@ impl Args {
             System::Kubernetes(args) => args.read(&mut inputs)?,
             System::Roadef(args) => args.read(&mut inputs)?,
         };
-        let planner = Planner::new(cluster).map_err(|invalid| Error::locate(&invalid, &[]))?;
+        let planner = cluster.check_lengths().and_then(|()| Planner::new(cluster));
+        let planner = planner.map_err(|invalid| Error::locate(&invalid, &[]))?;
         let cluster = planner.cluster();
         let write = |syntax, out: &mut dyn Write| {
             if syntax == Syntax::Yaml {

@@ -1,0 +1,78 @@
+use std::io::{self, IsTerminal, Write};
+
+use serde::{Deserialize, Serialize};
+use trimtab_control::manager::Outcome;
+
+use super::Answer;
+use crate::change::Change;
+use crate::failure::Failure;
+use crate::output::{self, Format};
+use crate::remote::{Call, Remote};
+use crate::render;
+
+/// Give up the writes that a partition waits for, and go on from its best remaining copy, or from nothing
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The workload
+    workload: String,
+    /// One of its partitions [default: all that wait for their data]
+    partition: Option<String>,
+    /// Go on from what this host has, even if its agent has lost its record of that
+    #[arg(long, value_name = "HOST")]
+    from: Option<String>,
+    /// Say what would be given up, and change nothing
+    #[arg(long, conflicts_with = "wait")]
+    dry_run: bool,
+    /// Don't ask first. Only a terminal is ever asked
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    change: Change,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  trimtab accept-loss orders --dry-run     See what would be given up
+  trimtab accept-loss orders 3 --wait      Go on with one partition
+  trimtab accept-loss orders --from a1     a1 has its data, and only its --state is gone
+
+Look at `trimtab status` first: if the host that it names comes back, nothing is lost.";
+
+#[derive(Serialize, Deserialize)]
+struct Preview {
+    #[serde(flatten)]
+    outcome: Outcome,
+    fingerprint: String,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Answer, Failure> {
+        let preview: Preview = Remote::new(&self.change.server)?.ask(&self.call().with("dry_run", true))?;
+        let page = render::loss(&preview.outcome);
+        if self.dry_run {
+            self.change.output.print(|| page, || &preview)?;
+            return Ok(Answer::Yes);
+        }
+        match self.change.output.format {
+            Format::Text => output::print_page(&page)?,
+            Format::Json => _ = anstream::stderr().write_all(page.as_str().as_bytes()),
+        }
+        if !self.yes && io::stdin().is_terminal() && !is_confirmed() {
+            let _ = writeln!(io::stderr(), "Nothing was changed.");
+            return Ok(Answer::No);
+        }
+        self.change.send_shown(&self.call().with("fingerprint", preview.fingerprint))
+    }
+
+    fn call(&self) -> Call {
+        let call = Call::post("/v1/accept-loss").with("workload", &self.workload);
+        call.with_any("partition", self.partition.as_ref()).with_any("from", self.from.as_ref())
+    }
+}
+
+fn is_confirmed() -> bool {
+    let _ = write!(io::stderr(), "This can't be undone. Go on? [y/N] ");
+    let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+    ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}
