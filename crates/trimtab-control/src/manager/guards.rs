@@ -42,17 +42,15 @@ fn replicas_of(workload: &Workload) -> u64 {
     extra.map(u64::from).fold(workload.partitions.count().saturating_mul(usual.into()), u64::saturating_add)
 }
 
-/// Refuses a change that puts a tenant over its quota, or further over it.
+/// Refuses a change by which a tenant asks for more, and ends over its quota. An admin may still lower a quota below
+/// what is in use, to stop a tenant from growing.
 pub(super) fn guard_quotas(before: &Spec, after: &Spec) -> Result<(), Refusal> {
     let (asked, asks) = (demands(before), demands(after));
     for tenant in &after.cluster.tenants {
-        let earlier = before.cluster.tenants.iter().find(|earlier| earlier.name == tenant.name);
         for (resource, quota) in tenant.quota.iter() {
-            let demand = |demands: &Demands| demands.get(&(&tenant.name, resource.as_str())).copied().unwrap_or(0);
-            let excess = |demand: u128, quota: Quantity| demand.saturating_sub(quota.thousandths());
-            let known = earlier.and_then(|it| it.quota.get(resource)).map_or(0, |quota| excess(demand(&asked), quota));
-            if excess(demand(&asks), quota) > known {
-                let [asks, over] = [demand(&asks), excess(demand(&asks), quota)]
+            let [asked, asks] = [&asked, &asks].map(|it| it.get(&(&tenant.name, resource.as_str())).copied().unwrap_or(0));
+            if asks > asked.max(quota.thousandths()) {
+                let [asks, over] = [asks, asks - quota.thousandths()]
                     .map(|amount| Quantity::from_thousandths(amount).map_or("too much".into(), Quantity::rounded));
                 return Err(Refusal::Invalid(format!(
                     "the workloads of the tenant {} would ask for {asks} of {resource}, {over} over its quota of {}",

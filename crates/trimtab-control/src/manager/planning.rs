@@ -159,7 +159,9 @@ impl Survey {
         let shrinking: BTreeSet<_> = steps.map(key).collect();
         for wave in &mut plan.waves {
             let planned = wave.len();
-            wave.retain(|step| !(is_stopped(&step) && matches!(step.op, Op::Lead(_))) || shrinking.contains(&key(step)));
+            wave.retain(|step| {
+                !(is_stopped(&step) && matches!(step.op, Op::Lead(_))) || shrinking.contains(&key(step))
+            });
             plan.summary.leads -= planned - wave.len();
         }
     }

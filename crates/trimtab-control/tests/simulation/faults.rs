@@ -125,7 +125,11 @@ workloads:
         // A store that was only just restored can't know which agent came first.
         let record = self.store.entries.get(&format!("host/{}", self.nodes[node].name));
         let is_known = record.is_some_and(|record| String::from_utf8_lossy(record).contains("nonce"));
-        if is_well && is_listed && is_known && self.nodes[node].agent.as_ref().is_some_and(|agent| agent.held().count() > 0) {
+        if is_well
+            && is_listed
+            && is_known
+            && self.nodes[node].agent.as_ref().is_some_and(|agent| agent.held().count() > 0)
+        {
             let session = Session::new(self.dice.random(), 1, self.new_id());
             self.nodes[node].impostor = Some(Agent::new(self.agent_config(node), session, []));
             self.flush_impostor(node);

@@ -40,7 +40,7 @@ fn one_host_that_fails_to_lead_keeps_nothing_from_converging() {
         let progress = world.status().progress;
         progress.converged && progress.is_available()
     };
-    assert!((0..40).find(is_done).is_some());
+    assert!((0..35).find(is_done).is_some());
 }
 
 #[test]
@@ -123,13 +123,12 @@ fn an_apply_that_exceeds_a_quota_is_refused_with_the_figures() {
     for (file, figures) in [
         ("workloads: [{name: kv, replicas: 3}]", "140 of disk, 40 over its quota of 100"),
         ("workloads: [{name: kv, overrides: {1: {resources: {disk: 11}}}}]", "102 of disk, 2 over"),
-        ("tenants: [{name: shop, quota: {replicas: 7}}]", "8 of replicas, 1 over its quota of 7"),
+        ("tenants: [{name: shop, quota: {leaders: 4}}]\nworkloads: [{name: b, tenant: shop, leader: true}]", "5 of leaders"),
     ] {
         let refusal = world.submit(file, APPLY).unwrap().unwrap_err().to_string();
         assert!(refusal.contains(figures), "{refusal}");
     }
     // A cluster that is over a quota already can still be brought nearer to it.
-    let over = world.snapshot().unwrap().replace("quota: {disk: 100}", "quota: {disk: 10}");
-    world.restore(&over);
+    world.submit("tenants: [{name: shop, quota: {disk: 10}}]", APPLY).unwrap().unwrap();
     world.submit("workloads: [{name: kv, replicas: 1}]", APPLY).unwrap().unwrap();
 }

@@ -1,6 +1,23 @@
 use std::{fs, io};
 
-use trimtab_format::write_atomically;
+use trimtab_format::{DraftFolder, write_atomically};
+
+#[cfg(unix)]
+#[test]
+fn a_write_removes_the_drafts_of_killed_commands_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let in_use = DraftFolder::new_in(folder.path()).unwrap();
+    fs::create_dir(path(".trimtab-draft-export")).unwrap();
+    for name in [".trimtab-draft-export/run.sh", ".trimtab-draft-plan", ".trimtab-config"] {
+        fs::write(path(name), "").unwrap();
+    }
+    let write_another = |_: &mut dyn io::Write| write_atomically(&path("other.json"), |out| out.write_all(b"other"));
+    write_atomically(&path("plan.json"), write_another).unwrap();
+    let mut left = Vec::from_iter(fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()));
+    left.sort();
+    assert_eq!(left, [path(".trimtab-config"), in_use.path().into(), path("other.json"), path("plan.json")]);
+}
 
 #[test]
 fn a_failed_write_leaves_the_folder_as_it_was() {

@@ -11,7 +11,7 @@ use crate::harness::{Cluster, LONG_LEASE, SHORT_LEASE, free_ports, wait_for, wai
 
 const WORKLOAD: &str = include_str!("../../kv.yaml");
 
-fn store_on(nodes: &[&str]) -> (Cluster, Writers) {
+pub fn store_on(nodes: &[&str]) -> (Cluster, Writers) {
     let mut cluster = Cluster::new(SHORT_LEASE);
     cluster.add_nodes(nodes);
     let writers = Writers::start(&cluster);
@@ -25,7 +25,7 @@ fn logs_on(cluster: &Cluster, nodes: &[&str]) -> usize {
 }
 
 /// The manager loses its store, and is given `backup.yaml`.
-fn restore(cluster: &mut Cluster) {
+pub fn restore(cluster: &mut Cluster) {
     let highest_epoch = cluster.routes().iter().map(|route| route.epoch).max().unwrap();
     cluster.process("manager").kill();
     fs::remove_dir_all(cluster.path("manager")).unwrap();

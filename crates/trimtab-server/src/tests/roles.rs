@@ -31,6 +31,8 @@ const EXPECTED: &str = "
     GET /dashboard/view                 admin reader       tenant
     GET /metrics                        admin reader
     POST /v1/apply                      admin              tenant
+    POST /v1/accept-loss                admin              tenant
+    POST /v1/cancel                     admin
     POST /v1/restore                    admin
     POST /v1/drain                      admin
     POST /v1/cordon                     admin

@@ -39,6 +39,19 @@ async fn apply(server: &Running, workload: &str) -> (u16, Value) {
 }
 
 #[tokio::test]
+async fn a_tenant_may_accept_a_loss_only_of_its_own_workloads() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    for (workload, expected) in [("cart", 409), ("rival-db", 403), ("rivl-db", 403)] {
+        for dry_run in [true, false] {
+            let line = format!("POST /v1/accept-loss?workload={workload}&dry_run={dry_run}");
+            let (status, body) = server.send_as("tenant", &line, "").await;
+            assert!(status == expected && !body.to_string().contains("did you mean"), "{line}: {status} {body}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn nothing_that_a_tenant_can_get_names_another() {
     let data = TempDir::new().unwrap();
     let (server, _links) = shared(&data).await;

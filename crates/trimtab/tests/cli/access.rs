@@ -74,7 +74,7 @@ fn an_agent_an_admin_a_tenant_and_curl_work_over_tls_and_no_secret_is_left_anywh
     run("tenant", "drain a1").refuses_for(&["role tenant", "needs admin"]);
     folder.write("more.yaml", "workloads: [{name: cart, partitions: 2}]");
     for (arguments, status, text) in [
-        ("apply more.yaml --wait", 1, "cart/1"),
+        ("apply more.yaml --allow-repartition --wait", 1, "cart/1"),
         ("explain --for cart", 1, "capacity"),
         ("usage --by tenant", 0, "shop"),
         ("snapshot", 0, "cart"),

@@ -72,7 +72,7 @@ impl Drop for Running {
 fn a_hook_is_given_every_variable_and_a_signal_ends_the_agent_cleanly() {
     let host = Host::that_led("echo \"$*\" $(env | grep ^TRIMTAB_ | sort) >> calls");
     let agent = host.start();
-    let expected = "follow TRIMTAB_ADDRESS= TRIMTAB_EPOCH=12 TRIMTAB_HOST=a1 TRIMTAB_PARTITION=0 TRIMTAB_PEERS= \
+    let expected = "follow TRIMTAB_ADDRESS= TRIMTAB_EPOCH=12 TRIMTAB_HOST=a1 TRIMTAB_MAY_WRITE=0 TRIMTAB_PARTITION=0 TRIMTAB_PEERS= \
                     TRIMTAB_RESOURCES=cpu=1 TRIMTAB_WORKLOAD=kv\n";
     assert_eq!(host.wait_for("calls"), expected);
     agent.stop(Signal::TERM).exits(0);

@@ -79,7 +79,7 @@ fn a_snapshot_is_a_cluster_file_and_restores_into_an_empty_store() {
     let other = Live::with_hosts(0);
     other.folder.write("backup.yaml", &live.folder.read("backup.yaml"));
     other.run("restore backup.yaml").exits(0);
-    other.run("status").exits(0).says("paused");
+    other.run("status").exits(1).says("paused").says("waits a lease for its hosts");
     let hosts = |live: &Live| live.run("usage --format json").exits(0).json()["usage"].take();
     assert_eq!(hosts(&other), hosts(&live));
 }

@@ -51,6 +51,8 @@ fn every_command_is_quiet_on_a_closed_pipe() {
         "drain a1 --wait",
         "down a1",
         "remove a1",
+        "cancel orders",
+        "accept-loss orders",
         "pause",
         "resume",
         "snapshot",

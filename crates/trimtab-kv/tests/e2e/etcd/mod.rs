@@ -5,6 +5,7 @@
 mod alerts;
 mod clients;
 mod faults;
+mod history;
 mod managers;
 mod operator;
 mod promises;

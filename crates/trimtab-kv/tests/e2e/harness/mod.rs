@@ -46,6 +46,17 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
 }
 
+/// Copies a folder's files, and those of the folders in it.
+pub fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true => copy_folder(&entry.path(), &to.join(entry.file_name())),
+            false => _ = fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
+        }
+    }
+}
+
 /// Fields are dropped in order: the processes end before their folder goes.
 pub struct Cluster {
     processes: BTreeMap<String, Process>,
@@ -87,6 +98,15 @@ impl Cluster {
     pub fn start(&mut self, name: &str, line: &str) -> &mut Process {
         let process = Process::start(self.command(line), &self.path(&format!("{name}.log")));
         self.processes.entry(name.into()).and_modify(|_| panic!("{name} is taken")).or_insert(process)
+    }
+
+    /// Runs a command line until it has this exit status and prints these words, and gives all that it printed.
+    #[track_caller]
+    pub fn await_output(&self, status: i32, line: &str, words: &str) -> String {
+        wait_for(&format!("`{line}` to say {words:?}"), || {
+            let (found, printed) = self.try_run(line);
+            (found == Some(status) && printed.contains(words)).then_some(printed)
+        })
     }
 
     pub fn process(&mut self, name: &str) -> &mut Process {
