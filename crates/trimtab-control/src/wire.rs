@@ -200,6 +200,8 @@ pub struct Report {
     pub stamp: u64,
     /// Whether the service says that it has failed.
     pub is_failed: bool,
+    /// Whether the service says that it has restarted, and it has not caught up or led since.
+    pub has_restarted: bool,
     /// The verb that keeps failing.
     pub failure: Option<Failure>,
     /// What it is measured to use, smoothed.

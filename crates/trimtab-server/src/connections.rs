@@ -48,7 +48,8 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, router: Rout
             Some(ended) = connections.join_next_with_id() => {
                 occupancy.forget(ended.map_or_else(|error| error.id(), |(id, ())| id));
             }
-            accepted = listener.accept() => match accepted {
+            // A connection that is being closed keeps its file until its task has ended.
+            accepted = listener.accept(), if occupancy.has_files_for(connections.len()) => match accepted {
                 Ok((stream, address)) => {
                     let peer = Peer { address, activity: Activity::new() };
                     let activity = peer.activity.clone();

@@ -185,7 +185,11 @@ impl<S: Store> Keeper<S> {
         }
         for event in &effects.events {
             let (kind, actor, host) = (&event.kind, event.actor.as_deref(), event.host.as_deref());
-            tracing::info!(id = event.id, kind, actor, host, "{}", event.message.replace(char::is_control, " "));
+            let message = event.message.replace(char::is_control, " ");
+            match kind.as_str() {
+                "outdated" => tracing::error!(id = event.id, kind, "{message}"),
+                _ => tracing::info!(id = event.id, kind, actor, host, "{message}"),
+            }
             self.handle.metrics.count_event(kind);
             self.handle.events.send_replace(());
         }

@@ -84,6 +84,11 @@ impl Occupancy {
         self.connections.insert(task.id(), (task, activity));
     }
 
+    /// Whether another connection may be opened beside so many, of which some may be closing.
+    pub fn has_files_for(&self, open: usize) -> bool {
+        open <= self.most || open == self.connections.len()
+    }
+
     pub fn forget(&mut self, task: Id) {
         self.connections.remove(&task);
     }

@@ -168,7 +168,7 @@ impl Agent {
     }
 
     /// The service says that a replica has restarted. A leader is told to `follow`, and most often leads again in a new
-    /// epoch. Any other replica is told to `sync`.
+    /// epoch. The manager has any other replica `sync`.
     pub fn restarted(&mut self, key: &Key) {
         if let Some(replica) = self.replicas.get_mut(key) {
             self.resigned.extend(replica.restart().then(|| key.clone()));

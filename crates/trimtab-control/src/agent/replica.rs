@@ -19,7 +19,7 @@ pub(super) struct Replica {
     pub running: Option<Running>,
     pub failure: Option<Failure>,
     pub is_failed: bool,
-    /// Whether its service has restarted while it didn't lead, and has not been told to `sync` since.
+    /// Whether its service has restarted, and has not been told to `sync` or to `lead` since.
     pub has_restarted: bool,
     pub usage: Usage,
     /// When the running verb's time is up, or a failed one may be tried again.
@@ -47,6 +47,7 @@ impl Replica {
             record: self.record.clone(),
             stamp: self.order.as_ref().map_or(0, |order| order.stamp),
             is_failed: self.is_failed,
+            has_restarted: self.has_restarted,
             failure: self.failure.clone(),
             usage: self.usage.reported.clone(),
         }
@@ -91,7 +92,7 @@ impl Replica {
     /// again may be under way already.
     pub fn restart(&mut self) -> bool {
         let is_copying = self.running.as_ref().is_some_and(|running| running.verb.copies());
-        self.has_restarted |= self.record.role == Role::Follower && self.record.data == Data::Held && !is_copying;
+        self.has_restarted |= self.record.role != Role::Rising && self.record.data == Data::Held && !is_copying;
         self.record.role == Role::Leader && self.resign_unless(false)
     }
 
@@ -110,7 +111,6 @@ impl Replica {
             _ if order.leads && (order.epoch > record.latest_epoch() || record.role == Role::Rising) => {
                 Some(Verb::Lead)
             }
-            (Goal::Keep, _) if self.has_restarted && !order.leads && order.membership.is_some() => Some(Verb::Sync),
             _ if record.role == Role::Leader && record.roster != order.roster => Some(Verb::Peers),
             _ => (record.resources != order.resources).then_some(Verb::Resize),
         }
@@ -157,7 +157,7 @@ impl Replica {
             _ if self.record.role == Role::Resigning => true,
             (Verb::Add | Verb::Sync, _) if is_stopping => true,
             (Verb::Add | Verb::Sync, Some(order)) if order.goal == Goal::Drop => true,
-            (Verb::Sync, Some(order)) => order.stamp != running.order.stamp || order.leads,
+            (Verb::Sync, Some(order)) => order.stamp != running.order.stamp,
             _ => false,
         };
         running.is_overdue = now >= self.alarm;
@@ -186,8 +186,6 @@ impl Replica {
                 (record.data, record.caught_up) = (Data::Held, order.stamp);
                 (record.resources, record.address) = (order.resources, order.address);
             }
-            // A `sync` that is repeated for a restart may have had no source, so it proves nothing.
-            Verb::Sync if order.goal == Goal::Keep => {}
             Verb::Sync => record.caught_up = order.stamp,
             Verb::Lead | Verb::Peers if record.role == Role::Resigning => {}
             Verb::Lead | Verb::Peers => (record.role, record.roster) = (Role::Leader, order.roster),

@@ -36,6 +36,7 @@ impl Manager {
             self.recover_from(review);
         }
         self.claim_orphans();
+        self.find_outgrown_workloads();
         let message = match is_restore {
             true => "restored, and paused: look at `trimtab status`, then `trimtab resume`".into(),
             false => format!("applied {}", counted(changes.len(), "change")),
@@ -79,7 +80,9 @@ impl Manager {
             Arc::new(partition)
         });
         self.change(&key, |partition, world| {
-            if !partition.may_adopt() {
+            let is_guarded =
+                matches!(purpose, Purpose::Apply { allow_delete: false, .. }) && partition.awaits_its_data();
+            if !partition.may_adopt() || (is_guarded && !partition.could_be_on(replicas)) {
                 return;
             }
             if partition.is_recovering() || !partition.is_empty() {
@@ -96,6 +99,9 @@ impl Manager {
     fn recover_from(&mut self, review: &Review) {
         self.ledger.set_paused(true);
         self.ledger.raise_epoch_floor(self.now.wall_ms());
+        if !review.observed.is_blank() {
+            self.ledger.mark_restored();
+        }
         for (name, identity) in &review.observed.identities {
             if let Some(host) = self.hosts.get_mut(name) {
                 host.record.snapshot_identity = Some(*identity);
@@ -135,6 +141,18 @@ impl Partition {
     /// Whether no agent is known to have a copy. Of any other partition, the manager knows better than a file.
     pub(super) fn may_adopt(&self) -> bool {
         self.replicas.iter().all(|replica| replica.phase.is_leaving() || replica.phase == Phase::Missing)
+    }
+
+    /// Of one that may be adopted, whether that would give up writes.
+    pub(super) fn awaits_its_data(&self) -> bool {
+        self.has_data && self.terms.keeps_data()
+    }
+
+    /// Whether the listed replicas may be the very ones that it waits for.
+    pub(super) fn could_be_on(&self, listed: &[trimtab_core::Replica]) -> bool {
+        let is_listed = |replica: &Replica| listed.iter().any(|it| it.host == replica.host.as_str() && !it.lagging);
+        let mut missing = self.replicas.iter().filter(|replica| replica.phase == Phase::Missing).peekable();
+        !self.is_recovering() && (missing.peek().is_none() || missing.any(is_listed))
     }
 
     /// Takes a file's word for its replicas. After a restore, each agent's word then overrides it.

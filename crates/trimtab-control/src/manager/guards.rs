@@ -6,9 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use trimtab_core::{Cluster, Name, Quantity, Workload};
 
 use super::partition::Partition;
-use super::spec::{Spec, size_of};
+use super::spec::{Spec, Terms, size_of};
 use super::status::counted;
 use super::{Refusal, Survey};
+use crate::Key;
 
 const MOST_REPLICAS: u64 = 5_000_000;
 /// Each replica has its own copy of its names and its resources, in several places.
@@ -48,12 +49,14 @@ pub(super) fn guard_quotas(before: &Spec, after: &Spec) -> Result<(), Refusal> {
     let (asked, asks) = (demands(before), demands(after));
     for tenant in &after.cluster.tenants {
         for (resource, quota) in tenant.quota.iter() {
-            let [asked, asks] = [&asked, &asks].map(|it| it.get(&(&tenant.name, resource.as_str())).copied().unwrap_or(0));
+            let [asked, asks] =
+                [&asked, &asks].map(|it| it.get(&(&tenant.name, resource.as_str())).copied().unwrap_or(0));
             if asks > asked.max(quota.thousandths()) {
                 let [asks, over] = [asks, asks - quota.thousandths()]
                     .map(|amount| Quantity::from_thousandths(amount).map_or("too much".into(), Quantity::rounded));
                 return Err(Refusal::Invalid(format!(
-                    "the workloads of the tenant {} would ask for {asks} of {resource}, {over} over its quota of {}",
+                    "the workloads of the tenant {} would ask for {asks} of {resource}, {over} over its quota of {}; ask \
+                     for less, or have an admin raise the quota",
                     tenant.name,
                     quota.rounded()
                 )));
@@ -96,9 +99,11 @@ fn has_data(partition: &Partition) -> bool {
 
 impl Survey {
     pub(super) fn guard_data(&self, after: &Self) -> Result<(), Refusal> {
-        let guarded: FxHashSet<_> =
-            after.partitions.iter().filter(|(_, it)| it.terms.guards_data()).map(|(key, _)| key).collect();
-        let doomed = self.partitions.iter().filter(|(key, partition)| has_data(partition) && !guarded.contains(key));
+        let terms: FxHashMap<_, _> = after.partitions.iter().map(|(key, partition)| (key, &partition.terms)).collect();
+        let stays_guarded = |key: &Key, was: &Terms| {
+            terms.get(key).is_some_and(|terms| terms.guards_data() && (terms.keeps_data() || !was.keeps_data()))
+        };
+        let doomed = self.partitions.iter().filter(|(key, it)| has_data(it) && !stays_guarded(key, &it.terms));
         let doomed: Vec<_> = doomed.map(|(key, _)| key).collect();
         let Some(first) = doomed.iter().min() else { return Ok(()) };
         let more = if doomed.len() > 1 {
@@ -106,16 +111,19 @@ impl Survey {
         } else {
             String::new()
         };
-        let is_stateless = after.spec.workload(first.workload()).is_some_and(|workload| workload.stateless);
-        let verb = if is_stateless { "let plans delete" } else { "delete" };
+        let workload = after.spec.workload(first.workload());
+        let verb = if terms.get(first).is_some_and(|terms| terms.wanted > 0) { "let plans delete" } else { "delete" };
+        let is_shrunk = terms.get(first).is_none_or(|terms| !terms.is_declared)
+            && workload.is_some_and(|it| it.replicas > 0 && it.partitions.count() > 0);
+        let keys = if is_shrunk { ", and routers would look for most other keys in the wrong partition" } else { "" };
         Err(Refusal::Invalid(format!(
-            "this would {verb} the data of {first}{more}; if that is meant, pass --allow-delete"
+            "this would {verb} the data of {first}{more}{keys}; if that is meant, pass --allow-delete"
         )))
     }
 
     /// A router finds a key's partition by counting through all of them, so one more moves most keys.
     pub(super) fn guard_keys(&self, after: &Self) -> Result<(), Refusal> {
-        let holding = self.partitions.iter().filter(|(_, partition)| has_data(partition));
+        let holding = self.partitions.iter().filter(|(_, it)| has_data(it) && !it.is_outgrown);
         let holding: FxHashSet<_> = holding.map(|(key, _)| key.workload()).collect();
         for new in after.spec.cluster.workloads.iter().filter(|it| holding.contains(it.name.as_str())) {
             let Some(old) = self.spec.workload(&new.name).filter(|old| old.partitions != new.partitions) else {

@@ -44,7 +44,7 @@ impl Manager {
     /// What `accept-loss` would give up, a line for each partition.
     pub fn preview_loss(&self, partitions: &Partitions, now: Now) -> Result<Outcome, Refusal> {
         let changes = self.describe(&self.losses(partitions, now)?);
-        let message = format!("accepting the loss would give up data of {}", counted(changes.len(), "partition"));
+        let message = format!("accepting the loss gives up data of {}", counted(changes.len(), "partition"));
         Ok(Outcome { message, changes })
     }
 
@@ -102,11 +102,11 @@ impl Manager {
             }
         }
         if losses.is_empty() {
-            let place = chosen.map(|host| format!(" and has had a copy on {host}")).unwrap_or_default();
-            return Err(Refusal::Conflict(format!(
-                "there is no loss to accept: {} waits for its data{place}",
-                subject(partitions)
-            )));
+            let subject = subject(partitions);
+            return Err(Refusal::Conflict(match chosen {
+                Some(host) => format!("{subject} both waits for its data and has had a copy on {host}"),
+                None => format!("there is no loss to accept: {subject} waits for its data"),
+            }));
         }
         Ok(losses)
     }
@@ -121,7 +121,8 @@ impl Manager {
         if changes.is_empty() {
             let place = partitions.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
             return Err(Refusal::Conflict(format!(
-                "there is nothing to cancel: {} has a step running{place}, a `drop` aside. `pause` keeps steps from starting",
+                "there is nothing to cancel: {} has a step{place} that can be ended. A `drop` can't be, and `pause` \
+                 keeps steps from starting",
                 subject(partitions)
             )));
         }

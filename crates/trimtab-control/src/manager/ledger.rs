@@ -97,6 +97,9 @@ struct Meta {
     /// The first and the last revision of each manager that has made any, oldest first.
     #[serde(default)]
     runs: Vec<(u64, u64)>,
+    /// Whether it was filled from a snapshot of a cluster that had hosts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_restored: bool,
     /// What has shown that this is an old copy of the store.
     #[serde(default)]
     outdated: Option<String>,
@@ -229,6 +232,14 @@ impl Ledger {
 
     pub fn mark_outdated(&mut self, evidence: String) {
         self.meta.outdated = Some(evidence);
+    }
+
+    pub fn is_restored(&self) -> bool {
+        self.meta.is_restored
+    }
+
+    pub fn mark_restored(&mut self) {
+        self.meta.is_restored = true;
     }
 
     /// An agent has seen this number, perhaps from the manager of another store.

@@ -25,15 +25,17 @@ impl Manager {
             return;
         }
         let (name, session) = (HostName::from(&heartbeat.host), heartbeat.session);
-        if let Some(refusal) = fault_of(&heartbeat).or_else(|| self.rival_of(&name, session)) {
+        let refusal = fault_of(&heartbeat).or_else(|| self.rival_of(&name, session));
+        let evidence = refusal.is_none().then(|| self.evidence_of_later_store(&heartbeat)).flatten();
+        if let Some(evidence) = evidence {
+            return self.stop_granting(evidence);
+        }
+        if let Some(refusal) = refusal.or_else(|| self.rival_history(&heartbeat)) {
             if !self.history.iter().rev().take(8).any(|event| event.message == refusal) {
                 self.note(Event::new("refused", refusal.clone()).on(&format!("{name:.LONGEST_NAME$}")));
             }
             let answer = Answer { nonce: session.nonce, refusal: Some(refusal), ..Answer::default() };
             return self.pending.refusals.push((connection, answer));
-        }
-        if let Some(evidence) = self.evidence_of_later_store(&heartbeat) {
-            return self.stop_granting(evidence);
         }
         let host =
             self.hosts.entry(name.clone()).or_insert_with(|| Host::new(HostRecord::removed(), now, self.grace_ends));
@@ -66,7 +68,8 @@ impl Manager {
                 Some(format!("the host {name} has been removed"))
             }
             Some(holder) if host.is_online() && holder.identity != session.identity => Some(format!(
-                "the host {name} is run by another agent, whose lease has not run out; stop it, or use its --state"
+                "the host {name} is run by another agent, whose lease has not run out; stop whichever has the \
+                 wrong --state"
             )),
             Some(holder) if host.is_online() && holder.run >= session.run => {
                 Some(format!("the host {name} is run by a later agent, with a copy of this one's --state"))
@@ -147,6 +150,7 @@ impl Manager {
     }
 
     pub(super) fn take_report(&mut self, name: &HostName, key: Key, report: Report) {
+        self.inherit_if_first_sign(&key, &report.record);
         // A copy of a partition that is deleted may be from after an old snapshot, so it is left alone too.
         let is_expected = |partition: &Arc<Partition>| partition.terms.wanted > 0 || partition.replica(name).is_some();
         if self.partitions.get(&key).is_some_and(is_expected) {

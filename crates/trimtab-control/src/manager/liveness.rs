@@ -17,6 +17,7 @@ impl Manager {
         if now >= self.grace_ends {
             self.ledger.shorten_leases(self.config.lease);
         }
+        self.find_outgrown_workloads();
         while self.timers.first().is_some_and(|&(at, _)| at <= now) {
             self.pending.partitions.extend(self.timers.pop_first().map(|(_, key)| key));
         }

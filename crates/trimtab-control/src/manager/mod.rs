@@ -28,6 +28,7 @@ mod schedule;
 mod snapshot;
 mod spec;
 mod status;
+mod succession;
 mod survey;
 mod tenancy;
 mod troubles;
@@ -171,6 +172,8 @@ pub struct Manager {
     hosts: Hosts,
     /// Shared with surveys, so that one costs a pointer for each partition.
     partitions: FxHashMap<Key, Arc<Partition>>,
+    /// The workloads of which agents hold partitions that are not declared, and that another store's manager made.
+    outgrown: BTreeSet<String>,
     execution: Execution,
     pending: Pending,
     /// The partitions to look at again, and when.
@@ -206,6 +209,7 @@ impl Manager {
                 .map(|(name, record)| (name, Host::new(record, now, grace_ends)))
                 .collect(),
             partitions: FxHashMap::default(),
+            outgrown: BTreeSet::new(),
             execution: Execution::default(),
             pending: Pending::default(),
             timers: BTreeSet::new(),

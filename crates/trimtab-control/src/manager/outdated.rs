@@ -6,15 +6,18 @@ use super::{Event, Manager};
 use crate::Key;
 use crate::wire::{Heartbeat, Record};
 
+const REMEDY: &str = "The manager grants nothing. Start it on the current store; or else run `trimtab snapshot -o \
+                      FILE` here, start it on an empty store, and run `trimtab restore FILE`";
+
 impl Manager {
-    /// Why this manager grants nothing, and how to recover, if its store is an old copy.
+    /// Why this manager grants nothing, and how to recover, if its store is an old copy. Any caller may be told this.
     pub fn outdated_store(&self) -> Option<String> {
-        self.ledger.outdated().map(|evidence| {
-            format!(
-                "this store is an old copy: {evidence}. The manager grants nothing. Start it on the current store; or \
-                 else run `trimtab snapshot -o FILE` here, start it on an empty store, and run `trimtab restore FILE`"
-            )
-        })
+        self.ledger.outdated().map(|_| format!("this store is an old copy. {REMEDY}"))
+    }
+
+    /// The same with the evidence, which may name any tenant's workload.
+    pub(super) fn outdated_store_in_full(&self) -> Option<String> {
+        self.ledger.outdated().map(|evidence| format!("this store is an old copy: {evidence}. {REMEDY}"))
     }
 
     /// What a heartbeat has that only a later state of the store could have given.
@@ -41,7 +44,7 @@ impl Manager {
     /// Withdraws every lease and route that rests on the store's word.
     pub(super) fn stop_granting(&mut self, evidence: String) {
         self.ledger.mark_outdated(evidence);
-        self.note(Event::new("outdated", self.outdated_store().unwrap_or_default()));
+        self.note(Event::new("outdated", self.outdated_store_in_full().unwrap_or_default()));
         self.execution.invalidate();
         self.hosts.values_mut().for_each(|host| (host.link, host.heard) = (None, None));
         for key in Vec::from_iter(self.partitions.keys().cloned()) {

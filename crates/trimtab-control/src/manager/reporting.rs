@@ -57,7 +57,7 @@ impl Manager {
             paused: self.ledger.is_paused(),
             partial: execution.verdict.is_partial,
             planning: !execution.is_current || execution.is_invited,
-            braked: self.is_braked() && self.now.moment >= self.patient_until,
+            braked: self.is_braked() && self.now.moment >= self.patient_until && self.ledger.outdated().is_none(),
             partitions: self.partitions.len(),
             steps_running: execution.busy,
             steps_waiting: execution.schedule.steps(),
@@ -140,6 +140,9 @@ impl Survey {
             _ if !host.is_online() => format!("waits for {}", replica.host),
             Some(failure) => format!("`{}` has failed {}", failure.verb, counted(failure.count as usize, "time")),
             None if is_stopped && partition.confirmed_leader().is_some() => FAILING_LEAD.into(),
+            None if replica.phase == Phase::Dropping && !partition.may_drop(replica, &self.hosts) => {
+                "waits until the partition is served without it".into()
+            }
             None if is_held_up && partition.leader().is_some() => "waits for the leader to hear of it".into(),
             None if is_held_up => "waits for a live replica".into(),
             None => doing.into(),

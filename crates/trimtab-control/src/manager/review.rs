@@ -1,5 +1,6 @@
 //! Reads files against a survey, and says what applying them would change, or why they can't be applied.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -10,7 +11,7 @@ use trimtab_format::{Error, Source, read_cluster};
 use super::composing::{self, View, list_wanted_resources, make_plannable, unlabelled_host};
 use super::guards::{guard_quotas, guard_size};
 use super::host::{Host, HostRecord, Intent, Presence};
-use super::partition::{Partition, Phase};
+use super::partition::Partition;
 use super::snapshot::Observed;
 use super::spec::Spec;
 use super::status::counted;
@@ -110,7 +111,7 @@ impl Survey {
         guard_size(&merged)?;
         let spec = Arc::new(Spec::new(merged));
         let mut after = self.with_spec(&spec, &states);
-        let adopted = after.adopt(&listed, purpose)?;
+        let adopted = after.adopt(&listed, files, purpose)?;
         self.validate(&after, &listed, files, purpose)?;
         if purpose.guards_data() {
             self.guard_data(&after)?;
@@ -180,7 +181,9 @@ impl Survey {
     }
 
     /// Takes in the listed replicas of partitions that have none. Of any other, the manager knows better.
-    fn adopt(&mut self, listed: &Assignment, purpose: Purpose) -> Result<Assignment, Refusal> {
+    fn adopt(&mut self, listed: &Assignment, files: &[Source], purpose: Purpose) -> Result<Assignment, Refusal> {
+        // An assignment that is given by itself is a decision. Beside workloads, it may be left over from long ago.
+        let is_by_itself = LazyCell::new(|| read_cluster(files).is_ok_and(|given| given.workloads.is_empty()));
         let known: FxHashMap<_, _> = self.partitions.iter().map(|(key, partition)| (key, partition)).collect();
         let terms = self.spec.terms_of(listed.iter().map(|(workload, name, _)| Key::new(workload, name)));
         let (mut adopted, mut partitions) = (Assignment::default(), FxHashMap::default());
@@ -190,14 +193,12 @@ impl Survey {
             if known.is_some_and(|partition| !partition.may_adopt()) {
                 continue;
             }
-            let is_listed = |host: &str| replicas.iter().any(|replica| replica.host == host && !replica.lagging);
-            let missing = known.into_iter().flat_map(|it| &it.replicas).filter(|it| it.phase == Phase::Missing);
-            let missing = missing.map(|replica| &replica.host).collect_vec();
-            if purpose.guards_data() && !missing.is_empty() && !missing.iter().any(|host| is_listed(host)) {
+            let is_decided = |partition: &Partition| *is_by_itself && partition.could_be_on(replicas);
+            if purpose.guards_data() && known.is_some_and(|it| it.awaits_its_data() && !is_decided(it)) {
                 return Err(Refusal::Invalid(format!(
-                    "{key} waits for its copy on {}, and the `assignment` would replace that with another; if that is \
-                     meant, pass --allow-delete",
-                    missing.iter().join(" or ")
+                    "{key} waits for its data, and the `assignment` would go on from whatever {} has. Leave it out, \
+                     and see `trimtab status`; or if that is meant, pass --allow-delete",
+                    replicas.iter().map(|replica| &replica.host).join(" or ")
                 )));
             }
             let idle = replicas.iter().find(|replica| replica.state != ReplicaState::Active);

@@ -117,7 +117,8 @@ impl Manager {
         let (now, config, hosts, ledger) = (self.now.moment, &self.config, &self.hosts, &mut self.ledger);
         let (wall_ms, grace_ends, news) = (self.now.wall_ms(), self.grace_ends, News::default());
         let handovers = self.execution.handovers.permission(key.workload());
-        let mut world = World { key, now, wall_ms, config, hosts, ledger, grace_ends, handovers, news };
+        let is_outgrown = self.outgrown.contains(key.workload());
+        let mut world = World { key, now, wall_ms, config, hosts, ledger, grace_ends, handovers, is_outgrown, news };
         let count = partition.replicas.len();
         let result = act(partition, &mut world);
         let news = world.news;

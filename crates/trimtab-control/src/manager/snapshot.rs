@@ -90,6 +90,11 @@ impl Observed {
         Self { identities, new: (!is_blank).then_some(new) }
     }
 
+    /// Whether it is of a cluster that had no hosts, or is no snapshot at all.
+    pub fn is_blank(&self) -> bool {
+        self.new.is_none()
+    }
+
     /// A partition that a snapshot says nothing of may have been lost.
     pub fn is_new(&self, key: &Key) -> bool {
         self.new.as_ref().is_none_or(|new| new.contains(key))

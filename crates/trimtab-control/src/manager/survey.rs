@@ -51,7 +51,7 @@ impl Manager {
             partitions: self.partitions.iter().map(|(key, partition)| (key.clone(), partition.clone())).collect(),
             orphans: orphans.collect(),
             stopped: self.execution.handovers.stopped().cloned().collect(),
-            outdated: self.outdated_store(),
+            outdated: self.outdated_store_in_full(),
             verdict: self.execution.verdict.clone(),
             progress: self.progress_for(tenant),
             waiting: self.waiting_steps(tenant, now),

@@ -52,8 +52,8 @@ impl Survey {
         let brake = (self.progress.braked && silent > 0).then(|| Trouble::new("brake", brake));
         let stopped = self.stopped.iter().map(|workload| {
             let message = format!(
-                "{workload} fails to `lead`, so its leaders that work are kept: its handovers and voluntary moves are \
-                 stopped until each partition has a leader and no host is barred for that"
+                "{workload} fails to `lead`, so its handovers and voluntary moves are stopped, and the leaders that \
+                 work are kept. Mend the hook, and they go on by themselves"
             );
             Trouble { workload: Some(workload.clone()), ..Trouble::new("stopped", message) }
         });
@@ -92,7 +92,8 @@ impl Survey {
             let (in_sync, least) =
                 (partition.replicas.iter().filter(|it| it.is_whole).count(), partition.terms.min_in_sync);
             let message = format_args!(
-                "has {} in sync and needs {least}, so its leader may take no writes",
+                "has {} in sync and needs {least} by `min_in_sync`, so its leader may take no writes until another \
+                 catches up",
                 counted(in_sync, "replica")
             );
             return Some(Trouble::about("read-only", key, message));
@@ -102,6 +103,13 @@ impl Survey {
             return None;
         } else if partition.is_within_grace(self.now.moment) {
             return unavailable("waits a lease for its hosts to report which of them have its latest writes");
+        }
+        if partition.is_outgrown {
+            return unavailable(&format!(
+                "waits, since agents hold more partitions of {0} than are declared, and routers would miss most keys. \
+                 Apply {0} with all its `partitions`, or run `trimtab accept-loss {0}` to go on without the others",
+                key.workload()
+            ));
         }
         match partition.shortfall(&self.hosts) {
             Some(shortfall) => Some(self.wait_for_data(key, partition, &shortfall)),
@@ -118,7 +126,7 @@ impl Survey {
         let list = |hosts: &[HostName]| hosts.iter().join(joint);
         let waits = [
             (silent, format!("for {}, which {has} its latest writes", list(silent))),
-            (failed, format!("for its copy on {} to be well, which {has} its latest writes", list(failed))),
+            (failed, format!("for its failed copy on {}, which {has} its latest writes", list(failed))),
             (
                 missing,
                 format!("for {}, which {has} had its latest writes, and whose agent doesn't have it", list(missing)),
@@ -131,7 +139,7 @@ impl Survey {
             () if !missing.is_empty() => (format!("waits {waits}"), "Start that agent on its right --state"),
             () if !waits.is_empty() => (format!("waits {waits}"), "Bring that back"),
             () if best.is_some() => ("has no copy that is known to have every write".into(), "Look for a better one"),
-            () => ("has lost every copy, and is not made anew empty".into(), "Adopt a copy with an `assignment`"),
+            () => ("has lost every copy, and is not made anew empty".into(), "Start an agent that has one"),
         };
         let way_on = best.map_or("start it again empty".into(), |host| format!("go on from its copy on {host}"));
         let command = format!("trimtab accept-loss {} {}", key.workload(), key.partition());

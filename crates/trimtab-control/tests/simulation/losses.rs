@@ -124,7 +124,10 @@ fn a_stale_assignment_does_not_replace_a_copy_that_is_waited_for() {
         world.run_for(0.5);
     });
     let adopt = |node: usize| format!("assignment: {{kv: {{0: [h{node}]}}}}");
-    assert!(world.submit(&adopt((node + 1) % 4), APPLY).unwrap().unwrap_err().to_string().contains("--allow-delete"));
+    let routine = format!("workloads: [{{name: kv}}]\n{}", adopt(node));
+    for file in [routine, adopt((node + 1) % 4), "workloads: [{name: kv, shared_storage: true}]".into()] {
+        assert!(world.submit(&file, APPLY).unwrap().unwrap_err().to_string().contains("--allow-delete"));
+    }
     world.verbs_during(|world| _ = world.submit(&adopt(node), APPLY).unwrap().unwrap());
     world.assert_all_is_placed();
 }

@@ -15,6 +15,7 @@ mod scenes;
 mod service;
 mod slips;
 mod stored;
+mod succession;
 mod world;
 
 use std::panic::catch_unwind;

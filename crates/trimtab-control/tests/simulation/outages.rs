@@ -49,7 +49,7 @@ fn a_service_that_restarts_is_told_again_what_it_is() {
     let first = leader(&world).unwrap();
     assert_eq!(world.verbs_during(|world| world.restart_service(first)), [Verb::Follow, Verb::Lead]);
     let second = (0..4).find(|&node| node != first && !world.nodes[node].copies.is_empty()).unwrap();
-    assert_eq!(world.verbs_during(|world| world.restart_service(second)), [Verb::Sync]);
+    assert_eq!(world.verbs_during(|world| world.restart_service(second)), [Verb::Peers, Verb::Sync]);
     world.assert_all_is_placed();
 }
 
@@ -123,7 +123,10 @@ fn an_apply_that_exceeds_a_quota_is_refused_with_the_figures() {
     for (file, figures) in [
         ("workloads: [{name: kv, replicas: 3}]", "140 of disk, 40 over its quota of 100"),
         ("workloads: [{name: kv, overrides: {1: {resources: {disk: 11}}}}]", "102 of disk, 2 over"),
-        ("tenants: [{name: shop, quota: {leaders: 4}}]\nworkloads: [{name: b, tenant: shop, leader: true}]", "5 of leaders"),
+        (
+            "tenants: [{name: shop, quota: {leaders: 4}}]\nworkloads: [{name: b, tenant: shop, leader: true}]",
+            "5 of leaders",
+        ),
     ] {
         let refusal = world.submit(file, APPLY).unwrap().unwrap_err().to_string();
         assert!(refusal.contains(figures), "{refusal}");

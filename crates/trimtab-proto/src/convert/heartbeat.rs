@@ -68,8 +68,8 @@ impl From<v1::Registration> for wire::Registration {
 }
 
 impl From<wire::Report> for v1::Report {
-    fn from(wire::Report { record, stamp, is_failed, failure, usage, .. }: wire::Report) -> Self {
-        Self { record: Some(record.into()), stamp, is_failed, failure: failure.map(Into::into), usage }
+    fn from(wire::Report { record, stamp, is_failed, has_restarted, failure, usage, .. }: wire::Report) -> Self {
+        Self { record: Some(record.into()), stamp, is_failed, has_restarted, failure: failure.map(Into::into), usage }
     }
 }
 
@@ -81,6 +81,7 @@ impl TryFrom<v1::Report> for wire::Report {
             record: report.record.ok_or(Malformed::Missing("record"))?.try_into()?,
             stamp: report.stamp,
             is_failed: report.is_failed,
+            has_restarted: report.has_restarted,
             failure: report.failure.map(TryInto::try_into).transpose()?,
             usage: report.usage,
         }))

@@ -300,6 +300,9 @@ pub struct Report {
         ::prost::alloc::string::String,
         f64,
     >,
+    /// Whether the service says that it has restarted, and it has not caught up or led since.
+    #[prost(bool, tag = "6")]
+    pub has_restarted: bool,
 }
 /// What an agent stores of a replica.
 #[derive(Clone, PartialEq, ::prost::Message)]

@@ -26,6 +26,7 @@ fn report(data: i32, role: i32, verb: i32) -> v1::ReportEntry {
         }),
         stamp: 14,
         is_failed: true,
+        has_restarted: true,
         failure: Some(v1::Failure { verb, count: 15, message: "no room".into() }),
         usage: [("cpu".into(), 0.25)].into(),
     };

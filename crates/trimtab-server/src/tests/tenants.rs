@@ -35,7 +35,7 @@ async fn shared(data: &TempDir) -> (Running, Vec<grpc::Link>) {
 }
 
 async fn apply(server: &Running, workload: &str) -> (u16, Value) {
-    server.send_as("tenant", "POST /v1/apply", &format!("workloads: [{workload}]")).await
+    server.send_as("tenant", "POST /v1/apply?allow_repartition=true", &format!("workloads: [{workload}]")).await
 }
 
 #[tokio::test]
@@ -134,8 +134,9 @@ async fn a_tenant_can_neither_touch_what_is_not_its_own_nor_raise_its_claim() {
         ("workloads: [{name: feed, partitions: 100000}]", "may declare 100000"),
         ("workloads: [{name: feed, overrides: {0: {replicas: 100000}}}]", "may declare 100000"),
     ] {
-        for line in ["POST /v1/apply?allow_delete=true", "POST /v1/apply?dry_run=true"] {
-            assert_refused(server.send_as("tenant", line, file).await, 403, cause);
+        for flag in ["allow_delete", "dry_run"] {
+            let line = format!("POST /v1/apply?allow_repartition=true&{flag}=true");
+            assert_refused(server.send_as("tenant", &line, file).await, 403, cause);
         }
     }
     assert_eq!(stored().await, before);

@@ -46,12 +46,17 @@ pub fn event(event: &Event) -> Page {
 
 pub fn routes(workload: &str, routes: &[Route]) -> Page {
     let partitions = counted(routes.len(), "partition");
+    let is_led = routes.iter().any(|route| route.epoch > 0);
+    let leaderless = routes.iter().filter(|route| is_led && route.leader.is_none()).count();
     let mut page = Page::new(match routes.iter().filter(|route| route.replicas.is_empty()).count() {
+        0 if leaderless > 0 => {
+            Text::styled(WARNING, format!("! {workload}"))
+                + format!(": {} of {partitions} without a leader.", number(leaderless))
+        }
         0 => Text::styled(GOOD, format!("✓ {workload}")) + format!(": {partitions} served."),
         dark => Text::styled(BAD, format!("✗ {workload}")) + format!(": {} of {partitions} not served.", number(dark)),
     });
     page.gap();
-    let is_led = routes.iter().any(|route| route.epoch > 0);
     let titles: &[&str] =
         if is_led { &["partition", "epoch", "leader", "followers"] } else { &["partition", "replicas"] };
     let titles = titles.iter().map(|title| Text::styled(FAINT, title)).collect();

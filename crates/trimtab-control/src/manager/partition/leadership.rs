@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Partition, Replica, World};
+use super::{Bar, Cause, Partition, Replica, World};
 use crate::Moment;
 use crate::manager::handovers::Permission;
 use crate::manager::{HostName, Hosts};
@@ -78,7 +78,11 @@ impl Partition {
         match (leadership.tenure, record.role) {
             (Tenure::Unknown | Tenure::Over, _) => {}
             (_, Role::Follower) => leadership.tenure = Tenure::Over,
-            (Tenure::Granted, Role::Leader) => (leadership.tenure, self.has_lead_failed) = (Tenure::Confirmed, false),
+            (Tenure::Granted, Role::Leader) => {
+                (leadership.tenure, self.has_lead_failed) = (Tenure::Confirmed, false);
+                let is_disproved = |bar: &mut Bar| bar.host == host && bar.cause == Cause::Failing(Verb::Lead);
+                world.news.upsets_plan |= self.bars.extract_if(.., is_disproved).count() > 0;
+            }
             (_, Role::Resigning) => self.revoke(world),
             _ => {}
         }

@@ -31,16 +31,20 @@ impl Partition {
         } else {
             format!("any write that only {others} has")
         };
-        match self.replica(kept).is_some_and(Replica::is_reported_held) {
-            true => format!("goes on from its copy on {kept}, and gives up {writes}"),
-            false => {
-                format!("goes on from whatever {kept} has, though its agent has no record of it, and gives up {writes}")
-            }
+        if self.replica(kept).is_some_and(Replica::is_reported_held) {
+            return format!("goes on from its copy on {kept}, and gives up {writes}");
         }
+        let copies = self.replicas.iter().filter(|it| it.phase.is_held()).map(|it| &it.host).join(" and ");
+        let copies = if copies.is_empty() { copies } else { format!(", since the copy on {copies} is overwritten") };
+        format!(
+            "goes on from whatever {kept} has, though its agent has no record of it, and gives up {writes}. If {kept} \
+             has nothing, all is lost{copies}"
+        )
     }
 
     /// Goes on from the copy on one host, or from nothing.
     pub fn accept_loss(&mut self, kept: Option<&HostName>, world: &mut World) {
+        self.is_inherited = true;
         if self.is_recovering() {
             // A host that has not reported may have led in any epoch.
             world.ledger.raise_epoch_floor(world.wall_ms);

@@ -25,6 +25,24 @@ impl Partition {
         }
     }
 
+    /// A replica whose service has restarted catches up, once there is another to take writes without it.
+    pub(super) fn note_restarts(&mut self, world: &mut World) {
+        for index in 0..self.replicas.len() {
+            let replica = &self.replicas[index];
+            let is_source = |other: &Replica| {
+                let may_write = !self.terms.is_led || self.confirmed_leader().is_some_and(|it| it.host == other.host);
+                other.host != replica.host
+                    && may_write
+                    && self.is_serving(other, world.hosts)
+                    && world.is_sure(&other.host)
+            };
+            if replica.seen.has_restarted && replica.phase == Phase::Live && self.replicas.iter().any(is_source) {
+                self.exclude(index, world);
+                world.news.interrupts_plan = true;
+            }
+        }
+    }
+
     fn has_sure_replica(&self, world: &World) -> bool {
         self.replicas.iter().any(|replica| self.is_serving(replica, world.hosts) && world.is_sure(&replica.host))
     }

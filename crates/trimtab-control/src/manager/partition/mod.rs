@@ -49,6 +49,9 @@ pub(super) struct Partition {
     /// Whether fewer replicas are in sync than its workload asks for.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_read_only: bool,
+    /// Whether its data came from before this store, so that a copy from another store is only an older one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_inherited: bool,
     /// The host that a step is handing the lead to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heir: Option<HostName>,
@@ -68,6 +71,9 @@ pub(super) struct Partition {
     /// Whether it waits for its members to bear out what the store says of it.
     #[serde(skip)]
     is_unconfirmed: bool,
+    /// Whether its recovery waits because agents hold partitions of its workload that are not declared.
+    #[serde(skip)]
+    pub is_outgrown: bool,
     #[serde(skip)]
     pub health: Health,
     #[serde(skip)]
@@ -98,6 +104,8 @@ pub(super) struct World<'a> {
     pub grace_ends: Moment,
     /// Whether a leader that works may be given up.
     pub handovers: Permission,
+    /// Whether agents hold partitions of its workload that are not declared.
+    pub is_outgrown: bool,
     pub news: News,
 }
 
@@ -174,6 +182,7 @@ impl Partition {
         self.note_absences(world);
         if !self.is_unconfirmed {
             self.elect(world);
+            self.note_restarts(world);
             self.update_peers(world);
             self.forget_missing(world);
             self.finish_steps(world);

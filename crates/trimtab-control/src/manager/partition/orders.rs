@@ -78,7 +78,7 @@ impl Partition {
         self.tenure() == Tenure::Over && (replica.is_whole || starts_anew)
     }
 
-    fn may_drop(&self, replica: &Replica, hosts: &Hosts) -> bool {
+    pub fn may_drop(&self, replica: &Replica, hosts: &Hosts) -> bool {
         match self.leader() {
             Some(_) => self.has_leader_heard_of(replica),
             None if !self.terms.guards_data() || !self.has_data => true,

@@ -88,9 +88,8 @@ impl Partition {
     /// Ends the recovery, if it can be.
     pub(super) fn recover(&mut self, world: &mut World) {
         let ends_by = self.leadership.as_ref().map_or(world.now, |leadership| leadership.ends_by);
-        // With no leader to wait for, the word of a membership is enough.
-        let is_prompt = !self.terms.is_led && self.latest_membership().is_some();
-        if !is_prompt && !world.has_reached(ends_by) {
+        self.is_outgrown = world.is_outgrown && self.terms.keeps_data();
+        if !world.has_reached(ends_by) {
             return;
         }
         let in_sync = match self.terms.keeps_data() {
@@ -117,6 +116,7 @@ impl Partition {
         }
         self.has_data = !in_sync.is_empty();
         if self.is_recovering() {
+            (self.is_inherited, self.is_outgrown) = (self.is_inherited || self.has_data, false);
             let whole = self.replicas.iter().rev().filter(|replica| replica.is_whole);
             let last = whole.max_by_key(|replica| replica.seen.epoch).filter(|_| self.terms.is_led);
             let over = |host| Leadership { host, epoch: self.epoch, tenure: Tenure::Over, ends_by: world.now };
@@ -132,6 +132,9 @@ impl Partition {
 
     /// The hosts whose copies have every write. There are none if nothing was ever written.
     fn hosts_in_sync(&self, hosts: &Hosts) -> Result<Vec<HostName>, Shortfall> {
+        if self.is_outgrown {
+            return Err(Shortfall::default());
+        }
         let Some(latest) = self.latest_membership() else { return self.hosts_as_listed(hosts) };
         let has_reported =
             |member: &&Member| self.replica(&member.host).is_some_and(|it| it.seen.version >= member.joined.max(1));
@@ -152,7 +155,7 @@ impl Partition {
         let holds = |member: &&Member| self.replica(&member.host).is_some_and(Replica::is_reported_held);
         let in_sync = latest.members.iter().filter(|member| member.is_in_sync).filter(holds);
         let in_sync: Vec<_> = in_sync.map(|member| member.host.clone()).collect();
-        let has_led_since = self.replicas.iter().any(|replica| replica.seen.epoch > latest.epoch);
+        let has_led_since = self.terms.is_led && self.replicas.iter().any(|replica| replica.seen.epoch > latest.epoch);
         if in_sync.is_empty() || has_led_since { Err(Shortfall::default()) } else { Ok(in_sync) }
     }
 

@@ -101,6 +101,7 @@ pub(in crate::manager) struct Seen {
     /// The version of the membership that it has recorded, and during a recovery that membership.
     pub version: u64,
     pub membership: Option<Arc<Membership>>,
+    pub has_restarted: bool,
     pub failed_since: Option<Moment>,
     pub failure: Option<Box<Failure>>,
     /// What it is measured to use, as plans have been given it.

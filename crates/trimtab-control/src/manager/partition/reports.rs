@@ -102,6 +102,9 @@ impl Partition {
     fn observe_health(&mut self, index: usize, report: &Report, world: &mut World) {
         let Replica { host, seen, phase, .. } = &mut self.replicas[index];
         (seen.epoch, seen.roster, seen.role) = (report.record.epoch, report.record.roster, Some(report.record.role));
+        if !std::mem::replace(&mut seen.has_restarted, report.has_restarted) && report.has_restarted {
+            world.tell("failure", host, format!("has restarted on {host}, says its check"));
+        }
         if report.is_failed != seen.failed_since.is_some() {
             seen.failed_since = report.is_failed.then_some(world.now);
             let verdict = if report.is_failed { "has failed" } else { "is well again" };

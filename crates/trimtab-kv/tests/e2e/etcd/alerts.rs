@@ -10,6 +10,7 @@ fn every_metric_that_an_alert_names_is_served() {
     let mut cluster = Cluster::empty();
     let managers = Managers::start(&mut cluster, AMPLE_LEASE);
     cluster.add_agents(&["a1"], "");
+    cluster.apply("workloads: [{name: db}]");
     let leader = managers.leader(&cluster);
     wait_until("etcd to be weighed", || metrics_of(&cluster, &leader).contains("trimtab_store_bytes"));
 
