@@ -209,7 +209,9 @@ workloads:
             // A replica that was dropped under the other directory would fail every verb for ever.
             let it = &mut self.nodes[node];
             let exists = |key: &Key| it.copies.get(key).is_some_and(|copy| copy.is_ready);
-            if it.records.extract_if(.., |key, record| record.data == Data::Held && !exists(key)).count() > 0 {
+            let known = it.records.len();
+            it.records.retain(|key, record| record.data != Data::Held || exists(key));
+            if it.records.len() < known {
                 (it.agent, it.running) = Default::default();
             }
         }
