@@ -282,6 +282,8 @@ impl Agent {
                 let limit = if verb.copies() { self.config.copy_limit } else { self.config.verb_limit };
                 effects.calls.push(replica.begin(&key, verb, now.saturating_add(limit)));
             }
+        } else if due.is_none() && self.was_leased && !is_stopping {
+            replica.forget_failure_if_in_order();
         }
         replica.record_membership();
         let is_busy = due.is_some() || replica.running.is_some();

@@ -122,6 +122,13 @@ impl Replica {
         keeps_failing && self.record.caught_up == 0
     }
 
+    /// A verb that is no longer due has stopped failing. The next manager would hold the failure against the host.
+    pub fn forget_failure_if_in_order(&mut self) {
+        if self.order.is_some() && self.record.data == Data::Held {
+            self.failure = None;
+        }
+    }
+
     pub fn may_try(&self, verb: Verb, now: Moment) -> bool {
         now >= self.alarm || self.failure.as_ref().is_none_or(|failure| failure.verb != verb)
     }
