@@ -7,7 +7,7 @@ use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::model::{Amount, Held, Layout, Model, PartitionRow, WorkloadRow};
-use crate::{Group, Host, Name, Policy, Prices, Resources, Scope, Selector, Spread, Tenant};
+use crate::{Domains, Group, Host, Name, Policy, Prices, Resources, Scope, Selector, Spread, Tenant};
 
 /// XXH3-128 of the cluster, in hex. Annotations don't count, nor does the order of any list but a partition's.
 pub(crate) fn fingerprint(model: &Model, layout: &Layout) -> String {
@@ -73,6 +73,34 @@ impl Bytes {
             bytes.number(dependent.0);
             bytes.number(provider.0);
             bytes.text(&model.labels[label].name);
+        });
+        self.host_limits(model);
+        self.limits_on_moves(model);
+    }
+
+    fn host_limits(&mut self, model: &Model) {
+        let is_limited = |host: &&Host| !host.overhead.is_empty() || !host.largest_replica.is_empty();
+        self.if_any("host_limits", model.hosts.iter().filter(is_limited), |bytes, host| {
+            bytes.text(&host.name);
+            bytes.list([&host.overhead, &host.largest_replica], Self::resources);
+        });
+    }
+
+    fn limits_on_moves(&mut self, model: &Model) {
+        let switches = [("stay_put", model.stays_put), ("wait_for_offline", model.policy.wait_for_offline)];
+        switches.into_iter().filter(|&(_, is_on)| is_on).for_each(|(key, _)| self.text(key));
+        self.if_any("budgets", model.policy.budgets.iter(), |bytes, (name, &most)| {
+            bytes.text(name);
+            bytes.number(most);
+        });
+        let flags = |row: &WorkloadRow| {
+            [row.restarts_to_move, row.blocked.is_some(), row.undrainable.is_some(), row.moves_with.is_some()]
+        };
+        let limited = model.workloads.iter().filter(|row| flags(row).contains(&true) || !row.budgets.is_empty());
+        self.if_any("limits_on_moves", limited, |bytes, row| {
+            bytes.text(&row.name);
+            bytes.flags(flags(row));
+            bytes.names(&row.budgets);
         });
     }
 
@@ -140,6 +168,10 @@ impl Bytes {
         self.list(spread.min_domains, Self::number);
         self.number(spread.skew);
         self.flags([spread.of == Scope::Workload, spread.soft]);
+        if spread.among != Domains::Able || spread.expected_domains.is_some() {
+            self.text(spread.among.as_str());
+            self.list(spread.expected_domains, Self::number);
+        }
     }
 
     fn workload(&mut self, model: &Model, workload: &WorkloadRow) {
@@ -279,8 +311,13 @@ mod tests {
 
     #[test]
     fn every_change_shows() {
-        let changes: [fn(&mut Cluster); 15] = [
+        let changes: [fn(&mut Cluster); 20] = [
             |_| {},
+            |cluster| _ = cluster.hosts[0].overhead.set("cpu", 1),
+            |cluster| _ = cluster.hosts[0].largest_replica.set("cpu", 1),
+            |cluster| cluster.policy.wait_for_offline = true,
+            |cluster| cluster.workloads[0].restarts_to_move = true,
+            |cluster| cluster.workloads[0].blocked = Some("it has no volume".into()),
             |cluster| cluster.policy.survive = vec!["host".into()],
             |cluster| cluster.policy.transient = vec!["cpu".into()],
             |cluster| cluster.policy.goal = crate::Goal::Cost,

@@ -49,8 +49,8 @@ pub use answers::{
 };
 pub use check::{Fault, Findings};
 pub use cluster::{
-    Assignment, Cluster, Dependency, Goal, Group, Host, HostState, Override, Partitions, Policy, Prices, Replica,
-    ReplicaState, Resources, Routes, Scope, Selector, Spread, Stranded, Tenant, Throttle, Workload,
+    Assignment, Cluster, Dependency, Domains, Goal, Group, Host, HostState, Override, Partitions, Policy, Prices,
+    Replica, ReplicaState, Resources, Routes, Scope, Selector, Spread, Stranded, Tenant, Throttle, Titles, Workload,
 };
 pub use invalid::{Invalid, Mistake};
 pub use measures::{

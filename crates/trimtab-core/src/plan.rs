@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::{Assignment, Cost, Name, Quantity};
+use crate::{Assignment, Cost, Name, Quantity, Resources};
 
 /// Safe steps from today's assignment to a better one.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +23,8 @@ pub struct Plan {
     pub unplaced: Vec<Unplaced>,
     /// The hard rules that are still broken then.
     pub violations: Vec<Violation>,
+    /// Under `policy.stay_put`, moves that are no part of the plan, and that would let it do more.
+    pub would_help: Vec<Step>,
     /// The workloads whose partitions have leaders, so that the assignment can be read alone.
     pub led_workloads: Vec<Name>,
     /// The what-if flags that it was made with, one argument each. Whoever applied them records them here.
@@ -93,6 +95,10 @@ pub struct Summary {
     pub cut_short: bool,
     /// For each soft rule that is still not met, how many replicas are at odds with it.
     pub unmet_wishes: BTreeMap<Name, usize>,
+    /// What the plan can't vouch for, each with the reason.
+    pub unchecked: BTreeMap<Name, String>,
+    /// By how much repairs take the plan past `max_moves` and `max_move_cost`.
+    pub over_caps: Resources,
     /// Whether only an end state was asked for, so that there are no waves.
     pub end_state_only: bool,
     /// Under the goal `cost`, that of the assignment before the plan.

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use rustc_hash::{FxHashMap, FxHashSet};
 use trimtab_core::{Cluster, Name, Planner, Policy};
 
+use crate::amendments::Earlier;
 use crate::document::Node;
+use crate::error::MAX_SHOWN;
 use crate::locate::locate;
 use crate::plan_file::has_keys_of_plan;
 use crate::schema::{Key, Record, Shape, VERSION, Value, check_version, resolve_key, write_schema};
@@ -38,10 +40,15 @@ pub fn read_cluster(sources: &[Source]) -> Result<Cluster, Error> {
         let mut document = source.document()?.refuse_impostors()?;
         document.ignores_unknown_keys = has_keys_of_plan(document.root());
         let merge = if document.ignores_unknown_keys { merge_plan } else { merge_cluster };
+        let earlier = Earlier::of(&cluster);
         if check_version(document.root()).is_some() {
             merge(&mut cluster, document.root());
         }
         diagnostics.extend(document.diagnostics());
+        // A manager takes hosts before their agents say what they have, and workloads one at a time.
+        if diagnostics.is_empty() && !sources.iter().any(Source::is_stored) {
+            diagnostics.extend(earlier.slips(&cluster, document.root()).take(MAX_SHOWN + 1));
+        }
         has_gaps |= document.has_gaps();
     }
     if diagnostics.is_empty() {

@@ -13,6 +13,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod amendments;
 mod atomic;
 mod cluster_file;
 mod document;
@@ -25,6 +26,7 @@ mod schema;
 mod set;
 mod source;
 mod stranger;
+mod text;
 // Shared by the server and the command line, and no part of the API.
 #[doc(hidden)]
 pub mod tokens;

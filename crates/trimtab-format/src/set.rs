@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
 use trimtab_core::{Assignment, Cluster, Group, Host, Mistake, Name, Override, Policy, Spread, Tenant, Workload};
 
 use crate::document::Node;
@@ -65,15 +66,26 @@ fn resolve(cluster: &Cluster, pieces: &[String]) -> Result<Vec<String>, Refusal>
         _ => return Err((format!("unknown key `{section}`"), Some(suggest(section, SECTIONS)))),
     };
     let is_key = |piece: &String| keys.contains(&piece.as_str());
-    let fitting = (1..=rest.len()).filter(|&length| names.contains(&&rest[..length].join(".").into()));
+    let meant = |length: usize| -> Vec<&Name> {
+        let typed = rest[..length].join(".");
+        match section {
+            "workloads" | "assignment" => cluster.workloads_called(&typed).into_iter().map(|it| &it.name).collect(),
+            _ => names.iter().copied().filter(|name| **name == *typed).collect(),
+        }
+    };
+    let fitting = (1..=rest.len()).filter(|&length| !meant(length).is_empty());
     let Some(length) = fitting.max_by_key(|&length| (rest.get(length).is_some_and(is_key), length)) else {
         let typed = rest[..rest.iter().skip(1).position(is_key).map_or(rest.len().min(1), |at| at + 1)].join(".");
         let nearest = Mistake::nearest(&typed, names.iter().map(|name| name.as_str()));
         return Err((format!("`{section}` has no `{typed}`"), nearest.map(|name| format!("did you mean `{name}`?"))));
     };
-    let (name, rest) = rest.split_at(length);
+    let (meant, (typed, rest)) = (meant(length), rest.split_at(length));
+    if meant.iter().any(|name| *name != meant[0]) {
+        let help = format!("say {}", meant.iter().join(" or "));
+        return Err((format!("several workloads are called `{}`", typed.join(".")), Some(help)));
+    }
     let field = if section == "assignment" { joined(rest) } else { field(rest) };
-    Ok([vec![section.into(), name.join(".")], field].concat())
+    Ok([vec![section.into(), meant[0].to_string()], field].concat())
 }
 
 /// A key, and what is under it. A resource or a label takes all the rest of the path.

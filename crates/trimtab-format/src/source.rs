@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use crate::document::{Document, Tape};
 use crate::error::{Diagnostic, Error};
-use crate::stranger;
+use crate::{stranger, text};
 
 const MAX_BYTES: u64 = 1 << 30;
 
@@ -28,7 +28,7 @@ impl Source {
         Self::new(name, bytes)
     }
 
-    /// Takes UTF-8, or UTF-16, with or without a byte-order mark.
+    /// Takes UTF-8, or UTF-16 with a byte-order mark.
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let (name, bytes) = (name.into(), bytes.into());
         if bytes.len() as u64 > MAX_BYTES {
@@ -37,9 +37,9 @@ impl Source {
         if let Some(diagnostic) = stranger::recognise_binary(&name, &bytes) {
             return Err(diagnostic.into());
         }
-        let (text, unreadable) = decode(bytes);
-        let source = Self { name, text, is_stored: false, tape: OnceLock::new() };
-        match unreadable.or_else(|| source.text.find('\0')) {
+        let (text, flaw) = text::decode(&bytes, encoding_rs::UTF_8);
+        let source = Self { name, text: text.into_owned(), is_stored: false, tape: OnceLock::new() };
+        match flaw {
             None => Ok(source),
             Some(at) => {
                 let diagnostic = Diagnostic::new("this is not UTF-8 text").help("save the file as UTF-8");
@@ -107,34 +107,4 @@ fn read_limited(input: impl Read, expected: usize) -> io::Result<Vec<u8>> {
 
 fn too_large() -> io::Error {
     io::Error::other(format!("it is larger than the limit of {} GiB", MAX_BYTES >> 30))
-}
-
-/// The text, and the offset in it of the first character that had to be replaced.
-fn decode(mut bytes: Vec<u8>) -> (String, Option<usize>) {
-    match bytes.as_slice() {
-        [0xFF, 0xFE, rest @ ..] => return decode_utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => return decode_utf16(rest, u16::from_be_bytes),
-        // Without a mark, the zeros in the first two characters tell, as in YAML's own rule.
-        [1..=255, 0, 1..=255, 0, ..] => return decode_utf16(&bytes, u16::from_le_bytes),
-        [0, 1..=255, 0, 1..=255, ..] => return decode_utf16(&bytes, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, ..] => drop(bytes.drain(..3)),
-        _ => {}
-    }
-    match String::from_utf8(bytes) {
-        Ok(text) => (text, None),
-        Err(error) => (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.utf8_error().valid_up_to())),
-    }
-}
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, Option<usize>) {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-    match String::from_utf16(&units) {
-        Ok(text) if odd_byte.is_empty() => (text, None),
-        _ => {
-            let text = String::from_utf16_lossy(&units);
-            let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(text.len());
-            (text, Some(at))
-        }
-    }
 }

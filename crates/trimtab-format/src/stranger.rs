@@ -11,7 +11,7 @@ const OWN_KEYS: [&str; 7] = ["hosts", "workloads", "policy", "tenants", "groups"
 /// What it is, the importer that reads it, and words of which it holds at least one.
 const TOOLS: [(&str, &str, &[&str]); 4] = [
     ("Kubernetes' output", "kubernetes", &["apiVersion"]),
-    ("Kafka's output", "kafka", &["PartitionCount", "Isr:", "\"logDirs\"", "\"topic\"", " (id: "]),
+    ("Kafka's output", "kafka", &["PartitionCount", "Isr:", "\"logDirs\"", "\"topic\"", " (id: ", "isrs"]),
     ("Proxmox VE's output", "proxmox", &["\"maxmem\"", "\"vmid\""]),
     ("Helix's records", "helix", &["\"simpleFields\"", "\"mapFields\""]),
 ];

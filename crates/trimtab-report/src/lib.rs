@@ -26,7 +26,7 @@ mod sections;
 pub mod wording;
 
 use itertools::chain;
-use trimtab_core::{Plan, Planner};
+use trimtab_core::{Plan, Planner, Titles};
 
 use crate::fleet::Fleet;
 use crate::sections::{domains, hosts, tenants, trouble, utilization, verdict, waves};
@@ -63,12 +63,13 @@ impl<'a> Report<'a> {
     pub fn to_html(&self) -> String {
         let (cluster, plan) = (self.planner.cluster(), self.plan);
         let fleet = Fleet::new(self.planner, &plan.assignment);
-        let trouble = [trouble::unplaced(&plan.unplaced), trouble::broken(&plan.violations)];
+        let titles = Titles::of(cluster);
+        let trouble = [trouble::unplaced(&plan.unplaced, &titles), trouble::broken(&plan.violations)];
         let (hosts, zones) = (hosts::section(&fleet), domains::section(cluster, &fleet));
         // A few hosts make no distribution: their own bars say it better.
         let load =
             if hosts::are_few(&fleet) { vec![hosts, zones] } else { vec![utilization::section(&fleet), zones, hosts] };
-        let rest = [tenants::section(&trimtab_core::tenancy(cluster, plan)), waves::section(plan)];
+        let rest = [tenants::section(&trimtab_core::tenancy(cluster, plan)), waves::section(plan, &titles)];
         let sections = Vec::from_iter(chain!(trouble, load, rest).flatten());
         let lead = verdict::lead(&fleet, &self.planner.check(), plan, &self.notes);
         page::report(&self.title, lead, &sections).into_string()

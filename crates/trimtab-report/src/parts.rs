@@ -95,6 +95,14 @@ pub fn partition(workload: &str, partition: &str) -> Markup {
     html! { code { (name(workload)) "/" (name(partition)) } }
 }
 
+/// The same, under its workload's familiar name if it has one.
+pub fn title(titles: &trimtab_core::Titles, workload: &str, own_name: &str) -> Markup {
+    match titles.partition(workload, own_name) {
+        title if title == format!("{workload}/{own_name}") => partition(workload, own_name),
+        title => html! { code { (name(&title)) } },
+    }
+}
+
 /// The answer, at the top of a page.
 pub fn verdict(tone: Tone, headline: &str, gist: Option<String>, rest: Markup) -> Markup {
     html! {

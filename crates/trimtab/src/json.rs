@@ -10,6 +10,21 @@ use trimtab_control::manager::{Status, Trouble};
 use trimtab_core::{self as core, Name, Quantity, Resources, Role};
 use trimtab_format::foreign::{Note, Notes};
 
+/// An answer, with what the cluster's description lacks.
+#[derive(Serialize)]
+pub struct WithUnchecked<'a, J> {
+    #[serde(flatten)]
+    answer: J,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    unchecked: BTreeMap<&'a str, &'a str>,
+}
+
+impl<'a, J> WithUnchecked<'a, J> {
+    pub fn of(answer: J, policy: &'a core::Policy) -> Self {
+        Self { answer, unchecked: by_name(&policy.unchecked, String::as_str) }
+    }
+}
+
 #[derive(Serialize)]
 pub struct Findings<'a> {
     status: &'a str,
@@ -123,7 +138,6 @@ pub struct Usage<'a> {
 
 impl<'a> Usage<'a> {
     pub fn of(usage: &'a core::Usage) -> Self {
-        let amounts = |used: &'a Resources| used.iter().map(|(name, amount)| (name.as_str(), Exact(amount))).collect();
         let figures = |figures| by_name(figures, |&figure: &f64| figure);
         Self {
             usage: by_name(&usage.usage, amounts),
@@ -138,8 +152,12 @@ fn by_name<'a, V, J>(map: &'a BTreeMap<Name, V>, convert: impl Fn(&'a V) -> J) -
     map.iter().map(|(name, value)| (name.as_str(), convert(value))).collect()
 }
 
+pub fn amounts(resources: &Resources) -> BTreeMap<&str, Exact> {
+    resources.iter().map(|(name, amount)| (name.as_str(), Exact(amount))).collect()
+}
+
 /// A quantity with all of its digits, which a float would lose.
-struct Exact(Quantity);
+pub struct Exact(Quantity);
 
 impl Serialize for Exact {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -3,9 +3,11 @@
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 
 use serde::Serialize;
+use trimtab_core::Planner;
 
 use crate::failure::Failure;
-use crate::render::Page;
+use crate::json::WithUnchecked;
+use crate::render::{self, Page};
 
 // How a command prints its answer.
 #[derive(clap::Args)]
@@ -29,6 +31,17 @@ impl Output {
             Format::Text => print_page(&page()),
             Format::Json => print_json(&json()),
         }
+    }
+
+    /// The same for an answer about a cluster, which must say what it could not check.
+    pub fn print_about<J: Serialize>(
+        &self,
+        planner: &Planner,
+        page: impl FnOnce() -> Page,
+        json: impl FnOnce() -> J,
+    ) -> Result<(), Failure> {
+        let policy = &planner.cluster().policy;
+        self.print(|| render::with_unchecked(page(), policy), || WithUnchecked::of(json(), policy))
     }
 }
 

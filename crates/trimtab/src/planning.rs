@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use trimtab_core::{Options, Plan, Planner};
-use trimtab_format::Source;
+use trimtab_format::{Source, foreign};
 
 use crate::failure::Failure;
 use crate::input::Input;
@@ -58,6 +58,8 @@ impl Planning {
         let bar = progress::Bar::new(start);
         let mut plan = ManuallyDrop::new(planner.plan(&self.options(start).on_progress(bar.reporter()))?);
         plan.what_if.clone_from(&input.what_if.0);
+        let objections = foreign::objections(planner.cluster(), &plan);
+        plan.summary.unchecked.extend(objections);
         Ok((planner, plan))
     }
 

@@ -7,7 +7,11 @@ use itertools::Itertools;
 const FLAGS: [[&str; 3]; 6] = [
     ["drain", "SELECTOR", "These hosts are draining. A selector is a host's name, or label=value"],
     ["fail", "SELECTOR", "These hosts are down"],
-    ["add-hosts", "N,like=HOST[,label=value...]", "N empty copies of a host arrive, named new-1, new-2, ..."],
+    [
+        "add-hosts",
+        "N,like=HOST[,label=value...]",
+        "N empty copies of a host arrive: new-1, new-2, ... cpu=64 sets a capacity",
+    ],
     ["replace", "OLD=NEW", "OLD is draining and its replicas go to NEW where the rules allow; nothing else moves"],
     ["scale", "RESOURCE=FACTOR", "Every replica uses that many times as much, as in cpu=1.2"],
     ["set", "PATH=VALUE", "A field is otherwise, as in tenants.shop.max_hosts=7 or workloads.db.require=null"],

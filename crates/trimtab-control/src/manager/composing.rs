@@ -205,7 +205,13 @@ pub(super) fn unlabelled_host(mistake: &Mistake) -> Option<&Name> {
 /// is cordoned, since a rack is never invented.
 pub(super) fn make_plannable(mut cluster: Cluster) -> Result<(Planner, Vec<Trouble>), Invalid> {
     list_wanted_resources(&mut cluster);
-    let mut troubles = Vec::new();
+    // Violations go to tenants by the name that they start with, and a familiar name may be anyone's.
+    cluster.workloads.iter_mut().for_each(|workload| _ = workload.annotations.remove("name"));
+    let absent = cluster.absent_labels();
+    let trouble =
+        |label| Trouble::new("label", format!("a rule goes by the label `{label}`, and no host answers to it"));
+    let mut troubles = Vec::from_iter(absent.iter().map(trouble));
+    cluster.policy.optional_labels.extend(absent);
     loop {
         let invalid = match Planner::new(cluster.clone()) {
             Ok(planner) => return Ok((planner, troubles)),

@@ -1,6 +1,7 @@
 //! Reads files against a survey, and says what applying them would change, or why they can't be applied.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -9,7 +10,7 @@ use trimtab_core::{Assignment, Cluster, HostState, Invalid, Mistake, Name, Optio
 use trimtab_format::{Error, Source, read_cluster};
 
 use super::composing::{self, View, list_wanted_resources, make_plannable, unlabelled_host};
-use super::guards::{guard_quotas, guard_size};
+use super::guards::{guard_quotas, guard_size, guard_wave_rules};
 use super::host::{Host, HostRecord, Intent, Presence};
 use super::partition::Partition;
 use super::snapshot::Observed;
@@ -109,6 +110,7 @@ impl Survey {
         let observed = Observed::take_from(&mut merged);
         let listed = std::mem::take(&mut merged.assignment);
         guard_size(&merged)?;
+        guard_wave_rules(&merged)?;
         let spec = Arc::new(Spec::new(merged));
         let mut after = self.with_spec(&spec, &states);
         let adopted = after.adopt(&listed, files, purpose)?;
@@ -232,6 +234,14 @@ impl Survey {
             if self.hosts.values().all(|host| host.record.session.is_none()) && survey.spec.cluster.hosts.is_empty() {
                 list_wanted_resources(&mut cluster);
             }
+            // Hosts with a new label may join later, so only one that looks like a known label is taken for a slip.
+            let known: BTreeSet<_> =
+                cluster.hosts.iter().flat_map(|host| host.labels.keys()).map(Name::as_str).collect();
+            let is_slip = |label: &Name| {
+                !known.contains(label.as_str()) && Mistake::nearest(label, known.iter().copied()).is_some()
+            };
+            let awaited = cluster.absent_labels().into_iter().filter(|label| !is_slip(label)).collect_vec();
+            cluster.policy.optional_labels.extend(awaited);
             Planner::new(cluster).err()
         };
         let listed = Some(listed).filter(|listed| listed.iter().next().is_some());

@@ -32,6 +32,10 @@ impl Survey {
             && !self.hosts.is_empty()
         {
             cluster.hosts.clone_from(&planner.cluster().hosts);
+            // A snapshot of today may be applied again, and must then change nothing.
+            if view != View::Today {
+                cluster.policy.optional_labels.clone_from(&planner.cluster().policy.optional_labels);
+            }
         }
         if view == View::Today {
             self.record_new_partitions(&mut cluster);

@@ -6,6 +6,7 @@ mod fix;
 mod grow;
 mod headroom;
 mod maintenance;
+mod names;
 mod setting;
 mod what_if;
 

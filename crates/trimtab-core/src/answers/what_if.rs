@@ -32,7 +32,7 @@ pub enum WhatIf {
         count: usize,
         /// The host to copy.
         like: Name,
-        /// Labels that the copies have in place of its own.
+        /// Labels that the copies have in place of its own. A resource's name sets that capacity, and `cost` the cost.
         labels: BTreeMap<Name, Name>,
     },
     /// A host is draining, and its replicas go to another wherever the rules allow. Nothing else moves, but to repair.
@@ -145,13 +145,37 @@ fn add_hosts(cluster: &mut Cluster, count: usize, like: &str, labels: &BTreeMap<
         return Err((format!("this is past the limit of {} hosts", Cluster::MAX_HOSTS), None));
     }
     pattern.state = HostState::Active;
-    pattern.labels.extend(labels.clone());
+    labels.iter().try_for_each(|(key, value)| alter(&mut pattern, cluster, key, value))?;
     let taken: FxHashSet<Name> = cluster.hosts.iter().map(|host| host.name.clone()).collect();
     let names = (1..).map(|number: usize| Name::from(format!("new-{number}"))).filter(|name| !taken.contains(name));
     cluster.hosts.extend(names.take(count).map(|name| {
         let addresses = (1..=pattern.addresses.len()).map(|number| format!("{name}-address-{number}").into());
         Host { addresses: addresses.collect(), name, ..pattern.clone() }
     }));
+    Ok(())
+}
+
+/// Gives the pattern for new hosts a capacity, a cost or a label.
+fn alter(pattern: &mut Host, cluster: &Cluster, key: &Name, value: &Name) -> Result<(), Refusal> {
+    let labels = || cluster.hosts.iter().flat_map(|host| host.labels.keys());
+    let resources = || cluster.hosts.iter().flat_map(|host| host.capacity.iter()).map(|(name, _)| name);
+    let amount =
+        || value.parse::<Quantity>().map_err(|cause| (format!("can't use `{value}` for {key}: {cause}"), None));
+    let is_label =
+        labels().contains(key) || cluster.absent_labels().contains(key) || cluster.policy.optional_labels.contains(key);
+    if !is_label && (resources().contains(key) || matches!(key.as_str(), "replicas" | "leaders")) {
+        let (amount, before) = (amount()?, pattern.capacity.get(key).unwrap_or_default());
+        pattern.capacity.set(key, amount);
+        if let Some(largest) = pattern.largest_replica.get(key).filter(|_| before > Quantity::ZERO) {
+            pattern.largest_replica.set(key, largest.times(amount.to_f64() / before.to_f64()).min(Quantity::MAX));
+        }
+    } else if !is_label && key == "cost" {
+        pattern.cost = amount()?;
+    } else if let Some(nearest) = suggestion(key, labels().chain(resources()).unique()).filter(|_| !is_label) {
+        return Err((format!("no host has a label or a resource called {key}"), Some(nearest)));
+    } else {
+        pattern.labels.insert(key.clone(), value.clone());
+    }
     Ok(())
 }
 

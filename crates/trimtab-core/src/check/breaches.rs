@@ -92,6 +92,21 @@ impl Breaches {
         Ok(())
     }
 
+    /// Without those that replicas in place may go on with.
+    pub fn binding(mut self, model: &Model) -> Self {
+        self.found.retain(|breach| !model.binds_only_arrivals(breach.site.0));
+        self
+    }
+
+    /// Each partition on a host that it must leave, with the index of its breach.
+    pub fn stranded(&self) -> Vec<(usize, PartitionId)> {
+        let stranded = self.found.iter().enumerate().filter_map(|(index, breach)| match breach.site {
+            ("state", Subject::Partition(partition), Aspect::Whole) => Some((index, partition)),
+            _ => None,
+        });
+        stranded.collect()
+    }
+
     pub fn into_violations(self) -> Vec<Violation> {
         let violation = |Breach { site: (rule, ..), message, .. }| Violation { rule: rule.into(), message };
         self.found.into_iter().map(violation).collect()

@@ -19,9 +19,9 @@ mod replay;
 mod rules;
 
 pub(crate) use ledger::Ledger;
-pub(crate) use replay::{replay, replay_unordered};
+pub(crate) use replay::{replay, replay_folded, replay_unordered};
 
-use crate::model::{Amount, Layout, Model};
+use crate::model::{Amount, Layout, Model, PartitionId};
 use crate::{Name, Plan, Status, Unplaced, Violation};
 use breaches::Breaches;
 
@@ -63,12 +63,14 @@ pub(crate) struct Outcome {
     /// In exact list order.
     pub layout: Layout,
     pub findings: Findings,
+    /// Each partition that stays on a host that it must leave, with the index of that violation.
+    pub stranded: Vec<(usize, PartitionId)>,
     pub move_cost: Amount,
 }
 
 /// What is missing or broken in a layout. It gives no reasons for what is unplaced: that takes a search.
 pub(crate) fn judge(model: &Model, layout: &Layout) -> Findings {
-    findings(model, layout, Breaches::described(model, layout))
+    findings(model, layout, Breaches::described(model, layout).binding(model))
 }
 
 /// Whether a plan's waves are safe, and it tells the truth about where they lead. Its summary plays no part.

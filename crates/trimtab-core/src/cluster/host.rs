@@ -10,6 +10,10 @@ pub struct Host {
     pub name: Name,
     /// What it has. It has none of an unlisted resource, except that `replicas` and `leaders` are then unlimited.
     pub capacity: Resources,
+    /// What it uses beside its replicas, which is no room for them.
+    pub overhead: Resources,
+    /// The most of a resource that one replica may use if it is to arrive here.
+    pub largest_replica: Resources,
     /// Under the goal `cost`, how much of each resource it may use before that has a price.
     pub target: Resources,
     /// Its zone, rack, kind of disk and so on.
@@ -34,6 +38,8 @@ impl Host {
         Self {
             name: name.into(),
             capacity: Resources::default(),
+            overhead: Resources::default(),
+            largest_replica: Resources::default(),
             target: Resources::default(),
             labels: BTreeMap::new(),
             state: HostState::Active,
@@ -130,6 +136,10 @@ impl HostState {
     /// Whether the host can't be reached.
     pub fn is_away(self) -> bool {
         matches!(self, Self::Offline | Self::Down)
+    }
+
+    pub(crate) fn is_being_emptied(self) -> bool {
+        self.must_empty() || self == Self::Retiring
     }
 
     /// Whether its replicas must leave.

@@ -5,6 +5,7 @@ mod host;
 mod policy;
 mod prices;
 mod resources;
+mod titles;
 mod workload;
 
 pub(crate) use assignment::partition_order;
@@ -13,7 +14,9 @@ pub use host::{Host, HostState};
 pub use policy::{Goal, Policy, Throttle};
 pub use prices::{Prices, Routes, Stranded};
 pub use resources::Resources;
-pub use workload::{Dependency, Group, Override, Partitions, Scope, Selector, Spread, Tenant, Workload};
+pub use titles::Titles;
+pub(crate) use titles::partition_title;
+pub use workload::{Dependency, Domains, Group, Override, Partitions, Scope, Selector, Spread, Tenant, Workload};
 
 use crate::Name;
 

@@ -34,6 +34,16 @@ pub struct Policy {
     pub transient: Vec<Name>,
     /// What the goal `cost` adds up.
     pub prices: Prices,
+    /// Disruption budgets: for each, how many replicas may leave hosts that are up in one wave.
+    pub budgets: BTreeMap<Name, u32>,
+    /// Under the goal `fit`, a replica leaves only a host that is being emptied, and rules bind only what arrives.
+    pub stay_put: bool,
+    /// A partition with a replica on an offline host gets no new one until that host is back, or given up.
+    pub wait_for_offline: bool,
+    /// Labels that rules may name although no host has them.
+    pub optional_labels: Vec<Name>,
+    /// What the cluster's description lacks, so that no plan can vouch for it, each with how to supply it.
+    pub unchecked: BTreeMap<Name, String>,
 }
 
 impl Default for Policy {
@@ -53,6 +63,11 @@ impl Default for Policy {
             survive: Vec::new(),
             transient: Vec::new(),
             prices: Prices::default(),
+            budgets: BTreeMap::new(),
+            stay_put: false,
+            wait_for_offline: false,
+            optional_labels: Vec::new(),
+            unchecked: BTreeMap::new(),
         }
     }
 }

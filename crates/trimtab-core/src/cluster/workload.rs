@@ -51,13 +51,21 @@ pub struct Workload {
     pub shared_storage: bool,
     /// Its replicas never move.
     pub pinned: bool,
+    /// A move stops it for a while, so it moves only for a hard rule.
+    pub restarts_to_move: bool,
+    /// Why none of its replicas can start on any host.
+    pub blocked: Option<String>,
+    /// Why its replicas can leave only a host that is down.
+    pub undrainable: Option<String>,
+    /// Those of the policy's budgets that its moves count against.
+    pub budgets: Vec<Name>,
     /// Each replica takes one of its host's addresses.
     pub needs_address: bool,
     /// The live replicas that an outage must leave. By default `replicas - 1`, and at least `min_in_sync`.
     pub min_active: Option<u32>,
     /// The replicas that must be in sync, the leader included, for a manager to tell the leader that it may write.
     pub min_in_sync: u32,
-    /// Free text that the planner ignores.
+    /// Free text that changes no plan. `name` is what people call it.
     pub annotations: BTreeMap<Name, String>,
 }
 
@@ -86,6 +94,10 @@ impl Workload {
             stateless: false,
             shared_storage: false,
             pinned: false,
+            restarts_to_move: false,
+            blocked: None,
+            undrainable: None,
+            budgets: Vec::new(),
             needs_address: false,
             min_active: None,
             min_in_sync: 1,
@@ -197,6 +209,10 @@ pub struct Spread {
     pub min_domains: Option<u32>,
     /// For an even spread, how many more a domain may hold than one that could take another.
     pub skew: u32,
+    /// For an even spread of a workload, the domains among which the emptiest is sought.
+    pub among: Domains,
+    /// For an even spread of a workload: with fewer domains than this, the emptiest counts as holding none.
+    pub expected_domains: Option<u32>,
     /// A wish, not a rule.
     pub soft: bool,
 }
@@ -204,7 +220,40 @@ pub struct Spread {
 impl Spread {
     /// A hard, even spread of each partition over a label.
     pub fn by(label: impl Into<Name>) -> Self {
-        Self { by: label.into(), of: Scope::Partition, max: None, min_domains: None, skew: 1, soft: false }
+        let (of, among) = Default::default();
+        Self { by: label.into(), of, max: None, min_domains: None, skew: 1, among, expected_domains: None, soft: false }
+    }
+
+    /// Whether it evens out all of a workload's replicas.
+    pub(crate) fn evens_workload(&self) -> bool {
+        self.of == Scope::Workload && self.max.is_none() && self.min_domains.is_none()
+    }
+}
+
+/// The domains that an even [`Spread`] compares.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Domains {
+    /// Those with a host that could take a replica.
+    #[default]
+    Able,
+    /// Those with a host that `require` and `avoid` allow, whatever its state and its taints.
+    Selected,
+    /// Every value of the label.
+    All,
+}
+
+impl Domains {
+    /// Every choice.
+    pub const ALL: &[Self] = &[Self::Able, Self::Selected, Self::All];
+
+    /// The word for it in a cluster file.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Able => "able",
+            Self::Selected => "selected",
+            Self::All => "all",
+        }
     }
 }
 
@@ -231,6 +280,8 @@ pub struct Group {
     pub max: u32,
     /// All replicas in one domain.
     pub together: bool,
+    /// With `together` on one host: its replicas move in one wave, even if the throttle allows fewer.
+    pub at_once: bool,
     /// A wish, not a rule.
     pub soft: bool,
 }
@@ -238,7 +289,7 @@ pub struct Group {
 impl Group {
     /// A hard group with at most one replica on a host.
     pub fn new(name: impl Into<Name>) -> Self {
-        Self { name: name.into(), by: "host".into(), max: 1, together: false, soft: false }
+        Self { name: name.into(), by: "host".into(), max: 1, together: false, at_once: false, soft: false }
     }
 }
 

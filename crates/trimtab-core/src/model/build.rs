@@ -6,7 +6,7 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::validate::validate;
 use super::*;
-use crate::{Cluster, Invalid, Replica, Resources, Workload};
+use crate::{Cluster, Goal, Invalid, Replica, Resources, Workload};
 
 impl Model {
     /// Validates a cluster, and gives it and its assignment by id. The order of its lists leaves no trace.
@@ -59,13 +59,20 @@ impl Model {
         for (id, host) in hosts.entries() {
             for (index, resource) in resources.iter().enumerate() {
                 let ceiling = policy.max_utilization.get(resource).copied().unwrap_or(1.0);
+                let overhead = host.overhead.get(resource).unwrap_or_default();
                 (capacity[id][index], limit[id][index]) = match host.capacity.get(resource) {
-                    Some(amount) => (amount.0, amount.times(ceiling).0),
+                    Some(amount) => (amount.0, (amount.times(ceiling).0 - overhead.0).max(0)),
                     None => (0, if index <= LEADERS { UNLIMITED } else { 0 }),
                 };
             }
         }
+        let largest_replica = |host: &Host| {
+            let limits = resources.iter().map(|resource| host.largest_replica.get(resource));
+            limits.enumerate().filter_map(|(index, most)| Some((index, most?.0))).collect()
+        };
         Self {
+            largest_replica: hosts.iter().map(largest_replica).collect(),
+            stays_put: policy.stay_put && policy.goal == Goal::Fit,
             move_cost: resources.iter().position(|resource| *resource == policy.move_cost).unwrap_or(REPLICAS),
             own_move_costs: FxHashMap::default(),
             transient: resources.iter().positions(|resource| policy.transient.contains(resource)).collect(),
@@ -172,6 +179,7 @@ impl Model {
         let spreads = workload.spread.clone().unwrap_or_else(|| self.policy.spread.clone());
         let row = WorkloadRow {
             name: workload.name.clone(),
+            title: workload.title(),
             tenant,
             partitions,
             leader: workload.leader.then(|| self.sizes.push(&self.amounts(LEADERS, &[&workload.leader_resources]))),
@@ -180,6 +188,7 @@ impl Model {
             prefer: sorted(&workload.prefer),
             tolerate: workload.tolerate.clone(),
             spreads: spreads.into_iter().map(|spec| SpreadRow { label: self.label_id(&spec.by), spec }).collect(),
+            moves_with: groups.iter().copied().find(|&group| self.groups[group].spec.at_once),
             groups,
             depends_on: Vec::new(),
             isolated_hosts,
@@ -191,6 +200,10 @@ impl Model {
             },
             stateless: workload.stateless,
             shared_storage: workload.shared_storage,
+            restarts_to_move: workload.restarts_to_move,
+            blocked: workload.blocked.clone(),
+            undrainable: workload.undrainable.clone(),
+            budgets: workload.budgets.iter().sorted().dedup().cloned().collect(),
             needs_address: workload.needs_address,
             min_active: workload.min_active,
             min_in_sync: workload.min_in_sync,

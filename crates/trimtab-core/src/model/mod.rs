@@ -15,7 +15,7 @@ pub(crate) use ids::*;
 pub(crate) use layout::{Held, Layout};
 pub(crate) use tariff::{StrandedRow, Tariff};
 
-use crate::cluster::partition_order;
+use crate::cluster::{partition_order, partition_title};
 use crate::{Group, Host, HostState, Name, Policy, Selector, Spread, Tenant};
 
 /// Thousandths of a unit of a resource.
@@ -54,8 +54,12 @@ pub(crate) struct Model {
     pub hosts: Table<HostId, Host>,
     /// As listed; 0 if not.
     pub capacity: Grid<HostId, Amount>,
-    /// Capacity times `max_utilization`, or [`UNLIMITED`].
+    /// Capacity times `max_utilization`, less the overhead; or [`UNLIMITED`].
     pub limit: Grid<HostId, Amount>,
+    /// Each resource of which one arriving replica may use only so much.
+    pub largest_replica: Table<HostId, Vec<(usize, Amount)>>,
+    /// Whether `policy.stay_put` is in force.
+    pub stays_put: bool,
     /// The labels that a spread, a group or `balance_within` counts by.
     pub labels: Table<LabelId, Label>,
     pub balance_within: Option<LabelId>,
@@ -100,6 +104,8 @@ pub(crate) struct SpreadRow {
 #[derive(Clone)]
 pub(crate) struct WorkloadRow {
     pub name: Name,
+    /// For messages.
+    pub title: Name,
     pub tenant: Option<TenantId>,
     partitions: Range<usize>,
     /// What a leader uses on top, if partitions have leaders.
@@ -118,6 +124,13 @@ pub(crate) struct WorkloadRow {
     pub claim: Claim,
     pub stateless: bool,
     pub shared_storage: bool,
+    pub restarts_to_move: bool,
+    pub blocked: Option<String>,
+    pub undrainable: Option<String>,
+    /// In order.
+    pub budgets: Vec<Name>,
+    /// The group that it moves at once with.
+    pub moves_with: Option<GroupId>,
     pub needs_address: bool,
     pub min_active: Option<u32>,
     pub min_in_sync: u32,
@@ -185,9 +198,31 @@ impl Model {
         &self.workloads[self.partitions[partition].workload]
     }
 
-    /// `workload/partition`, for messages.
+    /// What messages call a partition.
     pub fn title(&self, partition: PartitionId) -> String {
+        let workload = self.workload_of(partition);
+        let stands_alone = workload.title != workload.name && workload.partitions.len() == 1;
+        partition_title(&workload.title, stands_alone, &self.partition_names[partition])
+    }
+
+    /// `workload/partition`, for programs.
+    pub fn path(&self, partition: PartitionId) -> String {
         format!("{}/{}", self.workload_of(partition).name, self.partition_names[partition])
+    }
+
+    /// Whether a replica that is in place may go on breaking a rule, as under a scheduler that judges only arrivals.
+    pub fn binds_only_arrivals(&self, rule: &str) -> bool {
+        self.stays_put && matches!(rule, "selector" | "taint" | "reservation" | "spread" | "group")
+    }
+
+    /// Whether a spread is judged only in the domains where a replica arrives.
+    pub fn evens_only_arrivals(&self, spread: &Spread) -> bool {
+        self.stays_put && spread.evens_workload() && !spread.soft
+    }
+
+    /// The first resource of which a replica of this size uses more than one may that arrives on a host, with that limit.
+    pub fn oversize(&self, size: SizeId, host: HostId) -> Option<(usize, Amount)> {
+        self.largest_replica[host].iter().copied().find(|&(resource, most)| self.sizes[size][resource] > most)
     }
 
     pub fn state(&self, host: HostId) -> HostState {

@@ -2,6 +2,7 @@
 
 mod change;
 mod reasons;
+mod scheduler;
 mod steps;
 mod witness;
 
@@ -18,7 +19,10 @@ use crate::model::{HostId, Layout, Model};
 use crate::rules::Rulebook;
 use crate::search::{self, Course};
 use crate::state::State;
-use crate::{Cluster, Fault, Findings, Invalid, Op, Options, Plan, Quantity, Step, Summary, measures};
+use crate::{
+    Assignment, Cluster, Fault, Findings, Invalid, Op, Options, Plan, Quantity, Resources, Status, Step, Summary,
+    measures,
+};
 
 /// A valid cluster, ready to be planned, changed and asked about.
 #[derive(Clone)]
@@ -94,6 +98,9 @@ impl Planner {
             let (waves, outcome) = checked.map_err(PlanError::Refused)?;
             let Built::State(state) = &self.built else { unreachable!("the search has used it") };
             let mut plan = self.account(waves, outcome, &state.rules, &spares, Summary { cut_short, ..summary });
+            if self.model().stays_put && plan.status != Status::Ok {
+                plan.would_help = self.helpful_moves(plan.unplaced.len() + plan.violations.len(), options);
+            }
             if options.end_state_only {
                 plan.unordered_steps = plan.waves.drain(..).flatten().collect();
                 (plan.summary.end_state_only, plan.summary.waves) = (true, 0);
@@ -128,6 +135,13 @@ impl Planner {
     /// Whether a plan, perhaps edited or old, is safe on this cluster. Of one with unordered steps, only the end is judged.
     pub fn check_plan(&self, plan: &Plan) -> Result<(), Fault> {
         check::check_plan(self.model(), &self.layout, plan)
+    }
+
+    /// Where waves lead that are not quite a plan's, if they are safe: an executor has left steps out, or put them
+    /// off. The steps of one partition in a wave are taken as one.
+    pub fn check_waves(&self, waves: &[Vec<Step>]) -> Result<(Assignment, Findings), Fault> {
+        let outcome = check::replay_folded(self.model(), &self.layout, waves)?;
+        Ok((outcome.layout.named(self.model()), outcome.findings))
     }
 
     /// A hash of the cluster that ignores order. A plan whose summary has another was made for a different cluster.
@@ -167,10 +181,18 @@ impl Planner {
         summary: Summary,
     ) -> Plan {
         let (model, start, end) = (self.model(), &self.layout, &outcome.layout);
-        let Findings { status, mut unplaced, violations } = outcome.findings;
+        let Findings { status, mut unplaced, mut violations } = outcome.findings;
         let ended = LazyCell::new(|| State::new(model.clone(), end, spares));
         if !unplaced.is_empty() {
             reasons::give_reasons(&ended, &mut unplaced);
+        }
+        if !outcome.stranded.is_empty() {
+            reasons::say_why_stranded(&ended, &outcome.stranded, &mut violations);
+        }
+        let mut unchecked = model.policy.unchecked.clone();
+        if model.stays_put && waves.iter().flatten().nth(1).is_some() {
+            let doubt = scheduler::could_be_crowded_out(&State::new(model.clone(), start, spares), end);
+            unchecked.extend(doubt.map(|doubt| ("order".into(), doubt)));
         }
         let unmet_wishes = if rules.has_wishes() { reasons::unmet_wishes(&ended) } else { BTreeMap::new() };
         let summarise = || {
@@ -183,8 +205,11 @@ impl Planner {
             };
             let ending = Ending { layout: end, spares, tolerance: &tolerance };
             let bound = if outcome.move_cost > 0 { move_cost_bound(model, &rules.terms, start, &ending) } else { 0 };
+            let moves = count(|op| matches!(op, Op::Move { .. }));
             Summary {
-                moves: count(|op| matches!(op, Op::Move { .. })),
+                moves,
+                over_caps: self.over_caps(moves as u64, Quantity(outcome.move_cost)),
+                unchecked,
                 adds: count(|op| matches!(op, Op::Add(_))),
                 drops: count(|op| matches!(op, Op::Drop(_))),
                 leads: count(|op| matches!(op, Op::Lead(_))),
@@ -213,9 +238,23 @@ impl Planner {
             assignment,
             unplaced,
             violations,
+            would_help: Vec::new(),
             led_workloads: led.map(|workload| workload.name.clone()).collect(),
             what_if: Vec::new(),
         }
+    }
+
+    /// Repairs are never capped, so they may take a plan past its caps.
+    fn over_caps(&self, moves: u64, cost: Quantity) -> Resources {
+        let policy = &self.cluster.policy;
+        let caps = [
+            ("max_moves", policy.max_moves.map(Quantity::from), moves.into()),
+            ("max_move_cost", policy.max_move_cost, cost),
+        ];
+        let excess = caps
+            .into_iter()
+            .filter_map(|(key, cap, spent)| Some((key, Quantity(spent.0 - cap.filter(|&cap| cap < spent)?.0))));
+        excess.collect()
     }
 
     pub(crate) fn model(&self) -> &Arc<Model> {

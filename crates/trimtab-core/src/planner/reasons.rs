@@ -1,4 +1,5 @@
-//! What a plan leaves undone: the rules that keep each unplaced replica off the open hosts, and the unmet wishes.
+//! What a plan leaves undone: the rules that keep each unplaced or stranded replica off the open hosts, and the unmet
+//! wishes.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +9,7 @@ use rayon::prelude::*;
 use crate::model::{HostId, PartitionId, ReplicaId};
 use crate::rules::{Census, Rule, Tier};
 use crate::state::State;
-use crate::{Name, Reason, Unplaced};
+use crate::{Name, Reason, Unplaced, Violation};
 
 pub(super) fn give_reasons(state: &State, unplaced: &mut [Unplaced]) {
     let (placement, model) = (&state.placement, state.model());
@@ -25,6 +26,27 @@ pub(super) fn give_reasons(state: &State, unplaced: &mut [Unplaced]) {
         let reasons = placement.vacancies(alike[0].0).next().map(|replica| reasons(state, replica)).unwrap_or_default();
         alike.iter_mut().for_each(|(_, entry)| entry.reasons.clone_from(&reasons));
     });
+}
+
+/// Adds to the first violations of replicas on draining and down hosts what keeps them there.
+pub(super) fn say_why_stranded(state: &State, stranded: &[(usize, PartitionId)], violations: &mut [Violation]) {
+    const MOST_EXPLAINED: usize = 32;
+    const MOST_REASONS: usize = 2;
+    let (placement, model) = (&state.placement, state.model());
+    let must_leave =
+        |&replica: &ReplicaId| state.spot(replica).active && model.state(state.spot(replica).host).must_empty();
+    for &(index, partition) in stranded.iter().take(MOST_EXPLAINED) {
+        let Some(replica) = placement.replicas(partition).find(must_leave) else { continue };
+        let mut reasons = reasons(state, replica);
+        // The violation itself says that it is pinned, and then only the cause of that is news.
+        reasons.retain(|reason| !model.partitions[partition].pinned || reason.rule == "blocked");
+        reasons.sort_by_key(|reason| reason.rule == "distinct_hosts");
+        if !reasons.is_empty() {
+            let causes =
+                reasons.iter().take(MOST_REASONS).map(|reason| format!("{} ({})", reason.message, reason.rule));
+            violations[index].message += &format!(", and can't leave: {}", causes.format("; "));
+        }
+    }
 }
 
 /// How many replicas are at odds with each soft rule.

@@ -10,10 +10,13 @@ use crate::{Name, Op, Step};
 pub(super) fn name_waves(model: &Model, start: &Layout, waves: &[&Vec<Stride>], motives: &Motives) -> Vec<Vec<Step>> {
     let mut addresses = Addresses::new(model, start);
     let mut beneficiaries = None;
-    let mut named = Vec::new();
+    let (mut named, mut last_moves) = (Vec::new(), FxHashMap::default());
     for wave in waves {
         let steps = wave.iter().map(|stride| {
-            let why = motives.of(model, stride);
+            let why = motives.of(model, stride, last_moves.get(&stride.partition).copied());
+            if stride.source() != stride.host {
+                last_moves.insert(stride.partition, why);
+            }
             let makes_room = Motives::makes_room(why) && stride.action != Action::Lead;
             let beneficiary = makes_room
                 .then(|| beneficiaries.get_or_insert_with(|| Beneficiaries::new(model, waves)).of(model, stride));
@@ -23,7 +26,7 @@ pub(super) fn name_waves(model: &Model, start: &Layout, waves: &[&Vec<Stride>], 
                 op: op(model, stride),
                 address: addresses.follow(model, stride),
                 why: why.into(),
-                makes_room_for: beneficiary.flatten().map(|partition| model.title(partition).into()),
+                makes_room_for: beneficiary.flatten().map(|partition| model.path(partition).into()),
             }
         });
         named.push(steps.collect());

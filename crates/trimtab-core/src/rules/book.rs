@@ -27,6 +27,13 @@ struct Entry {
     total: i64,
 }
 
+impl Entry {
+    /// Whether it has a breach that is to be mended.
+    fn is_broken(&self, placement: &Placement) -> bool {
+        self.total > 0 && !(self.kind.tier.is_hard() && placement.model.binds_only_arrivals(self.kind.name))
+    }
+}
+
 struct Binding {
     entries: SmallVec<[u32; 8]>,
     weight: i128,
@@ -173,7 +180,7 @@ impl Rulebook {
     /// The first broken rule of the chosen tiers that a replica offends.
     pub fn offence(&self, placement: &Placement, replica: ReplicaId, tiers: impl Fn(Tier) -> bool) -> Option<Kind> {
         let entries = self.bindings[placement.row(replica).workload].entries.iter();
-        let mut broken = entries.map(|&index| &self.entries[index as usize]).filter(|entry| entry.total > 0);
+        let mut broken = entries.map(|&index| &self.entries[index as usize]).filter(|entry| entry.is_broken(placement));
         let is_placed = placement.spots[replica].is_placed();
         let offended =
             broken.find(|entry| is_placed && tiers(entry.kind.tier) && entry.rule.offends(placement, replica));
@@ -182,7 +189,7 @@ impl Rulebook {
 
     /// Every replica with an offence, in order.
     pub fn offenders(&self, placement: &Placement, tiers: impl Fn(Tier) -> bool + Copy) -> Vec<ReplicaId> {
-        let broken: Vec<_> = self.entries.iter().filter(|entry| entry.total > 0 && tiers(entry.kind.tier)).collect();
+        let broken: Vec<_> = self.entries.iter().filter(|it| it.is_broken(placement) && tiers(it.kind.tier)).collect();
         let is_suspect = |&host: &HostId| broken.iter().any(|entry| entry.rule.suspects(placement, host));
         let suspects = placement.model.hosts.ids().filter(is_suspect).flat_map(|host| placement.residents(host));
         let mut offenders: Vec<_> =

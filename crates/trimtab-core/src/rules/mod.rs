@@ -4,7 +4,9 @@
 
 mod address;
 mod barred;
+mod blocked;
 mod book;
+mod budget;
 mod capacity;
 mod census;
 mod counting;
@@ -14,15 +16,19 @@ mod group;
 mod host_state;
 mod isolated_hosts;
 mod isolation;
+mod largest_replica;
 mod max_hosts;
+mod offline;
 mod pinned;
 mod quota;
 mod reservation;
+mod restart;
 mod selector;
 mod shapes;
 mod size;
 mod spare;
 mod spread;
+mod stay_put;
 mod taint;
 mod terms;
 mod together;
@@ -42,7 +48,10 @@ use crate::{HostState, goals};
 
 /// Every rule, those that refuse most hosts most cheaply first. Each adds what this cluster needs of it, often nothing.
 const ALL: &[fn(&mut Draft)] = &[
+    stay_put::add,
+    blocked::add,
     capacity::add,
+    largest_replica::add,
     host_state::add,
     distinct_hosts::add,
     selector::add,
@@ -62,6 +71,9 @@ const ALL: &[fn(&mut Draft)] = &[
     address::add,
     size::add,
     pinned::add,
+    budget::add,
+    offline::add,
+    restart::add,
     goals::prefer::add,
     goals::retiring::add,
 ];

@@ -30,6 +30,6 @@ fn objection(model: &Model, workload: &WorkloadRow, host: HostId) -> String {
         format!("{}, not {}{more}", has(label), values.iter().take(SHOWN).format(" or "))
     });
     let avoided = workload.avoid.iter().filter(|&term| matches(host, term));
-    let avoided = avoided.map(|(label, _)| format!("{}, which {} avoids", has(label), workload.name));
+    let avoided = avoided.map(|(label, _)| format!("{}, which {} avoids", has(label), workload.title));
     format!("{} has {}", host.name, unmet.chain(avoided).format(", and "))
 }

@@ -17,5 +17,5 @@ pub(super) fn allows(model: &Model, workload: &WorkloadRow, host: HostId) -> boo
 fn objection(model: &Model, workload: &WorkloadRow, host: HostId) -> String {
     let host = &model.hosts[host];
     let taints = host.taints.iter().filter(|taint| !workload.tolerate.contains(taint)).sorted().format(" and ");
-    format!("{} is tainted {taints}, which {} doesn't tolerate", host.name, workload.name)
+    format!("{} is tainted {taints}, which {} doesn't tolerate", host.name, workload.title)
 }

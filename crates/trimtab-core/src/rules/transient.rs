@@ -99,11 +99,12 @@ impl Rule for Transient {
     fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
         let model = &placement.model;
         let gaps = self.shortages(placement, replica, to).map(|(resource, kept)| {
-            format!(
-                "too little {}, with {} kept until the plan is over",
-                model.resources[resource],
-                Quantity(kept).rounded()
-            )
+            let (name, amount) = (&model.resources[resource], Quantity(kept).rounded());
+            if kept == 0 {
+                format!("too little {name}")
+            } else {
+                format!("too little {name}, with {amount} kept until the plan is over")
+            }
         });
         format!("{} has {}", model.hosts[to.host].name, itertools::join(gaps, ", and "))
     }

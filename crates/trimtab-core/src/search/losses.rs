@@ -97,7 +97,7 @@ impl Setback<'_> {
         self.placing.obstacle(self.state, &self.needs, &self.stuck).message
     }
 
-    /// Whether every partition would still have a live replica, or restart.
+    /// Whether every partition would still have a live replica and a leader, or restart.
     pub fn keeps_serving(self) -> bool {
         let Self { state, placing, lost, dormant, .. } = self;
         state.rollback(Mark::START);
@@ -109,7 +109,11 @@ impl Setback<'_> {
         let firsts = lost.chunk_by(|&left, &right| placement.partition(left) == placement.partition(right));
         let firsts = firsts.filter_map(|siblings| siblings.iter().copied().max_by_key(|&id| placement.spots[id].leads));
         let restarting = firsts.filter(|&replica| is_dark(&placement.partition(replica))).collect_vec();
-        let needs = Need::lifting(state, &restarting);
+        let failing_over =
+            lost.iter().copied().filter(|&id| placement.spots[id].leads && !is_dark(&placement.partition(id)));
+        let failing_over = failing_over.filter(|&id| placement.row(id).wanted > 0).collect_vec();
+        failing_over.iter().for_each(|&replica| state.set(replica, state.spot(replica).leading(false)));
+        let needs = failing_over.into_iter().map(Need::Leader).chain(Need::lifting(state, &restarting)).collect_vec();
         rebuild(state, &Placing { ceiling: None, ..placing }, &needs, dormant).is_ok()
     }
 

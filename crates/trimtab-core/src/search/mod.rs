@@ -6,6 +6,7 @@
 //! - Repairs and soft rules: [`repair`] leads. [`sites`] picks a host, by [`appeal`] and [`allotment`]. Where none
 //!   will do, it turns to [`regroup`], [`escort`], [`room`] and [`squeeze`].
 //! - Goals: [`balance`] with [`shards`], [`pack`] and [`cost`], all by way of [`anneal`]. Then [`ties`].
+//! - Last of all, [`prune`] leaves out the steps that gain nothing.
 //! - Small clusters: [`exact`], after each phase.
 //! - Survival stands apart from the score: [`survive`] tries [`losses`], and [`placing`] rebuilds after each.
 
@@ -22,6 +23,7 @@ pub(crate) mod losses;
 mod motives;
 mod pack;
 pub(crate) mod placing;
+mod prune;
 mod regroup;
 mod repair;
 mod room;
@@ -37,6 +39,7 @@ pub(crate) use dice::Dice;
 pub(crate) use motives::Motives;
 pub(crate) use rounds::{Course, chart};
 use sites::Sites;
+pub(crate) use survive::Watch;
 
 use crate::goals::Gauge;
 use crate::state::{Allowance, Attempt, Mark, Score, State};

@@ -1,7 +1,8 @@
-//! Why each step is taken. The search doesn't say as it goes; this reads it off what each phase has changed.
+//! Why each step is taken. The search doesn't say as it goes; this sees what gets worse if the step is left out.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::prune::Undoable;
 use crate::model::{HostId, Model, PartitionId, ReplicaId, WorkloadId};
 use crate::rules::Tier;
 use crate::state::{Mark, State};
@@ -18,16 +19,38 @@ const PRIORITY: &str = "priority";
 #[derive(Default)]
 pub(crate) struct Motives {
     by_origin: FxHashMap<(PartitionId, HostId), &'static str>,
+    leads: FxHashMap<PartitionId, &'static str>,
+    /// That of a step which has no other, if it is not the goal.
+    usual: Option<&'static str>,
+}
+
+/// What was wrong at the start of a round.
+pub(super) struct Causes {
+    hard: Offences,
+    soft: Offences,
+    /// Whether a move may serve the goal alone.
+    may_serve_goal: bool,
+}
+
+impl Causes {
+    pub fn of(state: &State, may_serve_goal: bool) -> Self {
+        let [hard, soft] = [Tier::is_hard, is_soft].map(|tiers| Offences::of(state, tiers));
+        Self { hard, soft, may_serve_goal }
+    }
+}
+
+fn is_soft(tier: Tier) -> bool {
+    tier == Tier::Soft
 }
 
 /// The rules that replicas offend before anything changes.
-pub(super) struct Offences {
+struct Offences {
     by_replica: FxHashMap<ReplicaId, &'static str>,
     by_workload: FxHashMap<WorkloadId, &'static str>,
 }
 
 impl Offences {
-    pub fn of(state: &State, tiers: fn(Tier) -> bool) -> Self {
+    fn of(state: &State, tiers: fn(Tier) -> bool) -> Self {
         let (rules, placement) = (&state.rules, &state.placement);
         let named = |replica| {
             // A rule of its own says more than that its host is full.
@@ -56,41 +79,67 @@ impl Offences {
 }
 
 impl Motives {
-    /// Gives a motive to each replica that has changed and has none yet: its offence, or else that it makes room.
-    pub(super) fn note(&mut self, state: &State, offences: &Offences) {
-        let placement = &state.placement;
-        if state.score().steps == 0 || placement.roster.origin.iter().all(|origin| !origin.is_placed()) {
-            return;
+    /// The replicas that have changed so far. In a cluster that started empty, no step will need them.
+    pub(super) fn changed(state: &State) -> FxHashSet<ReplicaId> {
+        let is_all_new = state.placement.roster.origin.iter().all(|origin| !origin.is_placed());
+        let changes = if is_all_new { Vec::new() } else { state.changes_since(Mark::START) };
+        changes.into_iter().map(|(replica, _)| replica).collect()
+    }
+
+    /// Those of all that has changed. `for_rules` are the replicas that had changed before the goal had its turn.
+    pub(super) fn read(state: &mut State, causes: &Causes, for_rules: &FxHashSet<ReplicaId>) -> Self {
+        let mut motives = Self { usual: (!causes.may_serve_goal).then_some(ROOM), ..Self::default() };
+        if for_rules.is_empty() {
+            return motives;
         }
         for (replica, origin) in state.changes_since(Mark::START).into_iter().filter(|(_, origin)| origin.is_placed()) {
-            let motive = motive(state, replica, offences);
-            self.by_origin.entry((placement.partition(replica), origin.host)).or_insert(motive);
+            let (placement, spot) = (&state.placement, state.spot(replica));
+            let is_dropped_leader = |sibling| placement.origin(sibling).leads && !state.spot(sibling).active;
+            let succeeds = spot.leads && placement.siblings(replica).any(is_dropped_leader);
+            if !(origin.active && spot.active) || (succeeds && spot.host == origin.host) {
+                let key = (state.placement.partition(replica), origin.host);
+                motives.by_origin.insert(key, motive_in_place(state, replica, &causes.hard));
+            }
         }
+        let goal = motives.usual.unwrap_or(state.model().policy.goal.as_str());
+        for step in Undoable::all(state) {
+            let motive = rule_served(state, step, causes, for_rules).unwrap_or(goal);
+            let placement = &state.placement;
+            match step {
+                Undoable::Move(id) => {
+                    motives.by_origin.insert((placement.partition(id), placement.origin(id).host), motive)
+                }
+                Undoable::Lead(id, _) => motives.leads.insert(placement.partition(id), motive),
+            };
+        }
+        motives
     }
 
     /// One motive for all that has changed.
     pub fn all(state: &State, motive: &'static str) -> Self {
         let changes = state.changes_since(Mark::START).into_iter();
         let keyed = changes.map(|(replica, origin)| ((state.placement.partition(replica), origin.host), motive));
-        Self { by_origin: keyed.collect() }
+        Self { by_origin: keyed.collect(), ..Self::default() }
     }
 
     /// Adds a later round's. The earlier stand.
     pub(super) fn extend(&mut self, later: Self) {
         later.by_origin.into_iter().for_each(|(key, motive)| _ = self.by_origin.entry(key).or_insert(motive));
+        later.leads.into_iter().for_each(|(key, motive)| _ = self.leads.entry(key).or_insert(motive));
+        self.usual = later.usual;
     }
 
-    pub fn of(&self, model: &Model, stride: &Stride) -> &'static str {
-        let usual = match stride.action {
-            Action::Add | Action::Activate | Action::Drop => REPLICAS,
-            Action::Resize => return "size",
-            Action::Move { .. } | Action::Lead => model.policy.goal.as_str(),
-        };
-        self.by_origin
-            .get(&(stride.partition, stride.source()))
-            .copied()
-            .filter(|_| stride.action != Action::Add)
-            .unwrap_or(usual)
+    /// `earlier` is that of the partition's last move: this step may finish a detour, or hand over after it.
+    pub fn of(&self, model: &Model, stride: &Stride, earlier: Option<&'static str>) -> &'static str {
+        let own = self.by_origin.get(&(stride.partition, stride.source())).copied();
+        let usual = earlier.or(self.usual).unwrap_or(model.policy.goal.as_str());
+        match stride.action {
+            Action::Add => REPLICAS,
+            Action::Activate | Action::Drop => own.unwrap_or(REPLICAS),
+            Action::Resize => "size",
+            Action::Move { .. } => own.unwrap_or(usual),
+            Action::Lead => self.leads.get(&stride.partition).copied().or(own).unwrap_or(usual),
+        }
     }
 
     /// Whether a step with this motive is taken for another replica's sake.
@@ -99,7 +148,42 @@ impl Motives {
     }
 }
 
-fn motive(state: &State, replica: ReplicaId, offences: &Offences) -> &'static str {
+/// The rule that would be worse off without a step; `None` if only the goal would.
+fn rule_served(
+    state: &mut State,
+    step: Undoable,
+    causes: &Causes,
+    for_rules: &FxHashSet<ReplicaId>,
+) -> Option<&'static str> {
+    let (Undoable::Move(replica) | Undoable::Lead(_, replica)) = step;
+    let (mark, with) = (state.mark(), state.score());
+    step.undo(state);
+    let without = state.score();
+    let [broken, unmet] = [|tier| matches!(tier, Tier::Own | Tier::Shared), is_soft]
+        .map(|tiers: fn(Tier) -> bool| state.rules.offence(&state.placement, replica, tiers).map(|kind| kind.name));
+    state.rollback(mark);
+
+    let placement = &state.placement;
+    let mends = !without.is_as_sound_as(&with) || without.forbidden > with.forbidden;
+    let (overfills, grants) = (without.overfilled > with.overfilled, without.soft > with.soft);
+    let offence = |offences: &Offences, matters: bool| offences.by_replica.get(&replica).copied().filter(|_| matters);
+    let is_needed =
+        |&other: &ReplicaId| for_rules.contains(&other) && placement.spots[other] != placement.origin(other);
+    let serves_rules =
+        for_rules.contains(&replica) || placement.residents(placement.origin(replica).host).iter().any(is_needed);
+    let keeps_rule = || match () {
+        () if overfills && broken.is_none() => Some(ROOM),
+        () if mends => causes.hard.of_party(state, replica).or(broken).or(Some(ROOM)),
+        () => None,
+    };
+    offence(&causes.hard, mends || overfills)
+        .or(offence(&causes.soft, grants))
+        .or_else(|| keeps_rule().filter(|_| serves_rules || !causes.may_serve_goal))
+        .or(unmet.filter(|_| grants))
+}
+
+/// That of a replica which doesn't move: it is dropped or started, or it succeeds a leader that is dropped.
+fn motive_in_place(state: &State, replica: ReplicaId, offences: &Offences) -> &'static str {
     let placement = &state.placement;
     let (origin, spot) = (placement.origin(replica), placement.spots[replica]);
     let row = placement.row(replica);
@@ -117,14 +201,6 @@ fn motive(state: &State, replica: ReplicaId, offences: &Offences) -> &'static st
         None if spot.host == origin.host => {
             of_sibling().unwrap_or(if origin.active && !was_surplus { ROOM } else { REPLICAS })
         }
-        None if placement
-            .residents(origin.host)
-            .iter()
-            .any(|&other| placement.is_arrival(other, placement.spots[other])) =>
-        {
-            ROOM
-        }
-        // Nothing takes its place, so it goes along with others.
-        None => offences.of_party(state, replica).unwrap_or(ROOM),
+        None => ROOM,
     }
 }

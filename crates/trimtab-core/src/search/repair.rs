@@ -255,8 +255,7 @@ impl Search<'_> {
             if !spot.is_placed() {
                 continue;
             }
-            let state = placement.model.state(spot.host);
-            let is_leaving = state.must_empty() || state == crate::HostState::Retiring;
+            let is_leaving = placement.model.state(spot.host).is_being_emptied();
             let crowding = self.sites.appeal.cost(placement, replica, false)(spot.host);
             let position = placement.found(replica).position;
             let (mark, firm) = (self.state.mark(), self.state.firm_score());

@@ -20,7 +20,7 @@ const FEW_PAIRS: usize = 600;
 type Changes = Vec<(ReplicaId, Spot)>;
 
 /// The losses that the policy asks a cluster to survive.
-pub(super) struct Watch {
+pub(crate) struct Watch {
     domains: Vec<Domain>,
     spares: Vec<HostId>,
 }

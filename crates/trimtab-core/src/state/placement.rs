@@ -162,6 +162,11 @@ impl Placement {
         spot.active && origin.active && origin.host != spot.host
     }
 
+    /// Whether that move takes it off a host where it still runs.
+    pub fn is_disrupted(&self, replica: ReplicaId, spot: Spot) -> bool {
+        self.has_moved(replica, spot) && self.model.state(self.origin(replica).host) != HostState::Down
+    }
+
     /// Whether a replica there counts in spreads and groups.
     #[inline]
     pub fn counts(&self, spot: Spot) -> bool {

@@ -22,7 +22,8 @@ impl Scheduler<'_> {
         let pending = self.queues.pending();
         let is_moving = |&replica: &ReplicaId| {
             let (now, target) = (self.state.spot(replica), self.target[replica]);
-            now.active && target.active && now.host != target.host
+            let moves_alone = self.state.placement.workload(replica).moves_with.is_none();
+            now.active && target.active && now.host != target.host && moves_alone
         };
         let cost = |&replica: &ReplicaId| {
             let taken = self.schedule.detoured.iter().filter(|&&other| other == replica).count();

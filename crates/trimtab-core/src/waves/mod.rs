@@ -3,6 +3,7 @@
 //! The scheduler acts the plan out on the [`State`]. A step under way holds its room at once and frees its old
 //! room only when the wave ends, and the rules say which steps must wait.
 
+mod at_once;
 mod detour;
 mod pairing;
 mod precedence;
@@ -232,24 +233,21 @@ impl Scheduler<'_> {
     /// Starts a replica's next step if that is safe. Returns whether it need wait no longer.
     fn advance(&mut self, replica: ReplicaId) -> bool {
         let step = next_step(&self.state.placement, replica, self.target[replica]);
-        step.is_none_or(|(action, to)| {
-            !self.precedence.must_yield(replica, action, to.host) && self.start(replica, action, to)
+        step.is_none_or(|(action, to)| match (action, self.state.placement.workload(replica).moves_with) {
+            (Action::Move { .. }, Some(group)) => self.start_at_once(group),
+            _ => !self.precedence.must_yield(replica, action, to.host) && self.start(replica, action, to),
         })
     }
 
     fn may_start(&self, replica: ReplicaId, action: Action, to: Spot) -> bool {
+        let mut copying = copying_hosts(&self.state.placement, replica, action, to.host).into_iter().flatten();
+        !copying.any(|host| self.is_saturated(host)) && self.is_safe(replica, action, to)
+    }
+
+    fn is_safe(&self, replica: ReplicaId, action: Action, to: Spot) -> bool {
         let placement = &self.state.placement;
-        let is_throttled = copying_hosts(placement, replica, action, to.host)
-            .into_iter()
-            .flatten()
-            .any(|host| self.is_saturated(host));
-        if is_throttled
-            || self
-                .wave
-                .busy
-                .get(&placement.partition(replica))
-                .is_some_and(|&only_adds| !only_adds || action != Action::Add)
-        {
+        let is_busy = |&only_adds: &bool| !only_adds || action != Action::Add;
+        if self.wave.busy.get(&placement.partition(replica)).is_some_and(is_busy) {
             return false;
         }
         // The first to start leads, so the others wait for the one that should, unless it needs their data.
@@ -262,9 +260,10 @@ impl Scheduler<'_> {
     }
 
     fn start(&mut self, replica: ReplicaId, action: Action, to: Spot) -> bool {
-        if !self.may_start(replica, action, to) {
-            return false;
-        }
+        self.may_start(replica, action, to).then(|| self.add_to_wave(replica, action, to)).is_some()
+    }
+
+    fn add_to_wave(&mut self, replica: ReplicaId, action: Action, to: Spot) {
         let placement = &self.state.placement;
         let (partition, copying) = (placement.partition(replica), copying_hosts(placement, replica, action, to.host));
         let host = if action == Action::Drop { placement.spots[replica].host } else { to.host };
@@ -282,6 +281,5 @@ impl Scheduler<'_> {
             }
             self.wave.under_way.push((replica, action, to));
         }
-        true
     }
 }

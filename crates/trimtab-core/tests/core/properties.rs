@@ -7,8 +7,8 @@ use std::num::NonZeroUsize;
 use std::panic::catch_unwind;
 
 use crate::common::{priced, random, with};
-use itertools::Itertools;
-use trimtab_core::{Change, Cluster, HostState, Name, Options, Plan, Planner, Status};
+use itertools::{Itertools, izip};
+use trimtab_core::{Assignment, Change, Cluster, Goal, HostState, Name, Options, Plan, Planner, Status};
 
 #[test]
 fn the_checker_accepts_every_plan() {
@@ -43,6 +43,58 @@ fn planning_again_gives_no_step() {
         let steps = again.steps().map(|step| format!("{step} for {}", step.why)).take(3).join(", ");
         again.waves.is_empty().then_some(()).ok_or(format!("then {steps}"))
     });
+}
+
+#[test]
+fn leaving_out_any_step_is_unsafe_or_worse() {
+    for_every_seed(|seed| {
+        let cluster = without_soft_rules(random::cluster(seed));
+        let (waves, planner) = (plan(&cluster, &Options::default())?.waves, planner(&cluster)?);
+        let (whole, findings) = planner.check_waves(&waves).map_err(|fault| fault.to_string())?;
+        let places = waves.iter().enumerate().flat_map(|(wave, steps)| (0..steps.len()).map(move |step| (wave, step)));
+        for (wave, step) in places {
+            let mut rest = waves.clone();
+            let left_out = rest[wave].remove(step);
+            rest.retain(|wave| !wave.is_empty());
+            if let Ok((result, its_findings)) = planner.check_waves(&rest)
+                && its_findings == findings
+                && serves_the_goal_as_well(&planner, &result, &whole)
+            {
+                return Err(format!("{left_out}, for {}, is needless", left_out.why));
+            }
+        }
+        Ok(())
+    });
+}
+
+/// The checker doesn't judge those.
+fn without_soft_rules(mut cluster: Cluster) -> Cluster {
+    cluster.policy.survive.clear();
+    cluster.policy.spread.retain(|spread| !spread.soft);
+    cluster.hosts.iter_mut().filter(|it| it.state == HostState::Retiring).for_each(|it| it.state = HostState::Cordoned);
+    let soft = cluster.groups.extract_if(.., |group| group.soft).map(|group| group.name).collect_vec();
+    for workload in &mut cluster.workloads {
+        workload.prefer.clear();
+        workload.groups.retain(|group| !soft.contains(group));
+        workload.spread.iter_mut().for_each(|spreads| spreads.retain(|spread| !spread.soft));
+    }
+    cluster
+}
+
+fn serves_the_goal_as_well(planner: &Planner, result: &Assignment, other: &Assignment) -> bool {
+    let policy = &planner.cluster().policy;
+    let hosts = |assignment: &Assignment| -> BTreeSet<_> {
+        assignment.iter().flat_map(|(.., replicas)| replicas).map(|replica| replica.host.clone()).collect()
+    };
+    let imbalances = |assignment| {
+        let uses = planner.utilization(assignment).into_iter().flat_map(|host| host.resources);
+        uses.map(|resource| resource.imbalance.max(policy.tolerance))
+    };
+    match policy.goal {
+        Goal::Balance => izip!(imbalances(result), imbalances(other)).all(|(own, others)| own <= others),
+        Goal::Pack => hosts(result).is_subset(&hosts(other)),
+        _ => true,
+    }
 }
 
 #[test]

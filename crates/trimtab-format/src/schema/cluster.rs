@@ -27,6 +27,11 @@ record!(Policy {
         survive: "Labels, such as [host]. Plans keep the cluster able to lose any one value of each.",
         transient: "The resources of which a move frees no room until the plan is over.",
         prices: "What the goal `cost` adds up.",
+        budgets: "Disruption budgets: for each, how many replicas may leave hosts that are up in one wave.",
+        stay_put: "Under the goal `fit`, a replica leaves only a host that is being emptied, and rules bind only arrivals.",
+        wait_for_offline: "A partition with a replica on an offline host gets no new one.",
+        optional_labels: "Labels that rules may name although no host has them.",
+        unchecked: "What this file lacks, each with how to supply it. Verdicts say so, and exports wait.",
     ],
 });
 
@@ -92,6 +97,8 @@ record!(Spread {
         max: "At most so many replicas in one domain.",
         min_domains: "Replicas in at least so many domains.",
         skew: "How uneven the domains may be, with neither `max` nor `min_domains`.",
+        among: "For an even spread of a workload, the domains among which the emptiest is sought.",
+        expected_domains: "For an even spread of a workload: with fewer domains, the emptiest counts as holding none.",
         soft: "A wish, not a rule.",
     ],
 });
@@ -104,6 +111,8 @@ record!(Host {
     ],
     optional: [
         capacity: "A quantity for each resource, such as {cpu: 32, memory: 128Gi}.",
+        overhead: "By resource, what it uses beside its replicas.",
+        largest_replica: "By resource, the most that one replica may use if it is to arrive here.",
         target: "By resource, the use above which the goal `cost` charges a price.",
         labels: "What spreads, groups and selectors go by, such as {zone: a}.",
         state: "Whether it takes replicas, and whether those on it must leave.",
@@ -137,6 +146,7 @@ record!(Group {
         by: "The label whose values are the domains.",
         max: "At most so many replicas of its workloads in one domain.",
         together: "All of them in one domain, in place of `max`.",
+        at_once: "With `together` on one host: all of them move in one wave.",
         soft: "A wish, not a rule.",
     ],
 });
@@ -165,10 +175,14 @@ record!(Workload {
         stateless: "Nothing is lost when a replica is, so it may be restarted or evicted.",
         shared_storage: "It restarts elsewhere when its host is down, but is never evicted.",
         pinned: "Its replicas never move.",
+        restarts_to_move: "A move stops it for a while, so it moves only for a hard rule.",
+        blocked: "Why none of its replicas can start on any host.",
+        undrainable: "Why its replicas can leave only a host that is down.",
+        budgets: "Those of the policy's budgets that its moves count against.",
         needs_address: "Each replica takes one of its host's `addresses`.",
         min_active: "The live replicas that an outage must leave. By default one fewer than all, and at least `min_in_sync`.",
         min_in_sync: "The replicas that must be in sync for a manager to tell the leader that it may take writes.",
-        annotations: "A map of texts, or one text. The planner ignores it.",
+        annotations: "A map of texts, or one text. It changes no plan. `name` is what people call the workload.",
         depends_on: "The workloads of which each replica needs one in its own domain.",
         move_cost: "What moving one of its replicas costs, in place of the policy's measure.",
         overrides: "By partition, what differs from the rest.",

@@ -94,6 +94,8 @@ impl Entry for Name {}
 
 impl Entry for f64 {}
 
+impl Entry for u32 {}
+
 impl Entry for usize {}
 
 impl Entry for Vec<f64> {}

@@ -21,6 +21,7 @@ record!(Plan {
     ],
     optional: [
         unordered_steps: "With --no-waves, the steps, in no order that is known to be safe.",
+        would_help: "Under `policy.stay_put`, moves that are no part of the plan, and that would let it do more.",
         what_if: "The what-if flags that it was made with, one argument each.",
     ],
 });
@@ -47,6 +48,8 @@ record!(Summary {
     ],
     optional: [
         unmet_wishes: "For each soft rule that is still not met, how many replicas are at odds with it.",
+        unchecked: "What the plan can't vouch for, each with the reason.",
+        over_caps: "By how much repairs take the plan past `max_moves` and `max_move_cost`.",
         end_state_only: "Whether it was made with --no-waves.",
         cost_before: "Under the goal `cost`, today's cost.",
         cost_after: "Under the goal `cost`, the cost of the result and its moves.",

@@ -4,7 +4,7 @@ use std::num::{IntErrorKind, ParseIntError};
 use std::str::FromStr;
 
 use itertools::Itertools;
-use trimtab_core::{Goal, HostState, Name, Quantity, QuantityError, ReplicaState, Scope, Status};
+use trimtab_core::{Domains, Goal, HostState, Name, Quantity, QuantityError, ReplicaState, Scope, Status};
 
 use super::{Shape, Value, suggest};
 use crate::document::Node;
@@ -171,6 +171,7 @@ macro_rules! words {
 }
 
 words! {
+    Domains: "choice of domains", Domains::ALL, Domains::as_str;
     Goal: "goal", Goal::ALL, Goal::as_str;
     HostState: "state", HostState::ALL, HostState::as_str;
     ReplicaState: "state", ReplicaState::ALL, ReplicaState::as_str;

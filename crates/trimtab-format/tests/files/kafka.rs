@@ -31,9 +31,19 @@ fn told(notes: &Notes) -> String {
 #[test]
 fn the_three_tools_give_racks_states_sizes_and_lists() {
     let expected = r#"
-policy: {balance: [disk, replicas, leaders], move_cost: disk, spread: [{by: rack}]}
+policy:
+  balance: [disk, replicas, leaders]
+  move_cost: disk
+  max_utilization: {disk: 0.85}
+  spread: [{by: rack}]
+  wait_for_offline: true
+  unchecked: {disk: "Kafka doesn't print how large the disks are, so fit is unchecked. Import with --capacity disk=SIZE"}
 hosts:
-  - {name: "1", capacity: {disk: 1Gi}, labels: {rack: a}}
+  - name: "1"
+    capacity: {disk: 1Gi}
+    overhead: {disk: 9000}
+    labels: {rack: a}
+    annotations: {kafka.log_dirs: "5166 /data/a\n9000 /data/b"}
   - {name: "2", capacity: {disk: 1Gi}, labels: {rack: b}}
   - {name: "3", capacity: {disk: 1Gi}, labels: {rack: c}}
   - {name: "4", capacity: {disk: 1Gi}, labels: {rack: a}}
@@ -59,7 +69,7 @@ assignment:
     let imported = import(&[TOPICS, LOG_DIRS, BROKERS]);
     assert_eq!(imported.cluster, cluster(&[expected]));
     let notes = told(&imported.notes);
-    assert_says(&notes, &["fit is unchecked", "orders/1 (led by 3)", "orders/0 on 1", "/data/b of broker 3"]);
+    assert_says(&notes, &["fit is unchecked", "orders/1 (led by 3)", "count as used: 1", "/data/b of broker 3"]);
     assert_says(&notes, &["pinned: partitions that are being reassigned: audit-log/0", "--down ID): 9"]);
 }
 
@@ -137,7 +147,9 @@ fn damaged_output_is_refused_with_its_place_and_cause() {
 
 /// Brokers 8 and 9 are stopped, and broker 3 leads t/1.
 const SMALL: &str = r#"
-hosts: [{name: 1}, {name: 2}, {name: 3}, {name: 4}, {name: 8, state: down}, {name: 9, state: down}]
+x-broker: &broker {capacity: {disk: 1Gi}}
+hosts: [{<<: *broker, name: 1}, {<<: *broker, name: 2}, {<<: *broker, name: 3}, {<<: *broker, name: 4},
+        {<<: *broker, name: 8, state: down}, {<<: *broker, name: 9, state: down}]
 workloads: [{name: t, partitions: 3, replicas: 3, leader: true, resources: {disk: 60Mi}, annotations: {kafka.leaders: "1:3"}}]
 assignment: {t: {0: [1, 2], 1: [2, 3], 2: [1, 8, 9]}}
 "#;
@@ -224,5 +236,5 @@ fn the_forms_of_other_versions_are_read() {
     let Imported { cluster, notes, .. } = import(&[text]);
     assert!(cluster.assignment.get("t", "0").iter().all(|replica| replica.lagging));
     assert_eq!((cluster.workloads.len(), cluster.workloads[0].min_active), (1, None));
-    assert_says(&told(&notes), &["no leader: t/0, t/1", "deleted: gone", "aren't read: t/1", "may be stopped: 2"]);
+    assert_says(&told(&notes), &["no leader: t/0, t/1", "deleted: gone", "aren't read: t/1", "are cordoned: 2"]);
 }

@@ -21,7 +21,8 @@ resource-affinity: off\n\taffinity positive\n\tdisable 1\n\tresources vm:1,ct:2\
 
 fn try_import(texts: &[&str]) -> Result<Imported, Error> {
     let mut options = ImportOptions::default();
-    options.pin_tags = vec!["GPU".into()];
+    options.shared_storage = true;
+    options.pin_tags.extend(texts.concat().contains(";gpu").then(|| "GPU".into()));
     proxmox::import(&sources(texts), &options)
 }
 
@@ -78,13 +79,12 @@ fn only_a_rule_silences_the_note_that_ha_has_none() {
 }
 
 #[test]
-fn a_guest_that_may_be_running_keeps_its_memory_or_its_node_is_warned_of() {
+fn a_guest_that_may_be_running_keeps_its_memory_or_its_node_is_cordoned() {
     let with = |fields: &str| format!(r#"{{"type":"qemu","vmid":9,"node":"b",{fields}}}"#);
     for fields in [r#""status":"unknown","cpu":0,"maxcpu":1,"maxmem":64"#, r#""status":"running","maxmem":64"#] {
         assert_eq!(import(&[LISTING, &with(fields)]).workloads[2].resources.get("memory"), Some(64.into()));
     }
-    let notes = try_import(&[LISTING, &with(r#""status":"unknown""#)]).unwrap().notes;
-    assert!(notes.iter().any(|note| note.message.contains("overfill") && note.subjects == ["b"]));
+    assert_eq!(import(&[LISTING, &with(r#""status":"unknown""#)]).hosts[1].state, HostState::Cordoned);
 }
 
 #[test]
@@ -130,7 +130,8 @@ fn a_guest_that_cannot_move_is_pinned_and_told_of() {
         assert_eq!(pinned(&cluster), ["qemu/9"], "{fields}");
         assert!(notes.iter().any(|note| note.kind == NoteKind::Pinned && note.subjects == ["qemu/9"]));
     }
-    assert!(pinned(&import(&[LISTING, &with(r#""status":"stopped","template":false,"tags":"gpus""#)])).is_empty());
+    let tagged = LISTING.replace(r#""vmid":2,"#, r#""vmid":2,"tags":"db;gpu","#);
+    assert_eq!(pinned(&import(&[&tagged, &with(r#""status":"stopped","template":false,"tags":"gpus""#)])), ["lxc/2"]);
 }
 
 #[test]

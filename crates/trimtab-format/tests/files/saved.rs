@@ -20,9 +20,7 @@ fn ways_to_save(text: &str) -> Vec<Source> {
         format!("Warning: Permanently added 'db-1' to the list of known hosts.\n{text}"),
         format!("[2031-05-04 10:00:00,123] WARN slow disk: 3s\n{text}2031-05-04T10:00:01Z INFO done\n"),
     ];
-    let utf16 = [u16::to_le_bytes, u16::to_be_bytes]
-        .into_iter()
-        .flat_map(|bytes| [&marked, &windows].map(|text| text.encode_utf16().flat_map(bytes).collect()));
+    let utf16 = [u16::to_le_bytes, u16::to_be_bytes].map(|bytes| marked.encode_utf16().flat_map(bytes).collect());
     let all = texts.into_iter().map(String::into_bytes).chain(utf16);
     all.zip(1..).map(|(bytes, number)| Source::new(format!("way {number}"), bytes).unwrap()).collect()
 }

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use trimtab_core::{Unplaced, Violation};
+use trimtab_core::{Titles, Unplaced, Violation};
 
 use crate::charts::meter;
 use crate::page::Section;
-use crate::parts::{Fold, IN_THE_PLAN, Text, Tone, left_out, messages, partition, trouble_card};
+use crate::parts::{Fold, IN_THE_PLAN, Text, Tone, left_out, messages, title, trouble_card};
 use crate::wording::{by_obstacles, counted, missing};
 
 const MOST_GROUPS: usize = 8;
@@ -16,10 +16,10 @@ const MOST_PARTITIONS: usize = 6;
 const MOST_RULES: usize = 12;
 const BREACHES: Fold = Fold { in_sight: 4, most: 40, noun: "place", hint: IN_THE_PLAN };
 
-pub fn unplaced(unplaced: &[Unplaced]) -> Option<Section> {
+pub fn unplaced(unplaced: &[Unplaced], titles: &Titles) -> Option<Section> {
     let groups = by_obstacles(unplaced);
     let body = html! {
-        @for group in groups.iter().take(MOST_GROUPS) { (obstacles(group)) }
+        @for group in groups.iter().take(MOST_GROUPS) { (obstacles(group, titles)) }
         (left_out(unplaced.len(), groups.iter().take(MOST_GROUPS).map(Vec::len).sum(), "partition", IN_THE_PLAN))
     };
     let caption = "Replicas with nowhere to go, grouped by the rules in their way.".into();
@@ -27,8 +27,8 @@ pub fn unplaced(unplaced: &[Unplaced]) -> Option<Section> {
 }
 
 /// The first partition of a group speaks for it.
-fn obstacles(group: &[&Unplaced]) -> Markup {
-    let name = |it: &Unplaced| partition(&it.workload, &it.partition);
+fn obstacles(group: &[&Unplaced], titles: &Titles) -> Markup {
+    let name = |it: &Unplaced| title(titles, &it.workload, &it.partition);
     let reasons = &group[0].reasons;
     let most_hosts = reasons.iter().map(|reason| reason.hosts).fold(0, usize::max);
     let body = html! {

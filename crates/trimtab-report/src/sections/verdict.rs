@@ -5,14 +5,19 @@ use trimtab_core::{Findings, Goal, Plan, Quantity, Status};
 
 use crate::fleet::{AFTER, Fleet, Member, SIDES};
 use crate::parts::{Text, Tone, change, tile, verdict};
-use crate::wording::{amount, counted, missing, number, percent, steps_overview, trouble_overview};
+use crate::wording::{
+    amount, counted, missing, number, percent, reservations, safe_headline, steps_overview, trouble_overview,
+};
 
 pub fn lead(fleet: &Fleet, today: &Findings, plan: &Plan, notes: &[String]) -> Markup {
     let uneven = if fleet.is_balanced() { fleet.count(Member::is_out_of_tolerance)[AFTER] } else { 0 };
     let is_idle = plan.waves.is_empty();
     let (tone, headline) = match plan.status {
         Status::Ok if is_idle && !plan.summary.cut_short => (Tone::Warning.when(uneven > 0), "Nothing to do"),
-        Status::Ok => (Tone::Warning.when(uneven > 0 || plan.summary.cut_short), "Safe plan"),
+        Status::Ok => {
+            let is_in_doubt = uneven > 0 || plan.summary.cut_short || reservations(plan).next().is_some();
+            (Tone::Warning.when(is_in_doubt), safe_headline(&plan.summary))
+        }
         _ => (Tone::Bad, "Partial plan"),
     };
     let rest = html! {
@@ -26,6 +31,7 @@ pub fn lead(fleet: &Fleet, today: &Findings, plan: &Plan, notes: &[String]) -> M
         @if plan.summary.cut_short {
             p { b { "Cut short:" } " this is the best safe plan so far, and planning again may do better." }
         }
+        @for (heading, rest) in reservations(plan) { p { b { (Text::name(&heading)) ":" } " " (Text::message(&rest)) } }
         @for note in notes { p.aside { (Text::message(note)) } }
     };
     html! {

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use trimtab_core::{Op, Plan, Step};
+use trimtab_core::{Op, Plan, Step, Titles};
 
 use crate::charts::{meter, timeline};
 use crate::page::Section;
-use crate::parts::{IN_THE_PLAN, Text, Tone, left_out, name, partition, step_cells};
+use crate::parts::{IN_THE_PLAN, Text, Tone, left_out, name, step_cells, title};
 use crate::wording::{Tally, by_motive, counted, is_eviction, number, purpose};
 
 /// A plan of so few steps has its waves open.
@@ -15,7 +15,7 @@ const MOST_MOTIVES: usize = 24;
 const MOST_WAVES: usize = 12;
 const MOST_STEPS: usize = 40;
 
-pub fn section(plan: &Plan) -> Option<Section> {
+pub fn section(plan: &Plan, titles: &Titles) -> Option<Section> {
     let sizes = plan.waves.iter().map(Vec::len).collect_vec();
     let total: usize = sizes.iter().sum();
     let evictions = plan.steps().filter(|step| is_eviction(step)).collect_vec();
@@ -28,13 +28,13 @@ pub fn section(plan: &Plan) -> Option<Section> {
             @if !evictions.is_empty() {
                 details open[evictions.len() <= FEW_STEPS] {
                     summary { (Tone::Warning) b { (counted(evictions.len(), "eviction")) } "in the whole plan" }
-                    (steps(evictions.into_iter()))
+                    (steps(evictions.into_iter(), titles))
                 }
             }
             @for (wave, place) in plan.waves.iter().zip(1..).take(MOST_WAVES) {
                 details open[total <= FEW_STEPS] {
                     summary { b { "Wave " (number(place)) } (Tally::of(wave).words()) }
-                    (steps(wave.iter()))
+                    (steps(wave.iter(), titles))
                 }
             }
             (left_out(sizes.len(), MOST_WAVES, "wave", IN_THE_PLAN))
@@ -60,23 +60,23 @@ fn motives(plan: &Plan, total: usize) -> Markup {
     }
 }
 
-fn steps<'a>(steps: impl ExactSizeIterator<Item = &'a Step>) -> Markup {
+fn steps<'a>(steps: impl ExactSizeIterator<Item = &'a Step>, titles: &Titles) -> Markup {
     let total = steps.len();
     html! {
-        table.steps { @for step in steps.take(MOST_STEPS) { (row(step)) } }
+        table.steps { @for step in steps.take(MOST_STEPS) { (row(step, titles)) } }
         (left_out(total, MOST_STEPS, "step", IN_THE_PLAN))
     }
 }
 
-fn row(step: &Step) -> Markup {
+fn row(step: &Step, titles: &Titles) -> Markup {
     let from = if let Op::Move { from, .. } = &step.op { Some(from.as_str()) } else { None };
-    let partition = partition(&step.workload, &step.partition);
+    let partition = title(titles, &step.workload, &step.partition);
     html! {
         tr {
             (step_cells(step.op.as_str(), partition, from, step.op.host(), step.address.as_deref()))
             td.was {
                 (Text::name(&step.why))
-                @if let Some(partition) = &step.makes_room_for { ": makes room for " (name(partition)) }
+                @if let Some(partition) = &step.makes_room_for { ": makes room for " (name(&titles.path(partition))) }
             }
         }
     }

@@ -6,11 +6,13 @@ mod figures;
 mod live;
 mod steps;
 mod trouble;
+mod verdict;
 
 pub use figures::{amount, counted, listed, number, percent, roughly, whole_percent};
 pub use live::{age, holdings, remaining, timestamp};
 pub use steps::{Tally, by_motive, is_eviction, purpose, steps_overview};
 pub use trouble::{by_obstacles, is_content, missing, tenancy_words, trouble_overview};
+pub use verdict::{reservations, safe_headline, unchecked};
 
 /// Whether a character would act on the text around it, and so is better spelt out.
 pub fn is_invisible(character: char) -> bool {

@@ -2,6 +2,7 @@ use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use trimtab_control::manager::Status;
+use trimtab_core::Titles;
 use trimtab_format::{Source, read_plan};
 
 use super::Answer;
@@ -41,11 +42,13 @@ impl Args {
     }
 
     fn check_cluster(&self) -> Result<Answer, Failure> {
-        let findings = ManuallyDrop::new(self.input.load()?.check());
+        let planner = self.input.load()?;
+        let findings = ManuallyDrop::new(planner.check());
         // A cluster file has no word for a leader or a replica that is there and doesn't serve.
         let live: Option<Status> = self.input.remote()?.map(|mut it| it.ask(&Call::get("/v1/status"))).transpose()?;
         let live = live.as_ref();
-        self.output.print(|| render::findings(&findings, live), || json::Findings::of(&findings).with_live(live))?;
+        let page = || render::findings(&findings, live, &Titles::of(planner.cluster()));
+        self.output.print_about(&planner, page, || json::Findings::of(&findings).with_live(live))?;
         Ok(if live.is_none_or(|live| live.progress.is_available()) { findings.status.into() } else { Answer::No })
     }
 
@@ -58,7 +61,7 @@ impl Args {
         let made_for = &plan.summary.fingerprint;
         let is_stale = !made_for.is_empty() && *made_for != planner.fingerprint();
         let page = || render::safety(&plan, fault.as_ref(), is_stale);
-        self.output.print(page, || json::Safety::of(&plan, fault.as_ref(), is_stale))?;
+        self.output.print_about(&planner, page, || json::Safety::of(&plan, fault.as_ref(), is_stale))?;
         Ok(if fault.is_none() { Answer::Yes } else { Answer::No })
     }
 }

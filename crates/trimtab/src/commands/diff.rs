@@ -1,7 +1,7 @@
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use trimtab_core::{Assignment, Name, Plan, Planner};
+use trimtab_core::{Assignment, Name, Plan, Planner, Titles};
 use trimtab_format::{Source, is_plan, read_plan};
 
 use super::Answer;
@@ -40,7 +40,8 @@ impl Args {
         }
         let led_workloads = [baseline.led_workloads(), other.led_workloads()].concat();
         let diff = trimtab_core::diff(baseline.assignment(), other.assignment(), &led_workloads);
-        self.output.print(|| render::diff(&diff), || json::Diff::of(&diff))?;
+        let titles = baseline.titles().or(other.titles()).unwrap_or_default();
+        self.output.print(|| render::diff(&diff, &titles), || json::Diff::of(&diff))?;
         Ok(Answer::Yes)
     }
 }
@@ -66,6 +67,10 @@ impl Side {
             Self::Cluster(planner) => &planner.cluster().assignment,
             Self::Plan(plan) => &plan.assignment,
         }
+    }
+
+    fn titles(&self) -> Option<Titles> {
+        if let Self::Cluster(planner) = self { Some(Titles::of(planner.cluster())) } else { None }
     }
 
     fn led_workloads(&self) -> Vec<Name> {

@@ -1,7 +1,7 @@
 use std::time::Instant;
 
 use serde::Serialize;
-use trimtab_core::{Explanation, Name, Question};
+use trimtab_core::{Explanation, Name, Question, Titles};
 
 use super::Answer;
 use crate::failure::Failure;
@@ -44,8 +44,10 @@ impl Args {
         self.input.what_if.0.extend(self.planning.max_moves());
         let mut question = Question::default();
         (question.subject, question.host) = (self.subject, self.host.map(Name::from));
-        let explanation = self.input.load()?.explain(&question, &self.planning.options(start))?;
-        self.output.print(|| render::explanation(&explanation, &question, &plan_command), || Json::of(&explanation))?;
+        let mut planner = self.input.load()?;
+        let explanation = planner.explain(&question, &self.planning.options(start))?;
+        let page = || render::explanation(&explanation, &question, &plan_command, &Titles::of(planner.cluster()));
+        self.output.print_about(&planner, page, || Json::of(&explanation))?;
         Ok(explanation.status.into())
     }
 }

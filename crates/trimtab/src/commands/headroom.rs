@@ -43,17 +43,28 @@ impl Args {
         let is_yes = match (self.fit.as_deref(), self.survive.as_deref()) {
             (Some(workload), _) => {
                 let fit = ManuallyDrop::new(planner.fit(workload, &options)?);
-                self.output.print(|| render::fit(&fit, workload), || json::Fit::of(&fit))?;
+                let title =
+                    planner.cluster().workloads_called(workload).first().map_or(workload.into(), |it| it.title());
+                self.output.print_about(&planner, || render::fit(&fit, &title), || json::Fit::of(&fit))?;
                 fit.more != Some(0)
             }
             (None, Some(label)) if !self.shrink => {
                 let survival = planner.survival(label, &options)?;
-                self.output.print(|| render::survival(&survival, label), || json::Survival::of(&survival))?;
+                self.output.print_about(
+                    &planner,
+                    || render::survival(&survival, label),
+                    || json::Survival::of(&survival),
+                )?;
                 survival.survives()
             }
             (None, survive) => {
                 let (shrink, hosts) = (planner.shrink(survive, &options)?, planner.cluster().hosts.len());
-                self.output.print(|| render::shrink(&shrink, hosts, survive), || json::Shrink::of(&shrink))?;
+                let survive = survive.or(planner.cluster().policy.survive.first().map(|label| label.as_str()));
+                self.output.print_about(
+                    &planner,
+                    || render::shrink(&shrink, hosts, survive),
+                    || json::Shrink::of(&shrink),
+                )?;
                 !shrink.removable.is_empty()
             }
         };

@@ -1,5 +1,5 @@
 use itertools::Itertools;
-use trimtab_core::{Name, Options};
+use trimtab_core::{Name, Options, Titles};
 
 use super::Answer;
 use crate::failure::Failure;
@@ -47,7 +47,8 @@ impl Args {
         };
         let plans = answer.batches.iter_mut().filter_map(|batch| batch.plan.as_mut());
         plans.for_each(|plan| plan.what_if.clone_from(&self.input.what_if.0));
-        self.output.print(|| render::maintenance(&answer, self.evacuate), || json::Maintenance::of(&answer))?;
+        let page = || render::maintenance(&answer, self.evacuate, &Titles::of(planner.cluster()));
+        self.output.print_about(&planner, page, || json::Maintenance::of(&answer))?;
         Ok(if answer.blocked.is_empty() { Answer::Yes } else { Answer::No })
     }
 }

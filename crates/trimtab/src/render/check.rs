@@ -1,17 +1,27 @@
 //! The answers of `check`.
 
 use trimtab_control::manager;
-use trimtab_core::{Fault, Findings, Plan, Status};
+use trimtab_core::{Fault, Findings, Plan, Policy, Status, Titles};
 
 use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
-use super::{status, steps, trouble};
+use super::{status, steps, trouble, words};
 use crate::what_if::shell_words;
 
-pub fn findings(findings: &Findings, live: Option<&manager::Status>) -> Page {
+/// Ends any answer with what the cluster's description lacks.
+pub fn with_unchecked(mut page: Page, policy: &Policy) -> Page {
+    if !policy.unchecked.is_empty() {
+        page.gap();
+    }
+    words::unchecked(&policy.unchecked)
+        .for_each(|(heading, rest)| page.line(Text::styled(WARNING, heading) + format!(": {rest}")));
+    page
+}
+
+pub fn findings(findings: &Findings, live: Option<&manager::Status>, titles: &Titles) -> Page {
     if let Some((live, headline)) = live.and_then(|live| Some((live, status::outage(&live.progress, Some(live))?))) {
         let mut page = Page::new(headline);
         status::troubles(&mut page, live);
-        trouble::sections(&mut page, &findings.unplaced, &findings.violations);
+        trouble::sections(&mut page, &findings.unplaced, &findings.violations, titles);
         return page;
     }
     let headline = match findings.status {
@@ -19,7 +29,7 @@ pub fn findings(findings: &Findings, live: Option<&manager::Status>) -> Page {
         _ => Text::styled(BAD, "✗ Needs repair"),
     };
     let mut page = Page::new(headline + format!(": {}.", trouble::overview(&findings.unplaced, &findings.violations)));
-    trouble::sections(&mut page, &findings.unplaced, &findings.violations);
+    trouble::sections(&mut page, &findings.unplaced, &findings.violations, titles);
     page
 }
 

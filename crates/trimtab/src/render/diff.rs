@@ -1,13 +1,13 @@
 //! The answer of `diff`.
 
-use trimtab_core::{Diff, Role};
+use trimtab_core::{Diff, Role, Titles};
 
 use super::page::{FAINT, GOOD, Page, STRONG, Text};
 use super::words::{counted, number, percent};
 
 const MOST_REPLICAS: usize = 40;
 
-pub fn diff(diff: &Diff) -> Page {
+pub fn diff(diff: &Diff, titles: &Titles) -> Page {
     let replicas = counted(diff.total, "replica");
     if diff.replicas.is_empty() {
         return Page::new(
@@ -22,7 +22,7 @@ pub fn diff(diff: &Diff) -> Page {
     let header = ["partition", "host", "baseline", "other"].map(|title| Text::styled(FAINT, title));
     let role = |role: Option<Role>| Text::plain(role.map_or("-", Role::as_str));
     let rows = diff.replicas.iter().take(MOST_REPLICAS).map(|it| {
-        [format!("{}/{}", it.workload, it.partition).into(), Text::plain(&it.host), role(it.baseline), role(it.other)]
+        [titles.partition(&it.workload, &it.partition).into(), Text::plain(&it.host), role(it.baseline), role(it.other)]
     });
     page.gap();
     page.table([header].into_iter().chain(rows));

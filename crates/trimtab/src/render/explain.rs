@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use itertools::Itertools;
-use trimtab_core::{Account, Explanation, Fate, Plan, Prospect, Question, Status};
+use trimtab_core::{Account, Explanation, Fate, Plan, Prospect, Question, Status, Titles};
 
 use super::page::{BAD, FAINT, GOOD, Page, STRONG, Text, WARNING};
 use crate::what_if::shell_words;
@@ -14,22 +14,22 @@ const MOST_REPLICAS: usize = 24;
 const MOST_IN_TROUBLE: usize = 6;
 
 /// `plan_command` plans the same cluster, and so tries a fix once its flags are added.
-pub fn explanation(explanation: &Explanation, question: &Question, plan_command: &str) -> Page {
+pub fn explanation(explanation: &Explanation, question: &Question, plan_command: &str, titles: &Titles) -> Page {
     let is_well = explanation.status == Status::Ok;
     let is_refused = question.host.is_some() && explanation.hosts.iter().any(|host| !host.rules.is_empty());
     let (style, mark) = if is_well && !is_refused { (GOOD, "✓") } else { (BAD, "✗") };
     let mut page = Page::new(Text::styled(style, format!("{mark} {}.", explanation.verdict)));
     match &explanation.example {
-        Some(example) => page.line(format!("For a replica of {example}, {}.", explanation.tally)),
+        Some(example) => page.line(format!("For a replica of {}, {}.", titles.path(example), explanation.tally)),
         None if explanation.tally.is_empty() => {}
         None => page.line(format!("{}.", explanation.tally)),
     }
     if is_well {
-        replicas(&mut page, &explanation.replicas.iter().collect_vec(), MOST_REPLICAS);
+        replicas(&mut page, &explanation.replicas.iter().collect_vec(), MOST_REPLICAS, titles);
     } else {
         misses(&mut page, &explanation.hosts, question.subject.is_some() && question.host.is_some());
         let is_shown = |it: &&Account| question.subject.is_none() && question.host.is_some() || it.fate <= Fate::Stuck;
-        replicas(&mut page, &explanation.replicas.iter().filter(is_shown).collect_vec(), MOST_IN_TROUBLE);
+        replicas(&mut page, &explanation.replicas.iter().filter(is_shown).collect_vec(), MOST_IN_TROUBLE, titles);
         fixes(&mut page, explanation, plan_command);
     }
     if explanation.cut_short {
@@ -57,7 +57,7 @@ fn misses(page: &mut Page, hosts: &[Prospect], is_one_host: bool) {
     page.more(hosts.len().saturating_sub(MOST_MISSES));
 }
 
-fn replicas(page: &mut Page, accounts: &[&Account], most: usize) {
+fn replicas(page: &mut Page, accounts: &[&Account], most: usize, titles: &Titles) {
     if accounts.is_empty() {
         return;
     }
@@ -69,7 +69,7 @@ fn replicas(page: &mut Page, accounts: &[&Account], most: usize) {
             (None, Some(host)) => format!("on {host}"),
             (None, None) => String::new(),
         };
-        let mut head = [format!("{}/{}", account.workload, account.partition), account.fate.as_str().into(), place];
+        let mut head = [titles.partition(&account.workload, &account.partition), account.fate.as_str().into(), place];
         account.reasons.iter().map(move |reason| {
             let [title, fate, place] = std::mem::take(&mut head);
             [title, fate, place, reason.clone()].map(Text::from)

@@ -19,7 +19,7 @@ pub fn imported(cluster: &Cluster, notes: &Notes, destination: Option<&Path>) ->
     with_notes(Page::new(Text::plain(format!("Imported {counts}{place}."))), notes)
 }
 
-pub fn exported(plan: &Plan, paths: &[PathBuf], notes: &Notes) -> Page {
+pub fn exported(plan: &Plan, paths: &[PathBuf], notes: &Notes, falls_short: bool) -> Page {
     let written = match paths {
         [] => "nothing".into(),
         [first, ..] if paths.len() > MOST_FILES => {
@@ -31,7 +31,11 @@ pub fn exported(plan: &Plan, paths: &[PathBuf], notes: &Notes) -> Page {
     if plan.status != Status::Ok {
         notes.add(NoteKind::Warning, "the plan is partial: it leaves a replica unplaced, or a hard rule broken");
     }
-    with_notes(Page::new(Text::plain(format!("Wrote {written}."))), &notes)
+    let mut page = Page::new(Text::plain(format!("Wrote {written}.")));
+    if falls_short {
+        page.line(Text::styled(WARNING, "! The goal is not reached") + ", even once all of this has run.");
+    }
+    with_notes(page, &notes)
 }
 
 fn with_notes(mut page: Page, notes: &Notes) -> Page {

@@ -5,7 +5,7 @@ use trimtab_core::{Fit, Loss, Repairs, Shrink, Status, Survival};
 
 use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
 use super::steps;
-use super::words::{counted, number};
+use super::words::{amount, counted, number};
 use crate::what_if::shell_words;
 
 const MOST_LOSSES: usize = 12;
@@ -57,6 +57,10 @@ pub fn fit(fit: &Fit, workload: &str) -> Page {
         }
     };
     let mut page = Page::new(verdict);
+    if !fit.size.is_empty() {
+        let size = fit.size.iter().map(|(resource, each)| format!("{} of {resource}", amount(each))).join(", ");
+        page.line(format!("Each new replica is taken to use {size}, like the workload's own."));
+    }
     repairs(&mut page, fit.repairs);
     let bound = match fit.bound {
         _ if fit.proven() => "proven, with nothing else moving".into(),

@@ -1,7 +1,7 @@
 //! The answer of `maintenance`.
 
 use itertools::Itertools;
-use trimtab_core::{Blocked, Maintenance, Op, Status};
+use trimtab_core::{Blocked, Maintenance, Op, Status, Titles};
 
 use super::headroom::some_of;
 use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
@@ -12,7 +12,7 @@ const MOST_BATCHES: usize = 40;
 const MOST_BLOCKED: usize = 12;
 const MOST_MOVES: usize = 6;
 
-pub fn maintenance(answer: &Maintenance, evacuates: bool) -> Page {
+pub fn maintenance(answer: &Maintenance, evacuates: bool, titles: &Titles) -> Page {
     let hosts: usize = answer.batches.iter().map(|batch| batch.hosts.len()).sum();
     let batches =
         format!("{} {}", number(answer.batches.len()), if answer.batches.len() == 1 { "batch" } else { "batches" });
@@ -52,7 +52,7 @@ pub fn maintenance(answer: &Maintenance, evacuates: bool) -> Page {
     }
     if !answer.batches.is_empty() {
         page.heading("Batches");
-        page.table(batch_rows(answer));
+        page.table(batch_rows(answer, titles));
         page.more(answer.batches.len().saturating_sub(MOST_BATCHES));
     }
     if evacuates && hosts > 0 {
@@ -62,15 +62,18 @@ pub fn maintenance(answer: &Maintenance, evacuates: bool) -> Page {
     page
 }
 
-fn batch_rows(answer: &Maintenance) -> Vec<[Text; 3]> {
+fn batch_rows(answer: &Maintenance, titles: &Titles) -> Vec<[Text; 3]> {
     let mut rows = Vec::new();
     for (batch, place) in answer.batches.iter().take(MOST_BATCHES).zip(1..) {
         let mut lines = Vec::new();
         if let Some(plan) = batch.plan.as_ref().filter(|plan| !plan.waves.is_empty()) {
             let is_short = plan.steps().count() <= MOST_MOVES;
-            let spelt = plan.steps().filter(|_| is_short).map(|step| match &step.op {
-                Op::Move { from, to } => ("move", format!("{}/{}  {from} → {to}", step.workload, step.partition)),
-                op => (op.as_str(), format!("{}/{}  {}", step.workload, step.partition, op.host())),
+            let spelt = plan.steps().filter(|_| is_short).map(|step| {
+                let title = titles.partition(&step.workload, &step.partition);
+                match &step.op {
+                    Op::Move { from, to } => ("move", format!("{title}  {from} → {to}")),
+                    op => (op.as_str(), format!("{title}  {}", op.host())),
+                }
             });
             lines = spelt.pad_using(1, |_| ("run", steps::overview(plan))).collect();
         }

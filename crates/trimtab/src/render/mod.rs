@@ -19,7 +19,7 @@ mod utilization;
 
 use trimtab_report::wording as words;
 
-pub use check::{findings, safety};
+pub use check::{findings, safety, with_unchecked};
 pub use diff::diff;
 pub use explain::{explanation, point_to_explain};
 pub use foreign::{exported, imported};

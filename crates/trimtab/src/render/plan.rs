@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use trimtab_core::{Goal, HostUtilization, Plan, Planner, Policy, Quantity, Status, Summary};
+use trimtab_core::{Goal, HostUtilization, Plan, Planner, Policy, Quantity, Status, Summary, Titles};
 
 use super::page::{FAINT, GOOD, Page, STRONG, Text, WARNING};
-use super::words::{amount, counted, number, percent};
+use super::words::{amount, counted, number, percent, reservations, safe_headline};
 use super::{cost, steps, tenancy, trouble, utilization};
 
 /// `stopped_by` is named if the search was cut short.
@@ -22,9 +22,11 @@ pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str, written_to: Option
     page.table(figures(&cluster.policy, &plan.summary, &before));
     cost::section(&mut page, &plan.summary);
     utilization::section(&mut page, cluster, &before, &after);
-    steps::sections(&mut page, plan);
+    let titles = Titles::of(cluster);
+    steps::sections(&mut page, plan, &titles);
     tenancy::section(&mut page, &trimtab_core::tenancy(cluster, plan));
-    trouble::sections(&mut page, &plan.unplaced, &plan.violations);
+    trouble::sections(&mut page, &plan.unplaced, &plan.violations, &titles);
+    steps::would_help(&mut page, plan, &titles);
     let footer = match written_to {
         Some(path) => format!("The plan is in {}.", path.display()),
         None if has_nothing_to_do(plan) => return page,
@@ -47,8 +49,8 @@ pub fn report(plan: &Plan, written_to: &Path) -> Page {
 pub fn preview(page: &mut Page, plan: &Plan) {
     page.gap();
     page.append(verdict(plan));
-    steps::sections(page, plan);
-    trouble::sections(page, &plan.unplaced, &plan.violations);
+    steps::sections(page, plan, &Titles::default());
+    trouble::sections(page, &plan.unplaced, &plan.violations, &Titles::default());
 }
 
 fn has_nothing_to_do(plan: &Plan) -> bool {
@@ -60,11 +62,13 @@ fn verdict(plan: &Plan) -> Page {
     let mut page = Page::new(match plan.status {
         _ if has_nothing_to_do(plan) => Text::styled(GOOD, "✓ Nothing to do."),
         Status::Ok if plan.summary.end_state_only => Text::styled(GOOD, "✓ End state") + work,
-        Status::Ok => Text::styled(GOOD, "✓ Safe plan") + work,
+        Status::Ok if reservations(plan).next().is_none() => Text::styled(GOOD, "✓ Safe plan") + work,
+        Status::Ok => Text::styled(WARNING, format!("! {}", safe_headline(&plan.summary))) + work,
         _ => Text::styled(WARNING, "! Partial plan") + work,
     });
     let when = if plan.waves.is_empty() && plan.unordered_steps.is_empty() { "Now" } else { "Afterwards" };
     page.line(format!("{when} {}.", trouble::overview(&plan.unplaced, &plan.violations)));
+    reservations(plan).for_each(|(heading, rest)| page.line(Text::styled(WARNING, heading) + format!(": {rest}")));
     steps::warn_if_unordered(&mut page, plan);
     page
 }
@@ -110,7 +114,8 @@ fn move_cost(summary: &Summary, resource: &str) -> String {
     };
     if cost <= bound {
         format!("{spent}, the least possible")
-    } else if bound == Quantity::ZERO {
+    } else if bound.to_f64() * 2.0 < cost.to_f64() {
+        // The bound knows few of the rules, so one that is far off says nothing of the plan.
         spent
     } else {
         let above = percent(cost.to_f64() / bound.to_f64() - 1.0);

@@ -1,7 +1,7 @@
 //! What a plan does, and why.
 
 use itertools::Itertools;
-use trimtab_core::{Op, Plan, Step};
+use trimtab_core::{Op, Plan, Step, Titles};
 
 use super::page::{FAINT, Page, Text, WARNING};
 pub use super::words::steps_overview as overview;
@@ -17,7 +17,17 @@ pub fn warn_if_unordered(page: &mut Page, plan: &Plan) {
     }
 }
 
-pub fn sections(page: &mut Page, plan: &Plan) {
+/// The moves that no scheduler would make by itself.
+pub fn would_help(page: &mut Page, plan: &Plan, titles: &Titles) {
+    if !plan.would_help.is_empty() {
+        page.heading("Moves that would help, and that the scheduler won't make");
+        page.capped_table(&plan.would_help, MOST_EVICTIONS, |step| {
+            row(String::new(), step, titles).into_iter().skip(1)
+        });
+    }
+}
+
+pub fn sections(page: &mut Page, plan: &Plan, titles: &Titles) {
     let count: usize = plan.waves.iter().chain([&plan.unordered_steps]).map(Vec::len).sum();
     if count == 0 {
         return;
@@ -28,7 +38,7 @@ pub fn sections(page: &mut Page, plan: &Plan) {
         page.heading("Steps");
         page.table(batches(plan).flat_map(|(steps, wave)| {
             let label = move |index| if index == 0 { title(wave) } else { String::new() };
-            steps.iter().enumerate().map(move |(index, step)| row(label(index), step))
+            steps.iter().enumerate().map(move |(index, step)| row(label(index), step, titles))
         }));
         return;
     }
@@ -36,7 +46,7 @@ pub fn sections(page: &mut Page, plan: &Plan) {
     let evictions = steps.filter(|(_, step)| is_eviction(step)).collect_vec();
     if !evictions.is_empty() {
         page.heading("Evictions");
-        page.capped_table(&evictions, MOST_EVICTIONS, |(wave, step)| row(title(*wave), step));
+        page.capped_table(&evictions, MOST_EVICTIONS, |(wave, step)| row(title(*wave), step, titles));
     }
 }
 
@@ -56,7 +66,7 @@ fn reasons(plan: &Plan) -> impl Iterator<Item = [Text; 3]> {
         .map(|(why, tally)| [why.into(), tally.words().into(), Text::styled(FAINT, purpose(why))])
 }
 
-fn row(wave: String, step: &Step) -> [Text; 5] {
+fn row(wave: String, step: &Step, titles: &Titles) -> [Text; 5] {
     let place = match &step.op {
         Op::Move { from, to } => format!("{from} → {to}"),
         Op::Drop(host) => format!("from {host}"),
@@ -64,10 +74,10 @@ fn row(wave: String, step: &Step) -> [Text; 5] {
     };
     let address = step.address.as_ref().map(|address| format!(" at {address}")).unwrap_or_default();
     let why = match &step.makes_room_for {
-        Some(partition) => format!("{}: makes room for {partition}", step.why),
+        Some(partition) => format!("{}: makes room for {}", step.why, titles.path(partition)),
         None => step.why.to_string(),
     };
-    let partition = format!("{}/{}", step.workload, step.partition);
+    let partition = titles.partition(&step.workload, &step.partition);
     [
         Text::styled(FAINT, wave),
         step.op.as_str().into(),
@@ -90,7 +100,7 @@ mod tests {
         plan.waves = vec![vec![eviction], adds.collect()];
 
         let mut page = Page::new(overview(&plan).into());
-        sections(&mut page, &plan);
+        sections(&mut page, &plan, &Titles::default());
         let expected = "\
 100 adds and 1 eviction in 2 waves
 

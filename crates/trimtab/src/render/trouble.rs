@@ -1,7 +1,7 @@
 //! What is unplaced or broken.
 
 use itertools::Itertools;
-use trimtab_core::{Unplaced, Violation};
+use trimtab_core::{Titles, Unplaced, Violation};
 
 use super::page::{BAD, Page, Text};
 pub use super::words::trouble_overview as overview;
@@ -11,10 +11,10 @@ const MOST_GROUPS: usize = 6;
 const MOST_PARTITIONS: usize = 4;
 const MOST_VIOLATIONS_OF_A_RULE: usize = 5;
 
-pub fn sections(page: &mut Page, unplaced: &[Unplaced], violations: &[Violation]) {
+pub fn sections(page: &mut Page, unplaced: &[Unplaced], violations: &[Violation], titles: &Titles) {
     if !unplaced.is_empty() {
         page.heading("Unplaced");
-        list_unplaced(page, unplaced);
+        list_unplaced(page, unplaced, titles);
     }
     if !violations.is_empty() {
         page.heading("Broken");
@@ -23,10 +23,10 @@ pub fn sections(page: &mut Page, unplaced: &[Unplaced], violations: &[Violation]
 }
 
 /// The first partition of a group speaks for it.
-fn list_unplaced(page: &mut Page, unplaced: &[Unplaced]) {
+fn list_unplaced(page: &mut Page, unplaced: &[Unplaced], titles: &Titles) {
     let groups = by_obstacles(unplaced);
     for group in groups.iter().take(MOST_GROUPS) {
-        let name = |it: &&Unplaced| format!("{}/{}", it.workload, it.partition);
+        let name = |it: &&Unplaced| titles.partition(&it.workload, &it.partition);
         let names = group.iter().take(MOST_PARTITIONS).map(name).join(", ");
         let rest = match group.len().saturating_sub(MOST_PARTITIONS) {
             0 => String::new(),

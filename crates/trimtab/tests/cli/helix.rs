@@ -136,7 +136,7 @@ fn a_resource_that_helix_places_itself_gets_advice_and_no_record() {
           workloads: [{name: auto, annotations: {rebalance_mode: FULL_AUTO}}]}",
     );
     folder.run("plan cluster.yaml -o plan.json").exits(0);
-    folder.run("export helix cluster.yaml plan.json -o out").exits(0).says("Wrote nothing").says("advice");
+    folder.run("export helix cluster.yaml plan.json -o out").exits(1).says("Wrote nothing").says("advice");
 }
 
 #[test]

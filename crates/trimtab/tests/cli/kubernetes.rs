@@ -16,7 +16,8 @@ fn imported(flags: &str) -> Folder {
 fn a_dump_answers_what_if_questions_by_the_names_of_its_pods() {
     let folder = imported("");
     assert_eq!(folder.run("plan cluster.yaml --format json").exits(0).json()["waves"], json!([]));
-    for loss in ["--drain a1", "--fail topology.kubernetes.io/zone=a"] {
+    folder.run("plan cluster.yaml --drain a1").exits(1).says("allows no disruption");
+    for loss in ["--fail a1", "--fail topology.kubernetes.io/zone=a"] {
         let plan = folder.run(&format!("plan cluster.yaml {loss} --format json")).exits(0).json();
         let step = &plan["waves"][0][0];
         assert_eq!((&step["partition"], &step["to"]), (&json!("web-5d9c7-x2x4z"), &json!("b1")));
@@ -25,8 +26,8 @@ fn a_dump_answers_what_if_questions_by_the_names_of_its_pods() {
 }
 
 #[test]
-fn a_drain_stops_at_a_spent_budget_if_asked_to() {
-    imported(" --pin-protected").run("plan cluster.yaml --drain a1").exits(1).says("web-5d9c7-x2x4z");
+fn a_pod_of_a_spent_budget_stays_even_on_a_lost_node_if_asked_to() {
+    imported(" --pin-protected").run("plan cluster.yaml --fail a1").exits(1).says("web-5d9c7-x2x4z");
 }
 
 #[test]

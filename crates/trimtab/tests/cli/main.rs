@@ -27,6 +27,7 @@ mod process;
 mod proxmox;
 mod readme;
 mod report;
+mod safety;
 mod support;
 mod table;
 mod takeover;

@@ -38,7 +38,7 @@ impl Lab {
         folder.write("listing.json", &json!(rows).to_string());
         folder.write("calls", "");
         folder.write("rules.cfg", "");
-        folder.run("import proxmox listing.json rules.cfg -o pve.yaml").exits(0);
+        folder.run("import proxmox listing.json rules.cfg --shared-storage -o pve.yaml").exits(0);
         folder.run("plan pve.yaml cluster.yaml -o plan.json").exits(0);
         folder.run(format!("export proxmox pve.yaml cluster.yaml plan.json -o out {export_flags}").trim()).exits(0);
         let stand_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/proxmox/stand-in.sh");
@@ -54,6 +54,7 @@ impl Lab {
         let path = format!("{}:{}", self.0.path("bin").display(), env::var("PATH").unwrap());
         let mut script = Command::new(self.0.path("out/run.sh"));
         script.args(arguments).current_dir(self.0.path(".")).env("PATH", path).env("TMPDIR", self.0.path("."));
+        script.env("HA_FOLDER", self.0.path("."));
         script.args(["--timeout", timeout, "--poll", "0.02"]);
         Run::finish(script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap(), "")
     }
@@ -79,7 +80,7 @@ impl Lab {
 }
 
 #[test]
-fn the_script_passes_shellcheck_and_holds_no_guests_name() {
+fn the_script_passes_shellcheck_and_holds_no_name_that_a_shell_would_read() {
     let lab = Lab::draining("");
     let check = Command::new("shellcheck").arg(lab.0.path("out/run.sh")).output().expect("shellcheck is installed");
     assert!(check.status.success(), "{}", String::from_utf8_lossy(&check.stdout));
@@ -187,6 +188,25 @@ fn nothing_migrates_if_a_guest_of_any_wave_is_not_where_the_plan_expects() {
 }
 
 #[test]
+fn nothing_migrates_if_ha_has_rules_that_the_import_did_not_see() {
+    let lab = Lab::draining("");
+    lab.0.write("rules.cfg", "node-affinity: home\n\tresources vm:102\n\tnodes pve1\n");
+    assert!(lab.run().exits(1).stderr.contains("placement rules that the import didn't see"));
+    assert!(lab.calls().is_empty());
+}
+
+#[test]
+fn the_script_calls_a_guest_by_its_name_and_fails_if_a_drained_node_is_not_empty() {
+    let mut rows = vec![node("pve1", "maintenance"), node("pve2", "online"), guest("qemu", 100, "pve1", 1)];
+    rows[2]["name"] = "db1".into();
+    let lab = Lab::exported(&rows, "{}", "");
+    rows.push(guest("qemu", 101, "pve1", 1));
+    lab.0.write("listing.json", &json!(rows).to_string());
+    let run = lab.run().exits(1).says("db1 (qemu/100)");
+    assert!(run.stderr.contains("Guest 101 is on pve1, which was to be emptied"), "{run:?}");
+}
+
+#[test]
 fn a_name_that_is_not_proxmoxs_never_reaches_a_shell() {
     for (guest, node, cause) in [("qemu/1;id", "b", "qemu/1;id"), ("qemu/1", "b'c", "b'c"), ("qemu/1", "-b", "-b")] {
         let cluster = json!({
@@ -202,20 +222,16 @@ fn a_name_that_is_not_proxmoxs_never_reaches_a_shell() {
 }
 
 #[test]
-fn the_export_tells_where_proxmox_will_not_follow_the_plan() {
-    let folder = Folder::with_cluster(
-        "{policy: {throttle: {per_host: 1}}, groups: [{name: pair, together: true}],
-          hosts: [{name: a, state: draining}, {name: b}],
-          workloads: [{name: lxc/1, groups: [pair], annotations: {hastate: started}, prefer: {host: a}},
-                      {name: qemu/2, groups: [pair], annotations: {hastate: started}}],
-          assignment: {lxc/1: {0: [a]}, qemu/2: {0: [a]}}}",
-    );
-    folder.run("plan cluster.yaml -o plan.json").exits(0);
-    let told = folder.run("export proxmox cluster.yaml plan.json -o out --format json").exits(0).stdout;
-    for text in ["stopped while it moves", "undo it", "with the first"] {
-        assert!(told.contains(text), "no {text:?} in {told}");
+fn the_export_warns_only_of_a_container_that_runs() {
+    for (status, is_told) in [("running", true), ("stopped", false)] {
+        let folder = Folder::with_cluster(&format!(
+            "{{hosts: [{{name: a, state: draining}}, {{name: b}}], assignment: {{lxc/1: {{0: [a]}}}},
+               workloads: [{{name: lxc/1, annotations: {{status: {status}}}}}]}}"
+        ));
+        folder.run("plan cluster.yaml -o plan.json").exits(0);
+        let told = folder.run("export proxmox cluster.yaml plan.json -o out").exits(0).stdout;
+        assert_eq!(told.contains("stopped while it moves"), is_told, "{told}");
     }
-    assert_eq!(folder.read("out/run.sh").matches("\n  move ").count(), 2);
 }
 
 #[test]

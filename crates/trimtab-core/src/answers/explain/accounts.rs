@@ -9,7 +9,7 @@ use crate::check::Ledger;
 use crate::model::{HostId, PartitionId, ReplicaId};
 use crate::rules::Tier;
 use crate::state::State;
-use crate::{Name, Op, Planner, Step};
+use crate::{Name, Op, Planner, Step, Titles};
 
 /// Comparing a host with every other takes time, and nobody reads more.
 const MOST_COMPARED: usize = 24;
@@ -20,6 +20,7 @@ pub(super) struct Narrator<'a> {
     ending: &'a Ending,
     end: &'a State,
     broken_before: Ledger,
+    titles: Titles,
     steps: FxHashMap<(&'a Name, &'a Name), Vec<&'a Step>>,
 }
 
@@ -30,7 +31,8 @@ impl<'a> Narrator<'a> {
         change.aim();
         let mut steps = FxHashMap::<_, Vec<_>>::default();
         ending.steps.iter().for_each(|step| steps.entry((&step.workload, &step.partition)).or_default().push(step));
-        Self { change, ending, end, broken_before: Ledger::new(&ending.model, planner.layout()), steps }
+        let titles = Titles::of(planner.cluster());
+        Self { change, ending, end, titles, broken_before: Ledger::new(&ending.model, planner.layout()), steps }
     }
 
     /// The replicas of some partitions; with a host, only those that are on it before or after.
@@ -117,7 +119,7 @@ impl<'a> Narrator<'a> {
             Op::Lead(host) => ("it becomes the leader", host),
             Op::Resize(host) => ("it is resized", host),
         };
-        match (&step.makes_room_for, step.why.as_str()) {
+        match (step.makes_room_for.as_ref().map(|path| self.titles.path(path)), step.why.as_str()) {
             (Some(other), "priority") => format!("it is evicted for the stronger claim of {other}"),
             (Some(other), _) => format!("{deed} to make room for {other}"),
             (None, "room") => format!("{deed} to make room"),

@@ -15,6 +15,8 @@ pub(super) struct Ending {
     pub layout: Layout,
     pub steps: Vec<Step>,
     pub broken: Ledger,
+    /// How many partitions are unplaced, and how many violations there are.
+    pub troubles: usize,
     missing: FxHashMap<(Name, Name), u32>,
     spares: Vec<HostId>,
 }
@@ -23,10 +25,12 @@ impl Ending {
     pub fn of(planner: &mut Planner, options: &Options) -> Result<Self, PlanError> {
         let (waves, outcome) = planner.rehearse(options)?;
         let model = planner.model().clone();
+        let troubles = outcome.findings.unplaced.len() + outcome.findings.violations.len();
         let missing = outcome.findings.unplaced.into_iter().map(|it| ((it.workload, it.partition), it.count));
         Ok(Self {
             steps: waves.into_iter().flatten().collect(),
             broken: Ledger::new(&model, &outcome.layout),
+            troubles,
             missing: missing.collect(),
             spares: measures::spares(&model, planner.layout()),
             layout: outcome.layout,

@@ -116,7 +116,7 @@ impl Planner {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn explain(&mut self, question: &Question, options: &Options) -> Result<Explanation, AnswerError> {
-        let scope = question.resolve(self.model())?;
+        let scope = question.resolve(self)?;
         Ok(options.with_threads(|| explain(self, scope, options))??)
     }
 }
@@ -138,10 +138,12 @@ fn explain(planner: &mut Planner, mut scope: Scope, options: &Options) -> Result
     if let Some(&replica) = troubled.first() {
         let prospects = prospects::Prospects::of(&end, replica);
         let (cluster, is_about_partition) = (planner.cluster(), scope.is_one_partition());
-        let case =
-            remedies::Case { cluster, end: &end, troubled: &troubled, prospects: &prospects, is_about_partition };
+        let would_help =
+            if ending.model.stays_put { planner.helpful_moves(ending.troubles, options) } else { Vec::new() };
+        let (troubled, prospects, would_help) = (&troubled[..], &prospects, &would_help[..]);
+        let case = remedies::Case { cluster, end: &end, troubled, prospects, is_about_partition, would_help };
         explanation.status = Status::Partial;
-        explanation.fixes = case.fixes(&trials::Trials::new(cluster, &ending, &end, &troubled, options));
+        explanation.fixes = case.fixes(&trials::Trials::new(cluster, &ending, &end, troubled, options));
         prospects.report(&end, scope.host_for_replica(), &mut explanation);
     } else if let Some(host) = scope.host_alone() {
         explanation.tally = prospects::load(&end, host);

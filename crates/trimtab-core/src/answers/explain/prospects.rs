@@ -79,7 +79,7 @@ impl Prospects {
             Prospect { host: state.model().hosts[miss.host].name.clone(), rules, messages }
         };
         explanation.hosts = shown.map(prospect).collect();
-        explanation.example = Some(state.model().title(state.placement.partition(self.replica)));
+        explanation.example = Some(state.model().path(state.placement.partition(self.replica)));
         explanation.tally = self.tally(state);
     }
 
@@ -117,6 +117,9 @@ fn fault(state: &State, miss: &Miss) -> Option<([&'static str; 2], String)> {
         "quota" => (WOULD, "exceed its tenant's quota".into()),
         "max_hosts" => (WOULD, "take its pool past `max_hosts`".into()),
         "pinned" => (WOULD, "move a pinned replica".into()),
+        "stay_put" => (WOULD, "move a replica that stays put".into()),
+        "largest_replica" => (["takes", "take"], "no replica so large".into()),
+        "blocked" => (BE, format!("ruled out, since {}", miss.objections[0].1)),
         rule => (WOULD, format!("break the rule `{rule}`")),
     })
 }

@@ -5,15 +5,15 @@ use itertools::Itertools;
 use super::ending::{Ending, needs};
 use super::{Account, Fate};
 use crate::answers::what_if::suggestion;
-use crate::model::{HostId, Layout, Model, PartitionId, ReplicaId, WorkloadId};
+use crate::model::{HostId, Layout, PartitionId, ReplicaId, WorkloadId};
 use crate::state::State;
-use crate::{AnswerError, Name};
+use crate::{AnswerError, Name, Planner};
 
 /// What to explain. By default, the first workload that the plan leaves in trouble.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Question {
-    /// A workload, or `workload/partition`.
+    /// A workload by its name or its familiar name, `workload/partition`, or a pod's `namespace/name`.
     pub subject: Option<String>,
     /// With a subject: why is it not on this host? Alone: what is on this host, and what arrives and leaves?
     pub host: Option<Name>,
@@ -31,26 +31,28 @@ impl Question {
         Self { host: Some(host.into()), ..self }
     }
 
-    pub(super) fn resolve(&self, model: &Model) -> Result<Scope, AnswerError> {
+    pub(super) fn resolve(&self, planner: &Planner) -> Result<Scope, AnswerError> {
+        let model = planner.model();
         let host = self.host.as_ref().map(|name| {
             let known = model.hosts.iter().map(|host| &host.name);
             model.host_id(name).ok_or_else(|| {
                 AnswerError::in_argument("host", format!("there is no host {name}"), suggestion(name, known))
             })
         });
-        let subject = self.subject.as_ref().map(|subject| resolve_subject(model, subject));
+        let subject = self.subject.as_ref().map(|subject| resolve_subject(planner, subject));
         Ok(Scope { subject: subject.transpose()?, host: host.transpose()? })
     }
 }
 
 /// Either name may hold a slash, so every division is tried.
-fn resolve_subject(model: &Model, subject: &str) -> Result<(WorkloadId, Option<PartitionId>), AnswerError> {
-    if let Some(workload) = model.workload_id(subject) {
+fn resolve_subject(planner: &Planner, subject: &str) -> Result<(WorkloadId, Option<PartitionId>), AnswerError> {
+    let model = planner.model();
+    if let Some(workload) = planner.workload_called("for", subject)? {
         return Ok((workload, None));
     }
     let mut mistake = None;
     for (name, partition) in subject.match_indices('/').map(|(at, _)| (&subject[..at], &subject[at + 1..])) {
-        let Some(workload) = model.workload_id(name) else { continue };
+        let Some(workload) = planner.workload_called("for", name)? else { continue };
         if let Some(partition) = model.partition_id(workload, partition) {
             return Ok((workload, Some(partition)));
         }
@@ -61,10 +63,18 @@ fn resolve_subject(model: &Model, subject: &str) -> Result<(WorkloadId, Option<P
             suggestion(partition, known),
         ));
     }
-    let name = subject.rsplit_once('/').map_or(subject, |(name, _)| name);
-    let known = model.workloads.iter().map(|workload| &workload.name);
+    // A pod is a partition with a name of its own, and its workload's name starts with its namespace.
+    let (prefix, own_name) = subject.split_at(subject.rfind('/').map_or(0, |at| at + 1));
+    let in_namespace = model.workloads.entries().filter(|(_, row)| row.name.starts_with(prefix));
+    let named =
+        in_namespace.filter_map(|(workload, _)| Some((workload, Some(model.partition_id(workload, own_name)?))));
+    if let (Ok(only), Err(_)) = (named.exactly_one(), own_name.parse::<u64>()) {
+        return Ok(only);
+    }
+    let is_path = own_name.parse::<u64>().is_ok() || model.workloads.iter().all(|row| !row.name.starts_with(prefix));
+    let name = prefix.strip_suffix('/').filter(|_| is_path).unwrap_or(subject);
     Err(mistake.unwrap_or_else(|| {
-        AnswerError::in_argument("for", format!("there is no workload {name}"), suggestion(name, known))
+        AnswerError::in_argument("for", format!("there is no workload {name}"), planner.nearest_workload(name))
     }))
 }
 
@@ -114,7 +124,7 @@ impl Scope {
         let host = self.host_alone().map(|host| &model.hosts[host]);
         let title = match (self.subject, host) {
             (Some((_, Some(partition))), _) => model.title(partition),
-            (Some((workload, None)), _) => model.workloads[workload].name.to_string(),
+            (Some((workload, None)), _) => model.workloads[workload].title.to_string(),
             (None, host) => host.map(|host| format!("{} is {}", host.name, host.state.as_str())).unwrap_or_default(),
         };
         let lacking = troubled.iter().filter(|&&replica| !end.spot(replica).is_placed());

@@ -6,11 +6,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::{Repairs, fit_bound};
-use crate::answers::what_if::suggestion;
 use crate::model::{HostId, PartitionId, WorkloadId};
+use crate::search::Watch;
 use crate::search::placing::{Need, Obstacle, Placing, is_final};
 use crate::state::{Score, State};
-use crate::{AnswerError, Name, Options, Partitions, Plan, Planner, Status};
+use crate::{AnswerError, Name, Options, Partitions, Plan, Planner, Resources, Status, Workload};
 
 /// The most replicas that one trial places.
 const MOST_REPLICAS: u64 = 250_000;
@@ -31,6 +31,8 @@ pub struct Fit {
     pub reason: Option<String>,
     /// The witness: a checked plan for the repaired cluster, with the workload given so many more partitions.
     pub plan: Option<Plan>,
+    /// What each replica of a new partition was taken to use.
+    pub size: Resources,
     /// What the answer takes as done.
     pub repairs: Repairs,
 }
@@ -60,13 +62,12 @@ struct Refusal {
 }
 
 impl Planner {
-    /// Adds partitions of a workload's usual size and replica count for as long as they fit. Nothing else moves.
+    /// Adds partitions like a workload's own for as long as they fit, and keep `policy.survive`. Nothing else moves.
     pub fn fit(&self, workload: &str, options: &Options) -> Result<Fit, AnswerError> {
-        let workloads = &self.cluster().workloads;
-        let known = workloads.iter().find(|known| known.name == workload);
-        let (Some(known), Some(id)) = (known, self.model().workload_id(workload)) else {
-            let nearest = suggestion(workload, workloads.iter().map(|known| &known.name));
-            return Err(AnswerError::in_argument("fit", format!("there is no workload `{workload}`"), nearest));
+        let id = self.workload_called("fit", workload)?;
+        let (Some(id), &[known]) = (id, &self.cluster().workloads_called(workload)[..]) else {
+            let message = format!("there is no workload `{workload}`");
+            return Err(AnswerError::in_argument("fit", message, self.nearest_workload(workload)));
         };
         if known.replicas == 0 {
             let remedy = "give it `replicas` of 1 or more".into();
@@ -74,12 +75,19 @@ impl Planner {
         }
         options.with_threads(|| {
             let (repaired, repairs) = self.repaired(options)?;
-            repaired.fit_repaired(id, known.replicas.into(), repairs)
+            repaired.fit_repaired(id, known.replicas.into(), size_of_new_partition(known), repairs)
         })?
     }
 
-    fn fit_repaired(&self, workload: WorkloadId, replicas: u64, repairs: Repairs) -> Result<Fit, AnswerError> {
-        let probe = self.grown(workload, 1)?;
+    fn fit_repaired(
+        &self,
+        workload: WorkloadId,
+        replicas: u64,
+        size: Resources,
+        repairs: Repairs,
+    ) -> Result<Fit, AnswerError> {
+        let probe = self.grown(workload, &size, 1)?;
+        let watch = Watch::new(&probe.state).map(|watch| (watch.exposure(&probe.state), watch));
         let bound = fit_bound::most_partitions(&probe.state, probe.partitions[0], &probe.hosts);
         let most = (if bound.is_some() { MOST_REPLICAS } else { UNLIMITED_REPLICAS } / replicas).max(1);
         // The count is in this range. One past the bound is tried too, to learn what stops it.
@@ -87,8 +95,8 @@ impl Planner {
         let (mut next, mut stride) = (open.end - 1, 1);
         let (mut fitted, mut refusal) = (None, None);
         while open.end - open.start > 1 {
-            let mut grown = self.grown(workload, next)?;
-            let guess = match grown.place(repairs) {
+            let mut grown = self.grown(workload, &size, next)?;
+            let guess = match grown.place(repairs).and_then(|()| grown.keeps_surviving(watch.as_ref())) {
                 Ok(()) => {
                     (open.start, fitted, stride) = (next, Some(grown), stride * 2);
                     next + (stride / 2).min((open.end - next) / 2)
@@ -104,15 +112,15 @@ impl Planner {
         let plan = fitted.map(|mut grown| grown.planner.witness(&mut grown.state, "replicas")).transpose()?.flatten();
         let Some(Refusal { obstacle, proven, .. }) = refusal else {
             let reason = bound.map(|_| format!("no more than {most} were tried"));
-            return Ok(Fit { more: bound.map(|_| most), bound, limited_by: None, reason, plan, repairs });
+            return Ok(Fit { more: bound.map(|_| most), bound, limited_by: None, reason, plan, size, repairs });
         };
         // Under a rule that more replicas can mend, a larger number may fit where a smaller doesn't.
         let is_last = proven && probe.state.rules.of(workload).all(|(kind, _)| is_final(kind) || !kind.tier.is_hard());
         let (more, limited_by, reason) = (Some(open.start), Some(obstacle.limit), Some(obstacle.message));
-        Ok(Fit { more, bound: if is_last { more } else { bound }, limited_by, reason, plan, repairs })
+        Ok(Fit { more, bound: if is_last { more } else { bound }, limited_by, reason, plan, size, repairs })
     }
 
-    fn grown(&self, workload: WorkloadId, more: u64) -> Result<Grown, AnswerError> {
+    fn grown(&self, workload: WorkloadId, size: &Resources, more: u64) -> Result<Grown, AnswerError> {
         let (mut cluster, name) = (self.cluster().clone(), &self.model().workloads[workload].name);
         let mut added = Vec::new();
         for entry in cluster.workloads.iter_mut().filter(|entry| entry.name == *name) {
@@ -121,6 +129,9 @@ impl Planner {
             let numbers = (entry.partitions.count()..).map(Name::of_number);
             added = numbers.filter(|name| !taken.contains(name)).take(more as usize).collect();
             entry.partitions = Partitions::Named(entry.partitions.names().chain(added.iter().cloned()).collect());
+            for name in added.iter().filter(|_| *size != entry.resources) {
+                entry.overrides.entry(name.clone()).or_default().resources = size.clone();
+            }
         }
         let mut planner = Self::new(cluster)?;
         let state = planner.state().clone();
@@ -136,7 +147,31 @@ impl Planner {
     }
 }
 
+/// For each resource, the workload's own amount if most of its partitions go by that, and otherwise their largest.
+fn size_of_new_partition(workload: &Workload) -> Resources {
+    let mut size = workload.resources.clone();
+    for (resource, amounts) in workload.overrides.values().flat_map(|own| own.resources.iter()).into_group_map() {
+        let (usual, partitions) = (workload.resources.get(resource), workload.partitions.count());
+        if usual.is_none() || 2 * amounts.len() as u64 > partitions {
+            let of_the_rest = usual.filter(|_| (amounts.len() as u64) < partitions);
+            size.set(resource, amounts.into_iter().chain(of_the_rest).max().unwrap_or_default());
+        }
+    }
+    size
+}
+
 impl Grown {
+    /// `watch` comes with the exposure that the cluster had without the new partitions.
+    fn keeps_surviving(&self, watch: Option<&(usize, Watch)>) -> Result<(), Refusal> {
+        if watch.is_none_or(|(before, watch)| watch.exposure(&self.state) <= *before) {
+            return Ok(());
+        }
+        let labels = self.state.model().policy.survive.iter().join(" or ");
+        let message = format!("with it, more replicas would find no place after the loss of a {labels}");
+        let placed = self.partitions.len() as u64 / 2;
+        Err(Refusal { obstacle: Obstacle { limit: "survive".into(), message }, proven: false, placed })
+    }
+
     fn place(&mut self, repairs: Repairs) -> Result<(), Refusal> {
         const BUDGET: usize = 500_000;
         let (state, mut needs) = (&mut self.state, Vec::new());
@@ -147,7 +182,8 @@ impl Grown {
             needs.extend(state.placement.replicas(partition).take(is_led.into()).map(Need::Leader));
             ceiling = ceiling - state.census_of(partition);
         }
-        let ceiling = Some(if repairs.status == Status::Ok { Score::default() } else { ceiling });
+        let is_flawless = repairs.status == Status::Ok && !state.model().stays_put;
+        let ceiling = Some(if is_flawless { Score::default() } else { ceiling });
         let placing = Placing { hosts: &self.hosts, ceiling, budget: BUDGET };
         placing.meet(state, &needs).map_err(|stuck| {
             let first_short = stuck.unmet.first().map(|need| state.placement.partition(need.replica()));

@@ -35,7 +35,7 @@ impl Shrink {
 
 struct Trials<'a> {
     planner: &'a Planner,
-    survive: Option<&'a str>,
+    survive: Vec<&'a str>,
     options: &'a Options,
     room: Room<'a>,
     /// What repairs alone leave missing and broken. Hosts may go only if that gets no worse.
@@ -47,14 +47,17 @@ fn trouble(unplaced: &[Unplaced], violations: &[Violation]) -> [usize; 2] {
 }
 
 impl Planner {
-    /// Finds as many hosts as it can that a plan could drain, moving other replicas if that helps. With `survive`,
-    /// the rest must still [survive](Self::survival) the loss of any one value of that label.
+    /// Finds as many hosts as it can that a plan could drain, moving other replicas if that helps. The rest must
+    /// still [survive](Self::survival) the loss of any one value of `survive`, and of each label of `policy.survive`.
     pub fn shrink(&self, survive: Option<&str>, options: &Options) -> Result<Shrink, AnswerError> {
         survive.map_or(Ok(()), |label| self.require_label(label))?;
+        let survive =
+            survive.into_iter().chain(self.cluster().policy.survive.iter().map(Name::as_str)).unique().collect_vec();
         options.with_threads(|| {
             let (repaired, _) = self.repaired(options)?;
             let findings = repaired.check();
-            let (room, trouble) = (Room::new(&repaired, survive), trouble(&findings.unplaced, &findings.violations));
+            let (room, trouble) =
+                (Room::new(&repaired, survive.first().copied()), trouble(&findings.unplaced, &findings.violations));
             let (candidates, bound) = (room.candidates(), room.bound());
             let trials = Trials { planner: self, survive, options, room, trouble };
             let found = match candidates.len() {
@@ -116,12 +119,17 @@ impl Trials<'_> {
                 && !plan.steps().any(|step| matches!(&step.op, Op::Move { to, .. } if spares.contains(&to)))
         };
         let Some(plan) = Some(drained.repair(self.options)?).filter(is_good) else { return Ok(None) };
-        let Some(label) = self.survive else { return Ok(Some(plan)) };
-        let mut after = drained.clone();
-        after.apply(Change::Assign(plan.assignment.clone()))?;
-        if after.survives(label, self.options) {
+        let Some(label) = self.survive.first() else { return Ok(Some(plan)) };
+        let survives = |plan: &Plan| {
+            let mut after = drained.clone();
+            after.apply(Change::Assign(plan.assignment.clone())).is_ok()
+                && self.survive.iter().all(|label| after.survives(label, self.options))
+        };
+        if survives(&plan) {
             return Ok(Some(plan));
         }
-        Ok(drained.plan_to_survive(label, self.options).filter(is_good))
+        Ok(drained
+            .plan_to_survive(label, self.options)
+            .filter(|plan| is_good(plan) && (self.survive.len() == 1 || survives(plan))))
     }
 }

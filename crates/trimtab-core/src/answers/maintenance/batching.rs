@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::outage::Outages;
 use crate::model::{HostId, Layout, Model, PartitionId, Table};
 
 /// With up to so many hosts, every colouring is tried for as long as the budget lasts.
@@ -29,6 +31,8 @@ pub(super) struct Quorums {
     memberships: Table<HostId, Vec<u32>>,
     /// For each host, the partitions that can spare nothing.
     needing: Table<HostId, Vec<PartitionId>>,
+    /// Why some of those can't, although they have replicas enough.
+    objections: FxHashMap<(HostId, PartitionId), String>,
 }
 
 /// Each host's batch, if it has one yet.
@@ -51,7 +55,23 @@ impl Quorums {
                 _ => {}
             }
         }
-        Self { quorums, memberships, needing }
+        let mut objections = FxHashMap::default();
+        if let Some(outages) = Outages::new(model, layout) {
+            for host in model.hosts.ids() {
+                let counted = needing[host].len();
+                for (partition, objection) in outages.objections(&[host]) {
+                    if needing[host][..counted].binary_search(&partition).is_err() {
+                        needing[host].push(partition);
+                        objections.insert((host, partition), objection);
+                    }
+                }
+            }
+        }
+        Self { quorums, memberships, needing, objections }
+    }
+
+    pub fn objection(&self, host: HostId, partition: PartitionId) -> Option<&String> {
+        self.objections.get(&(host, partition))
     }
 
     /// The partitions that can't spare their replica on a host. Batches take no account of them.

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::batching::Quorums;
+use super::outage::{Outages, survives_without};
 use super::{Batch, Blocked, Maintenance};
 use crate::answers::grow::grow;
 use crate::model::{HostId, Table};
@@ -18,14 +19,17 @@ pub(super) fn in_batches(mut planner: Planner, hosts: &[HostId]) -> Result<Maint
     let (plain, is_least) = Quorums::new(planner.model(), planner.layout()).fewest_batches(planner.model(), hosts);
     let (mut waiting, mut batches) = (plain.concat(), Vec::new());
     let mut is_done = Table::filled(planner.model().hosts.len(), false);
+    let keeps_survive = survives_without(planner.model(), planner.layout(), &[]);
     loop {
         let quorums = Quorums::new(planner.model(), planner.layout());
-        let mut movers = Movers { state: planner.state().clone(), quorums: &quorums, is_done: &is_done };
+        let mut movers = Movers { state: planner.state().clone(), quorums: &quorums, is_done: &is_done, keeps_survive };
         let Some((batch, plan)) = movers.next_batch(&planner, &waiting)? else {
             let blocked = waiting.iter().sorted().map(|&host| {
-                let why = movers.clear(&[host], true).err().unwrap_or_else(|| "its moves have no safe order".into());
+                let cleared = movers.clear(&[host], true).and_then(|()| movers.bears_outage(&[host]));
+                let why = cleared.err().unwrap_or_else(|| "its moves have no safe order".into());
                 let reason = match quorums.needing(host) {
-                    needed @ [_] => format!("{}, and {why}", planner.why_needed(needed)),
+                    [] => why,
+                    [_] => format!("{}, and {why}", planner.why_needed(&quorums, host)),
                     needed => format!("{} of its replicas can't be spared, and {why}", needed.len()),
                 };
                 Blocked { host: planner.model().hosts[host].name.clone(), reason }
@@ -46,6 +50,8 @@ struct Movers<'a> {
     state: State,
     quorums: &'a Quorums,
     is_done: &'a Table<HostId, bool>,
+    /// Whether the cluster kept `policy.survive` before any host was away.
+    keeps_survive: bool,
 }
 
 impl Movers<'_> {
@@ -62,7 +68,7 @@ impl Movers<'_> {
             let clears = |hosts: &[HostId]| Ok::<_, AnswerError>(self.clear(hosts, false).is_ok());
             let mut batch = grow(&candidates, candidates.len(), trials, clears)?;
             while !batch.is_empty() {
-                if self.clear(&batch, false).is_ok()
+                if self.clear(&batch, false).and_then(|()| self.bears_outage(&batch)).is_ok()
                     && let Some(plan) = planner.witness(&mut self.state, "maintenance")?
                 {
                     return Ok(Some((batch, plan)));
@@ -72,6 +78,19 @@ impl Movers<'_> {
             able.retain(|&host| host != candidates[0]);
         }
         Ok(None)
+    }
+
+    /// Whether a batch that has just been cleared may be away.
+    fn bears_outage(&self, batch: &[HostId]) -> Result<(), String> {
+        let model = self.state.model();
+        let Some(layout) = Outages::matter(model).then(|| self.state.layout()) else { return Ok(()) };
+        if let Some((_, objection)) =
+            Outages::new(model, &layout).and_then(|it| it.objections(batch).into_iter().next())
+        {
+            return Err(objection);
+        }
+        let survives = !self.keeps_survive || survives_without(model, &layout, batch);
+        survives.then_some(()).ok_or_else(|| "while it is away, the cluster would not keep `policy.survive`".into())
     }
 
     /// Moves off the hosts what can't be spared: to hosts that are done if they can take it all, so that it need not

@@ -2,12 +2,14 @@
 
 mod batching;
 mod evacuate;
+mod outage;
 
 use itertools::Itertools;
 
 use self::batching::Quorums;
+use self::outage::Outages;
 use super::what_if::suggestion;
-use crate::model::{HostId, Model, PartitionId};
+use crate::model::{HostId, Model};
 use crate::{AnswerError, Name, Options, Plan, Planner};
 
 /// An order in which to restart hosts.
@@ -48,11 +50,15 @@ impl Planner {
         let (model, quorums) = (self.model(), Quorums::new(self.model(), self.layout()));
         let hosts = self.host_ids(hosts)?;
         let (free, blocked): (Vec<_>, Vec<_>) = hosts.iter().partition(|&&host| quorums.needing(host).is_empty());
-        let blocked = blocked.into_iter().map(|host| Blocked {
-            host: model.hosts[host].name.clone(),
-            reason: self.why_needed(quorums.needing(host)),
-        });
-        let (batches, proven) = quorums.fewest_batches(model, &free);
+        let blocked = blocked
+            .into_iter()
+            .map(|host| Blocked { host: model.hosts[host].name.clone(), reason: self.why_needed(&quorums, host) });
+        let (mut batches, is_least) = quorums.fewest_batches(model, &free);
+        let least = batches.len();
+        if let Some(outages) = Outages::new(model, self.layout()) {
+            batches = outages.split(batches);
+        }
+        let proven = is_least && batches.len() == least;
         let batches = batches.iter().map(|hosts| Batch::new(model, hosts, None)).collect();
         Ok(Maintenance { batches, blocked: blocked.collect(), proven })
     }
@@ -73,12 +79,14 @@ impl Planner {
         names.iter().map(id).process_results(|ids| ids.sorted().dedup().collect())
     }
 
-    fn why_needed(&self, partitions: &[PartitionId]) -> String {
+    fn why_needed(&self, quorums: &Quorums, host: HostId) -> String {
+        let partitions = quorums.needing(host);
         let (model, first) = (self.model(), partitions[0]);
         let live = self.layout().of(first).iter().filter(|held| held.is_live(model)).count();
         let (title, least) = (model.title(first), batching::min_active(model, first));
-        let why = match live {
-            1 => format!("it has the only live replica of {title}"),
+        let why = match (quorums.objection(host, first), live) {
+            (Some(objection), _) => objection.clone(),
+            (_, 1) => format!("it has the only live replica of {title}"),
             _ => format!("{title} has {live} live replicas and must keep {least}"),
         };
         match partitions.len() - 1 {

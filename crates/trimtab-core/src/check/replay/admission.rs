@@ -1,7 +1,8 @@
-//! A replica arrives only on an open host that `selector`, `taint`, `reservation` and `spare` allow.
+//! A replica arrives only on an open host that `selector`, `taint`, `reservation`, `largest_replica` and `spare` allow.
 
 use super::Guard;
 use super::wave::Wave;
+use crate::Quantity;
 use crate::check::Fault;
 use crate::check::rules::admission::refusal;
 use crate::measures::spares;
@@ -28,6 +29,11 @@ impl Guard for Admission<'_> {
             ensure!(state.is_open(), "state", "{}, which is {}", arrives(), state.as_str());
             if let Some(refusal) = refusal(model, model.workload_of(change.partition), host) {
                 return Err(Fault::new(refusal.rule(), format!("{}, which {refusal}", arrives())));
+            }
+            if let Some((resource, most)) = model.oversize(model.partitions[change.partition].size, host) {
+                let (most, resource) = (Quantity(most).rounded(), &model.resources[resource]);
+                let message = format!("{}, which takes no replica with more than {most} of {resource}", arrives());
+                return Err(Fault::new("largest_replica", message));
             }
             let is_displaced = change.removed().is_some_and(|old| model.state(old.host).must_empty());
             ensure!(

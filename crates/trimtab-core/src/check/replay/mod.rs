@@ -5,12 +5,14 @@
 
 mod addresses;
 mod admission;
+mod at_once;
 mod caps;
 mod data;
 mod drops;
 mod isolation;
 mod kept;
 mod lists;
+mod mobility;
 mod room;
 mod span;
 mod throttle;
@@ -19,6 +21,7 @@ mod wave;
 use super::breaches::Breaches;
 use super::directory::Directory;
 use super::facts::active;
+use super::rules::spread;
 use super::{Fault, Outcome, findings};
 use crate::model::{Amount, Layout, Model};
 use crate::{Quantity, Step};
@@ -52,8 +55,19 @@ impl Position {
 
 /// Where the waves lead from `start`, if every one is safe and they leave no rule worse off.
 pub(crate) fn replay(model: &Model, start: &Layout, waves: &[Vec<Step>]) -> Result<Outcome, Fault> {
+    replay_in_order(model, start, waves, Wave::new(model, Lists::new(model, start)))
+}
+
+/// The same where a wave may have several steps of one partition, which the executor takes as one.
+pub(crate) fn replay_folded(model: &Model, start: &Layout, waves: &[Vec<Step>]) -> Result<Outcome, Fault> {
+    replay_in_order(model, start, waves, Wave::new(model, Lists::new(model, start)).folding())
+}
+
+fn replay_in_order(model: &Model, start: &Layout, waves: &[Vec<Step>], blank: Wave) -> Result<Outcome, Fault> {
     let guards: &mut [&mut dyn Guard] = &mut [
         &mut admission::Admission::new(model, start),
+        &mut mobility::Mobility::new(model),
+        &mut at_once::AtOnce::new(model),
         &mut data::Data::new(model, start),
         &mut drops::Drops::new(model),
         &mut addresses::Addresses::new(model, start),
@@ -63,7 +77,7 @@ pub(crate) fn replay(model: &Model, start: &Layout, waves: &[Vec<Step>]) -> Resu
         &mut caps::Caps::new(model, start),
         &mut span::Span::new(model, start),
     ];
-    run(model, start, waves.iter().map(Vec::as_slice), guards)
+    run(model, start, waves.iter().map(Vec::as_slice), blank, guards)
 }
 
 /// Where steps lead that claim no safe order, if each may be taken at all and they leave no rule worse off.
@@ -77,10 +91,12 @@ pub(crate) fn replay_unordered<'a>(
         &mut data::Data::new(model, start),
         &mut drops::Drops::new(model),
         &mut addresses::Addresses::new(model, start),
+        &mut mobility::Mobility::new(model),
         &mut kept::Kept::new(model, start),
     ];
     // Each step stands as a wave of its own.
-    let outcome = run(model, start, steps.into_iter().map(std::slice::from_ref), guards);
+    let blank = Wave::new(model, Lists::new(model, start));
+    let outcome = run(model, start, steps.into_iter().map(std::slice::from_ref), blank, guards);
     outcome.map_err(|fault| Fault { wave: None, step: fault.wave, ..fault })
 }
 
@@ -88,12 +104,12 @@ fn run<'a>(
     model: &Model,
     start: &Layout,
     waves: impl Iterator<Item = &'a [Step]>,
+    mut wave: Wave,
     guards: &mut [&mut dyn Guard],
 ) -> Result<Outcome, Fault> {
     let mut waves = waves.peekable();
     let has_steps = waves.peek().is_some();
     let directory = Directory::new(model);
-    let mut wave = Wave::new(model, Lists::new(model, start));
     let mut moves = Moves::default();
     for (number, steps) in waves.enumerate() {
         wave.apply(number, steps, &directory)?;
@@ -102,12 +118,19 @@ fn run<'a>(
     }
     let layout = wave.into_layout();
     guards.iter().try_for_each(|guard| guard.end(&layout))?;
+    spread::check_arrivals(model, start, &layout)?;
     moves.check_caps(model, start)?;
     let breaches = Breaches::described(model, &layout);
     if !breaches.is_empty() && has_steps {
         breaches.ensure_no_worse_than(&Breaches::measured(model, start))?;
     }
-    Ok(Outcome { findings: findings(model, &layout, breaches), layout, move_cost: moves.cost })
+    let breaches = breaches.binding(model);
+    Ok(Outcome {
+        stranded: breaches.stranded(),
+        findings: findings(model, &layout, breaches),
+        layout,
+        move_cost: moves.cost,
+    })
 }
 
 #[derive(Default)]

@@ -30,8 +30,8 @@ impl<'a> Room<'a> {
             let size = list.iter().find(|held| held.host == host).map(|held| held.size);
             [size, model.workload_of(partition).leader.filter(|_| leader(model, partition, list) == Some(host))]
         };
-        // A step that removes a replica is its partition's only one.
-        for host in after.iter().copied().chain(first.removed()).map(|held| held.host) {
+        let left = before.iter().filter(|old| after.iter().all(|held| held.host != old.host));
+        for host in after.iter().chain(left).map(|held| held.host) {
             if let Err(fault) = self.change(first, host, footprint(before, host), footprint(after, host)) {
                 let arrives = |change: &&Change| change.partition == partition && change.arrival() == Some(host);
                 return wave.changes.iter().find(arrives).unwrap_or(first).at.blame(|| Err(fault));

@@ -1,21 +1,40 @@
-//! No host, and no wave, has more copies than the throttle allows.
+//! No host, and no wave, has more copies than the throttle allows, unless they are all of one group that moves at once.
 
 use super::Guard;
 use super::wave::{Change, Wave};
 use crate::HostState;
 use crate::check::Fault;
-use crate::model::{Held, HostId, Layout, Model, Table};
+use crate::model::{GroupId, Held, HostId, Layout, Model, Table};
 
 pub(super) struct Throttle<'a> {
     model: &'a Model,
     start: &'a Layout,
-    /// The last wave in which each host took part in a copy, and in how many.
-    copies: Table<HostId, (usize, u32)>,
+    /// Those of the last wave in which each host took part in any.
+    copies: Table<HostId, Copies>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Copies {
+    wave: usize,
+    count: u32,
+    /// The group that moves at once and has them all, if one does.
+    group: Option<GroupId>,
+}
+
+impl Copies {
+    /// Counts one more, and tells whether they are still allowed.
+    fn add(&mut self, wave: usize, group: Option<GroupId>, max: u32) -> bool {
+        if self.wave != wave || self.count == 0 {
+            *self = Self { wave, count: 0, group };
+        }
+        (self.count, self.group) = (self.count + 1, self.group.filter(|_| self.group == group));
+        self.count <= max || self.group.is_some()
+    }
 }
 
 impl<'a> Throttle<'a> {
     pub fn new(model: &'a Model, start: &'a Layout) -> Self {
-        Self { model, start, copies: Table::filled(model.hosts.len(), (0, 0)) }
+        Self { model, start, copies: Table::filled(model.hosts.len(), Copies::default()) }
     }
 
     /// A new partition's replicas start empty, so adding them copies nothing.
@@ -27,20 +46,19 @@ impl<'a> Throttle<'a> {
 impl Guard for Throttle<'_> {
     fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
         let (model, limits) = (self.model, self.model.policy.throttle);
-        let mut in_wave = 0;
+        let mut in_wave = Copies::default();
         wave.check_each(|change| {
             let Some(new) = change.made().filter(|_| self.copies_data(change)) else { return Ok(()) };
-            in_wave += 1;
+            let (number, group) = (change.at.wave, model.workload_of(change.partition).moves_with);
             if let Some(max) = limits.per_wave {
-                ensure!(in_wave <= max, "throttle", "this is copy {in_wave} of a wave that may have {max}");
+                let is_allowed = in_wave.add(number, group, max);
+                ensure!(is_allowed, "throttle", "this is copy {} of a wave that may have {max}", in_wave.count);
             }
             let source = change.removed().map(|old| old.host).filter(|&host| model.state(host) != HostState::Down);
             for host in source.into_iter().chain([new.host]) {
-                let (last_wave, so_far) = self.copies[host];
-                let count = if last_wave == change.at.wave { so_far + 1 } else { 1 };
-                self.copies[host] = (change.at.wave, count);
                 let (name, max) = (&model.hosts[host].name, limits.per_host);
-                ensure!(count <= max, "throttle", "this is copy {count} for host {name}, which may take part in {max}");
+                let (is_allowed, count) = (self.copies[host].add(number, group, max), self.copies[host].count);
+                ensure!(is_allowed, "throttle", "this is copy {count} for host {name}, which may take part in {max}");
             }
             Ok(())
         })

@@ -69,12 +69,18 @@ pub(super) struct Wave<'a> {
     /// Each partition's index in `touched`.
     touch_of: Table<PartitionId, Option<u32>>,
     earlier: Vec<Held>,
+    /// Whether a partition may have several steps of any kind.
+    folds: bool,
 }
 
 impl<'a> Wave<'a> {
     pub fn new(model: &'a Model, lists: Lists) -> Self {
         let touch_of = Table::filled(model.partitions.len(), None);
-        Self { model, changes: Vec::new(), lists, touched: Vec::new(), touch_of, earlier: Vec::new() }
+        Self { model, changes: Vec::new(), lists, touched: Vec::new(), touch_of, earlier: Vec::new(), folds: false }
+    }
+
+    pub fn folding(self) -> Self {
+        Self { folds: true, ..self }
     }
 
     /// A partition's list when the wave began.
@@ -129,7 +135,13 @@ impl<'a> Wave<'a> {
         if let Some(index) = self.touch_of[partition] {
             let first = self.touched[index as usize].first_change;
             let may_share = [first, this].iter().all(|&at| matches!(steps[at].op, Op::Add(_) | Op::Activate(_)));
-            ensure!(may_share, "wave", "{} already has step {} of this wave", self.model.title(partition), first + 1);
+            ensure!(
+                may_share || self.folds,
+                "wave",
+                "{} already has step {} of this wave",
+                self.model.title(partition),
+                first + 1
+            );
         } else {
             let start = self.earlier.len();
             self.earlier.extend_from_slice(self.lists.of(partition));

@@ -8,7 +8,7 @@ mod group;
 mod isolation;
 mod replicas;
 mod size;
-mod spread;
+pub(super) mod spread;
 mod state;
 mod tenant;
 

@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::admission::refusal;
+use super::admission::{Refusal, refusal};
+use crate::check::Fault;
 use crate::check::breaches::{Aspect, Breaches, Subject};
 use crate::check::facts::{Tally, all_counted, counted, domain_title, hard_spreads, so_many, tally};
 use crate::model::{DomainId, HostId, LabelId, Layout, Model, SpreadRow, TenantId, WorkloadRow};
-use crate::{Name, Scope, Selector};
+use crate::{Domains, Name, Scope, Selector};
 
 pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
     let mut able = AbleHosts::default();
@@ -17,11 +18,41 @@ pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
                 rule.judge(counted(model, layout.of(partition)), &mut able, breaches);
             }
         }
-        for (index, spread) in hard_spreads(workload, Scope::Workload) {
+        for (index, spread) in
+            hard_spreads(workload, Scope::Workload).filter(|(_, it)| !model.evens_only_arrivals(&it.spec))
+        {
             let rule = Rule { model, workload, spread, index, subject: Subject::Workload(id) };
             rule.judge(all_counted(model, layout, workload), &mut able, breaches);
         }
     }
+}
+
+/// The spreads that bind only arrivals: no domain that has gained a replica ends too far above the emptiest.
+pub(in crate::check) fn check_arrivals(model: &Model, start: &Layout, end: &Layout) -> Result<(), Fault> {
+    let mut able = AbleHosts::default();
+    for (id, workload) in model.workloads.entries() {
+        for (index, spread) in
+            hard_spreads(workload, Scope::Workload).filter(|(_, it)| model.evens_only_arrivals(&it.spec))
+        {
+            let arrivals = workload.partitions().flat_map(|partition| {
+                counted(model, end.of(partition))
+                    .filter(move |&host| counted(model, start.of(partition)).all(|was| was != host))
+            });
+            let entered = tally(model, spread.label, arrivals);
+            if entered.is_empty() {
+                continue;
+            }
+            let rule = Rule { model, workload, spread, index, subject: Subject::Workload(id) };
+            let hosts = all_counted(model, end, workload);
+            let counts = tally(model, spread.label, hosts.clone());
+            let Some((emptiest, fewest)) = rule.emptiest_with_room(hosts, &counts, &mut able) else { continue };
+            for (domain, count) in entered.into_iter().map(|(domain, _)| (domain, count_in(&counts, domain))) {
+                let is_even = count.saturating_sub(fewest) <= spread.spec.skew;
+                ensure!(is_even, "spread", "at the plan's end, {}", rule.unevenness((domain, count), emptiest, fewest));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// One spread, on one partition or one whole workload.
@@ -56,30 +87,43 @@ impl<'a> Rule<'a> {
         {
             let excess: u32 =
                 counts.iter().map(|&(_, count)| count.saturating_sub(fewest).saturating_sub(spec.skew)).sum();
-            breaches.report(site(None), excess, || {
-                let emptiest = domain_title(self.model, self.spread.label, emptiest);
-                format!("{} but {fewest} in {emptiest}, which could take one", self.holding(fullest, most))
-            });
+            breaches.report(site(None), excess, || self.unevenness((fullest, most), emptiest, fewest));
         }
     }
 
-    /// Of the domains with a host able to take one more replica, the first that has the fewest.
+    fn unevenness(&self, (domain, count): (DomainId, u32), emptiest: Option<DomainId>, fewest: u32) -> String {
+        let holding = self.holding(domain, count);
+        match emptiest.map(|domain| domain_title(self.model, self.spread.label, domain)) {
+            None => format!("{holding}, and fewer values of {} than its spread expects", self.spread.spec.by),
+            Some(emptiest) if self.spread.spec.among == Domains::Able => {
+                format!("{holding} but {fewest} in {emptiest}, which could take one")
+            }
+            Some(emptiest) => format!("{holding} but {fewest} in {emptiest}"),
+        }
+    }
+
+    /// Of the domains with a host able to take one more replica, the first that has the fewest. It has no name if it
+    /// is one that the spread expects, and the cluster lacks.
     fn emptiest_with_room(
         &self,
         hosts: impl Iterator<Item = HostId>,
         counts: &Tally,
         able: &mut AbleHosts<'a>,
-    ) -> Option<(DomainId, u32)> {
-        let (model, label) = (self.model, self.spread.label);
+    ) -> Option<(Option<DomainId>, u32)> {
+        let (model, label, spec) = (self.model, self.spread.label, &self.spread.spec);
+        let domains = able.by_domain(model, self.workload, label, spec.among);
+        if Some(domains.len() as u32) < spec.expected_domains {
+            return Some((None, 0));
+        }
         let taken = match self.subject {
             Subject::Partition(_) => tally(model, label, hosts.filter(|&host| is_able(model, self.workload, host))),
             _ => Tally::new(),
         };
-        let mut emptiest: Option<(DomainId, u32)> = None;
-        for &(domain, hosts) in able.by_domain(model, self.workload, label) {
+        let mut emptiest = None;
+        for &(domain, hosts) in domains {
             let count = count_in(counts, domain);
             if hosts > count_in(&taken, domain) && emptiest.is_none_or(|(_, fewest)| count < fewest) {
-                emptiest = Some((domain, count));
+                emptiest = Some((Some(domain), count));
             }
             // None can be emptier. Stopping here keeps the cost to the domains in use, however many there are.
             if count == 0 {
@@ -97,7 +141,7 @@ impl<'a> Rule<'a> {
     fn title(&self) -> String {
         match self.subject {
             Subject::Partition(partition) => self.model.title(partition),
-            _ => self.workload.name.to_string(),
+            _ => self.workload.title.to_string(),
         }
     }
 }
@@ -107,13 +151,19 @@ type Terms<'a> = (&'a Selector, &'a Selector, &'a [Name], Option<TenantId>);
 
 /// How many hosts of each domain are able to take a replica, shared by the workloads with the same terms.
 #[derive(Default)]
-struct AbleHosts<'a>(FxHashMap<(Terms<'a>, LabelId), Tally>);
+struct AbleHosts<'a>(FxHashMap<(Terms<'a>, LabelId, Domains), Tally>);
 
 impl<'a> AbleHosts<'a> {
-    fn by_domain(&mut self, model: &Model, workload: &'a WorkloadRow, label: LabelId) -> &Tally {
+    fn by_domain(&mut self, model: &Model, workload: &'a WorkloadRow, label: LabelId, among: Domains) -> &Tally {
         let terms = (&workload.require, &workload.avoid, &workload.tolerate[..], workload.tenant);
-        let able = model.hosts.ids().filter(|&host| is_able(model, workload, host));
-        self.0.entry((terms, label)).or_insert_with(|| tally(model, label, able))
+        let able = model.hosts.ids().filter(|&host| match among {
+            Domains::Able => is_able(model, workload, host),
+            Domains::Selected => {
+                !matches!(refusal(model, workload, host), Some(Refusal::Required { .. } | Refusal::Avoided { .. }))
+            }
+            Domains::All => true,
+        });
+        self.0.entry((terms, label, among)).or_insert_with(|| tally(model, label, able))
     }
 }
 

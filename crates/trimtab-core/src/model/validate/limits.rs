@@ -13,6 +13,8 @@ impl Cluster {
     pub const MAX_REPLICAS: usize = 50_000_000;
     /// The most resources that a cluster's hosts may list between them.
     pub const MAX_RESOURCES: usize = 256;
+    /// The most partitions that neither want a replica nor have one.
+    pub const MAX_IDLE_PARTITIONS: usize = 1_000_000;
 }
 
 pub(super) fn check(cluster: &Cluster) -> Result<(), Invalid> {
@@ -30,6 +32,15 @@ pub(super) fn check(cluster: &Cluster) -> Result<(), Invalid> {
         let key = if largest.partitions.count() > largest.replicas.into() { "partitions" } else { "replicas" };
         let path = Path::of("workloads").key(&largest.name).key(key);
         at_most(Cluster::MAX_REPLICAS, wanted.iter().sum(), "replicas", path);
+    }
+    let is_within_replicas = wanted.iter().sum::<u128>() <= Cluster::MAX_REPLICAS as u128;
+    let idle = cluster.workloads.iter().filter(|workload| workload.replicas == 0).map(|workload| {
+        let in_use = cluster.assignment.partitions(&workload.name).count() + workload.overrides.len();
+        (u128::from(workload.partitions.count().saturating_sub(in_use as u64)), &workload.name)
+    });
+    if let Some((_, largest)) = idle.clone().max().filter(|_| is_within_replicas) {
+        let (count, path) = (idle.map(|(count, _)| count).sum(), Path::of("workloads").key(largest).key("partitions"));
+        at_most(Cluster::MAX_IDLE_PARTITIONS, count, "partitions with no replica", path);
     }
     let held = cluster.assignment.iter().map(|(_, _, replicas)| replicas.len() as u128).sum();
     at_most(Cluster::MAX_REPLICAS, held, "replicas in place", Path::of("assignment"));

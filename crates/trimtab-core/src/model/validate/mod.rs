@@ -1,5 +1,6 @@
 //! Refuses a cluster that the model can't hold, or in which a rule would be dropped without a word.
 
+mod absent_labels;
 mod assignment;
 mod hosts;
 mod labels;
@@ -29,6 +30,7 @@ pub(super) fn validate(cluster: &Cluster) -> Result<(), Invalid> {
     validator.workloads();
     validator.assigned_workloads();
     validator.labels_of_hard_rules();
+    validator.absent_labels();
     validator.report.finish()
 }
 

@@ -1,7 +1,7 @@
 //! The policy, and the spreads and groups that workloads share.
 
 use super::{Path, Validator};
-use crate::Spread;
+use crate::{Domains, Spread};
 
 impl Validator<'_> {
     pub(super) fn policy(&mut self) {
@@ -43,6 +43,10 @@ impl Validator<'_> {
             self.report.not_zero(path.key("max"), spread.max, "to keep replicas out of a domain, use `avoid`");
             self.report.not_zero(path.key("min_domains"), spread.min_domains, "leave it out for an even spread");
             self.report.not_zero(path.key("skew"), Some(spread.skew), "1 is as even as replicas can be");
+            if (spread.among != Domains::Able || spread.expected_domains.is_some()) && !spread.evens_workload() {
+                let message = "`among` and `expected_domains` are only for an even spread of a workload";
+                self.report.refuse(path, message, "add `of: workload`, and leave out `max` and `min_domains`");
+            }
             if spread.skew > 1 && (spread.max.is_some() || spread.min_domains.is_some()) {
                 let message = "`skew` has no effect beside `max` or `min_domains`";
                 self.report.refuse(path.key("skew"), message, "give it a spread of its own");
@@ -57,6 +61,10 @@ impl Validator<'_> {
             let path = path.entry(index, &group.name);
             self.report.not_empty(path.key("by"), "label", &group.by);
             self.report.not_zero(path.key("max"), Some(group.max), "with 0, no member could run anywhere");
+            if group.at_once && !(group.together && group.by == "host" && !group.soft) {
+                let message = "`at_once` is only for a hard group that is together on one host";
+                self.report.refuse(path.key("at_once"), message, "add `together: true`, and leave out `by` and `soft`");
+            }
             if group.together && group.max > 1 {
                 self.report.refuse(path.key("max"), "`max` has no effect beside `together`", "keep one of the two");
             }

@@ -1,5 +1,6 @@
 //! Workloads and their partitions.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::{Path, Validator};
@@ -92,6 +93,17 @@ impl<'a> Validator<'a> {
                 let known = self.groups.keys().copied();
                 self.report.unknown(path.key("groups").index(index), "group", group, known, "list it under `groups`");
             }
+        }
+        let groups = workload.groups.iter().filter_map(|name| self.groups.get(name.as_str()));
+        if let Some((one, other)) = groups.filter(|group| group.at_once).map(|group| &group.name).unique().next_tuple()
+        {
+            let message = format_args!("`{one}` and `{other}` each move at once, and share this workload");
+            self.report.refuse(path.key("groups"), message, "join them into one group");
+        }
+        let budgets = &self.cluster.policy.budgets;
+        for (index, budget) in workload.budgets.iter().enumerate().filter(|(_, name)| !budgets.contains_key(*name)) {
+            let (path, known) = (path.key("budgets").index(index), budgets.keys().map(|name| name.as_str()));
+            self.report.unknown(path, "budget", budget, known, "list it under `policy.budgets`");
         }
         self.report.not_zero(path.key("isolated_hosts"), workload.isolated_hosts, "leave it out to share hosts");
     }

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use super::counting::{Cap, tier};
 use super::shapes::PerPartition;
-use super::{Draft, Kind, Terms, Tier};
+use super::{Draft, Kind, Terms, Tier, selector};
 use crate::model::{DomainId, HostId, LabelId, Model, Table, WorkloadId};
-use crate::{HostState, Scope, Spread};
+use crate::{Domains, HostState, Scope, Spread};
 
 /// One demand of a spread. A spread with both `max` and `min_domains` makes two.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +36,9 @@ struct Shape {
     of_workload: bool,
     /// Their class of terms, where it matters which hosts they may use.
     class: Option<usize>,
+    among: Domains,
+    expected_domains: u32,
+    binds_only_arrivals: bool,
 }
 
 pub(super) fn add(draft: &mut Draft) {
@@ -44,10 +47,17 @@ pub(super) fn add(draft: &mut Draft) {
     for (workload, row) in model.workloads.entries() {
         for spread in &row.spreads {
             for demand in Demand::of(&spread.spec) {
-                let class = matches!(demand, Demand::Even { .. }).then(|| draft.terms.class(workload));
-                let (is_soft, of_workload) = (spread.spec.soft, spread.spec.of == Scope::Workload);
-                let bound =
-                    shapes.entry(Shape { label: spread.label, demand, is_soft, of_workload, class }).or_default();
+                let shape = Shape {
+                    label: spread.label,
+                    demand,
+                    is_soft: spread.spec.soft,
+                    of_workload: spread.spec.of == Scope::Workload,
+                    class: matches!(demand, Demand::Even { .. }).then(|| draft.terms.class(workload)),
+                    among: spread.spec.among,
+                    expected_domains: spread.spec.expected_domains.unwrap_or(0),
+                    binds_only_arrivals: model.evens_only_arrivals(&spread.spec),
+                };
+                let bound = shapes.entry(shape).or_default();
                 if bound.last() != Some(&workload) {
                     bound.push(workload);
                 }
@@ -67,19 +77,20 @@ pub(super) fn add(draft: &mut Draft) {
     }
 }
 
-/// The hosts that could take a replica: only their domains count as too empty in an even spread.
+/// The hosts whose domains count as too empty in an even spread: by default, those that could take a replica.
 #[derive(Clone)]
 struct Able {
     terms: Arc<Terms>,
     /// Any of the workloads, since they have the same terms.
     sample: WorkloadId,
+    among: Domains,
     hosts: Table<DomainId, i64>,
     domains: i64,
 }
 
 impl Able {
     fn new(model: &Model, terms: &Arc<Terms>, shape: Shape, sample: WorkloadId) -> Self {
-        let mut able = Self { terms: terms.clone(), sample, hosts: Table::default(), domains: 0 };
+        let mut able = Self { terms: terms.clone(), sample, among: shape.among, hosts: Table::default(), domains: 0 };
         if shape.class.is_some() {
             let mut hosts = Table::filled(model.labels[shape.label].values.len(), 0);
             let usable = model.hosts.ids().filter(|&host| able.includes(model, host));
@@ -94,7 +105,8 @@ impl Able {
     /// or `None` if nothing has changed.
     fn follow_host(&mut self, model: &Model, label: LabelId, host: HostId, was: HostState) -> Option<i64> {
         let change = i64::from(model.state(host).is_open()) - i64::from(was.is_open());
-        let matters = change != 0 && !self.hosts.is_empty() && self.terms.allows(self.sample, host);
+        let follows_states = self.among == Domains::Able && !self.hosts.is_empty();
+        let matters = change != 0 && follows_states && self.terms.allows(self.sample, host);
         let hosts = &mut self.hosts[model.domain(label, host).filter(|_| matters)?];
         let before = std::mem::replace(hosts, *hosts + change);
         self.domains += i64::from(*hosts > 0) - i64::from(before > 0);
@@ -102,6 +114,10 @@ impl Able {
     }
 
     fn includes(&self, model: &Model, host: HostId) -> bool {
-        model.state(host).is_open() && self.terms.allows(self.sample, host)
+        match self.among {
+            Domains::Able => model.state(host).is_open() && self.terms.allows(self.sample, host),
+            Domains::Selected => selector::allows(model, &model.workloads[self.sample], host),
+            Domains::All => true,
+        }
     }
 }

@@ -185,10 +185,18 @@ fn arrival(placement: &Placement, replica: ReplicaId, host: HostId) -> (ReplicaI
 /// The replicas of a partition that could take its lead.
 fn leaders(state: &State, replica: ReplicaId) -> impl Iterator<Item = (ReplicaId, Spot)> {
     let placement = &state.placement;
-    let leading = placement.replicas(placement.partition(replica)).map(|id| (id, placement.spots[id].leading(true)));
-    leading.filter(move |&(id, to)| {
-        placement.is_live(id, to) && state.rules.strain_of(placement, id, to, is_final).is_some()
-    })
+    heirs(placement, replica).filter(move |&(id, to)| state.rules.strain_of(placement, id, to, is_final).is_some())
+}
+
+/// The live replicas that could lead in a replica's place. If it was lost with its host, a standby must: the partition
+/// can't wait for a new copy.
+fn heirs(placement: &Placement, replica: ReplicaId) -> impl Iterator<Item = (ReplicaId, Spot)> {
+    let (origin, replicas) = (placement.origin(replica), placement.replicas(placement.partition(replica)));
+    let is_standby = move |id| placement.is_live(id, placement.origin(id));
+    let fails_over = origin.leads && placement.model.state(origin.host).is_away() && replicas.clone().any(is_standby);
+    let leading =
+        replicas.filter(move |&id| !fails_over || is_standby(id)).map(|id| (id, placement.spots[id].leading(true)));
+    leading.filter(|&(id, to)| placement.is_live(id, to))
 }
 
 /// Whether a new replica of the partition would have something to copy, or needs nothing.

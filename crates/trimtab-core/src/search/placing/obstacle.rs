@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::{Itertools, izip};
 
-use super::{Need, Placing, Stuck, arrival, has_source};
+use super::{Need, Placing, Stuck, arrival, has_source, heirs};
 use crate::Name;
 use crate::model::ReplicaId;
 use crate::rules::Tier;
@@ -36,10 +36,7 @@ impl Placing<'_> {
                 return obstacle("pinned", format!("{} is pinned", title(replica)));
             }
             Need::Host(_) => self.hosts.iter().map(|&host| arrival(placement, replica, host)).collect_vec(),
-            Need::Leader(_) => {
-                let leading = placement.replicas(partition).map(|id| (id, placement.spots[id].leading(true)));
-                leading.filter(|&(id, to)| placement.is_live(id, to)).collect()
-            }
+            Need::Leader(_) => heirs(placement, replica).collect(),
         };
         let trouble = match need {
             Need::Leader(_) => "could have no leader",

@@ -11,6 +11,7 @@ mod watched;
 use caps::Caps;
 
 use super::motives::Motives;
+use super::prune::prune;
 use super::survive::Watch;
 use super::{cost, is_worthwhile};
 use crate::model::Layout;
@@ -77,7 +78,23 @@ pub(crate) fn chart(state: &mut State, options: &Options) -> Course {
     if let Some(last) = later.filter(|_| course.rounds.len() > 1 && state.model().policy.prices.routes.is_none()) {
         let moves = |waves: &Waves| waves.iter().flatten().filter(|stride| stride.source() != stride.host).count();
         let by_rounds: usize = course.rounds.iter().map(moves).sum();
-        course.direct = go_directly(state, &last.layout()).filter(|direct| moves(direct) <= by_rounds);
+        let end = last.layout();
+        adopt(state, &end);
+        // A later round may have made an earlier one's step needless. The shorter plan must be as settled as the longer.
+        let may_prune = watch.is_none() && !cost::is_endless(state) && state.model().replacements.is_empty();
+        let is_settled = |state: &State| {
+            let mut next = state.as_found();
+            next.rules.end_state_only = options.end_state_only;
+            ordinary::run_round(&mut next, options, caps).is_none()
+        };
+        let is_pruned = may_prune && prune(state, options);
+        let mut direct = (!is_pruned || is_settled(state)).then(|| go_directly(state)).flatten();
+        if is_pruned && direct.is_none() {
+            state.restart();
+            adopt(state, &end);
+            direct = go_directly(state);
+        }
+        course.direct = direct.filter(|direct| moves(direct) <= by_rounds);
     }
     course
 }
@@ -93,10 +110,14 @@ fn is_beyond_improving(state: &State, options: &Options) -> bool {
     !score.needs_repair() && (is_content || options.repair_only)
 }
 
-/// The waves from the start of `state` straight to `end`, if all of them are safe.
-fn go_directly(state: &mut State, end: &Layout) -> Option<Waves> {
+fn adopt(state: &mut State, end: &Layout) {
     state.allowance = Allowance::UNLIMITED;
     state.model().partitions.ids().for_each(|partition| state.adopt(partition, end.of(partition)));
+    state.aim();
+}
+
+/// The waves from the start of `state` straight to where it is, if all of them are safe.
+fn go_directly(state: &mut State) -> Option<Waves> {
     let schedule = state.score().is_lawful().then(|| waves::schedule(state))?;
     schedule.stuck.is_empty().then_some(schedule.waves)
 }

@@ -5,9 +5,8 @@
 
 use super::{Caps, Round, is_beyond_improving, is_progress};
 use crate::Options;
-use crate::rules::Tier;
 use crate::search::Search;
-use crate::search::motives::{Motives, Offences};
+use crate::search::motives::{Causes, Motives};
 use crate::state::{Mark, Score, State};
 use crate::waves::{self, Schedule};
 
@@ -30,10 +29,10 @@ pub(super) fn run_round(state: &mut State, options: &Options, caps: Caps) -> Opt
         return None;
     }
     let (goal, before) = (state.model().policy.goal, state.score());
-    let offences = [Offences::of(state, Tier::is_hard), Offences::of(state, |tier| tier == Tier::Soft)];
+    let causes = Causes::of(state, !options.repair_only);
     let mut best: Option<(Score, Vec<_>, Round)> = None;
     for attempt in 0..MOST_ATTEMPTS {
-        let Findings { motives, repaired, repairs_alone } = search(state, options, caps, &offences, attempt);
+        let Findings { motives, repaired, repairs_alone } = search(state, options, caps, &causes, attempt);
         if !is_progress(goal, &before, &state.score()) {
             break;
         }
@@ -73,18 +72,17 @@ pub(super) fn run_round(state: &mut State, options: &Options, caps: Caps) -> Opt
     Some(round)
 }
 
-/// Goes through the phases once. `hard` and `soft` are the offences at the start.
-fn search(state: &mut State, options: &Options, caps: Caps, [hard, soft]: &[Offences; 2], attempt: u64) -> Findings {
-    let mut motives = Motives::default();
+/// Goes through the phases once.
+fn search(state: &mut State, options: &Options, caps: Caps, causes: &Causes, attempt: u64) -> Findings {
     let mut search = Search::new(state, options, attempt);
     search.run_repairs();
-    motives.note(search.state, hard);
     let repaired = search.state.score();
     // Detours for repairs are not capped, and can't be told from others. So after a failure, repairs go alone.
     let repairs_alone = attempt > 0 && repaired.moves > 0 && caps.on_top_of(&repaired).caps_moves();
     search.state.allowance = if repairs_alone { Caps::NOTHING } else { caps }.on_top_of(&repaired);
     search.run_wishes();
-    motives.note(search.state, soft);
+    let for_rules = Motives::changed(search.state);
     search.run_goal();
-    Findings { motives, repaired, repairs_alone }
+    search.run_pruning();
+    Findings { motives: Motives::read(search.state, causes, &for_rules), repaired, repairs_alone }
 }

@@ -5,15 +5,14 @@
 use itertools::Itertools;
 
 use crate::model::{HostId, ReplicaId};
-use crate::rules::Tier;
-use crate::search::motives::{Motives, Offences};
+use crate::search::motives::{Causes, Motives};
 use crate::state::{Attempt, State};
 use crate::waves::{self, Waves};
 
 /// Leaves `state` where the waves lead, or at its start if there are none.
 pub(super) fn run_round(state: &mut State) -> Option<(Waves, Motives)> {
     let replacements = state.model().replacements.clone();
-    let offences = (!replacements.is_empty()).then(|| Offences::of(state, Tier::is_hard))?;
+    let causes = (!replacements.is_empty()).then(|| Causes::of(state, false))?;
     for (old, new) in replacements {
         // A pool or an isolated workload may have only so many hosts, and so must change them all at once.
         let leaving = leaving(state, old, new);
@@ -21,8 +20,7 @@ pub(super) fn run_round(state: &mut State) -> Option<(Waves, Motives)> {
             leaving.chunks(1).for_each(|one| _ = send_all(state, one, new));
         }
     }
-    let mut motives = Motives::default();
-    motives.note(state, &offences);
+    let motives = Motives::read(state, &causes, &Motives::changed(state));
     let waves = waves::schedule(state).waves;
     if waves.is_empty() || !state.score().is_lawful() {
         state.restart();

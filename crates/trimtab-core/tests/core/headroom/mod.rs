@@ -75,7 +75,7 @@ struct Open {
     workload: Workload,
     partition: Name,
     kept: Vec<Name>,
-    /// Whether the first of them must go on leading.
+    /// Whether the first of them must go on leading. Otherwise any of them may, but no new copy beside them.
     keeps_leader: bool,
 }
 
@@ -92,7 +92,8 @@ fn complete(cluster: &mut Cluster, open: &[Open], is_good: &dyn Fn(&Cluster) -> 
     let free = free.map(|host| host.name.clone()).collect_vec();
     for added in free.into_iter().combinations(next.workload.replicas as usize - next.kept.len()) {
         let list = [next.kept.clone(), added].concat();
-        for leader in 0..if next.workload.leader && !next.keeps_leader { list.len() } else { 1 } {
+        let heirs = if next.kept.is_empty() { list.len() } else { next.kept.len() };
+        for leader in 0..if next.workload.leader && !next.keeps_leader { heirs } else { 1 } {
             let list = with(list.clone(), |list| list.swap(0, leader));
             cluster.assignment.set(&next.workload.name, &next.partition, list);
             // These only get worse as more is placed. A partition that awaits its leader is charged for one, so

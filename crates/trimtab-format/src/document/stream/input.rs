@@ -3,9 +3,8 @@
 use std::fmt;
 use std::io::Read;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use super::Broken;
+use crate::text;
 
 /// The most bytes of one line of YAML, or one object of JSON. The API server stores none above a few MiB.
 pub(super) const MAX_PIECE: usize = 64 << 20;
@@ -45,7 +44,7 @@ pub(super) struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn new(reader: &'a mut dyn Read) -> Self {
-        let reader = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
+        let reader = text::decoding(reader);
         let position = Position { line: 1, column: 1 };
         Self { reader: Some(Box::new(reader)), buffer: Vec::new(), taken: 0, position, failure: None }
     }

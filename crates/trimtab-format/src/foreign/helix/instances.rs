@@ -109,10 +109,6 @@ fn configure(host: &mut Host, config: &Record, replies: &Replies, notes: &mut No
     if replies.cluster.as_ref().is_none_or(|cluster| cluster.text("TOPOLOGY").is_none()) {
         host.labels.extend(config.text("HELIX_ZONE_ID").map(|zone| ("zone".into(), zone.into())));
     }
-    if replies.cluster.is_none() && !host.labels.is_empty() {
-        let message = "replicas need not spread over zones: no reply for the cluster's /configs names a fault zone";
-        notes.add(NoteKind::Assumed, message);
-    }
     host.labels.extend(config.list("TAG_LIST").iter().map(|tag| (tag_label(tag), "true".into())));
 
     const OPERATIONS: &str = "HELIX_INSTANCE_OPERATIONS";

@@ -10,10 +10,11 @@ mod stages;
 mod states;
 mod weights;
 
-use trimtab_core::Cluster;
+use trimtab_core::{Cluster, Name};
 
 use self::replies::Replies;
 pub use self::stages::export;
+pub(super) use self::stages::placed_by_helix;
 use super::{HostOptions, Imported, Notes};
 use crate::{Error, Source};
 
@@ -40,6 +41,24 @@ pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, E
         resources::add(resource, &replies, &mut cluster, &mut notes)?;
     }
     instances::check_zones(&cluster, &replies)?;
-    weights::reconcile(&mut cluster, &mut notes)?;
-    Ok(Imported { cluster, notes })
+    cluster.policy.optional_labels = cluster.absent_labels();
+    let mut imported = Imported { cluster, notes };
+    weights::reconcile(&mut imported)?;
+    note_what_is_lacking(&replies, &mut imported);
+    Ok(imported)
+}
+
+fn note_what_is_lacking(replies: &Replies, imported: &mut Imported) {
+    let names_a_place = |label: &Name| !label.starts_with("tag/");
+    if replies.cluster.is_none() && imported.cluster.hosts.iter().flat_map(|host| host.labels.keys()).any(names_a_place)
+    {
+        let message = "instances name their zones, but no reply says whether replicas must spread over them. Import \
+                       the reply for the cluster's /configs too";
+        imported.lacks("zones", message);
+    }
+    if let Some(first) = replies.resources_without_records.first() {
+        let count = replies.resources_without_records.len();
+        let message = format!("no IdealState or ExternalView says where {count} of the resources are, such as {first}");
+        imported.lacks("resources", message + ". Import the reply for each /resources/NAME");
+    }
 }

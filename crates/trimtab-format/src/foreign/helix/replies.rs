@@ -51,6 +51,7 @@ pub(super) struct Replies<'a> {
     pub lists_instances: bool,
     pub disabled: BTreeSet<Name>,
     pub resources: BTreeMap<Name, Resource<'a>>,
+    pub resources_without_records: Vec<Name>,
     /// What each record with no heading was taken for, if anything.
     guesses: BTreeSet<(Option<Kind>, Name)>,
 }
@@ -96,6 +97,7 @@ impl<'a> Replies<'a> {
                 "a resource with no IdealState or ExternalView, and the room it takes",
                 name,
             );
+            replies.resources_without_records.push(name.clone());
         }
         replies.resources.retain(|_, it| it.ideal.is_some() || it.view.is_some());
         if replies.instances.is_empty() && replies.resources.is_empty() {

@@ -212,10 +212,18 @@ impl<'a> Reader<'a> {
             let joined = config.maps.get(DISABLED).and_then(|by_resource| by_resource.get(&self.main.id));
             let named = joined.into_iter().flat_map(|names| names.split(',')).map(str::trim);
             for partition in named.chain(config.list(DISABLED).iter().map(Name::as_str)) {
-                if lists.contains_key(partition) {
+                if let Some(list) = lists.get(partition) {
                     self.pin_partition(partition, "a partition that is disabled on some instance");
+                    // A replica that it lacks might be added on that very instance.
+                    let active = list.iter().filter(|it| it.state == ReplicaState::Active).count() as u32;
+                    if (1..self.workload.replicas).contains(&active) {
+                        self.workload.overrides.entry(partition.into()).or_default().replicas = Some(active);
+                    }
                 }
             }
+        }
+        if self.wish().is_some() && self.main.flag("EXTERNAL_VIEW_DISABLED")? == Some(true) {
+            self.pin("a resource with no ExternalView, so that no move could be seen to end");
         }
         if let Some(ideal) = self.wish().filter(|_| self.mode == CUSTOMIZED) {
             for (partition, _) in ideal.maps.iter().filter(|(_, map)| !can_be_written(map, self.states)).collect_vec() {

@@ -142,6 +142,8 @@ def main() -> None:
         wait(helix, {name: item["await"] for name, item in by_resource.items()}, title, deadline, arguments.poll)
     if not arguments.dry_run:
         print("Every stage is done.")
+        if order["falls_short"]:
+            sys.exit("The goal is not reached, as the export said: some replicas are not where they should be.")
 
 
 if __name__ == "__main__":

@@ -14,16 +14,43 @@ use super::states::{DROPPED, OFFLINE, States};
 use super::{CUSTOMIZED, MODE, SEMI_AUTO};
 use crate::Error;
 use crate::error::Diagnostic;
-use crate::foreign::{Exported, NoteKind, refuse_pretend_hosts, waves};
+use crate::foreign::{Exported, NoteKind, check_as_exported, refuse_pretend_hosts, waves};
 use crate::writer::{Layout, Style, Writer};
 
 const SCRIPT: &str = include_str!("run.py");
 const LONGEST_IN_FILE_NAME: usize = 80;
 
+/// Names a resource that the plan has steps for, though Helix places its replicas itself.
+pub(in crate::foreign) fn placed_by_helix(cluster: &Cluster, plan: &Plan) -> Option<String> {
+    let automatic = automatic(cluster);
+    let name = &plan.steps().find(|step| automatic.contains(&step.workload))?.workload;
+    Some(format!(
+        "Helix places the replicas of {name} itself, so its steps are only advice, and an export leaves them out"
+    ))
+}
+
+fn automatic(cluster: &Cluster) -> FxHashSet<&Name> {
+    let automatic = cluster.workloads.iter().filter(|it| !matches!(mode(it), "" | SEMI_AUTO | CUSTOMIZED));
+    automatic.map(|workload| &workload.name).collect()
+}
+
+/// The plan's other steps may count on the room that those left out would have made.
+fn check_without_automatic(cluster: &Cluster, waves: &[Vec<Step>]) -> Result<(), Error> {
+    let automatic = automatic(cluster);
+    let rest =
+        waves.iter().map(|wave| wave.iter().filter(|step| !automatic.contains(&step.workload)).cloned().collect_vec());
+    let help = "set `pinned: true` on the resources that Helix places itself, and plan again";
+    check_as_exported(cluster, &rest.filter(|wave| !wave.is_empty()).collect_vec(), help)
+}
+
 /// Gives the records, `order.json`, which says what to wait for around each, and `run.py`, which posts them so.
 pub fn export(cluster: &Cluster, plan: &Plan) -> Result<Exported, Error> {
     refuse_pretend_hosts(plan)?;
-    let (mut exported, waves) = (Exported::default(), waves(plan)?);
+    let (mut exported, waves) = (Exported::of(plan), waves(cluster, plan)?);
+    if placed_by_helix(cluster, plan).is_some() {
+        check_without_automatic(cluster, waves)?;
+        exported.falls_short = true;
+    }
     let workloads: FxHashMap<_, _> = cluster.workloads.iter().map(|workload| (&workload.name, workload)).collect();
     let away = cluster.hosts.iter().filter(|host| host.state.is_away()).map(|host| &host.name).collect();
     let (mut resources, mut stages) = (BTreeMap::<&Name, Resource>::new(), Vec::new());
@@ -39,7 +66,7 @@ pub fn export(cluster: &Cluster, plan: &Plan) -> Result<Exported, Error> {
                 return Err(refusal("an IdealState holds no weights", "change them in Helix, and import again"));
             }
             if !matches!(mode(workload), SEMI_AUTO | CUSTOMIZED) {
-                let message = "Helix places these itself, so the plan is advice, and other moves may count on it";
+                let message = "Helix places these itself, so their steps are only advice";
                 exported.notes.about(NoteKind::LeftOut, message, &workload.name);
                 continue;
             }
@@ -69,7 +96,11 @@ pub fn export(cluster: &Cluster, plan: &Plan) -> Result<Exported, Error> {
             exported.add(resources[name].file_name(title), json(|out| resources[name].write_record(changes, out))?);
         }
     }
-    exported.add("order.json", json(|out| write_order(&resources, &stages, out))?);
+    let order = json(|out| {
+        write_order(&resources, &stages, out);
+        out.key("falls_short").literal(exported.falls_short);
+    })?;
+    exported.add("order.json", order);
     exported.add("run.py", SCRIPT);
     let message = "post the records with `run.py URL`. A `final` record drops replicas, so by hand first wait for all \
                    that order.json lists under its `needs`";

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use trimtab_core::{Cluster, HostState, Name, Quantity, Resources, Workload};
+use trimtab_core::{HostState, Name, Quantity, Resources, Workload};
 
 use super::record::Record;
 use crate::error::Diagnostic;
-use crate::foreign::{NoteKind, Notes};
+use crate::foreign::{Imported, NoteKind, Notes};
 
 const WEIGHTS: &str = "PARTITION_CAPACITY_MAP";
 
@@ -38,7 +38,8 @@ pub(super) fn weigh(
 }
 
 /// Leaves out a weight that no instance has a capacity for, and refuses one that only some have.
-pub(super) fn reconcile(cluster: &mut Cluster, notes: &mut Notes) -> Result<(), Diagnostic> {
+pub(super) fn reconcile(imported: &mut Imported) -> Result<(), Diagnostic> {
+    let (Imported { cluster, notes }, mut lacks) = (&mut *imported, Vec::new());
     let keys = |weights: &mut Resources| Vec::from_iter(weights.iter().map(|(key, _)| key.clone()));
     let weighed: BTreeSet<Name> = all_weights(&mut cluster.workloads).flat_map(keys).collect();
     if weighed.is_empty() && !cluster.workloads.is_empty() {
@@ -47,16 +48,35 @@ pub(super) fn reconcile(cluster: &mut Cluster, notes: &mut Notes) -> Result<(), 
     for key in &weighed {
         let mut lacking = cluster.hosts.iter().filter(|host| host.capacity.get(key).is_none());
         if lacking.clone().count() == cluster.hosts.len() {
-            notes.about(NoteKind::LeftOut, "without --capacity, a weight that no instance has a capacity for", key);
+            let message = format!("partitions have a weight in {key}, but no instance has a capacity for it");
+            lacks.push((key, format!("{message}. Import with --capacity {key}=AMOUNT")));
             all_weights(&mut cluster.workloads).for_each(|weights| _ = weights.remove(key));
         } else if let Some(host) = lacking.find(|host| host.state != HostState::Down) {
             let message = format!("the instance `{}` has no capacity for `{key}`, which others have", host.name);
             return Err(
                 Diagnostic::new(message).help("give --capacity, or the replies for its and the cluster's /configs")
             );
+        } else if let Some(Workload { name, .. }) = pin_unweighed(&mut cluster.workloads, key, notes) {
+            let message = format!("{name} has no weight in {key}, so the room that it takes is unknown");
+            lacks.push((key, format!("{message}. Import its ResourceConfig, and the cluster's /configs")));
         }
     }
+    lacks.into_iter().for_each(|(key, message)| imported.lacks(key, message));
     Ok(())
+}
+
+/// Pins each resource that has no weight of a kind that others have, and gives the first.
+fn pin_unweighed<'a>(workloads: &'a mut [Workload], key: &str, notes: &mut Notes) -> Option<&'a Workload> {
+    let mut first = None;
+    for workload in workloads.iter_mut().filter(|workload| workload.resources.get(key).is_none()) {
+        let weighed = workload.overrides.values().filter(|own| own.resources.get(key).is_some()).count();
+        if (weighed as u64) < workload.partitions.count() {
+            workload.pinned = true;
+            notes.about(NoteKind::Pinned, "a resource of unknown weight", &workload.name);
+            first.get_or_insert(&*workload);
+        }
+    }
+    first
 }
 
 fn all_weights(workloads: &mut [Workload]) -> impl Iterator<Item = &mut Resources> {

@@ -5,10 +5,9 @@ use super::number;
 use super::survey::{Broker, ONE_MOMENT, Survey, lines, mistake};
 use crate::Source;
 use crate::error::Diagnostic;
-use crate::foreign::{NoteKind, Notes};
 
 /// Tells whether the source has any.
-pub(super) fn read(source: &Source, survey: &mut Survey, notes: &mut Notes) -> Result<bool, Diagnostic> {
+pub(super) fn read(source: &Source, survey: &mut Survey) -> Result<bool, Diagnostic> {
     let mut is_found = false;
     for line in lines(source) {
         // Log lines name brokers in the same way, but after other words.
@@ -27,9 +26,9 @@ pub(super) fn read(source: &Source, survey: &mut Survey, notes: &mut Notes) -> R
             return Err(mistake(source, line, format!("broker {id} is listed twice, differently")).help(ONE_MOMENT));
         }
         if answer.trim_start().starts_with("ERROR") {
-            notes.about(NoteKind::Warning, "brokers that are in the cluster, but didn't answer the tool", id);
+            survey.silent.insert(id);
         }
-        is_found = true;
+        (survey.shows_racks, is_found) = (true, true);
     }
     Ok(is_found)
 }

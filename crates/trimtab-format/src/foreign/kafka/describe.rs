@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::survey::{ONE_MOMENT, Row, Survey, agrees, lines, mistake};
-use super::{A_TOPIC_NAME, BrokerId, is_topic_name, number};
+use super::placement::Constraints;
+use super::survey::{CUT_SHORT, ONE_MOMENT, Row, Survey, agrees, lines, mistake};
+use super::{A_TOPIC_NAME, ids, is_topic_name, number};
 use crate::Source;
 use crate::error::Diagnostic;
-
-const CUT_SHORT: &str = "the output is cut short, wrapped or filtered: save it whole, with `> topics.txt`";
 
 /// Tells whether the source has any.
 pub(super) fn read(source: &Source, survey: &mut Survey) -> Result<bool, Diagnostic> {
@@ -22,6 +21,7 @@ pub(super) fn read(source: &Source, survey: &mut Survey) -> Result<bool, Diagnos
             headers.insert(name, (text, count));
             let topic = survey.topic(name);
             topic.min_in_sync = line.min_in_sync()?.max(topic.min_in_sync);
+            topic.constraints = topic.constraints.take().or_else(|| Constraints::in_configs(text));
             agrees(&mut topic.partition_count, count)
         } else {
             let partition = line.parse("Partition", "a partition's number", number)?;
@@ -88,10 +88,6 @@ impl<'a> Line<'a> {
         let unreadable = |value| mistake(self.source, value, "min.insync.replicas: expected a count");
         value.map(|value| number(value).ok_or_else(|| unreadable(value))).transpose()
     }
-}
-
-fn ids(text: &str) -> Option<Vec<BrokerId>> {
-    if text.is_empty() { Some(Vec::new()) } else { text.split(',').map(|id| number(id.trim())).collect() }
 }
 
 /// Splits a line at its keys. Tabs can't be relied on: pasting makes spaces of them.

@@ -6,8 +6,8 @@ use std::num::NonZeroU64;
 use itertools::Itertools;
 use trimtab_core::{Cluster, Plan, Quantity};
 
-use super::BrokerId;
 use super::waves::{Change, Key, Schedule, Start, Wave, title};
+use super::{BrokerId, number};
 use crate::Error;
 use crate::foreign::{Exported, NoteKind, Notes};
 
@@ -33,12 +33,12 @@ impl Default for ExportOptions {
 /// The plan must have passed the cluster's checker.
 pub fn export(cluster: &Cluster, plan: &Plan, options: &ExportOptions) -> Result<Exported, Error> {
     let throttle = options.throttle;
-    let mut exported = Exported::default();
+    let mut exported = Exported::of(plan);
     let schedule = Schedule::of(cluster, plan, &mut exported.notes)?;
     let mut facts = Vec::new();
     for (wave, number) in schedule.waves.iter().zip(1..) {
-        exported.add(format!("wave-{number}.json"), reassignment(wave, |change| &change.after));
-        exported.add(format!("rollback-{number}.json"), reassignment(wave, |change| &change.before));
+        exported.add(format!("wave-{number}.json"), reassignment(wave, |change| (&change.after, log_dirs(change))));
+        exported.add(format!("rollback-{number}.json"), reassignment(wave, |change| (&change.before, String::new())));
         if !wave.elections.is_empty() {
             exported.add(format!("elect-{number}.json"), election(&wave.elections));
         }
@@ -64,19 +64,33 @@ pub fn export(cluster: &Cluster, plan: &Plan, options: &ExportOptions) -> Result
     }
     warn_of_unknown_orders(&schedule, &mut exported.notes);
 
-    let (waves, undone) = (schedule.waves.len(), schedule.undone);
-    let facts = format!("throttle={throttle}\nwaves={waves}\nundone={undone}\n{}", facts.concat());
+    let (waves, undone, is_partial) = (schedule.waves.len(), schedule.undone, exported.falls_short);
+    exported.falls_short |= undone > 0;
+    let emptied = cluster.hosts.iter().filter(|host| host.state.must_empty()).filter_map(|host| number(&host.name));
+    let goal = format!("undone={undone}\nis_partial={is_partial}\nemptied='{}'", emptied.sorted().format(","));
+    let facts = format!("throttle={throttle}\nwaves={waves}\n{goal}\n{}", facts.concat());
     exported.add("lists.txt", lists(&schedule));
     exported.add("run.sh", SCRIPT.replacen(PLACE_OF_FACTS, &facts, 1));
     Ok(exported)
 }
 
-fn reassignment<'a>(wave: &'a Wave<'a>, list: impl Fn(&'a Change<'a>) -> &'a Vec<BrokerId>) -> String {
+/// `entry` gives a partition's list, and any more keys.
+fn reassignment<'a>(wave: &'a Wave<'a>, entry: impl Fn(&'a Change<'a>) -> (&'a Vec<BrokerId>, String)) -> String {
     let mut entries = wave.changes.iter().map(|change| {
-        let ((topic, partition), replicas) = (change.key, list(change).iter().format(","));
-        format!(r#"  {{"topic":"{topic}","partition":{partition},"replicas":[{replicas}]}}"#)
+        let ((topic, partition), (replicas, more)) = (change.key, entry(change));
+        let replicas = replicas.iter().format(",");
+        format!(r#"  {{"topic":"{topic}","partition":{partition},"replicas":[{replicas}]{more}}}"#)
     });
     format!("{{\"version\":1,\"partitions\":[\n{}\n]}}\n", entries.join(",\n"))
+}
+
+fn log_dirs(change: &Change) -> String {
+    if change.log_dirs.is_empty() {
+        return String::new();
+    }
+    let path = |broker| change.log_dirs.get(broker).map_or("any", String::as_str);
+    let mut paths = change.after.iter().map(|broker| path(broker).replace('\\', r"\\").replace('"', r#"\""#));
+    format!(r#","log_dirs":["{}"]"#, paths.join(r#"",""#))
 }
 
 fn election(keys: &[Key]) -> String {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use trimtab_core::{Host, HostState, Quantity};
 
 use super::survey::{Partition, Survey};
-use super::{BrokerId, DISK, ImportOptions, RACK, RESOURCES, STOPPED};
+use super::{BrokerId, DISK, ImportOptions, RACK, RESOURCES, STOPPED, log_dirs};
 use crate::error::Diagnostic;
 use crate::foreign::{NoteKind, Notes};
 use crate::schema::suggest;
@@ -15,7 +15,7 @@ type Hosts = BTreeMap<BrokerId, Host>;
 
 pub(super) fn build(survey: &Survey, options: &ImportOptions, notes: &mut Notes) -> Result<Vec<Host>, Diagnostic> {
     let ids = survey.partitions().flat_map(Partition::replicas);
-    let ids = BTreeSet::from_iter(ids.chain(survey.listed.keys().chain(&survey.measured).copied()));
+    let ids = BTreeSet::from_iter(ids.chain(survey.listed.keys().chain(survey.log_dirs.keys()).copied()));
     if let Some(unknown) = options.racks.keys().find(|id| !ids.contains(id)) {
         let help = format!("the input has these brokers: {}", ids.iter().join(", "));
         return Err(Diagnostic::new(format!("--rack names `{unknown}`, which no file does")).help(&help));
@@ -27,6 +27,9 @@ pub(super) fn build(survey: &Survey, options: &ImportOptions, notes: &mut Notes)
     let mut hosts: Hosts = ids.into_iter().map(|id| (id, Host::new(id.to_string()))).collect();
     set_states(&mut hosts, survey, options, notes);
     set_racks(&mut hosts, survey, options, notes);
+    if let Some(host) = hosts.values().find(|host| options.no_racks && !host.labels.is_empty()) {
+        return Err(Diagnostic::new(format!("--no-racks is given, but broker {} has a rack", host.name)));
+    }
     set_capacities(&mut hosts, survey, options, notes);
     let mut hosts = hosts.into_values().collect_vec();
     options.hosts.mark_down(&mut hosts)?;
@@ -50,8 +53,20 @@ fn set_states(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes
         } else if is_stopped {
             host.state = HostState::Offline;
             notes.about(NoteKind::Assumed, "stopped brokers will be back, so are offline (if not, pass --down ID)", id);
-        } else if described.contains(id) && !in_sync.contains(id) {
-            notes.about(NoteKind::Warning, "brokers with no replica in sync, which may be stopped", id);
+        } else {
+            let has_working_dir = survey.log_dirs.get(id).is_some_and(|dirs| dirs.values().any(|dir| !dir.has_failed));
+            let doubts = [
+                (survey.silent.contains(id), "brokers that are in the cluster, but didn't answer the tool"),
+                (!survey.log_dirs.is_empty() && !has_working_dir, "brokers with no log dir that is known to work"),
+                (
+                    !has_list && described.contains(id) && !in_sync.contains(id),
+                    "brokers with no replica in sync, which may be stopped",
+                ),
+            ];
+            if let Some((_, doubt)) = doubts.into_iter().find(|&(applies, _)| applies) {
+                host.state = HostState::Cordoned;
+                notes.about(NoteKind::Warning, format!("{doubt}, are cordoned"), id);
+            }
         }
         if is_stopped {
             host.annotations.insert(STOPPED.into(), "true".into());
@@ -68,9 +83,6 @@ fn set_racks(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes:
         host.labels.extend(options.racks.get(id).cloned().or_else(listed).map(|rack| (RACK.into(), rack)));
     }
     if hosts.values().all(|host| host.labels.is_empty()) {
-        if survey.listed.is_empty() {
-            notes.add(NoteKind::Assumed, "there are no racks to spread replicas over");
-        }
         return;
     }
     for (id, host) in hosts.iter_mut().filter(|(_, host)| host.labels.is_empty()) {
@@ -86,19 +98,17 @@ fn set_racks(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes:
 
 fn set_capacities(hosts: &mut Hosts, survey: &Survey, options: &ImportOptions, notes: &mut Notes) {
     let mut capacity = options.hosts.capacity.clone();
-    if survey.measured.is_empty() {
-        notes.add(NoteKind::Assumed, "partitions are of one size, and fit anywhere: `kafka-log-dirs.sh` would tell");
-    } else if capacity.get(DISK).is_none() {
-        let ample = ample_disk(survey);
-        let message = format!("each broker has an ample {} of disk, so fit is unchecked", ample.rounded());
-        notes.add(NoteKind::Assumed, message + " (pass --capacity disk=SIZE)");
-        capacity.set(DISK, ample);
+    if !survey.log_dirs.is_empty() && capacity.get(DISK).is_none() {
+        capacity.set(DISK, stand_in_disk(survey));
     }
-    hosts.values_mut().for_each(|host| host.capacity = capacity.clone());
+    for (&id, host) in hosts {
+        host.capacity = capacity.clone();
+        log_dirs::fit_disk(host, id, survey, options, notes);
+    }
 }
 
-/// A round figure at which one broker could hold everything, twice.
-fn ample_disk(survey: &Survey) -> Quantity {
+/// Balance needs a capacity. At this one a broker could hold everything twice, and the cluster says that it is unchecked.
+fn stand_in_disk(survey: &Survey) -> Quantity {
     let largest = survey.partitions().filter_map(Partition::size).max().unwrap_or(0);
     let bytes = survey.partitions().map(|it| it.size().unwrap_or(largest)).fold(0, u64::saturating_add);
     bytes.saturating_mul(2).max(1 << 30).checked_next_power_of_two().unwrap_or(u64::MAX).into()

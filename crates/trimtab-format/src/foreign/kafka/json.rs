@@ -1,8 +1,8 @@
-//! The two kinds of JSON: the output of `kafka-log-dirs.sh --describe`, and a reassignment.
+//! The kinds of JSON: the output of `kafka-log-dirs.sh --describe` and of `kcat -L -J`, and a reassignment.
 
 use itertools::Itertools;
 
-use super::survey::{ONE_MOMENT, Survey, agrees};
+use super::survey::{Copy, LogDir, ONE_MOMENT, Row, Survey, agrees};
 use super::{A_TOPIC_NAME, BrokerId, is_topic_name, number};
 use crate::document::{Node, Pasted};
 use crate::foreign::{NoteKind, Notes};
@@ -20,6 +20,10 @@ pub(super) fn read(source: &Source, survey: &mut Survey, notes: &mut Notes) -> R
     Pasted::find(source)?.read_each(|root| {
         if source.text()[..root.offset()].trim_end().ends_with(PROPOSAL_HEADING) {
             notes.add(NoteKind::LeftOut, "the assignment that `--generate` proposes");
+        } else if root.get("brokers").is_some() && root.get("topics").is_some() {
+            is_found = true;
+            each(root, "brokers", |broker| Some(_ = survey.reachable.insert(broker_id(field(broker, "id")?)?)));
+            each(root, "topics", |topic| kcat_topic(topic, survey));
         } else if root.get("brokers").is_some() {
             is_found = true;
             each(root, "brokers", |broker| log_dirs(broker, survey, notes));
@@ -33,35 +37,61 @@ pub(super) fn read(source: &Source, survey: &mut Survey, notes: &mut Notes) -> R
 
 fn log_dirs(broker: Node, survey: &mut Survey, notes: &mut Notes) -> Option<()> {
     let id = broker_id(field(broker, "broker")?)?;
-    survey.measured.insert(id);
+    survey.log_dirs.entry(id).or_default();
+    let mut unnamed = 0..;
     each(broker, "logDirs", |folder| {
+        let path = folder
+            .get("logDir")
+            .and_then(Node::as_text)
+            .map(String::from)
+            .or_else(|| Some(format!("#{}", unnamed.next()?)))?;
+        let mut dir = survey.log_dirs.get_mut(&id)?.remove(&path).unwrap_or_default();
         if let Some(error) = folder.get("error").filter(|error| !error.is_null()) {
-            let [path, error] = [folder.get("logDir"), Some(error)].map(|it| it.and_then(Node::as_text).unwrap_or("?"));
-            notes.about(
-                NoteKind::Warning,
-                "log dirs that have failed",
-                format_args!("{path} of broker {id} ({error})"),
-            );
-            folder.get("partitions")?;
+            let subject = format_args!("{path} of broker {id} ({})", error.as_text().unwrap_or("?"));
+            notes.about(NoteKind::Warning, "log dirs that have failed, and are no room", subject);
+            dir.has_failed = true;
         }
-        each(folder, "partitions", |entry| copy(entry, id, survey, notes))
+        if !dir.has_failed || folder.get("partitions").is_some() {
+            each(folder, "partitions", |entry| copy(entry, id, &mut dir, survey));
+        }
+        survey.log_dirs.get_mut(&id)?.insert(path, dir);
+        Some(())
     })
 }
 
-fn copy(entry: Node, broker: BrokerId, survey: &mut Survey, notes: &mut Notes) -> Option<()> {
+fn copy(entry: Node, broker: BrokerId, dir: &mut LogDir, survey: &mut Survey) -> Option<()> {
     let (topic, partition) = parse(field(entry, "partition")?, "a topic and a partition, as in `orders-3`", |text| {
         let (topic, partition) = text.rsplit_once('-')?;
         is_topic_name(topic).then_some((topic, number(partition)?))
     })?;
     let size = integer(field(entry, "size")?, "a size in bytes", |text| text.parse::<u64>().ok())?;
-    if entry.get("isFuture").map_or(Some(false), bool::read)? {
-        let subject = format_args!("{topic}/{partition} on {broker}");
-        notes.about(NoteKind::LeftOut, "second copies, on their way to another log dir of the same broker", subject);
-    } else if topic != METADATA_LOG {
+    let is_future = entry.get("isFuture").map_or(Some(false), bool::read)?;
+    let listed = dir.copies.entry(Copy { topic: topic.into(), partition, is_future }).or_default();
+    *listed = size.max(*listed);
+    if !is_future && topic != METADATA_LOG {
         let known = survey.partition(topic, partition).copies.entry(broker).or_default();
         *known = size.max(*known);
     }
     Some(())
+}
+
+fn kcat_topic(topic: Node, survey: &mut Survey) -> Option<()> {
+    let name = parse(field(topic, "topic")?, A_TOPIC_NAME, |text| is_topic_name(text).then_some(text))?;
+    each(topic, "partitions", |entry| {
+        let ids =
+            |key| field(entry, key)?.items()?.map(|broker| broker_id(field(broker, "id")?)).collect::<Option<Vec<_>>>();
+        let partition = integer(field(entry, "partition")?, "a partition's number", number)?;
+        let leader = integer(field(entry, "leader")?, "a broker's id, or -1", |it| {
+            if it == "-1" { Some(None) } else { number(it).map(Some) }
+        })?;
+        let Some(row) = Row::settled(leader, ids("replicas")?, ids("isrs")?) else {
+            return entry.refuse(format!("{name}/{partition} must list at least one broker, and none twice"), None);
+        };
+        if !agrees(&mut survey.partition(name, partition).reported, row) {
+            return entry.refuse(format!("{name}/{partition} is listed twice, differently"), Some(ONE_MOMENT.into()));
+        }
+        Some(())
+    })
 }
 
 fn assignment(entry: Node, survey: &mut Survey) -> Option<()> {

@@ -7,16 +7,19 @@ mod describe;
 mod export;
 mod hosts;
 mod json;
+mod kcat;
+mod log_dirs;
+mod placement;
 mod survey;
 mod topics;
 mod waves;
 
 use std::collections::BTreeMap;
 
-use trimtab_core::{Cluster, Name, Spread};
+use trimtab_core::{Cluster, HostState, Name, Spread};
 
 pub use self::export::{ExportOptions, export};
-use self::survey::Survey;
+use self::survey::{Partition, Survey};
 use super::{HostOptions, Imported, Notes};
 use crate::{Error, Source};
 
@@ -34,17 +37,33 @@ const LEADERS: &str = "kafka.leaders";
 const UNSETTLED: &str = "kafka.unsettled";
 
 /// What Kafka's tools don't print.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ImportOptions {
     /// A capacity is `disk`, in bytes, or a number of `replicas` or `leaders`.
     pub hosts: HostOptions,
     /// Racks by broker, in place of any that the input gives.
     pub racks: BTreeMap<u32, Name>,
+    /// The brokers have no racks, which only `kafka-broker-api-versions.sh` would show.
+    pub no_racks: bool,
+    /// The percentage of each disk that plans leave free, since logs grow while they are copied. By default, 15.
+    pub headroom: u8,
+}
+
+impl Default for ImportOptions {
+    fn default() -> Self {
+        Self { hosts: HostOptions::default(), racks: BTreeMap::new(), no_racks: false, headroom: 15 }
+    }
+}
+
+impl ImportOptions {
+    fn usable_share(&self) -> f64 {
+        f64::from(100_u8.saturating_sub(self.headroom)) / 100.0
+    }
 }
 
 /// Reads any of these, in any order and any number to a source: the output of `kafka-topics.sh --describe`, of
-/// `kafka-log-dirs.sh --describe` and of `kafka-broker-api-versions.sh`, and reassignment JSON.
+/// `kafka-log-dirs.sh --describe` and of `kafka-broker-api-versions.sh`, that of `kcat -L`, and reassignment JSON.
 pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, Error> {
     let mut notes = Notes::default();
     let survey = Survey::of(sources, &mut notes)?;
@@ -59,13 +78,49 @@ pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, E
         // Disk alone would let empty partitions pile up.
         cluster.policy.balance = Some(RESOURCES.map(Name::from).into());
     }
-    Ok(Imported { cluster, notes })
+    if !survey.log_dirs.is_empty() {
+        cluster.policy.max_utilization.insert(DISK.into(), options.usable_share());
+    }
+    // Kafka refuses any list that names a stopped broker.
+    cluster.policy.wait_for_offline = cluster.hosts.iter().any(|host| host.state == HostState::Offline);
+    let mut imported = Imported { cluster, notes };
+    note_what_is_lacking(&survey, options, &mut imported);
+    Ok(imported)
+}
+
+fn note_what_is_lacking(survey: &Survey, options: &ImportOptions, imported: &mut Imported) {
+    if !survey.shows_racks && options.racks.is_empty() && !options.no_racks {
+        let message = "no file gives the brokers' racks, so a partition may end up in fewer. Import what \
+                       kafka-broker-api-versions.sh prints too, or with --rack or --no-racks";
+        imported.lacks("racks", message);
+    }
+    let has_capacity = |resource| options.hosts.capacity.get(resource).is_some();
+    let is_unmeasured = |partition: &Partition| {
+        partition.size().is_none() && partition.replicas().iter().any(|id| survey.has_sound_log_dirs(*id))
+    };
+    let message = if survey.log_dirs.is_empty() {
+        let message = "no file gives the partitions' sizes, so a broker may be overfilled. Import what kafka-log-dirs.sh \
+                       prints too, with --capacity disk=SIZE";
+        Some(message).filter(|_| !has_capacity("replicas") || has_capacity(DISK))
+    } else if !has_capacity(DISK) {
+        Some("Kafka doesn't print how large the disks are, so fit is unchecked. Import with --capacity disk=SIZE")
+    } else {
+        let message = "the log dirs lack some partitions, so the brokers' free room is unknown. Import what \
+                       kafka-log-dirs.sh prints for all topics";
+        survey.partitions().any(is_unmeasured).then_some(message)
+    };
+    message.into_iter().for_each(|message| imported.lacks(DISK, message));
 }
 
 /// A broker's id or a partition's number, spelt as Kafka spells it.
 fn number(text: &str) -> Option<u32> {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_digit()) && (text == "0" || !text.starts_with('0'));
     text.parse::<i32>().ok().filter(|_| is_plain).map(i32::unsigned_abs)
+}
+
+/// Reads `1,2,3`.
+fn ids(text: &str) -> Option<Vec<BrokerId>> {
+    if text.is_empty() { Some(Vec::new()) } else { text.split(',').map(|id| number(id.trim())).collect() }
 }
 
 /// Kafka's own rule. Such a name needs no escape in JSON or in a shell.

@@ -20,7 +20,7 @@ END
 
 wave() { summary[$1]=$2 busiest[$1]=$3 elects[$1]=$4 leaves_stopped[$1]=$5; }
 
-throttle=none waves=0 undone=0
+throttle=none waves=0 undone=0 is_partial=false emptied=''
 # The plan's facts go here.
 
 here=$(dirname -- "$0")
@@ -90,7 +90,7 @@ find_tools() {
 # The cluster is at wave N if every partition has its list of wave N, or of N + 1, or is moving between the two.
 # Each partition votes for the waves that it allows, and the last wave that all vote for is the answer.
 compare() {
-  awk -v waves="$waves" '
+  awk -v waves="$waves" -v emptied="$emptied" '
     function field(name, line) {
       line = $0
       if (!sub("^(.*[ \t])?" name ": *", "", line)) return ""
@@ -139,7 +139,8 @@ compare() {
       removing[key] = field("Removing Replicas")
       gsub(/(Adding|Removing) Replicas/, "Other")
       now[key] = field("Replicas")
-      split(now[key], first, ",")
+      for (n = split(now[key], first, ","); n > 0; n--)
+        if (has(emptied, first[n])) print "stranded " key " is on broker " first[n]
       if (adding[key] removing[key] != "" && !(key in last && last[key])) print "foreign " state(key)
       if (!(key in last)) print "new " state(key)
       else if (adding[key] removing[key] == "" && field("Leader") != first[1] && has(field("Isr"), first[1]))
@@ -228,7 +229,7 @@ verify() {
   while kafka reassign-partitions --reassignment-json-file "$here/$1" --verify; do
     complete=$(grep -cE '^Reassignment of partition .* (is complete|completed successfully)' <<<"$said" || true)
     moving=$(grep -c '^Reassignment of partition .* is still in progress' <<<"$said" || true)
-    ((complete < total)) || return 0
+    ((complete < total)) || grep -q '^Reassignment of replica .* is still in progress' <<<"$said" || return 0
     ((complete + moving == total)) || break
     [[ $shown == "$complete" ]] || echo "  $complete of $total partitions are done"
     shown=$complete
@@ -315,6 +316,13 @@ report() {
   ((undone == 0)) || warn "Partitions whose steps Kafka can't take, as the export said: $undone."
 }
 
+# Whoever goes on to stop a drained broker must learn that the goal is not reached.
+judge_the_end() {
+  ! any stranded || fail "Brokers that were to be emptied still hold replicas:" "$(some stranded)" "Import and plan again."
+  ! $is_partial || fail "The plan is partial: it leaves a replica unplaced, or a hard rule broken."
+  ((undone == 0))
+}
+
 read_options "$@"
 find_tools
 checksum=$(cksum <"$here/lists.txt")
@@ -325,5 +333,4 @@ if ! $status; then
   elect_the_rest
 fi
 report
-# Whoever goes on to stop a drained broker must learn that the plan is not done.
-$status || $rollback || ((until < waves || undone == 0))
+$status || $rollback || ((until < waves)) || judge_the_end

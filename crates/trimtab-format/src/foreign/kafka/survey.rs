@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{BrokerId, brokers, describe, json};
+use itertools::Itertools;
+
+use super::placement::Constraints;
+use super::{BrokerId, brokers, describe, json, kcat};
 use crate::error::Diagnostic;
 use crate::foreign::{NoteKind, Notes};
 use crate::{Error, Source};
@@ -10,13 +13,34 @@ use crate::{Error, Source};
 #[derive(Default)]
 pub(super) struct Survey {
     pub topics: BTreeMap<String, Topic>,
-    /// Those that `kafka-broker-api-versions.sh` lists.
+    /// Those that `kafka-broker-api-versions.sh` lists, or else kcat.
     pub listed: BTreeMap<BrokerId, Broker>,
-    /// Those that `kafka-log-dirs.sh` lists.
-    pub measured: BTreeSet<BrokerId>,
+    /// Whether that list would show a rack.
+    pub shows_racks: bool,
+    /// Those that are listed, and didn't answer.
+    pub silent: BTreeSet<BrokerId>,
+    /// Those that kcat lists.
+    pub reachable: BTreeSet<BrokerId>,
+    /// What `kafka-log-dirs.sh` lists, by broker and path.
+    pub log_dirs: BTreeMap<BrokerId, BTreeMap<String, LogDir>>,
 }
 
-#[derive(PartialEq)]
+#[derive(Default)]
+pub(super) struct LogDir {
+    pub has_failed: bool,
+    /// Each with its size.
+    pub copies: BTreeMap<Copy, u64>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Copy {
+    pub topic: String,
+    pub partition: u32,
+    /// It is a second copy, on its way from another log dir of the same broker.
+    pub is_future: bool,
+}
+
+#[derive(Default, PartialEq)]
 pub(super) struct Broker {
     pub rack: Option<String>,
     pub is_fenced: bool,
@@ -26,6 +50,7 @@ pub(super) struct Broker {
 pub(super) struct Topic {
     pub partition_count: Option<u32>,
     pub min_in_sync: Option<u32>,
+    pub constraints: Option<Constraints>,
     pub is_being_deleted: bool,
     pub partitions: BTreeMap<u32, Partition>,
 }
@@ -34,6 +59,8 @@ pub(super) struct Topic {
 #[derive(Default)]
 pub(super) struct Partition {
     pub described: Option<Row>,
+    /// By kcat. Once all is read, it stands in for a description that is missing.
+    pub reported: Option<Row>,
     pub assigned: Option<Vec<BrokerId>>,
     /// The size of each copy on disk.
     pub copies: BTreeMap<BrokerId, u64>,
@@ -49,13 +76,22 @@ pub(super) struct Row {
     pub has_observers: bool,
 }
 
+impl Row {
+    /// One that shows no reassignment, if it has replicas and none twice.
+    pub fn settled(leader: Option<BrokerId>, replicas: Vec<BrokerId>, in_sync: Vec<BrokerId>) -> Option<Self> {
+        let (is_valid, in_sync) = (!replicas.is_empty() && replicas.iter().all_unique(), in_sync.into_iter().collect());
+        is_valid.then_some(Self { leader, replicas, in_sync, is_moving: false, has_observers: false })
+    }
+}
+
 impl Survey {
     pub fn of(sources: &[Source], notes: &mut Notes) -> Result<Self, Error> {
         let mut survey = Self::default();
         for source in sources {
             let found = [
                 describe::read(source, &mut survey)?,
-                brokers::read(source, &mut survey, notes)?,
+                brokers::read(source, &mut survey)?,
+                kcat::read(source, &mut survey)?,
                 json::read(source, &mut survey, notes)?,
             ];
             if !found.contains(&true) {
@@ -65,8 +101,8 @@ impl Survey {
                     None if source.text().trim().is_empty() => "this file is empty",
                     None => "this file holds no topic, broker, log dir or current assignment of Kafka's",
                 };
-                let help = "give it what `kafka-topics.sh --describe`, `kafka-log-dirs.sh --describe` or \
-                            `kafka-broker-api-versions.sh` prints, or reassignment JSON";
+                let help = "give it what `kafka-topics.sh --describe`, `kafka-log-dirs.sh --describe`, \
+                            `kafka-broker-api-versions.sh` or `kcat -L` prints, or reassignment JSON";
                 return Err(mistake(source, failure.unwrap_or(&source.text()[..0]), message).help(help).into());
             }
         }
@@ -74,7 +110,24 @@ impl Survey {
             notes.about(NoteKind::LeftOut, "topics that are being deleted", name);
         }
         survey.topics.retain(|_, topic| !topic.is_being_deleted);
+        for partition in survey.topics.values_mut().flat_map(|topic| topic.partitions.values_mut()) {
+            partition.described = partition.described.take().or(partition.reported.take());
+        }
+        if survey.listed.is_empty() {
+            survey.listed = survey.reachable.iter().map(|&id| (id, Broker::default())).collect();
+        }
         Ok(survey)
+    }
+
+    /// The size that the model gives a copy on a broker, if it is a replica there.
+    pub fn replica_size(&self, copy: &Copy, broker: BrokerId) -> Option<u64> {
+        let partition = self.topics.get(&copy.topic)?.partitions.get(&copy.partition).filter(|_| !copy.is_future)?;
+        partition.size().filter(|_| partition.list().is_none_or(|list| list.contains(&broker)))
+    }
+
+    /// Whether every replica on a broker should be in its log dirs.
+    pub fn has_sound_log_dirs(&self, broker: BrokerId) -> bool {
+        self.log_dirs.get(&broker).is_some_and(|dirs| dirs.values().all(|dir| !dir.has_failed))
     }
 
     pub fn topic(&mut self, name: &str) -> &mut Topic {
@@ -130,4 +183,5 @@ pub(super) fn agrees<T: PartialEq>(slot: &mut Option<T>, value: T) -> bool {
     slot.replace(value).is_none_or(|earlier| Some(earlier) == *slot)
 }
 
+pub(super) const CUT_SHORT: &str = "the output is cut short, wrapped or filtered: save it whole, with `> topics.txt`";
 pub(super) const ONE_MOMENT: &str = "give it the output of one cluster at one time";

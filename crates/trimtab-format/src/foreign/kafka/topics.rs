@@ -12,30 +12,25 @@ pub(super) fn add(survey: &Survey, cluster: &mut Cluster, notes: &mut Notes) {
         notes.add(NoteKind::Warning, "the input has no topic: `kafka-topics.sh --describe` prints them");
     }
     let has_lists = survey.partitions().any(|partition| partition.list().is_some());
-    let has_sizes = !survey.measured.is_empty();
+    let has_sizes = !survey.log_dirs.is_empty();
     for (name, topic) in &survey.topics {
         let mut workload = workload(name, topic, notes);
-        let sizes = topic.partitions.values().filter_map(Partition::size).collect_vec();
-        let mean_size = sizes.iter().copied().fold(0, u64::saturating_add).checked_div(sizes.len() as u64).unwrap_or(0);
+        let largest = topic.partitions.values().filter_map(Partition::size).max().unwrap_or(0);
+        if let Some(constraints) = &topic.constraints {
+            constraints.apply(&mut workload, &cluster.hosts, notes);
+        }
 
         for (number, partition) in &topic.partitions {
             let (key, title) = (Name::from(number.to_string()), format!("{name}/{number}"));
             let replicas = replicas(partition);
             let mut own = Override::default();
             own.replicas = Some(replicas.len() as u32).filter(|&count| count != workload.replicas);
-            if let Some(reason) = reason_to_pin(partition, has_lists) {
+            if let Some(reason) = reason_to_pin(partition, has_lists, has_sizes) {
                 own.pinned = Some(true);
                 notes.about(NoteKind::Pinned, reason, &title);
             }
             if has_sizes {
-                own.resources.set(DISK, partition.size().unwrap_or(mean_size));
-            }
-            if has_sizes && partition.size().is_none() {
-                notes.about(
-                    NoteKind::Assumed,
-                    "partitions in no log dir have their topic's mean size, or none",
-                    &title,
-                );
+                own.resources.set(DISK, partition.size().unwrap_or(largest));
             }
             report_oddities(partition, &title, notes);
             cluster.assignment.set(name.as_str(), &key, replicas);
@@ -83,17 +78,20 @@ fn annotate(workload: &mut Workload, key: &str, mut words: impl Iterator<Item = 
 fn replicas(partition: &Partition) -> Vec<Replica> {
     let replica = |broker: u32| {
         let mut replica = Replica::on(broker.to_string());
-        replica.lagging = partition.described.as_ref().is_some_and(|row| !row.in_sync.contains(&broker));
+        // With no leader there is nothing to copy from, whatever was last in sync.
+        replica.lagging =
+            partition.described.as_ref().is_some_and(|row| row.leader.is_none() || !row.in_sync.contains(&broker));
         replica
     };
     partition.replicas().into_iter().map(replica).collect()
 }
 
-fn reason_to_pin(partition: &Partition, others_have_lists: bool) -> Option<&'static str> {
+fn reason_to_pin(partition: &Partition, others_have_lists: bool, others_have_sizes: bool) -> Option<&'static str> {
     match &partition.described {
         Some(row) if row.is_moving => Some("partitions that are being reassigned"),
         Some(row) if row.has_observers => Some("partitions with observers, whose placement rules aren't read"),
         _ if others_have_lists && partition.list().is_none() => Some("partitions that only log dirs tell of"),
+        _ if others_have_sizes && partition.size().is_none() => Some("partitions in no log dir, whose size is unknown"),
         _ => None,
     }
 }
@@ -101,7 +99,7 @@ fn reason_to_pin(partition: &Partition, others_have_lists: bool) -> Option<&'sta
 fn report_oddities(partition: &Partition, title: &str, notes: &mut Notes) {
     if let Some(list) = partition.list() {
         for broker in partition.copies.keys().filter(|broker| !list.contains(broker)) {
-            notes.about(NoteKind::LeftOut, "copies on disk that are no replica", format_args!("{title} on {broker}"));
+            notes.about(NoteKind::Info, "copies on disk that are no replica", format_args!("{title} on {broker}"));
         }
     }
     let Some(row) = &partition.described else { return };

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use trimtab_core::{Cluster, Host, Name, Op, Plan, Quantity, Replica, ReplicaState, Workload};
+use trimtab_core::{Cluster, Host, Name, Op, Plan, Quantity, Replica, ReplicaState, Step, Throttle, Workload};
 
-use super::{A_TOPIC_NAME, BrokerId, DISK, LEADERS, STOPPED, UNSETTLED, is_topic_name, number};
+use super::{A_TOPIC_NAME, BrokerId, DISK, LEADERS, STOPPED, UNSETTLED, is_topic_name, log_dirs, number};
+use crate::Error;
 use crate::error::Diagnostic;
-use crate::foreign::{NoteKind, Notes, waves};
+use crate::foreign::{NoteKind, Notes, check_as_exported, waves};
 
 /// A topic and a partition.
 pub(super) type Key<'a> = (&'a str, u32);
@@ -43,6 +44,22 @@ pub(super) struct Change<'a> {
     /// The leader, from which new replicas copy.
     pub source: Option<BrokerId>,
     pub size: Option<u128>,
+    /// The log dirs of the new replicas, where Kafka must not choose.
+    pub log_dirs: BTreeMap<BrokerId, String>,
+    /// More than one if Kafka would have refused the lists between them.
+    steps: Vec<&'a Step>,
+}
+
+impl Wave<'_> {
+    /// Whether the wave stays within the throttle with one more change.
+    fn has_room_for(&self, change: &Change, throttle: Throttle) -> bool {
+        let steps = self.changes.iter().chain([change]).flat_map(|change| &change.steps);
+        let copies = steps.filter(|step| matches!(step.op, Op::Move { .. } | Op::Add(_))).collect_vec();
+        let sources =
+            copies.iter().filter_map(|step| if let Op::Move { from, .. } = &step.op { Some(from) } else { None });
+        let busiest = copies.iter().map(|step| step.op.host()).chain(sources).counts().into_values().max().unwrap_or(0);
+        busiest <= throttle.per_host as usize && throttle.per_wave.is_none_or(|most| copies.len() <= most as usize)
+    }
 }
 
 impl Change<'_> {
@@ -52,18 +69,20 @@ impl Change<'_> {
 }
 
 /// A partition on its way through the plan.
-struct Progress {
+struct Progress<'a> {
     /// The list that Kafka has.
     actual: Vec<BrokerId>,
     /// The list that the steps so far lead to. It runs ahead while Kafka would refuse it.
     planned: Vec<BrokerId>,
+    /// The steps between the two.
+    steps: Vec<&'a Step>,
     leader: Option<BrokerId>,
     lagging: Vec<BrokerId>,
     size: Option<u128>,
 }
 
 impl<'a> Schedule<'a> {
-    pub fn of(cluster: &'a Cluster, plan: &'a Plan, notes: &mut Notes) -> Result<Self, Diagnostic> {
+    pub fn of(cluster: &'a Cluster, plan: &'a Plan, notes: &mut Notes) -> Result<Self, Error> {
         let stopped = cluster.hosts.iter().filter(|host| is_stopped(host)).filter_map(|host| number(&host.name));
         let mut schedule = Self { start: Vec::new(), waves: Vec::new(), stopped: stopped.collect(), undone: 0 };
         let mut partitions = BTreeMap::new();
@@ -73,7 +92,7 @@ impl<'a> Schedule<'a> {
 
         let unsettled = schedule.start.iter().filter(|(_, start)| matches!(start, Start::Unknown));
         let (unsettled, mut skipped) = (BTreeSet::from_iter(unsettled.map(|&(key, _)| key)), BTreeSet::new());
-        for steps in waves(plan)? {
+        for steps in waves(cluster, plan)? {
             let mut touched = BTreeSet::new();
             for step in steps {
                 let key = key(&step.workload, &step.partition)?;
@@ -90,13 +109,22 @@ impl<'a> Schedule<'a> {
                     Diagnostic::new(format!("the plan creates or deletes {}, which no reassignment can", title(key)))
                         .help("do that with kafka-topics.sh, then import and plan again")
                 };
-                partitions.get_mut(&key).ok_or_else(impossible)?.take(&step.op)?;
+                partitions.get_mut(&key).ok_or_else(impossible)?.take(step)?;
                 touched.insert(key);
             }
-            schedule.add_wave(touched, &mut partitions, notes);
+            schedule.add_wave(touched, &mut partitions, cluster.policy.throttle, notes);
         }
         schedule.undone = skipped.len();
         schedule.finish(partitions, notes);
+        let steps =
+            |wave: &Wave| wave.changes.iter().flat_map(|change| &change.steps).map(|&step| step.clone()).collect_vec();
+        let exported = schedule.waves.iter().map(steps).collect_vec();
+        if exported.iter().map(Vec::len).ne(plan.waves.iter().map(Vec::len)) {
+            let help =
+                "start the stopped brokers or give them up with --down, let other reassignments end, and import again";
+            check_as_exported(cluster, &exported, help)?;
+        }
+        log_dirs::choose(cluster, &mut schedule.waves)?;
         Ok(schedule)
     }
 
@@ -105,7 +133,7 @@ impl<'a> Schedule<'a> {
         topic: &'a Workload,
         cluster: &Cluster,
         plan: &Plan,
-        partitions: &mut BTreeMap<Key<'a>, Progress>,
+        partitions: &mut BTreeMap<Key<'a>, Progress<'a>>,
     ) -> Result<(), Diagnostic> {
         let words = |key| topic.annotations.get(key).into_iter().flat_map(|text| text.split_whitespace());
         let leaders = BTreeMap::from_iter(words(LEADERS).filter_map(|pair| pair.split_once(':')));
@@ -125,6 +153,7 @@ impl<'a> Schedule<'a> {
                 let progress = Progress {
                     actual: list.clone(),
                     planned: list,
+                    steps: Vec::new(),
                     leader: leaders.get(partition.as_str()).map_or(Some(first), |leader| number(leader)),
                     lagging: brokers(replicas.iter().filter(|replica| replica.lagging))?,
                     size: size.map(|size| size.thousandths() / Quantity::ONE.thousandths()),
@@ -138,10 +167,13 @@ impl<'a> Schedule<'a> {
     fn add_wave(
         &mut self,
         touched: BTreeSet<Key<'a>>,
-        partitions: &mut BTreeMap<Key<'a>, Progress>,
+        partitions: &mut BTreeMap<Key<'a>, Progress<'a>>,
+        throttle: Throttle,
         notes: &mut Notes,
     ) {
-        let mut wave = Wave::default();
+        // Steps that were put off join this wave, which may then be more than the throttle allows.
+        let is_folded = touched.iter().any(|key| partitions.get(key).is_some_and(|it| it.steps.len() > 1));
+        let mut parts = Vec::<Wave>::new();
         for key in touched {
             let Some(progress) = partitions.get_mut(&key) else { continue };
             if progress.planned == progress.actual || progress.planned.is_empty() || self.is_refused(&progress.planned)
@@ -153,26 +185,29 @@ impl<'a> Schedule<'a> {
                 let message = "partitions whose moves run as one, since no list may name a stopped broker";
                 notes.about(NoteKind::Info, message, title(key));
             }
-            wave.changes.push(change);
-            wave.elections.extend(progress.elect().then_some(key));
+            let place =
+                parts.iter().position(|part| !is_folded || part.has_room_for(&change, throttle)).unwrap_or(parts.len());
+            parts.resize_with(parts.len().max(place + 1), Wave::default);
+            parts[place].changes.push(change);
+            parts[place].elections.extend(progress.elect().then_some(key));
         }
-        if !wave.changes.is_empty() {
-            self.waves.push(wave);
-        }
+        self.waves.append(&mut parts);
     }
 
     /// Names what stays undone, and elects the leaders that the plan took to be in place.
     fn finish(&mut self, partitions: BTreeMap<Key<'a>, Progress>, notes: &mut Notes) {
         for (key, mut progress) in partitions {
             if progress.planned != progress.actual {
-                let message = if progress.planned.iter().sorted().eq(progress.actual.iter().sorted()) {
+                let is_reorder = progress.planned.iter().sorted().eq(progress.actual.iter().sorted());
+                let message = if is_reorder {
                     "new orders that are blocked, since Kafka refuses a list that names a stopped broker"
                 } else {
                     "moves that are blocked, since Kafka refuses a list that names a stopped broker (the room that \
                      they would free stays in use)"
                 };
                 notes.about(NoteKind::LeftOut, message, title(key));
-                self.undone += 1;
+                // Kafka has moved the lead off a stopped broker by itself.
+                self.undone += usize::from(!(is_reorder && self.is_refused(&progress.actual[..1])));
             } else if !self.is_refused(&progress.actual[..1])
                 && let Some(last) = self.waves.last_mut()
             {
@@ -186,8 +221,9 @@ impl<'a> Schedule<'a> {
     }
 }
 
-impl Progress {
-    fn take(&mut self, op: &Op) -> Result<(), Diagnostic> {
+impl<'a> Progress<'a> {
+    fn take(&mut self, step @ Step { op, .. }: &'a Step) -> Result<(), Diagnostic> {
+        self.steps.push(step);
         let (host, list) = (broker(op.host())?, &mut self.planned);
         match op {
             Op::Add(_) | Op::Activate(_) => list.push(host),
@@ -203,10 +239,11 @@ impl Progress {
         Ok(())
     }
 
-    fn catch_up<'a>(&mut self, key: Key<'a>) -> Change<'a> {
+    fn catch_up(&mut self, key: Key<'a>) -> Change<'a> {
         let before = std::mem::replace(&mut self.actual, self.planned.clone());
         self.lagging.retain(|broker| self.planned.contains(broker));
-        Change { key, before, after: self.planned.clone(), source: self.leader, size: self.size }
+        let (after, steps) = (self.planned.clone(), std::mem::take(&mut self.steps));
+        Change { key, before, after, source: self.leader, size: self.size, log_dirs: BTreeMap::new(), steps }
     }
 
     /// Makes the first replica the leader, and tells whether that takes an election. One that lags would lose it.

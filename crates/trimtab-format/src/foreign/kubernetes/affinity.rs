@@ -6,7 +6,7 @@
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use trimtab_core::{Name, Selector, Workload};
+use trimtab_core::{Host, Name, Selector, Workload};
 
 use super::nodes::Nodes;
 use super::rules::Hold;
@@ -61,6 +61,18 @@ impl Affinities {
         Ok(())
     }
 
+    /// The same for a volume's. One that lies on a single node is not on a copy of that node, whatever its labels.
+    pub fn restrict_to_volume(&mut self, workload: &mut Workload, affinity: &Affinity) -> Result<(), Hold> {
+        let is_plain = |key: &Name| key.contains("zone") || key.contains("region") || self.nodes.label_for(key) == HOST;
+        if !affinity.0.iter().flat_map(|term| &term.0).all(|requirement| is_plain(&requirement.key))
+            && let Ok(only) = self.picked(affinity).ones().exactly_one()
+        {
+            let node = Requirement::new(HOST, Operator::In, [self.nodes.hosts[only].name.clone()]);
+            return self.restrict(workload, &Affinity::all_of([node]));
+        }
+        self.restrict(workload, affinity)
+    }
+
     pub fn preference(&self, wishes: &Selector) -> Selector {
         wishes.iter().map(|(key, values)| self.spelt(key, values)).filter(|(_, values)| !values.is_empty()).collect()
     }
@@ -87,6 +99,11 @@ impl Affinities {
             let joined = Requirement::new(&first.key, Operator::In, all.iter().flat_map(|it| it.values.clone()));
             return Ok(self.limit(&joined)?.into_iter().collect());
         }
+        let picked = self.picked(affinity);
+        Ok(self.mark(picked)?.into_iter().collect())
+    }
+
+    fn picked(&mut self, affinity: &Affinity) -> FixedBitSet {
         let mut picked = self.no_hosts();
         for term in &affinity.0 {
             let mut meet_all = self.no_hosts();
@@ -94,7 +111,7 @@ impl Affinities {
             term.0.iter().for_each(|requirement| meet_all.intersect_with(self.matching(requirement)));
             picked.union_with(&meet_all);
         }
-        Ok(self.mark(picked)?.into_iter().collect())
+        picked
     }
 
     fn limit(&mut self, requirement: &Requirement) -> Result<Option<Limit>, Hold> {
@@ -173,6 +190,13 @@ impl Affinities {
     fn no_hosts(&self) -> FixedBitSet {
         FixedBitSet::with_capacity(self.nodes.hosts.len())
     }
+}
+
+/// Whether a workload's `require` and `avoid` allow a host. Every list in them is in order.
+pub(super) fn is_selected(host: &Host, workload: &Workload) -> bool {
+    let has =
+        |(label, values): (&Name, &Vec<Name>)| host.label(label).is_some_and(|it| values.binary_search(it).is_ok());
+    workload.require.iter().all(has) && !workload.avoid.iter().any(has)
 }
 
 /// A label that no host has.

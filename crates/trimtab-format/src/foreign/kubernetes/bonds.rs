@@ -6,12 +6,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use trimtab_core::{Group, Name};
 
+use super::evictions::Budget;
 use super::index::Index;
 use super::nodes::Nodes;
 use super::objects::Volume;
 use super::pod::{Id, Owner, Pod};
 use super::rules::{Hold, Repulsion};
-use super::selector::{Affinity, HOST, Selection};
+use super::selector::{Affinity, HOST};
 use crate::foreign::{NoteKind, Notes};
 
 /// The ties of one pod.
@@ -21,8 +22,10 @@ pub(super) struct Ties<'a> {
     /// Where its volumes can be reached.
     pub volumes: Vec<&'a Affinity>,
     pub hold: Option<Hold>,
-    /// A disruption budget that allows it no disruption.
-    pub budget: Option<&'a Id>,
+    /// A claim that has no volume.
+    pub unbound_claim: Option<&'a Id>,
+    /// The first two that select it.
+    pub budgets: Vec<&'a Budget>,
 }
 
 pub(super) struct Bonds<'a> {
@@ -46,8 +49,10 @@ impl<'a> Bonds<'a> {
         for (pod, ties) in self.pods.iter().zip(&mut self.ties) {
             for claim in &pod.claims {
                 let volume = volumes.get(claim);
-                ties.volumes.extend(volume.map(|volume| &volume.affinity));
+                ties.volumes.extend(volume.into_iter().flat_map(|volume| &volume.affinities));
+                ties.unbound_claim = ties.unbound_claim.or(volume.is_none().then_some(claim));
                 ties.hold = ties.hold.or(match volume {
+                    Some(volume) if volume.is_host_path => Some(Hold::HostPathVolume),
                     Some(volume) => (volume.serves_one_node && users[claim] > 1).then_some(Hold::SharedVolume),
                     None => Some(Hold::UnknownVolume),
                 });
@@ -56,10 +61,11 @@ impl<'a> Bonds<'a> {
         }
     }
 
-    pub fn tie_budgets(&mut self, budgets: &'a BTreeMap<Id, Selection>, mut index: Index<'a>) {
-        for (budget, selection) in budgets {
-            for position in index.take(selection) {
-                self.ties[position].budget.get_or_insert(budget);
+    pub fn tie_budgets(&mut self, budgets: &'a BTreeMap<Id, Budget>, index: &Index<'a>) {
+        for budget in budgets.values() {
+            for position in index.select(&budget.pods) {
+                let own = &mut self.ties[position].budgets;
+                own.extend((own.len() < 2).then_some(budget));
             }
         }
     }

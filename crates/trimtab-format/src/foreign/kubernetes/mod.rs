@@ -1,4 +1,4 @@
-//! Kubernetes: what `kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets` prints, as JSON or YAML.
+//! Kubernetes: what `kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets,csinodes` prints, as JSON or YAML.
 //!
 //! There is no export. Kubernetes places pods itself, so plans only answer what-if questions.
 //!
@@ -21,9 +21,12 @@ mod selector;
 
 // From that to a cluster.
 mod affinity;
+mod attachments;
 mod bonds;
+mod evictions;
 mod index;
 mod nodes;
+mod spreads;
 mod taints;
 mod workloads;
 
@@ -34,15 +37,16 @@ use super::{Imported, NoteKind};
 use crate::document::stream;
 use crate::error::{Diagnostic, Error};
 
-const COMMAND: &str =
-    "save the output of `kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets --all-namespaces -o json`";
+const COMMAND: &str = "save the output of `kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets,csinodes --all-namespaces -o json`";
 
 /// How to read a dump.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ImportOptions {
-    /// Pins the pods whose disruption budget allows no disruption. They are reported either way.
+    /// Pins the pods whose disruption budget allows no disruption, so that they stay even on a node that is lost.
     pub pin_protected: bool,
+    /// A drain may take pods away from what they keep in an `emptyDir` or a `hostPath`.
+    pub delete_emptydir_data: bool,
 }
 
 /// Reads files of any size and in any order, one object at a time. Each comes with the name that errors call it by.
@@ -59,7 +63,7 @@ pub fn import(
     if objects.nodes.is_empty() {
         return Err(Diagnostic::new("the input holds no Kubernetes node").help(COMMAND).into());
     }
-    Ok(workloads::translate(objects, options.pin_protected))
+    Ok(workloads::translate(objects, options))
 }
 
 fn read(name: &str, file: &mut dyn Read, objects: &mut Objects) -> Result<(), Diagnostic> {

@@ -6,10 +6,12 @@ use std::fmt::Display;
 
 use trimtab_core::Name;
 
+use super::attachments::Limits;
+use super::evictions::Budget;
 use super::field::{Field, Mismatch};
 use super::nodes::Node;
 use super::pod::{Id, Pod, Shared};
-use super::selector::{Affinity, Labels, Operator, Requirement, Selection, Term};
+use super::selector::{Affinity, Labels, Operator, Requirement};
 use crate::document;
 use crate::foreign::{NoteKind, Notes};
 
@@ -23,6 +25,14 @@ const ZONE_LABELS: [&str; 4] = [
     "failure-domain.beta.kubernetes.io/region",
 ];
 
+/// Volumes from before CSI, and the drivers that now attach them.
+const MIGRATED: [(&str, &str); 4] = [
+    ("awsElasticBlockStore", "ebs.csi.aws.com"),
+    ("azureDisk", "disk.csi.azure.com"),
+    ("cinder", "cinder.csi.openstack.org"),
+    ("gcePersistentDisk", "pd.csi.storage.gke.io"),
+];
+
 /// Each kind is in order of name, so the order of the input leaves no trace.
 #[derive(Default)]
 pub(super) struct Objects {
@@ -30,8 +40,8 @@ pub(super) struct Objects {
     pub pods: BTreeMap<Id, Pod>,
     /// By the claim that each is bound to.
     pub volumes: BTreeMap<Id, Volume>,
-    /// The pods of each disruption budget that allows no disruption.
-    pub spent_budgets: BTreeMap<Id, Selection>,
+    pub budgets: BTreeMap<Id, Budget>,
+    pub attach_limits: Limits,
     pub namespaces: BTreeMap<Name, Labels>,
     pub remarks: Remarks,
     /// How many objects and lists were of some kind.
@@ -56,8 +66,12 @@ impl Remarks {
 }
 
 pub(super) struct Volume {
-    pub affinity: Affinity,
+    /// A node must meet both: its node affinity, and its zone labels.
+    pub affinities: [Affinity; 2],
     pub serves_one_node: bool,
+    /// It is a folder of whichever node the pod is on.
+    pub is_host_path: bool,
+    pub driver: Option<Name>,
 }
 
 impl Objects {
@@ -87,7 +101,14 @@ impl Objects {
             }
             "Pod" => self.add_pod(object),
             "PersistentVolume" => self.add_volume(object),
-            "PodDisruptionBudget" => self.add_budget(object),
+            "PodDisruptionBudget" => self.budgets.extend(Budget::read(object).map(|it| (it.id.clone(), it))),
+            "CSINode" => {
+                let limit = |driver: Field<'_>| (driver.get("name").name(), driver.get("allocatable.count").number());
+                self.attach_limits.insert(
+                    object.get("metadata.name").name(),
+                    object.get("spec.drivers").items().map(limit).collect(),
+                );
+            }
             "Namespace" => {
                 self.namespaces.insert(object.get("metadata.name").name(), object.get("metadata.labels").labels());
             }
@@ -126,26 +147,22 @@ impl Objects {
         if !spec.get("claimRef").exists() || matches!(object.get("status.phase").text(), "Released" | "Failed") {
             return;
         }
+        let affinity = Affinity::read(spec.get("nodeAffinity.required"));
         let zones = ZONE_LABELS
             .into_iter()
+            // Beside an affinity, the old labels are leftovers that nodes may no longer have.
+            .filter(|key| affinity.is_none() || !key.contains("beta"))
             .filter_map(|key| Some(Requirement::new(key, Operator::In, labels.get(key)?.split("__").map(Name::from))));
         let modes = spec.get("accessModes").names();
+        let migrated = MIGRATED.into_iter().find(|(kind, _)| spec.has(kind)).map(|(_, driver)| driver);
+        let zones = Affinity::all_of(zones);
         let volume = Volume {
-            affinity: Affinity::read(spec.get("nodeAffinity.required")).unwrap_or_else(|| Affinity::all_of(zones)),
+            is_host_path: spec.has("hostPath") && affinity.is_none(),
+            driver: Some(spec.get("csi.driver").text()).filter(|it| !it.is_empty()).or(migrated).map(Name::from),
+            affinities: [affinity.unwrap_or_else(|| Affinity::all_of([])), zones],
             serves_one_node: !modes.is_empty() && !modes.iter().any(|mode| mode.ends_with("Many")),
         };
         self.volumes.insert(Id::read(spec.get("claimRef")), volume);
-    }
-
-    fn add_budget(&mut self, object: Field<'_>) {
-        let id = Id::read(object.get("metadata"));
-        let is_spent = object.get("status.disruptionsAllowed").number::<i64>().is_some_and(|allowed| allowed <= 0);
-        // An empty selector matched nothing before the API was stable, and matches everything since.
-        let is_void = |labels: &Term| labels.0.is_empty() && object.get("apiVersion").text() == "policy/v1beta1";
-        if let Some(labels) = Term::of_labels(object.get("spec.selector")).filter(|it| is_spent && !is_void(it)) {
-            let namespaces = vec![id.namespace.clone()];
-            self.spent_budgets.insert(id, Selection { namespaces, namespace_labels: None, labels });
-        }
     }
 }
 
@@ -177,6 +194,7 @@ fn kind(object: Field<'_>) -> &str {
         "" if has("status", &["allocatable", "nodeInfo"]) => "Node",
         "" if has("spec", &["claimRef", "persistentVolumeReclaimPolicy"]) => "PersistentVolume",
         "" if has("status", &["disruptionsAllowed"]) => "PodDisruptionBudget",
+        "" if has("spec", &["drivers"]) => "CSINode",
         "" if has("spec", &["finalizers"]) => "Namespace",
         kind => kind,
     }

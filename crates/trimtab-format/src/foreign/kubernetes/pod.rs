@@ -22,6 +22,9 @@ pub(super) struct Pod {
     pub rules: Rc<Rules>,
     pub claims: Vec<Id>,
     pub is_terminating: bool,
+    /// Its containers have yet to start.
+    is_pending: bool,
+    pub is_ready: bool,
     pub version: u64,
 }
 
@@ -102,7 +105,10 @@ impl Pod {
             "" => None,
             name => Some(id.sibling(name)),
         };
+        let is_unready = |it: Field<'_>| it.get("type").text() == "Ready" && !it.get("status").is_true();
         Self {
+            is_pending: object.get("status.phase").text() == "Pending",
+            is_ready: !object.get("status.conditions").items().any(is_unready),
             owner: Owner::read(metadata, &labels),
             node: Some(spec.get("nodeName").name()).filter(|name| !name.is_empty()),
             requests: share(&mut shared.requests, requests::of_pod(spec, object.get("status"))),
@@ -113,6 +119,11 @@ impl Pod {
             version: metadata.get("resourceVersion").text().parse().unwrap_or(0),
             id,
         }
+    }
+
+    /// Whether the API server asks its disruption budgets before it is evicted.
+    pub fn is_running(&self) -> bool {
+        self.node.is_some() && !self.is_pending && !self.is_terminating
     }
 
     /// Its controller's name, or else its own.

@@ -14,8 +14,16 @@ use crate::foreign::NoteKind;
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 /// Volumes that only some nodes can attach. Written into a pod's spec, they don't say which.
-const ZONAL_DISKS: [&str; 6] =
-    ["awsElasticBlockStore", "azureDisk", "cinder", "gcePersistentDisk", "photonPersistentDisk", "vsphereVolume"];
+const ZONAL_DISKS: [&str; 8] = [
+    "awsElasticBlockStore",
+    "azureDisk",
+    "cinder",
+    "gcePersistentDisk",
+    "iscsi",
+    "photonPersistentDisk",
+    "rbd",
+    "vsphereVolume",
+];
 
 /// Pods of one template have equal rules, and share them.
 #[derive(Default, PartialEq, Eq, Hash)]
@@ -31,6 +39,9 @@ pub(super) struct Rules {
     /// Each as `80-tcp`.
     pub ports: Vec<Name>,
     pub priority: i64,
+    pub never_preempts: bool,
+    /// The kind of a volume whose data stays behind on its node.
+    pub node_data: Option<&'static str>,
     pub hold: Option<Hold>,
     /// Where the cluster file will differ from the spec.
     pub caveats: Vec<(NoteKind, &'static str)>,
@@ -50,6 +61,10 @@ pub(super) struct Spreading {
     pub over: Option<Selection>,
     pub by: Name,
     pub skew: u32,
+    /// If above 1.
+    pub min_domains: Option<u32>,
+    pub honors_taints: bool,
+    pub ignores_affinity: bool,
     pub soft: bool,
 }
 
@@ -63,8 +78,10 @@ pub(super) enum Hold {
     SchedulingGate,
     UnknownVolume,
     SharedVolume,
+    HostPathVolume,
     AntiAffinity,
     Spread,
+    UnevenSpread,
     NodeAffinity,
 }
 
@@ -78,6 +95,8 @@ impl Hold {
             Self::SchedulingGate => "a scheduling gate",
             Self::UnknownVolume => "a claim whose volume is not in the input",
             Self::SharedVolume => "a ReadWriteOnce volume that several pods share",
+            Self::HostPathVolume => "a hostPath volume, whose data is on one node",
+            Self::UnevenSpread => "a spread that would not let it back into its only domain",
             Self::AntiAffinity => "one-sided anti-affinity",
             Self::Spread => "a spread over other pods than one workload's",
             Self::NodeAffinity => "one of too many distinct node affinities",
@@ -111,10 +130,13 @@ impl Rules {
         if !matches!(spec.get("schedulerName").text(), "" | "default-scheduler") {
             rules.caveats.push((NoteKind::Assumed, "another scheduler follows the default one's rules"));
         }
-        if spec.get("preemptionPolicy").text() == "Never" {
-            rules.caveats.push((NoteKind::LeftOut, "`preemptionPolicy: Never`, so a plan may evict others for"));
-        }
+        rules.never_preempts = spec.get("preemptionPolicy").text() == "Never";
+        rules.node_data = node_data(spec);
         rules
+    }
+
+    pub fn has_hard_spread(&self) -> bool {
+        self.spreads.iter().any(|spread| !spread.soft)
     }
 
     /// The pods that its rules need, count or shun.
@@ -158,34 +180,15 @@ impl Rules {
     }
 
     fn read_spread(&mut self, spread: Field<'_>, namespace: &Name, labels: &Labels) {
-        let soft = spread.get("whenUnsatisfiable").text() == "ScheduleAnyway";
         self.spreads.push(Spreading {
             over: Selection::read(spread, namespace, labels),
             by: node_label(spread.get("topologyKey").required_text()),
             skew: spread.get("maxSkew").number().unwrap_or(1).max(1),
-            soft,
+            min_domains: spread.get("minDomains").number().filter(|&least| least > 1),
+            honors_taints: spread.get("nodeTaintsPolicy").text() == "Honor",
+            ignores_affinity: spread.get("nodeAffinityPolicy").text() == "Ignore",
+            soft: spread.get("whenUnsatisfiable").text() == "ScheduleAnyway",
         });
-        if !soft {
-            let message = "Kubernetes checks a spread only when it places a pod, but a plan mends one that is broken";
-            self.caveats.push((NoteKind::Info, message));
-        }
-        let stricter = [
-            (
-                spread.get("minDomains").number::<u32>() > Some(1),
-                "a spread's `minDomains` is not `min_domains`: with fewer domains, Kubernetes leaves pods pending",
-            ),
-            (
-                spread.get("nodeTaintsPolicy").text() != "Honor",
-                "Kubernetes counts tainted, cordoned and lost nodes in a spread, so it may leave pods pending that \
-                 a plan places",
-            ),
-            (
-                spread.get("nodeAffinityPolicy").text() == "Ignore",
-                "with `nodeAffinityPolicy: Ignore`, Kubernetes counts nodes in a spread that a plan does not",
-            ),
-        ];
-        let stricter = stricter.into_iter().filter(|&(applies, _)| applies && !soft);
-        self.caveats.extend(stricter.map(|(_, message)| (NoteKind::Warning, message)));
     }
 
     fn read_ports(&mut self, spec: Field<'_>) {
@@ -206,5 +209,24 @@ impl Rules {
         }
         self.ports.sort();
         self.ports.dedup();
+    }
+}
+
+/// An `emptyDir`, or else a folder of the node that the pod may write to.
+fn node_data(spec: Field<'_>) -> Option<&'static str> {
+    let volumes = || spec.get("volumes").items();
+    let is_written = |volume: Field<'_>| {
+        let mounts = spec.get("containers").items().flat_map(|container| container.get("volumeMounts").items());
+        let read_only = mounts
+            .filter(|it| it.get("name").text() == volume.get("name").text())
+            .map(|it| it.get("readOnly").is_true());
+        let is_folder = matches!(volume.get("hostPath.type").text(), "" | "Directory" | "DirectoryOrCreate");
+        is_folder && read_only.min() != Some(true)
+    };
+    let has_host_path = || volumes().any(|volume| volume.get("hostPath").exists() && is_written(volume));
+    if volumes().any(|volume| volume.has("emptyDir")) {
+        Some("emptyDir")
+    } else {
+        has_host_path().then_some("hostPath")
     }
 }

@@ -4,29 +4,31 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use trimtab_core::{Cluster, Goal, Host, Name, Partitions, Scope, Spread, Workload};
+use trimtab_core::{Cluster, Goal, Name, Partitions, Workload};
 
-use super::affinity::Affinities;
+use super::affinity::{Affinities, is_selected};
 use super::bonds::{Bonds, Names, Ties};
 use super::index::Index;
 use super::nodes::{Node, Nodes, TAKEN, port_label};
 use super::objects::Objects;
 use super::pod::{Id, Owner, Pod};
-use super::rules::{Hold, Spreading};
-use super::selector::{Affinity, HOST, Operator, Requirement};
+use super::rules::Hold;
+use super::spreads::{Family, Spreads};
+use super::{ImportOptions, attachments, evictions};
 use crate::foreign::{Imported, NoteKind, Notes};
 
-pub(super) fn translate(objects: Objects, pins_protected: bool) -> Imported {
-    let Objects { nodes, pods, volumes, spent_budgets, namespaces, remarks, .. } = objects;
+pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
+    let Objects { mut nodes, pods, volumes, budgets, attach_limits, namespaces, remarks, .. } = objects;
     let mut notes = remarks.into_notes();
-    let pods = pods_that_count(pods, &nodes, &mut notes);
+    let mut pods = pods_that_count(pods, &nodes, &mut notes);
+    let unknown_limits = attachments::count(&mut pods, &volumes, &attach_limits, &mut nodes);
     let mut nodes = Nodes::new(nodes, &pods, &mut notes);
-    let selections = pods.iter().flat_map(|pod| pod.rules.selections()).chain(spent_budgets.values());
+    let selections = pods.iter().flat_map(|pod| pod.rules.selections()).chain(budgets.values().map(|it| &it.pods));
     let index = Index::new(&pods, selections, &namespaces, &mut notes);
 
     let mut bonds = Bonds::new(&pods);
     bonds.tie_volumes(&volumes);
-    bonds.tie_budgets(&spent_budgets, index.clone());
+    bonds.tie_budgets(&budgets, &index);
     bonds.tie_attractions(index.clone());
     bonds.tie_ports();
     bonds.tie_repulsions(&index, &mut nodes, &mut notes);
@@ -34,9 +36,10 @@ pub(super) fn translate(objects: Objects, pins_protected: bool) -> Imported {
     let mut translation = Translation {
         pods: &pods,
         ties: &bonds.ties,
-        index,
+        spreads: Spreads::new(&pods, index),
         affinities: Affinities::new(nodes, pods.len()),
-        pins_protected,
+        options,
+        lowest_priority: pods.iter().map(|pod| pod.rules.priority).min().unwrap_or(0),
         names: Names::default(),
         cluster: Cluster::default(),
         notes,
@@ -45,9 +48,19 @@ pub(super) fn translate(objects: Objects, pins_protected: bool) -> Imported {
 
     let Translation { mut cluster, mut notes, affinities, .. } = translation;
     (cluster.hosts, cluster.groups) = (affinities.nodes.hosts, bonds.groups);
-    cluster.policy.goal = Goal::Fit;
-    notes.add(NoteKind::Info, "the goal is `fit`, since Kubernetes moves no pod for balance");
-    Imported { cluster, notes }
+    (cluster.policy.goal, cluster.policy.stay_put) = (Goal::Fit, true);
+    cluster.policy.optional_labels = cluster.absent_labels();
+    notes.add(NoteKind::Info, "the goal is `fit`, and running pods stay put, since Kubernetes moves none by itself");
+    let mut imported = Imported { cluster, notes };
+    if !unknown_limits.is_empty() {
+        let message = format!(
+            "no CSINode says how many volumes of {} a node can attach, so none gets more than the fullest has now. Add \
+             `csinodes` to the kubectl command",
+            unknown_limits.iter().join(" and ")
+        );
+        imported.lacks("volumes", message);
+    }
+    imported
 }
 
 fn pods_that_count(pods: BTreeMap<Id, Pod>, nodes: &BTreeMap<Name, Node>, notes: &mut Notes) -> Vec<Pod> {
@@ -74,17 +87,29 @@ fn families(pods: &[Pod], ties: &[Ties<'_>]) -> Vec<Vec<usize>> {
     let mut families = FxHashMap::<_, Vec<usize>>::default();
     for (position, (pod, ties)) in pods.iter().zip(ties).enumerate().filter(|(_, (pod, _))| pod.owner != Owner::Node) {
         let origin = (&pod.id.namespace, &pod.owner, pod.family_name());
-        families.entry((origin, &pod.requests, &pod.rules, &ties.groups, &ties.volumes)).or_default().push(position);
+        // A spread counts one workload, and no pod that is terminating. Its pods then share all their budgets.
+        let (budgets, is_uncounted) = match pod.rules.has_hard_spread() {
+            true => (Vec::new(), pod.is_terminating),
+            false => (ties.budgets.iter().map(|budget| &budget.id).collect(), false),
+        };
+        let key = (origin, &pod.requests, &pod.rules, &ties.groups, &ties.volumes, budgets);
+        families.entry((key, is_uncounted)).or_default().push(position);
     }
-    families.into_values().sorted().collect()
+    families
+        .into_iter()
+        .map(|((_, is_uncounted), family)| (is_uncounted, family))
+        .sorted()
+        .map(|(_, family)| family)
+        .collect()
 }
 
 struct Translation<'a> {
     pods: &'a [Pod],
     ties: &'a [Ties<'a>],
-    index: Index<'a>,
+    spreads: Spreads<'a>,
     affinities: Affinities,
-    pins_protected: bool,
+    options: &'a ImportOptions,
+    lowest_priority: i64,
     names: Names,
     cluster: Cluster,
     notes: Notes,
@@ -104,20 +129,15 @@ impl<'a> Translation<'a> {
             workload.stateless = true;
             workload.annotations.insert("controller".into(), format!("{kind}/{name}"));
         }
-        for label in pod.rules.ports.iter().map(|port| port_label(port)) {
-            if self.affinities.nodes.taken_ports.contains(&label) {
-                workload.avoid.insert(label, vec![TAKEN.into()]);
-            }
+        if pod.rules.never_preempts {
+            // It evicts nothing, and its true priority still keeps others from evicting it.
+            (workload.priority, workload.shared_storage, workload.stateless) =
+                (self.lowest_priority, workload.stateless, false);
         }
         pod.rules.caveats.iter().for_each(|&(kind, message)| self.notes.about(kind, message, &workload.name));
-
-        let mut hold = None;
-        for affinity in pod.rules.affinities.iter().chain(ties.volumes.iter().copied()) {
-            hold = hold.or(self.affinities.restrict(&mut workload, affinity).err());
-        }
-        for spread in &pod.rules.spreads {
-            hold = hold.or(self.spread(&mut workload, spread, family).err());
-        }
+        let hold = self.restrict(&mut workload, family);
+        let members = family.iter().map(|&position| (&self.pods[position], &self.ties[position].budgets[..]));
+        evictions::restrict(&mut workload, members, self.options, &mut self.cluster.policy, &mut self.notes);
 
         // Pinning doesn't keep a pod from being placed, so one that waits needs a workload that fits nowhere.
         let members = family.iter().map(|&position| (position, self.ties[position].hold.or(hold)));
@@ -128,8 +148,6 @@ impl<'a> Translation<'a> {
             if !rest.is_empty() {
                 waiting.name = self.names.unique(name);
             }
-            let causes = blocked.iter().filter_map(|(_, hold)| Some(hold.as_ref()?.cause())).sorted().dedup();
-            waiting.require.insert("trimtab/cannot-express".into(), causes.map(Name::from).collect());
             self.add_workload(waiting, &blocked);
         }
         if !rest.is_empty() {
@@ -137,42 +155,46 @@ impl<'a> Translation<'a> {
         }
     }
 
-    fn spread(&mut self, workload: &mut Workload, spreading: &'a Spreading, family: &[usize]) -> Result<(), Hold> {
-        let by = self.affinities.nodes.label_for(&spreading.by);
-        if !spreading.soft && by != HOST {
-            // Kubernetes keeps such pods off the nodes that lack the label.
-            self.affinities.restrict(workload, &Affinity::all_of([Requirement::new(&by, Operator::Exists, [])]))?;
+    /// Gives a workload its selectors and spreads, and returns the first that can't be expressed.
+    fn restrict(&mut self, workload: &mut Workload, family: &[usize]) -> Option<Hold> {
+        let (pod, ties) = (&self.pods[family[0]], &self.ties[family[0]]);
+        let mut holds = pod.rules.affinities.iter().map(|it| self.affinities.restrict(workload, it)).collect_vec();
+        let by_spec = (!pod.rules.spreads.is_empty()).then(|| workload.clone());
+        holds.extend(ties.volumes.iter().map(|it| self.affinities.restrict_to_volume(workload, it)));
+        let taken = pod
+            .rules
+            .ports
+            .iter()
+            .map(|port| port_label(port))
+            .filter(|it| self.affinities.nodes.taken_ports.contains(it));
+        workload.avoid.extend(taken.map(|label| (label, vec![TAKEN.into()])));
+        if let Some(by_spec) = &by_spec {
+            let has_more_selectors = (&by_spec.require, &by_spec.avoid) != (&workload.require, &workload.avoid);
+            let family = Family { positions: family, by_spec, has_more_selectors };
+            for spreading in pod.rules.spreads.iter().filter(|it| it.soft || !pod.is_terminating) {
+                holds.push(self.spreads.add(workload, spreading, &family, &mut self.affinities, &mut self.notes));
+            }
         }
-        let mut selected = spreading.over.iter().flat_map(|selection| self.index.select(selection));
-        let own = selected.try_fold(0, |count, position| family.binary_search(&position).ok().map(|_| count + 1));
-        match own {
-            Some(0) => self.notes.about(NoteKind::LeftOut, "a spread that selects no pod", &workload.name),
-            Some(count) if count == family.len() => {
-                let mut spread = Spread::by(by);
-                (spread.of, spread.skew, spread.soft) = (Scope::Workload, spreading.skew, spreading.soft);
-                workload.spread.get_or_insert_default().push(spread);
-            }
-            _ if self.affinities.confines(workload, &by) => {
-                self.notes.about(NoteKind::LeftOut, "the spread of pods that can't leave their domain", &workload.name);
-            }
-            _ if spreading.soft => {
-                self.notes.about(
-                    NoteKind::LeftOut,
-                    "a soft spread over other pods than one workload's",
-                    &workload.name,
-                );
-            }
-            _ => return Err(Hold::Spread),
-        }
-        Ok(())
+        holds.into_iter().find_map(Result::err)
+    }
+
+    /// Why no pod of a workload can start anywhere, if each has a rule that can't be expressed.
+    fn cause_to_block(&self, members: &[(usize, Option<Hold>)]) -> Option<String> {
+        const MOST_CAUSES: usize = 3;
+        let cause = |&(position, hold): &(usize, Option<Hold>)| match (hold?, self.ties[position].unbound_claim) {
+            (Hold::UnknownVolume, Some(claim)) => Some(format!("the claim `{}` has no volume in the dump", claim.name)),
+            (hold, _) => Some(format!("it has {}", hold.cause())),
+        };
+        Some(members.iter().map(cause).collect::<Option<Vec<_>>>()?.into_iter().unique().take(MOST_CAUSES).join("; "))
     }
 
     fn add_workload(&mut self, mut workload: Workload, members: &[(usize, Option<Hold>)]) {
+        workload.blocked = self.cause_to_block(members);
         let (mut pinned, mut causes, mut budgets) = (Vec::new(), Vec::new(), Vec::new());
         for &(position, hold) in members {
             let pod = &self.pods[position];
-            let budget = self.ties[position].budget.filter(|_| pod.node.is_some());
-            budgets.extend(budget.map(|budget| &budget.name));
+            let budget = self.ties[position].budgets.iter().find(|budget| budget.blocks(pod));
+            budgets.extend(budget.map(|budget| &budget.id.name));
             self.place(pod, &workload);
             if let Some(cause) = self.cause_to_pin(pod, hold, budget.is_some()) {
                 pinned.push(&pod.id.name);
@@ -196,10 +218,14 @@ impl<'a> Translation<'a> {
         let Some(position) = pod.node.as_ref().and_then(|name| nodes.position(name)) else { return };
         let host = &nodes.hosts[position];
         self.cluster.assignment.set(&workload.name, &pod.id.name, [&host.name]);
-        if !admits(host, workload) {
-            let message =
-                "Kubernetes leaves these where they break a selector or a taint, but a plan moves them if it can";
-            self.notes.about(NoteKind::Warning, message, &pod.id);
+        if !is_selected(host, workload)
+            || host.taints.iter().any(|taint| workload.tolerate.binary_search(taint).is_err())
+        {
+            self.notes.about(
+                NoteKind::Info,
+                "these break a selector or a taint, and stay, as Kubernetes leaves them",
+                &pod.id,
+            );
         }
     }
 
@@ -211,28 +237,18 @@ impl<'a> Translation<'a> {
             self.notes.about(NoteKind::Warning, message, &pod.id);
             return None;
         }
-        if is_protected && !self.pins_protected {
-            let message = "a plan may move these, but their disruption budget would refuse the eviction now \
-                           (--pin-protected pins them)";
+        if is_protected && !self.options.pin_protected {
+            let message = "a drain stops at each of these pods, since its disruption budget allows no disruption";
             self.notes.about(NoteKind::Warning, message, &pod.id);
         }
         let causes = [
             hold.map(Hold::cause),
             (pod.owner == Owner::Nobody).then_some("no controller"),
-            (is_protected && self.pins_protected).then_some(SPENT_BUDGET),
+            (is_protected && self.options.pin_protected).then_some(SPENT_BUDGET),
         ];
         for cause in causes.into_iter().flatten() {
             self.notes.about(NoteKind::Pinned, format!("pods with {cause}"), &pod.id);
         }
         causes.into_iter().flatten().next()
     }
-}
-
-/// Every list in the workload is in order.
-fn admits(host: &Host, workload: &Workload) -> bool {
-    let has =
-        |(label, values): (&Name, &Vec<Name>)| host.label(label).is_some_and(|it| values.binary_search(it).is_ok());
-    workload.require.iter().all(has)
-        && !workload.avoid.iter().any(has)
-        && host.taints.iter().all(|taint| workload.tolerate.binary_search(taint).is_ok())
 }

@@ -1,6 +1,6 @@
 //! HA's rules, and the groups that came before them, as selectors and groups.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -14,7 +14,7 @@ use crate::foreign::{NoteKind, Notes};
 /// Amends the guests, and gives the groups that they now belong to.
 pub(super) fn apply(
     sections: &[Section],
-    hosts: &[Host],
+    hosts: &mut [Host],
     guests: &mut BTreeMap<u32, Workload>,
     notes: &mut Notes,
 ) -> Result<Vec<Group>, Diagnostic> {
@@ -28,7 +28,8 @@ pub(super) fn apply(
         let help = "give /etc/pve/ha/resources.cfg too";
         return Err(group.mistake(group.id, "no file says which guests are in it").help(help));
     }
-    let mut rules = Rules { hosts, guests, notes, groups: Vec::new(), bound: FxHashSet::default() };
+    let mut rules =
+        Rules { hosts, guests, notes, groups: Vec::new(), together: Vec::new(), bound: FxHashSet::default() };
     for section in sections {
         match section.kind {
             "group" => {}
@@ -48,14 +49,21 @@ pub(super) fn apply(
             }
         }
     }
+    for (mut group, members) in std::mem::take(&mut rules.together) {
+        // HA moves all of them with the first.
+        (group.together, group.at_once) = (true, true);
+        rules.add_group(group, members);
+    }
     Ok(rules.groups)
 }
 
 struct Rules<'a> {
-    hosts: &'a [Host],
+    hosts: &'a mut [Host],
     guests: &'a mut BTreeMap<u32, Workload>,
     notes: &'a mut Notes,
     groups: Vec<Group>,
+    /// The positive rules, with those that share a guest joined, as HA joins them.
+    together: Vec<(Group, BTreeSet<u32>)>,
     /// The guests that a rule or a group has tied to nodes.
     bound: FxHashSet<u32>,
 }
@@ -88,6 +96,8 @@ impl Rules<'_> {
         let open = self.hosts.iter().filter(|host| host.state.is_open()).map(|host| &host.name);
         let wanted = open.filter(|name| listed.contains_key(*name) != is_negative);
         let preferred = wanted.cloned().max_set_by_key(|name| listed.get(name).copied());
+        let next_best =
+            if is_negative { Vec::new() } else { self.label_lower_priorities(rule.id, &listed, &preferred, is_hard) };
 
         for id in self.known(members) {
             let Some(guest) = self.guests.get_mut(&id) else { continue };
@@ -103,9 +113,32 @@ impl Rules<'_> {
                 if !preferred.is_empty() {
                     guest.prefer.insert("host".into(), preferred.clone());
                 }
+                guest.prefer.extend(next_best.iter().map(|label| (label.clone(), vec!["true".into()])));
             }
         }
         Ok(())
+    }
+
+    /// For each priority below that of the `preferred` nodes, a label on the nodes that have at least that. A guest
+    /// prefers them all, so the lower a node's priority, the more of its wishes go unmet there.
+    fn label_lower_priorities(
+        &mut self,
+        rule: &str,
+        listed: &BTreeMap<Name, u32>,
+        preferred: &[Name],
+        is_hard: bool,
+    ) -> Vec<Name> {
+        let open = self.hosts.iter().filter(|host| host.state.is_open());
+        let priorities: BTreeSet<_> =
+            open.map(|host| listed.get(&host.name)).filter(|it| it.is_some() || !is_hard).collect();
+        let highest = preferred.first().and_then(|name| listed.get(name));
+        let between = priorities.into_iter().skip(1).filter(|&priority| priority < highest).flatten();
+        let labels = between.map(|&priority| (Name::from(format!("ha/{rule}/{priority}")), priority)).collect_vec();
+        for (label, priority) in &labels {
+            let nodes = self.hosts.iter_mut().filter(|host| listed.get(&host.name) >= Some(priority));
+            nodes.for_each(|host| _ = host.labels.insert(label.clone(), "true".into()));
+        }
+        labels.into_iter().map(|(label, _)| label).collect()
     }
 
     /// Reads `a:2,b:1,c`.
@@ -131,13 +164,22 @@ impl Rules<'_> {
             self.pin_all(&members, &format!("a guest that `{}` ties to one that isn't listed", rule.id));
             return Ok(());
         }
-        let mut group = Group::new(rule.id);
-        group.together = !is_negative;
+        let (group, mut members) = (Group::new(rule.id), BTreeSet::from_iter(members));
+        if is_negative {
+            self.add_group(group, members);
+            return Ok(());
+        }
+        let joined = self.together.extract_if(.., |(_, others)| !others.is_disjoint(&members)).collect_vec();
+        members.extend(joined.iter().flat_map(|(_, others)| others));
+        self.together.push((joined.into_iter().next().map_or(group, |(first, _)| first), members));
+        Ok(())
+    }
+
+    fn add_group(&mut self, group: Group, members: BTreeSet<u32>) {
         for id in members {
             self.guests.entry(id).and_modify(|guest| guest.groups.push(group.name.clone()));
         }
         self.groups.push(group);
-        Ok(())
     }
 
     fn pin_all(&mut self, members: &[u32], reason: &str) {

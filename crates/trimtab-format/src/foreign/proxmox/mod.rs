@@ -4,14 +4,18 @@
 
 mod affinity;
 mod listing;
+mod nodes;
 mod script;
 mod sections;
+mod storage;
 
 use std::collections::BTreeMap;
 
-use trimtab_core::{Cluster, Host, HostState, Name, Quantity, Resources, Workload};
+use itertools::Itertools;
+use trimtab_core::{Cluster, Mistake, Quantity, Workload};
 
-use self::listing::{Guest, Listing, Node};
+use self::listing::{Guest, Listing};
+pub(super) use self::script::failback;
 pub use self::script::{ExportOptions, export};
 use super::{HostOptions, Imported, NoteKind, Notes};
 use crate::document::Pasted;
@@ -25,6 +29,8 @@ const MEMORY: &str = "memory";
 const HA_STATE: &str = "hastate";
 const FAILBACK: &str = "failback";
 const STATUS: &str = "status";
+/// On a guest under HA, if the import saw no rule.
+const HA_RULES: &str = "ha_rules";
 
 const HOW_TO_LIST: &str = "save the output of `pvesh get /cluster/resources --output-format json`";
 
@@ -36,7 +42,7 @@ pub struct ImportOptions {
     pub hosts: HostOptions,
     /// A guest with one of these tags never moves.
     pub pin_tags: Vec<String>,
-    /// Every guest can restart on another node, and not only those under HA.
+    /// Every guest has its disks on shared storage, so it needs no local room, and can restart on another node.
     pub shared_storage: bool,
 }
 
@@ -60,82 +66,72 @@ pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, E
         let message = "HA has no placement rules. If it has, import rules.cfg, or groups.cfg and resources.cfg, too";
         notes.add(NoteKind::Assumed, message);
     }
-    for tag in options.pin_tags.iter().filter(|tag| !listing.guests.values().any(|guest| guest.has_tag(tag))) {
-        notes.about(NoteKind::Warning, "no guest has the tag to pin by", tag);
-    }
+    refuse_unknown_tags(&listing, &options.pin_tags)?;
 
     let mut cluster = Cluster::default();
     cluster.policy.move_cost = MEMORY.into();
-    cluster.hosts = hosts(&listing, &options.hosts, &mut notes)?;
+    cluster.hosts = nodes::hosts(&listing, &options.hosts, &mut notes)?;
     let mut guests: BTreeMap<_, _> =
         listing.guests.iter().map(|(&id, guest)| (id, workload(guest, options, &mut notes))).collect();
-    cluster.groups = affinity::apply(&sections, &cluster.hosts, &mut guests, &mut notes)?;
+    for guest in guests.values_mut().filter(|guest| !has_rules && guest.annotations.contains_key(HA_STATE)) {
+        guest.annotations.insert(HA_RULES.into(), "none".into());
+    }
+    nodes::confine(&listing, &mut cluster.hosts, &mut guests);
+    storage::apply(&listing, options, &mut cluster, &mut guests, &mut notes);
+    cluster.groups = affinity::apply(&sections, &mut cluster.hosts, &mut guests, &mut notes)?;
     cluster.workloads = guests.into_values().collect();
     for guest in listing.guests.values() {
         cluster.assignment.set(&guest.title, "0", [&guest.node]);
     }
-    if !cluster.workloads.is_empty() {
-        let message = "the listing shows neither disks nor passed-through devices. Disk space is unchecked, and a \
-                       guest that can't move needs a tag and --pin-tag";
-        notes.add(NoteKind::Warning, message);
+    cluster.policy.optional_labels = cluster.absent_labels();
+    let mut imported = Imported { cluster, notes };
+    if !listing.guests.is_empty() {
+        let message = "the listing doesn't show passed-through devices. Proxmox refuses to migrate such a guest, so tag \
+                       it, and pass --pin-tag";
+        imported.notes.add(NoteKind::Warning, message);
     }
-    Ok(Imported { cluster, notes })
+    let shows_storage = |guest: &Guest| {
+        listing.storages.contains_key(&guest.node)
+            || imported.cluster.hosts.iter().any(|it| it.name == guest.node && it.state.is_away())
+    };
+    if !options.shared_storage && !listing.guests.values().all(shows_storage) {
+        let message = "the listing doesn't show the nodes' storage, so disks may not fit. List all types as a user with \
+                       Datastore.Audit, or import with --shared-storage";
+        imported.lacks("storage", message);
+    }
+    Ok(imported)
 }
 
-fn hosts(listing: &Listing, options: &HostOptions, notes: &mut Notes) -> Result<Vec<Host>, Diagnostic> {
-    let mut used: BTreeMap<(&Name, &str), u128> = BTreeMap::new();
-    for guest in listing.guests.values() {
-        for (resource, amount) in guest.uses.iter().flat_map(Resources::iter) {
-            *used.entry((&guest.node, resource)).or_default() += amount.thousandths();
-        }
-    }
-    let host = |(name, node): (&Name, &Option<Node>)| {
-        let Node { mut state, capacity: listed } = node.clone().unwrap_or_default();
-        let mut capacity = options.capacity.clone();
-        capacity.extend(listed.iter());
-        let unsized_resources = Vec::from_iter([CPU, MEMORY].into_iter().filter(|it| capacity.get(it).is_none()));
-        let used = |resource: &str| {
-            Quantity::from_thousandths(used.get(&(name, resource)).copied().unwrap_or(0)).unwrap_or(Quantity::MAX)
-        };
-        if !unsized_resources.is_empty() && state.is_open() {
-            let message = "a node of unknown size is full, and is cordoned. Give --capacity for cpu and memory, \
-                           or list all types as a user with Sys.Audit";
-            notes.about(NoteKind::Assumed, message, name);
-            state = HostState::Cordoned;
-        }
-        let mut host = Host::new(name).with_state(state);
-        capacity.extend(unsized_resources.into_iter().map(|it| (it, used(it))));
-        host.capacity = capacity;
-        if !state.is_away() && listing.guests.values().any(|guest| guest.node == *name && guest.uses.is_none()) {
-            let message = "a node with a guest of unknown size seems emptier than it is, so a plan may overfill it";
-            notes.about(NoteKind::Warning, message, name);
-        }
-        if host.capacity.get(MEMORY) < Some(used(MEMORY)) {
-            let message = "guests have more memory than their node. To allow that, set policy.max_utilization.memory";
-            notes.about(NoteKind::Warning, message, name);
-        }
-        match state {
-            _ if options.down.contains(name) => {}
-            HostState::Offline => notes.about(NoteKind::Assumed, "without --down, an offline node will be back", name),
-            HostState::Draining => notes.about(NoteKind::Info, "a node in maintenance is draining", name),
-            _ => {}
-        }
-        host
+fn refuse_unknown_tags(listing: &Listing, tags: &[String]) -> Result<(), Diagnostic> {
+    let Some(tag) = tags.iter().find(|tag| !listing.guests.values().any(|guest| guest.has_tag(tag))) else {
+        return Ok(());
     };
-    let mut hosts = Vec::from_iter(listing.nodes.iter().map(host));
-    options.mark_down(&mut hosts)?;
-    Ok(hosts)
+    let known = listing.guests.values().flat_map(Guest::tags).sorted().dedup().collect_vec();
+    let help = match Mistake::nearest(tag, known.iter().copied()) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None if known.is_empty() => "no guest has any tag: tag those that can't move, or leave the flag out".into(),
+        None => format!("the tags are {}", known.join(", ")),
+    };
+    Err(Diagnostic::new(format!("--pin-tag {tag}: no guest has that tag")).help(&help))
+}
+
+fn quantity(thousandths: u128) -> Quantity {
+    Quantity::from_thousandths(thousandths).unwrap_or(Quantity::MAX)
 }
 
 fn workload(guest: &Guest, options: &ImportOptions, notes: &mut Notes) -> Workload {
     let mut workload = Workload::new(&guest.title);
     workload.resources = guest.uses.clone().unwrap_or_default();
     workload.shared_storage = options.shared_storage || guest.ha_state.is_some();
+    workload.restarts_to_move = guest.is_container && guest.status != "stopped";
     let status = Some(&guest.status).filter(|status| *status != "running");
     let annotations = [("name", guest.name.as_ref()), (STATUS, status), (HA_STATE, guest.ha_state.as_ref())];
     workload.annotations.extend(annotations.into_iter().filter_map(|(key, text)| Some((key.into(), text?.clone()))));
 
-    let is_ha_busy = |state| matches!(state, "error" | "fence" | "recovery" | "freeze" | "migrate" | "relocate");
+    let is_ha_busy = |state: &str| {
+        matches!(state, "error" | "fence" | "recovery" | "freeze" | "migrate" | "relocate")
+            || state.starts_with("request_")
+    };
     let pins = [
         (guest.is_template, "a template"),
         (guest.is_locked, "a guest that is locked"),
@@ -146,16 +142,16 @@ fn workload(guest: &Guest, options: &ImportOptions, notes: &mut Notes) -> Worklo
     ];
     if let Some((_, reason)) = pins.into_iter().find(|(applies, _)| *applies) {
         pin(&mut workload, reason, notes);
-    } else if guest.status == "stopped" {
-        notes.about(NoteKind::Assumed, "a stopped guest stays stopped, and needs no room", &guest.title);
+    } else if workload.resources.is_empty() {
+        notes.about(NoteKind::Assumed, "a stopped guest stays stopped, and needs no memory", workload.title());
     }
     if workload.resources.get(MEMORY).is_some() && workload.resources.get(CPU).is_none() {
-        notes.about(NoteKind::Assumed, "a guest with no figure for cpu uses none", &guest.title);
+        notes.about(NoteKind::Assumed, "a guest with no figure for cpu uses none", workload.title());
     }
     workload
 }
 
 fn pin(workload: &mut Workload, reason: impl Into<String>, notes: &mut Notes) {
     workload.pinned = true;
-    notes.about(NoteKind::Pinned, reason, &workload.name);
+    notes.about(NoteKind::Pinned, reason, workload.title());
 }

@@ -12,14 +12,18 @@ plan() {
   : moves
 }
 
-is_dry_run='' poll=3 timeout=3600
+is_dry_run='' poll=3 timeout=3600 emptied='' is_partial='' expects_no_ha_rules=''
+readonly HA_FOLDER=${HA_FOLDER:-/etc/pve/ha}
 # HA takes up a request within a few of its rounds of 10 s, or has dropped it.
 readonly HA_PATIENCE=120
 
 # The plan: a list of move numbers for each wave, and the rest by move number.
 declare -a waves=() guests=() sources=() targets=() commands=()
 # The cluster: where each guest is and what it is doing, and each node's status and address.
-declare -A places=() activities=() statuses=() addresses=()
+declare -A places=() activities=() statuses=() addresses=() titles=()
+
+# What a guest is called, by its id.
+title() { printf %s "${titles[$1]:-$1}"; }
 
 wave() { current_wave=$1; }
 
@@ -47,7 +51,7 @@ look() {
   places=() activities=() statuses=()
   while read -r type id node status lock ha; do
     case $type in
-      node) statuses[$node]=$status ;;
+      node) if [[ $status,$ha == online,maintenance ]]; then statuses[$node]=$ha; else statuses[$node]=$status; fi ;;
       qemu | lxc)
         places[$id]=$node
         case $lock,$ha in
@@ -88,16 +92,17 @@ is_made() {
 
 # Stops unless each of these moves is made, or can be once the ones before it are.
 check() {
-  local move guest node
+  local move guest
   local -A expected=()
   for move; do
     guest=${guests[move]}
     if [[ -z ${expected[$guest]:-} ]] && is_made "$move"; then continue; fi
     [[ ${expected[$guest]:-${places[$guest]:-}} == "${sources[move]}" ]] ||
-      stop "Guest $guest is on ${places[$guest]:-no node}, not ${sources[move]}. Import and plan again."
-    for node in "${sources[move]}" "${targets[move]}"; do
-      [[ ${statuses[$node]:-} == online ]] || stop "Node $node is not online, and guest $guest needs it."
-    done
+      stop "Guest $(title "$guest") is on ${places[$guest]:-no node}, not ${sources[move]}. Import and plan again."
+    [[ ${statuses[${sources[move]}]:-} =~ ^(online|maintenance)$ ]] ||
+      stop "Node ${sources[move]} is not online, and guest $(title "$guest") needs it."
+    [[ ${statuses[${targets[move]}]:-} == online ]] ||
+      stop "Node ${targets[move]} is not online, or is in maintenance, and guest $(title "$guest") needs it."
     expected[$guest]=${targets[move]}
   done
 }
@@ -116,12 +121,12 @@ run_wave() {
   for move; do
     guest=${guests[move]}
     if [[ ${activities[$guest]:-} == moving ]]; then
-      echo "Wave $wave: guest $guest is on its way already"
+      echo "Wave $wave: guest $(title "$guest") is on its way already"
       has_left[move]=yes
     elif is_made "$move"; then
       continue
     else
-      echo "Wave $wave: from ${sources[move]}: ${commands[move]}"
+      echo "Wave $wave: ${titles[$guest]:+${titles[$guest]} }from ${sources[move]}: ${commands[move]}"
       [[ -z $is_dry_run ]] || continue
       migrate "$move" </dev/null >"$logs/$guest.log" 2>&1 &
       jobs[move]=$!
@@ -146,17 +151,17 @@ run_wave() {
         continue
       elif [[ -n ${jobs[move]:-} ]] && ! wait "${jobs[move]}"; then
         failed+=("$guest")
-        printf 'Guest %s failed to migrate:\n%s\n' "$guest" "$(tail -n 10 "$logs/$guest.log")" >&2
+        printf 'Guest %s failed to migrate:\n%s\n' "$(title "$guest")" "$(tail -n 10 "$logs/$guest.log")" >&2
       elif [[ ${activities[$guest]:-} == failed ]]; then
         failed+=("$guest")
-        echo "HA has put guest $guest in its error state." >&2
+        echo "HA has put guest $(title "$guest") in its error state." >&2
       elif [[ -n ${activities[$guest]:-} ]]; then
         pending+=("$move")
       elif ! is_made "$move"; then
         # HA reports no failure: the guest is just at rest again. One look may be out of date, so it takes two.
         if [[ -n ${has_left[move]:-} ]] || ((SECONDS - start >= HA_PATIENCE)) && ((++idle_looks[move] >= 2)); then
           failed+=("$guest")
-          echo "Guest $guest has stayed on ${places[$guest]:-no node}. Proxmox's task log says why." >&2
+          echo "Guest $(title "$guest") has stayed on ${places[$guest]:-no node}. Proxmox's task log says why." >&2
         else
           pending+=("$move")
         fi
@@ -165,7 +170,9 @@ run_wave() {
     done
     waiting=("${pending[@]}")
     if ((${#waiting[@]} && SECONDS - start >= timeout)); then
-      for move in "${waiting[@]}"; do echo "Guest ${guests[move]} has not arrived on ${targets[move]}." >&2; done
+      for move in "${waiting[@]}"; do
+        echo "Guest $(title "${guests[move]}") has not arrived on ${targets[move]}." >&2
+      done
       stop "Wave $wave timed out after $timeout s. Migrations that are under way go on, with logs in $logs." \
         "Run this again to carry on."
     fi
@@ -188,10 +195,24 @@ read_options() {
   [[ $timeout =~ ^(0|[1-9][0-9]*)$ ]] || stop "--timeout needs a whole number of seconds."
 }
 
+# Whoever goes on to stop a drained node must learn that the goal is not reached.
+judge_the_end() {
+  local guest
+  echo "Every guest is where the plan puts it."
+  for guest in "${!places[@]}"; do
+    [[ " $emptied " != *" ${places[$guest]} "* ]] ||
+      stop "Guest $(title "$guest") is on ${places[$guest]}, which was to be emptied. Import and plan again."
+  done
+  [[ -z $is_partial ]] || stop "The plan is partial: it leaves a guest unplaced, or a hard rule broken."
+}
+
 main() {
   local wave moves
   read_options "$@"
   plan
+  if [[ -n $expects_no_ha_rules ]] && grep -qsE '^(node-affinity|resource-affinity|group):' "$HA_FOLDER"/{rules,groups}.cfg; then
+    stop "HA has placement rules that the import didn't see. Import $HA_FOLDER/*.cfg too, and plan again."
+  fi
   look
   check "${!guests[@]}"
   find_addresses
@@ -203,7 +224,7 @@ main() {
     run_wave "$wave" "${moves[@]}"
   done
   rm -r "$logs"
-  [[ -n $is_dry_run ]] || echo "Every guest is where the plan puts it."
+  [[ -n $is_dry_run ]] || judge_the_end
 }
 
 main "$@"

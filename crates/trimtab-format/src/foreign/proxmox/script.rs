@@ -1,15 +1,14 @@
-//! A plan as `run.sh`. Only digits and node names go into it, and never a guest's name.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! A plan as `run.sh`. Only letters, digits and a few marks that no shell reads go into it.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use trimtab_core::{Cluster, Name, Op, Plan, Workload};
 
-use super::{FAILBACK, HA_STATE, MEMORY, STATUS};
+use super::storage::LOCAL_DISK;
+use super::{FAILBACK, HA_RULES, HA_STATE, MEMORY, STATUS};
 use crate::Error;
 use crate::error::Diagnostic;
-use crate::foreign::{Exported, NoteKind, Notes, refuse_pretend_hosts, waves};
+use crate::foreign::{Exported, NoteKind, refuse_pretend_hosts, waves};
 
 const TEMPLATE: &str = include_str!("run.sh");
 const PLACE_OF_MOVES: &str = "  : moves\n";
@@ -18,7 +17,7 @@ const PLACE_OF_MOVES: &str = "  : moves\n";
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ExportOptions {
-    /// `qm` also copies a running VM's local disks.
+    /// `qm` also copies the local disks of a VM that the import took to have none.
     pub with_local_disks: bool,
 }
 
@@ -27,9 +26,9 @@ pub fn export(cluster: &Cluster, plan: &Plan, options: &ExportOptions) -> Result
     refuse_pretend_hosts(plan)?;
     let guests: FxHashMap<_, _> = cluster.workloads.iter().map(|guest| (&guest.name, guest)).collect();
     let is_away = |node: &Name| cluster.hosts.iter().any(|host| host.name == *node && host.state.is_away());
-    let (mut exported, mut lines, mut migrations) = (Exported::default(), Vec::new(), Vec::new());
+    let (mut exported, mut lines, mut migrations) = (Exported::of(plan), Vec::new(), Vec::new());
     let notes = &mut exported.notes;
-    for (steps, wave) in waves(plan)?.iter().zip(1..) {
+    for (steps, wave) in waves(cluster, plan)?.iter().zip(1..) {
         let first = migrations.len();
         for step in steps {
             let refusal = |cause, help| Diagnostic::new(format!("can't export `{step}`: {cause}")).help(help).into();
@@ -40,7 +39,7 @@ pub fn export(cluster: &Cluster, plan: &Plan, options: &ExportOptions) -> Result
                 let help = "let HA recover its guests, which it puts where it likes, and import again";
                 return Err(refusal("a guest can't migrate from a node that is down", help));
             }
-            migrations.push(Migration::new(wave, guest, [from, to])?);
+            migrations.push(Migration::new(guest, [from, to])?);
         }
         if let own @ [_, ..] = &migrations[first..] {
             lines.push(format!("  wave {wave}\n"));
@@ -52,15 +51,78 @@ pub fn export(cluster: &Cluster, plan: &Plan, options: &ExportOptions) -> Result
     }
     if migrations.is_empty() {
         notes.add(NoteKind::Info, "no guest migrates");
-    } else {
-        warn(cluster, &migrations, notes);
-        exported.add("run.sh", TEMPLATE.replacen(PLACE_OF_MOVES, &lines.concat(), 1));
+        return Ok(exported);
     }
+    if let Some(objection) = failback(cluster, plan) {
+        let help = "`ha-manager crm-command node-maintenance enable NODE` puts a node in maintenance";
+        return Err(Diagnostic::new(objection).help(help).into());
+    }
+    refuse_split_groups(cluster, plan, &migrations)?;
+    for Migration { guest, .. } in
+        migrations.iter().filter(|it| it.is_container && it.annotation(STATUS) != Some("stopped"))
+    {
+        notes.about(NoteKind::Warning, "a running container is stopped while it moves", guest.title());
+    }
+    lines.extend(facts(cluster, &migrations, exported.falls_short));
+    exported.add("run.sh", TEMPLATE.replacen(PLACE_OF_MOVES, &lines.concat(), 1));
     Ok(exported)
 }
 
+/// Names a guest that the plan moves to a node which HA would not leave it on.
+pub(in crate::foreign) fn failback(cluster: &Cluster, plan: &Plan) -> Option<String> {
+    let fails_back = |guest: &&Workload| {
+        guest.annotations.contains_key(HA_STATE) && guest.annotations.get(FAILBACK).is_none_or(|it| it != "0")
+    };
+    let guests = cluster.workloads.iter().filter(fails_back);
+    let homes: FxHashMap<_, _> =
+        guests.filter_map(|guest| Some((&guest.name, (guest, guest.prefer.get("host")?)))).collect();
+    plan.steps().find_map(|step| {
+        let (Op::Move { to, .. }, (guest, homes)) = (&step.op, homes.get(&step.workload)?) else { return None };
+        let (title, nodes) = (guest.title(), homes.iter().join(" or "));
+        (!homes.contains(to)).then(|| {
+            format!("HA would take {title} from {to} straight back to {nodes}. Put that node in maintenance, or turn the guest's failback off, and import again")
+        })
+    })
+}
+
+/// HA would bring the rest of a positive rule along with the one that moves.
+fn refuse_split_groups(cluster: &Cluster, plan: &Plan, migrations: &[Migration]) -> Result<(), Diagnostic> {
+    let is_moved = |group: &Name| migrations.iter().any(|migration| migration.guest.groups.contains(group));
+    for group in cluster.groups.iter().filter(|group| group.at_once && is_moved(&group.name)) {
+        let members = cluster.workloads.iter().filter(|guest| guest.groups.contains(&group.name));
+        if !members.flat_map(|guest| plan.assignment.get(&guest.name, "0")).map(|replica| &replica.host).all_equal() {
+            let message =
+                format!("HA moves all guests of the rule {} together, and the plan leaves them apart", group.name);
+            return Err(Diagnostic::new(message).help("make room for all of them on one node, and import again"));
+        }
+    }
+    Ok(())
+}
+
+/// The lines that follow the moves: what guests are called, and what the script must check.
+fn facts(cluster: &Cluster, migrations: &[Migration], is_partial: bool) -> impl Iterator<Item = String> {
+    let is_plain = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    let named = migrations
+        .iter()
+        .unique_by(|it| it.id)
+        .filter(move |it| it.guest.familiar_name().is_some_and(|name| is_plain(&name)));
+    let titles = named.map(|Migration { id, guest, .. }| format!("  titles[{id}]='{}'\n", guest.title()));
+    let emptied =
+        cluster.hosts.iter().filter(|host| host.state.must_empty() && is_node(&host.name)).map(|host| &host.name);
+    let facts = [
+        Some(format!("  emptied='{}'\n", emptied.sorted().format(" "))),
+        is_partial.then(|| "  is_partial=yes\n".into()),
+        migrations.iter().any(|it| it.annotation(HA_RULES).is_some()).then(|| "  expects_no_ha_rules=yes\n".into()),
+    ];
+    titles.chain(facts.into_iter().flatten())
+}
+
+fn is_node(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}
+
 struct Migration<'a> {
-    wave: usize,
     guest: &'a Workload,
     id: &'a str,
     is_container: bool,
@@ -69,7 +131,7 @@ struct Migration<'a> {
 }
 
 impl<'a> Migration<'a> {
-    fn new(wave: usize, guest: &'a Workload, [from, to]: [&'a Name; 2]) -> Result<Self, Diagnostic> {
+    fn new(guest: &'a Workload, [from, to]: [&'a Name; 2]) -> Result<Self, Diagnostic> {
         let foreign = |what: String| Diagnostic::new(what).help("the cluster must come from `trimtab import proxmox`");
         let is_id = |id: &str| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_digit());
         let is_single = guest.partitions.count() == 1 && guest.replicas == 1;
@@ -77,64 +139,30 @@ impl<'a> Migration<'a> {
             Some((kind @ ("qemu" | "lxc"), id)) if is_id(id) && is_single => (kind, id),
             _ => return Err(foreign(format!("`{}` is not one guest, named like qemu/100 or lxc/100", guest.name))),
         };
-        let is_node = |name: &str| {
-            name.starts_with(|first: char| first.is_ascii_alphanumeric())
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-        };
         match [from, to].into_iter().find(|name| !is_node(name)) {
             Some(name) => {
                 Err(foreign(format!("`{name}` is not a node's name, which has only letters, digits and `-`")))
             }
-            None => Ok(Self { wave, guest, id, is_container: kind == "lxc", from, to }),
+            None => Ok(Self { guest, id, is_container: kind == "lxc", from, to }),
         }
     }
 
-    fn is_under_ha(&self) -> bool {
-        self.guest.annotations.contains_key(HA_STATE)
+    fn annotation(&self, key: &str) -> Option<&str> {
+        self.guest.annotations.get(key).map(String::as_str)
     }
 
     fn line(&self, options: &ExportOptions) -> String {
         let Self { id, from, to, .. } = self;
-        let command = match (self.is_under_ha(), self.is_container) {
+        let has_local_disks = self.guest.resources.iter().any(|(resource, _)| resource.starts_with(LOCAL_DISK));
+        let command = match (self.annotation(HA_STATE).is_some(), self.is_container) {
             (true, false) => format!("ha-manager migrate 'vm:{id}' '{to}'"),
             (true, true) => format!("ha-manager migrate 'ct:{id}' '{to}'"),
             (false, true) => format!("pct migrate '{id}' '{to}' --restart"),
-            (false, false) if options.with_local_disks => {
+            (false, false) if options.with_local_disks || has_local_disks => {
                 format!("qm migrate '{id}' '{to}' --online --with-local-disks")
             }
             (false, false) => format!("qm migrate '{id}' '{to}' --online"),
         };
         format!("  move '{id}' '{from}' '{to}' {command}\n")
-    }
-}
-
-/// Tells where Proxmox will do more than the plan says.
-fn warn(cluster: &Cluster, migrations: &[Migration], notes: &mut Notes) {
-    notes.add(NoteKind::Warning, "disk space, and whether each guest's storage is on its new node, are unchecked");
-    let mut waves_of_sets: BTreeMap<&Name, BTreeMap<&str, BTreeSet<usize>>> =
-        cluster.groups.iter().filter(|group| group.together).map(|group| (&group.name, BTreeMap::new())).collect();
-    for migration @ Migration { guest, .. } in migrations {
-        let annotation = |key: &str| guest.annotations.get(key).map(String::as_str);
-        if migration.is_container && annotation(STATUS) != Some("stopped") {
-            notes.about(NoteKind::Warning, "a running container is stopped while it moves", &guest.name);
-        }
-        if !migration.is_under_ha() {
-            continue;
-        }
-        let is_unwanted = |nodes: &Vec<Name>| !nodes.contains(migration.to);
-        if annotation(FAILBACK) != Some("0") && guest.prefer.get("host").is_some_and(is_unwanted) {
-            let message = "HA may refuse this move or undo it, unless failback is off or the nodes that it prefers \
-                           are in maintenance";
-            notes.about(NoteKind::Warning, message, &guest.name);
-        }
-        for group in &guest.groups {
-            waves_of_sets
-                .entry(group)
-                .and_modify(|set| _ = set.entry(migration.id).or_default().insert(migration.wave));
-        }
-    }
-    for (name, _) in waves_of_sets.iter().filter(|(_, set)| !set.values().all_equal()) {
-        let message = "HA moves all of a rule's guests with the first, which may be before the plan has made room";
-        notes.about(NoteKind::Warning, message, name);
     }
 }

@@ -48,6 +48,7 @@ impl Table {
         for (column, resource) in self.columns.iter().filter_map(|column| Some((column, column.resource()?))) {
             match self.amount(row, column)? {
                 Some(amount) => _ = resources.set(resource, amount),
+                None if self.kind == Kind::Replicas && is_always_used(resource) => {}
                 None => {
                     let remedy = if self.kind == Kind::Hosts { ", unless --capacity gives it" } else { "" };
                     let message = format!("an empty `{}` in {} is 0{remedy}", column.header, self.sheet.title());
@@ -98,6 +99,11 @@ impl Table {
         let index = column.index;
         self.sheet.rows.iter().filter_map(move |row| Some((row, row.get(index)?)))
     }
+}
+
+/// Whether every running replica uses some, so that an empty cell is an unknown size. One for GPUs means none.
+pub(super) fn is_always_used(resource: &str) -> bool {
+    matches!(resource, "cpu" | "memory" | "disk")
 }
 
 fn numeral(cell: &Cell) -> Numeral<'_> {

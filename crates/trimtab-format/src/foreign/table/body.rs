@@ -75,8 +75,13 @@ impl Table {
             Some("totals")
         } else if row.cells.iter().all(is_rule) || ["# ", "```"].iter().any(|it| first.text.starts_with(it)) {
             Some("remarks")
+        } else if row.cells.len() > 1 || header.cells.len() == 1 {
+            None
+        } else if is_remark {
+            Some("remarks")
         } else {
-            (row.cells.len() == 1 && header.cells.len() > 1 && is_remark).then_some("remarks")
+            let has_sizes = self.kind == Kind::Replicas && self.columns.iter().any(|it| it.resource().is_some());
+            has_sizes.then_some("headings, and names with neither a host nor a size,")
         }
     }
 

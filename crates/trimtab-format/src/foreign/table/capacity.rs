@@ -23,7 +23,8 @@ struct Demand {
     largest: (Quantity, Name),
 }
 
-pub(super) fn complete(tables: &[Table], options: &ImportOptions, Imported { cluster, notes }: &mut Imported) {
+pub(super) fn complete(tables: &[Table], options: &ImportOptions, imported: &mut Imported) {
+    let Imported { cluster, notes } = imported;
     let quantity = |thousandths| Quantity::from_thousandths(thousandths).unwrap_or(Quantity::MAX);
     if let Some(ratio) = options.cpu_ratio.filter(|_| tables.iter().any(has_cpu)) {
         cluster.policy.max_utilization.insert("cpu".into(), ratio);
@@ -33,17 +34,18 @@ pub(super) fn complete(tables: &[Table], options: &ImportOptions, Imported { clu
     }
     for host in &mut cluster.hosts {
         host.capacity = options.hosts.capacity.iter().chain(host.capacity.iter()).collect();
+        // However many vCPUs a core may carry, one VM can't have more than its host has threads.
+        if options.cpu_ratio > Some(1.0) || tables.iter().any(|table| table.is_rvtools) {
+            let threads = host.largest_replica.get("cpu").or(host.capacity.get("cpu"));
+            host.largest_replica.extend(threads.map(|threads| ("cpu", threads)));
+        }
     }
-    let (mut known, mut is_any_made_up) = (Vec::new(), false);
+    let (mut known, mut made_up) = (Vec::new(), Vec::new());
     for (resource, demand) in demands(cluster) {
         let Some(roomiest) = cluster.hosts.iter().filter_map(|host| host.capacity.get(&resource)).max() else {
-            let message = format!(
-                "no table has the hosts' {resource}, so each has ample, it is not balanced and fit is unchecked"
-            );
-            notes.add(NoteKind::Warning, format!("{message}; give it with --capacity {resource}=AMOUNT"));
             let ample = quantity(demand.total.saturating_mul(AMPLE));
             cluster.hosts.iter_mut().for_each(|host| _ = host.capacity.set(&resource, ample));
-            is_any_made_up = true;
+            made_up.push(resource);
             continue;
         };
         for host in cluster.hosts.iter_mut().filter(|host| host.state.is_away()) {
@@ -60,12 +62,16 @@ pub(super) fn complete(tables: &[Table], options: &ImportOptions, Imported { clu
         }
         known.push(resource);
     }
-    if is_any_made_up {
+    if !made_up.is_empty() {
         // This is the default, but for what is made up.
         if known.is_empty() {
             known.push("replicas".into());
         }
         cluster.policy.balance = Some(known.into_iter().chain(["leaders".into()]).unique().collect());
+    }
+    for resource in made_up {
+        let message = format!("no table has the hosts' {resource}, so it is not balanced and fit is unchecked");
+        imported.lacks(&resource, format!("{message}. Import with --capacity {resource}=AMOUNT"));
     }
 }
 

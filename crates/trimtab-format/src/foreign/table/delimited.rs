@@ -3,22 +3,21 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8};
 
 use super::File;
 use super::options::Choices;
 use super::sheet::{Form, Sheet};
 use super::tables::{HEADER_REACH, header_of};
-use crate::Error;
 use crate::error::Diagnostic;
-use crate::foreign::{NoteKind, Notes};
+use crate::{Error, text};
 
 const SEPARATORS: [u8; 4] = *b"|\t;,";
 /// A line that is put after the text. Only a quote that is never closed can swallow it.
 const END: &str = "\n\0";
 
-pub(super) fn read(file: &File, choices: &Choices, notes: &mut Notes) -> Result<Sheet, Error> {
-    let text = decode(file, choices.options.encoding.as_deref(), notes)?;
+pub(super) fn read(file: &File, choices: &Choices) -> Result<Sheet, Error> {
+    let text = decode(file, choices.options.encoding.as_deref())?;
     let fitness = |&separator: &u8| {
         let mut sheet = Sheet::new(&file.name, None, Some(separator));
         // What is wrong with the rows is found again below, if this separator wins.
@@ -31,35 +30,19 @@ pub(super) fn read(file: &File, choices: &Choices, notes: &mut Notes) -> Result<
     Ok(sheet)
 }
 
-fn decode<'a>(file: &'a File, label: Option<&str>, notes: &mut Notes) -> Result<Cow<'a, str>, Error> {
+fn decode<'a>(file: &'a File, label: Option<&str>) -> Result<Cow<'a, str>, Error> {
     let File { name, bytes } = file;
     let named = |label: &str| {
         let unknown = || Diagnostic::new(format!("--encoding {label}: there is no such encoding"));
         Encoding::for_label(label.as_bytes()).ok_or_else(|| unknown().help("try utf-8, windows-1250 or shift_jis"))
     };
-    let encoding = match (Encoding::for_bom(bytes), label.map(named).transpose()?, bytes.as_slice()) {
-        (Some((encoding, _)), ..) | (_, Some(encoding), _) => encoding,
-        (.., [1..=255, 0, ..]) => UTF_16LE,
-        (.., [0, 1..=255, ..]) => UTF_16BE,
-        // Text that is partly UTF-8 is damaged, or was joined from two files: Windows-1252 would garble it.
-        _ if str::from_utf8(bytes).is_ok() || bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii()) => UTF_8,
-        _ => {
-            notes.about(NoteKind::Assumed, "what isn't UTF-8 is Windows-1252, unless --encoding says otherwise", name);
-            WINDOWS_1252
-        }
-    };
-    let (text, _, is_damaged) = encoding.decode(bytes);
-    if text.contains('\0') {
-        let message = format!("{name} is neither text nor an xlsx workbook");
-        return Err(Diagnostic::new(message).help("save it as CSV UTF-8, or as an Excel Workbook (.xlsx)").into());
-    }
-    if is_damaged {
-        let line =
-            1 + text.chars().take_while(|&it| it != char::REPLACEMENT_CHARACTER).filter(|&it| it == '\n').count();
-        let message = format!("{name}, row {line}: this is not {} text", encoding.name());
-        return Err(Diagnostic::new(message).help("save it as CSV UTF-8, or name its encoding with --encoding").into());
-    }
-    Ok(text)
+    let encoding = label.map_or(Ok(UTF_8), named)?;
+    let (text, flaw) = text::decode(bytes, encoding);
+    let Some(at) = flaw else { return Ok(text) };
+    let message = format!("{name}, row {}: this is not {} text", 1 + text[..at].matches('\n').count(), encoding.name());
+    let help =
+        "save it as CSV UTF-8 or as xlsx, or name its encoding: Excel's plain CSV is often --encoding windows-1252";
+    Err(Diagnostic::new(message).help(help).into())
 }
 
 /// Excel's `sep=;` on the first line.

@@ -19,15 +19,15 @@ pub struct ExportOptions {
 }
 
 /// Gives `plan.csv`, in which no cell can run as a formula. Any cluster will do, imported or not.
-pub fn export(_: &Cluster, plan: &Plan, options: &ExportOptions) -> Result<Exported, Error> {
+pub fn export(cluster: &Cluster, plan: &Plan, options: &ExportOptions) -> Result<Exported, Error> {
     let failed = |cause: &dyn std::error::Error| Diagnostic::new(format!("can't write the table: {cause}"));
-    let mut exported = Exported::default();
+    let mut exported = Exported::of(plan);
     let mut writer = csv::WriterBuilder::new()
         .delimiter(if options.semicolons { b';' } else { b',' })
         .terminator(csv::Terminator::CRLF)
         .from_writer(Vec::from(BYTE_ORDER_MARK));
     writer.write_record(HEADER).map_err(|cause| failed(&cause))?;
-    let numbered = waves(plan)?.iter().zip(1_u64..);
+    let numbered = waves(cluster, plan)?.iter().zip(1_u64..);
     for (wave, step) in numbered.flat_map(|(steps, wave)| steps.iter().map(move |it| (wave, it))) {
         let (from, to) = match &step.op {
             Op::Move { from, to } => (from.as_str(), to.as_str()),

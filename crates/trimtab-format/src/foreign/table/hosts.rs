@@ -1,7 +1,7 @@
 //! From rows to hosts, and from a replica's word for its host to that host.
 
 use rustc_hash::FxHashMap;
-use trimtab_core::{Host, HostState, Name};
+use trimtab_core::{Host, HostState, Name, Quantity};
 
 use super::ImportOptions;
 use super::columns::Column;
@@ -21,6 +21,18 @@ pub(super) struct Hosts {
     by_loose_name: FxHashMap<String, Option<usize>>,
     /// That of a host which no table lists. If there is none, such a host is a mistake.
     state_of_missing: Option<HostState>,
+    contact: FxHashMap<Name, Contact>,
+}
+
+/// What vCenter tells of its contact with a host. The later in this order is the better evidence.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Contact {
+    /// The host's own status is gray.
+    Unknown,
+    /// One of its VMs is disconnected.
+    Lost,
+    /// One of its VMs is connected.
+    Kept,
 }
 
 pub(super) fn read<'a>(
@@ -40,6 +52,12 @@ pub(super) fn read<'a>(
                 return Err(table.mistake(row, column, message).help(help).into());
             }
             hosts.add(host(name, table, row, notes)?);
+            if table
+                .filled(row, &Role::Connection)
+                .is_some_and(|cell| matches!(key(&cell.text).as_str(), "gray" | "grey"))
+            {
+                hosts.hear_of(name, Contact::Unknown);
+            }
             places.push((table, row.number));
         }
     }
@@ -59,6 +77,11 @@ fn host(name: &Name, table: &Table, row: &Row, notes: &mut Notes) -> Result<Host
                 host.state = host.state.max(state.unwrap_or_default());
             }
             Role::Mode(state) if table.flag(row, column)? => host.state = host.state.max(state),
+            Role::Hyperthreading if table.flag(row, column)? => {
+                let threads =
+                    host.capacity.get("cpu").and_then(|cores| Quantity::from_thousandths(2 * cores.thousandths()));
+                host.largest_replica.extend(threads.map(|threads| ("cpu", threads)));
+            }
             Role::Taints => host.taints = table.list(row, column)?,
             Role::Cost => match table.amount(row, column)? {
                 Some(cost) => host.cost = cost,
@@ -108,9 +131,35 @@ impl Hosts {
         Ok(Some(name.clone()))
     }
 
+    pub fn hear_of(&mut self, host: &Name, contact: Contact) {
+        self.contact.entry(host.clone()).and_modify(|known| *known = contact.max(*known)).or_insert(contact);
+    }
+
+    pub fn have(&self, resource: &str) -> bool {
+        self.hosts.iter().any(|host| host.capacity.get(resource).is_some())
+    }
+
+    /// Closes a host that runs a replica of unknown size.
+    pub fn cordon(&mut self, name: &Name, notes: &mut Notes) {
+        if let Some(host) = self.by_name.get(name).map(|&index| &mut self.hosts[index]).filter(|it| it.state.is_open())
+        {
+            host.state = HostState::Cordoned;
+            notes.about(NoteKind::Assumed, "a host with a replica of unknown size may be full, and is cordoned", name);
+        }
+    }
+
     /// By name, whatever order they came in.
-    pub fn into_sorted(mut self) -> Vec<Host> {
+    pub fn into_sorted(mut self, notes: &mut Notes) -> Vec<Host> {
         self.hosts.sort_by(|a, b| a.name.cmp(&b.name));
+        for host in &mut self.hosts {
+            let (state, message) = match self.contact.get(&host.name) {
+                Some(Contact::Unknown) => (HostState::Cordoned, "a host whose status is gray is cordoned"),
+                Some(Contact::Lost) => (HostState::Offline, "a host whose VMs are all disconnected is offline"),
+                _ => continue,
+            };
+            host.state = host.state.max(state);
+            notes.about(NoteKind::Assumed, message, &host.name);
+        }
         self.hosts
     }
 

@@ -68,9 +68,10 @@ pub fn import(files: &[File], options: &ImportOptions) -> Result<Imported, Error
     let of = |kind| tables.iter().filter(move |table| table.kind == kind);
     let mut hosts = hosts::read(of(Kind::Hosts), options, &mut imported.notes)?;
     replicas::read(of(Kind::Replicas), &mut hosts, options, &mut imported)?;
-    imported.cluster.hosts = hosts.into_sorted();
+    imported.cluster.hosts = hosts.into_sorted(&mut imported.notes);
     options.hosts.mark_down(&mut imported.cluster.hosts)?;
     rvtools::confine_to_clusters(&tables, &mut imported);
+    rvtools::ask_for_storage(&tables, options, &mut imported);
     capacity::complete(&tables, options, &mut imported);
     hints::warn_of_tables(&tables, options, &mut imported);
     Ok(imported)

@@ -6,11 +6,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use trimtab_core::{Group, Name, Override, Partitions, Quantity, Resources, Tenant, Workload};
 
+use super::amounts::is_always_used;
 use super::columns::Column;
-use super::hosts::Hosts;
+use super::hosts::{Contact, Hosts};
 use super::sheet::Row;
 use super::tables::Table;
-use super::vocabulary::{Role, is_running};
+use super::vocabulary::{Role, is_running, key};
 use super::{ImportOptions, rvtools};
 use crate::Error;
 use crate::foreign::{Imported, NoteKind, Notes};
@@ -31,15 +32,22 @@ struct Partition {
     wanted: Option<u32>,
     resources: Resources,
     is_pinned: bool,
+    is_running: bool,
 }
 
 pub(super) fn read<'a>(
-    tables: impl Iterator<Item = &'a Table>,
+    tables: impl Iterator<Item = &'a Table> + Clone,
     hosts: &mut Hosts,
     options: &ImportOptions,
     Imported { cluster, notes }: &mut Imported,
 ) -> Result<(), Error> {
     let (mut drafts, mut by_name) = (Vec::<Draft>::new(), FxHashMap::<Name, usize>::default());
+    let columns = tables.clone().flat_map(|table| table.columns.iter().map(move |column| (table, column)));
+    // A column that is empty from top to bottom says nothing, unless the hosts have that resource.
+    let measured = columns.filter_map(|(table, column)| {
+        column.resource().filter(|it| is_always_used(it) && (table.texts(column).next().is_some() || hosts.have(it)))
+    });
+    let measured = measured.unique().collect_vec();
     for (table, row) in tables.flat_map(|table| table.sheet.rows.iter().map(move |row| (table, row))) {
         let (name, column) = table.own_name(row)?;
         let mut name = namespace(table, row)?.map_or_else(|| name.clone(), |space| format!("{space}/{name}").into());
@@ -63,6 +71,7 @@ pub(super) fn read<'a>(
     }
 
     drafts.sort_by(|a, b| a.workload.name.cmp(&b.workload.name));
+    drafts.iter_mut().for_each(|draft| draft.hold_unknown_sizes(&measured, hosts, notes));
     for Draft { mut workload, partitions, .. } in drafts {
         workload.shared_storage = options.shared_storage;
         shape(&mut workload, &partitions);
@@ -136,15 +145,24 @@ impl Draft<'_> {
                 _ => {}
             }
         }
+        if let Some(connection) = table.filled(row, &Role::Connection).map(|cell| key(&cell.text)) {
+            let contact = match connection.as_str() {
+                "connected" => Some(Contact::Kept),
+                "disconnected" | "notresponding" => Some(Contact::Lost),
+                _ => None,
+            };
+            partition.hosts.iter().zip(contact).for_each(|(host, contact)| hosts.hear_of(host, contact));
+            if contact != Some(Contact::Kept) {
+                notes.about(NoteKind::Pinned, "VMs that are not connected", name);
+                partition.is_pinned = true;
+            }
+        }
+        partition.is_running |= is_on;
         if !is_on {
             notes.about(NoteKind::Assumed, "what isn't powered on uses no resources", name);
             return Ok(());
         }
         let resources = table.resources(row, name, notes)?;
-        if table.is_rvtools && !partition.hosts.is_empty() && resources.iter().all(|(_, it)| it == Quantity::ZERO) {
-            notes.about(NoteKind::Pinned, "running VMs of unknown size", name);
-            partition.is_pinned = true;
-        }
         for (resource, amount) in resources.iter() {
             let earlier = partition.resources.get(resource).unwrap_or(amount);
             if earlier != amount {
@@ -153,6 +171,26 @@ impl Draft<'_> {
             partition.resources.set(resource, amount.max(earlier));
         }
         Ok(())
+    }
+
+    /// What is of unknown size neither moves nor is placed, and its host takes no more.
+    fn hold_unknown_sizes(&mut self, measured: &[&Name], hosts: &mut Hosts, notes: &mut Notes) {
+        let Self { workload, table, partitions, .. } = self;
+        let measured =
+            measured.iter().filter(|resource| table.column(&Role::Resource(Name::clone(resource))).is_some());
+        for partition in partitions.values_mut().filter(|partition| partition.is_running) {
+            let is_all_zero = table.is_rvtools && partition.resources.iter().all(|(_, it)| it == Quantity::ZERO);
+            let unknown = measured.clone().find(|resource| partition.resources.get(resource).is_none());
+            let Some(unknown) = unknown.map(|it| it.as_str()).or(is_all_zero.then_some("size")) else { continue };
+            if partition.hosts.is_empty() {
+                workload.blocked = Some(format!("the table doesn't give its {unknown}"));
+                notes.about(NoteKind::Warning, format!("what is of unknown {unknown} stays unplaced"), &workload.name);
+            } else {
+                partition.is_pinned = true;
+                notes.about(NoteKind::Pinned, format!("running replicas of unknown {unknown}"), &workload.name);
+                partition.hosts.iter().for_each(|host| hosts.cordon(host, notes));
+            }
+        }
     }
 }
 

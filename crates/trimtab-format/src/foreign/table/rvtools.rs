@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use trimtab_core::{Cluster, HostState, Name};
+use trimtab_core::{Cluster, Host, HostState, Name};
 
+use super::ImportOptions;
 use super::numbers::Unit;
 use super::sheet::{Row, Sheet};
 use super::tables::Table;
@@ -12,6 +13,7 @@ use crate::foreign::{Imported, NoteKind, Notes};
 
 pub(super) const OTHER_TABS: &str = "tabs of RVTools other than vHost and vInfo";
 const CLUSTER: &str = "cluster";
+const VCENTER: &str = "vcenter";
 
 /// The kind of a sheet called `vHost` or `vInfo`, or of a file such as `RVTools_tabvInfo.csv`.
 pub(super) fn tab_kind(title: &str) -> Option<Kind> {
@@ -64,13 +66,17 @@ pub(super) fn role(kind: Kind, header: &str) -> Option<Role> {
         (Kind::Hosts, "#memory" | "memorysize") | (_, "memory") => resource("memory"),
         (Kind::Hosts, "inmaintenancemode") => Role::Mode(HostState::Draining),
         (Kind::Hosts, "inquarantinemode") => Role::Mode(HostState::Cordoned),
-        (Kind::Hosts, "cluster" | "datacenter" | "vsanfaultdomainname" | "zone" | "rack") => Role::Label,
+        (Kind::Hosts, "cluster" | "datacenter" | "visdkserver" | "vsanfaultdomainname" | "zone" | "rack") => {
+            Role::Label
+        }
+        (Kind::Hosts, "htactive") => Role::Hyperthreading,
+        (Kind::Hosts, "configstatus") | (Kind::Replicas, "connectionstate") => Role::Connection,
         (Kind::Replicas, "vm" | "vmname") => Role::Workload,
         (Kind::Replicas, "cluster") => Role::Require,
         (Kind::Replicas, "template") => Role::Tie("templates"),
         (Kind::Replicas, "srmplaceholder") => Role::Tie("placeholders of Site Recovery Manager"),
-        (Kind::Replicas, "ftstate") => Role::Tie("VMs under Fault Tolerance"),
-        (Kind::Replicas, "clusterrules" | "clusterrulenames") => {
+        (Kind::Replicas, "ftstate" | "faulttolerancestate") => Role::Tie("VMs under Fault Tolerance"),
+        (Kind::Replicas, "clusterrules" | "clusterrulenames" | "clusterrule" | "clusterrulename") => {
             Role::Tie("VMs under DRS rules, which vInfo only names")
         }
         // The user may have added these.
@@ -81,6 +87,7 @@ pub(super) fn role(kind: Kind, header: &str) -> Option<Role> {
 pub(super) fn label(header: &str) -> Name {
     match short_key(header).as_str() {
         "vsanfaultdomainname" => "fault_domain".into(),
+        "visdkserver" => VCENTER.into(),
         short if short != key(header) => short.into(),
         _ => identifier(header),
     }
@@ -100,26 +107,32 @@ pub(super) fn is_tied(text: &str) -> bool {
     vocabulary::flag(text).unwrap_or_else(|| !matches!(key(text).as_str(), "notconfigured" | "none"))
 }
 
+/// The tabs that are read don't say which hosts reach a VM's disks.
+pub(super) fn ask_for_storage(tables: &[Table], options: &ImportOptions, imported: &mut Imported) {
+    if !options.shared_storage && tables.iter().any(|table| table.is_rvtools && table.kind == Kind::Replicas) {
+        let message = "vHost and vInfo don't tell which hosts reach a VM's datastores. If all of its cluster do, import \
+                       with --shared-storage";
+        imported.lacks("storage", message);
+    }
+}
+
 /// Keeps each VM in its cluster, and balances each cluster by itself.
 pub(super) fn confine_to_clusters(tables: &[Table], Imported { cluster, notes }: &mut Imported) {
     let columns = tables.iter().filter(|table| table.is_rvtools).flat_map(|table| &table.columns);
     let columns = columns.filter(|column| column.label == CLUSTER).collect_vec();
-    if columns.is_empty() || columns.iter().any(|column| column.role == Role::Ignored) {
+    let is_one_vcenter = cluster.hosts.iter().map(|host| host.label(VCENTER)).all_equal();
+    if (columns.is_empty() && is_one_vcenter) || columns.iter().any(|column| column.role == Role::Ignored) {
         return;
     }
     let mut homes = clusters_by_host(cluster, notes);
-    let senses =
-        cluster.hosts.iter().filter_map(|host| Some((homes.get(&host.name)?.clone(), host.label("datacenter")?)));
-    let senses = senses.unique().counts_by(|(home, _)| home);
+    for label in ["datacenter", VCENTER] {
+        tell_namesakes_apart(&cluster.hosts, label, &mut homes, notes);
+    }
     for host in &mut cluster.hosts {
         let home = homes.entry(host.name.clone()).or_insert_with(|| {
             notes.about(NoteKind::Assumed, "a host in no cluster is a cluster by itself", &host.name);
             host.name.clone()
         });
-        if let Some(datacenter) = host.label("datacenter").filter(|_| senses.get(home) > Some(&1)) {
-            notes.about(NoteKind::Assumed, "clusters of one name in two datacenters are two clusters", &*home);
-            *home = format!("{datacenter}/{home}").into();
-        }
         host.labels.insert(CLUSTER.into(), home.clone());
     }
     for workload in &mut cluster.workloads {
@@ -129,6 +142,20 @@ pub(super) fn confine_to_clusters(tables: &[Table], Imported { cluster, notes }:
     }
     cluster.policy.balance_within = (!cluster.hosts.is_empty()).then(|| CLUSTER.into());
     notes.add(NoteKind::Info, "each VM stays in its host's cluster, and each cluster is balanced by itself");
+}
+
+/// Clusters of one name under two values of a label are two clusters.
+fn tell_namesakes_apart(hosts: &[Host], label: &str, homes: &mut FxHashMap<Name, Name>, notes: &mut Notes) {
+    let places = hosts.iter().filter_map(|host| Some((homes.get(&host.name)?.clone(), host.label(label)?)));
+    let places = places.unique().counts_by(|(home, _)| home);
+    for host in hosts {
+        if let (Some(home), Some(place)) = (homes.get_mut(&host.name), host.label(label))
+            && places.get(home) > Some(&1)
+        {
+            notes.about(NoteKind::Assumed, format!("clusters of one name in two {label}s are two clusters"), &*home);
+            *home = format!("{place}/{home}").into();
+        }
+    }
 }
 
 /// What `vHost` says, or else what a host's VMs say.

@@ -146,7 +146,7 @@ fn join_units(row: &Row, header: &mut Row) {
 fn candidates_in(file: &File, choices: &Choices, notes: &mut Notes) -> Result<Vec<Candidate>, Error> {
     let sheets = match Workbook::open(file)? {
         Some(workbook) => sheets_of(workbook, choices, notes)?,
-        None => vec![delimited::read(file, choices, notes)?],
+        None => vec![delimited::read(file, choices)?],
     };
     let first_row = sheets.iter().find_map(|sheet| sheet.rows.first());
     let first_row = first_row.map(|row| row.cells.iter().take(6).join(", "));

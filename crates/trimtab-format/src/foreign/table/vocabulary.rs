@@ -70,6 +70,10 @@ pub(super) enum Role {
     Mode(HostState),
     /// A VM that says anything but no here is pinned, for this reason.
     Tie(&'static str),
+    /// Whether vCenter is in touch with a host or a VM.
+    Connection,
+    /// A host that says yes here runs two threads on a core.
+    Hyperthreading,
 }
 
 /// Each role's word in `--column`, and the other headers that have it.
@@ -164,8 +168,8 @@ impl Role {
         match (kind, &self) {
             (Kind::Hosts, Self::Name) => Some(Self::Host),
             (Kind::Replicas, Self::Name) => Some(Self::Workload),
-            (_, Self::Host | Self::Resource(_) | Self::Ignored) => Some(self),
-            (_, Self::State | Self::Cost | Self::Taints | Self::Label | Self::Mode(_)) => {
+            (_, Self::Host | Self::Resource(_) | Self::Ignored | Self::Connection) => Some(self),
+            (_, Self::State | Self::Cost | Self::Taints | Self::Label | Self::Mode(_) | Self::Hyperthreading) => {
                 (kind == Kind::Hosts).then_some(self)
             }
             _ => (kind == Kind::Replicas).then_some(self),
@@ -190,6 +194,8 @@ impl fmt::Display for Role {
             Self::Resource(name) => f.write_str(name),
             Self::Mode(state) => write!(f, "whether a host is {}", state.as_str()),
             Self::Tie(_) | Self::Pinned => f.write_str("whether a replica is pinned"),
+            Self::Connection => f.write_str("whether vCenter is in touch with it"),
+            Self::Hyperthreading => f.write_str("whether a core runs two threads"),
             Self::Require => f.write_str("a label that a replica's host must have"),
             Self::Replicas => f.write_str("the number of replicas"),
             Self::Tolerate => f.write_str("the taints that are tolerated"),

@@ -81,7 +81,7 @@ fn what_cannot_be_expressed_pins_a_running_pod_and_blocks_a_pending_one() {
         assert_eq!(outcome.pinned(), ["web-0"]);
         assert_eq!(outcome.noted(cause), ["shop/web-0"]);
         assert_eq!(outcome.noted("stay unplaced"), ["shop/web-1"]);
-        assert!(outcome.allowed("web~2").is_empty());
+        assert!(outcome.workload("web~2").blocked.is_some());
     }
 }
 

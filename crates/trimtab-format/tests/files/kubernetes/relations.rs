@@ -82,7 +82,7 @@ fn a_node_without_the_topology_key_serves_anti_affinity_but_not_a_spread() {
 }
 
 #[test]
-fn a_spread_over_one_workload_is_kept_with_its_differences_reported() {
+fn a_spread_over_one_workload_counts_domains_as_the_scheduler_does() {
     for (when, soft) in [("DoNotSchedule", false), ("ScheduleAnyway", true)] {
         let spec = spreading(json!({"whenUnsatisfiable": when, "minDomains": 3}));
         let outcome = Outcome::on_three_nodes([pod("web-0", "a1", spec.clone()), pod("web-1", "b1", spec)]);
@@ -90,17 +90,17 @@ fn a_spread_over_one_workload_is_kept_with_its_differences_reported() {
         assert_eq!((&*spread.by, spread.of, spread.skew, spread.soft), ("zone", Scope::Workload, 2, soft));
         assert_eq!(spread.min_domains, None);
         if !soft {
-            assert_eq!([outcome.noted("minDomains"), outcome.noted("tainted")], [["shop/web"]; 2]);
+            assert_eq!((spread.expected_domains, spread.among.as_str()), (Some(3), "selected"));
         }
     }
 }
 
 #[test]
-fn a_spread_that_running_pods_lawfully_break_is_kept_and_reported() {
+fn a_spread_that_running_pods_lawfully_break_is_kept_and_is_no_violation() {
     let outcome =
         Outcome::on_three_nodes(["web-0", "web-1", "web-2"].map(|name| pod(name, "a1", spreading(json!({})))));
     assert!(outcome.workload("web").spread.is_some() && outcome.pinned().is_empty());
-    assert_eq!(outcome.noted("only when it places a pod"), ["shop/web"]);
+    assert_eq!(trimtab_core::Planner::new(outcome.0.cluster).unwrap().check().violations, []);
 }
 
 #[test]

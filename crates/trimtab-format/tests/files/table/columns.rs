@@ -114,7 +114,8 @@ fn a_capacity_that_no_table_has_is_ample_unless_it_is_given() {
     assert_eq!(imported.policy.balance.unwrap(), ["replicas", "leaders"]);
     assert_eq!(import(&["Host,CPU\na1,32\nb1,32", VMS]).0.policy.balance.unwrap(), ["cpu", "leaders"]);
     assert_eq!(clean().policy.balance, None);
-    assert_says(&notes, &["fit is unchecked; give it with --capacity memory=AMOUNT"]);
+    assert_says(&notes, &["fit is unchecked. Import with --capacity memory=AMOUNT"]);
+    assert_eq!(Vec::from_iter(imported.policy.unchecked.into_keys()), ["cpu", "memory"]);
 
     let options = with(|it| {
         (it.hosts.capacity, it.hosts.down) = (resources(&[("cpu", "9"), ("memory", "1Ti")]), vec!["b1".into()])

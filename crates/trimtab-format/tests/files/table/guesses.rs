@@ -72,8 +72,9 @@ fn none_is_no_name() {
 fn a_workload_that_is_named_like_a_total_or_a_remark_is_kept() {
     let vms = "VM,Host,CPU\nweb,1,4\nTotal Commander,,4\nSAP SUM,2,8\nFile Server,,\nShop total,,16\nMade by hand,,";
     let (imported, notes) = import(&["Host,CPU\n1,32\n2,32", vms]);
-    assert_eq!(workloads(&imported), ["File Server", "SAP SUM", "Total Commander", "web"]);
+    assert_eq!(workloads(&imported), ["SAP SUM", "Total Commander", "web"]);
     assert_says(&notes, &["read as data: row 3", "totals in 2.csv: row 6", "remarks in 2.csv: row 7"]);
+    assert_says(&notes, &["neither a host nor a size, in 2.csv: row 5"]);
 }
 
 #[test]

@@ -21,10 +21,11 @@ vague,poweredOn,False,,,,,,prod,e2
 fn vms_stay_in_their_cluster_and_use_resources_only_when_on() {
     let expected = "
 policy: {balance_within: cluster, max_utilization: {cpu: 4}}
+x-host: &host {capacity: {cpu: 4, memory: 64Gi}, largest_replica: {cpu: 4}}
 hosts:
-  - {name: e1, capacity: {cpu: 4, memory: 64Gi}, labels: {datacenter: dc, cluster: prod}}
-  - {name: e2, capacity: {cpu: 4, memory: 64Gi}, labels: {datacenter: dc, cluster: prod}, state: draining}
-  - {name: e3, capacity: {cpu: 4, memory: 1Gi}, labels: {datacenter: dc, cluster: e3}}
+  - {<<: *host, name: e1, labels: {datacenter: dc, cluster: prod}}
+  - {<<: *host, name: e2, labels: {datacenter: dc, cluster: prod}, state: draining}
+  - {<<: *host, name: e3, capacity: {cpu: 4, memory: 1Gi}, labels: {datacenter: dc, cluster: e3}}
 workloads:
   - {name: app, resources: {cpu: 6, memory: 2Gi}, require: {cluster: prod}}
   - {name: gold, require: {cluster: prod}, pinned: true}
@@ -32,9 +33,10 @@ workloads:
   - {name: ruled, resources: {cpu: 1, memory: 512Mi}, require: {cluster: e3}, pinned: true}
   - {name: vague, require: {cluster: prod}, pinned: true}
 assignment: {app: {'0': [e1]}, gold: {'0': [e1]}, old: {'0': [e2]}, ruled: {'0': [e3]}, vague: {'0': [e2]}}";
-    let (imported, notes) = import_with(&files(&[V_INFO, V_HOST]), &with(|it| it.cpu_ratio = Some(4.0)));
+    let (mut imported, notes) = import_with(&files(&[V_INFO, V_HOST]), &with(|it| it.cpu_ratio = Some(4.0)));
+    assert!(imported.policy.unchecked.remove("storage").is_some());
     assert_eq!(imported, cluster(&[expected]));
-    assert_says(&notes, &["at most 4 vCPUs", "pinned: templates: gold", "only names: ruled", "unknown size: vague"]);
+    assert_says(&notes, &["at most 4 vCPUs", "pinned: templates: gold", "only names: ruled", "unknown cpu: vague"]);
 }
 
 #[test]

@@ -7,12 +7,10 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 
 #[test]
 fn every_encoding_gives_the_same_cluster() {
-    let encodings: [fn(&str) -> Vec<u8>; 5] = [
+    let encodings: [fn(&str) -> Vec<u8>; 3] = [
         |text| format!("\u{FEFF}{text}").into(),
         |text| utf16(&format!("\u{FEFF}{text}"), u16::to_le_bytes),
         |text| utf16(&format!("\u{FEFF}{text}"), u16::to_be_bytes),
-        |text| utf16(text, u16::to_le_bytes),
-        |text| text.chars().map(|it| u8::try_from(it).unwrap()).collect(),
     ];
     for encode in encodings {
         assert_eq!(import(&[encode(HOSTS), encode(VMS)]).0, clean());
@@ -20,9 +18,9 @@ fn every_encoding_gives_the_same_cluster() {
 }
 
 #[test]
-fn an_old_encoding_is_told_of_and_can_be_named() {
+fn an_old_encoding_is_refused_until_it_is_named() {
     let bytes = [b"Host\n\xA3\xF3d\x9F\n"];
-    assert_says(&import(&bytes).1, &["Windows-1252", "--encoding"]);
+    assert_says(&refusal(&bytes), &["row 2: this is not UTF-8", "--encoding windows-1252"]);
     let (imported, _) = import_with(&files(&bytes), &with(|it| it.encoding = Some("windows-1250".into())));
     assert_eq!(imported.hosts[0].name, "Łódź");
 }
@@ -67,7 +65,7 @@ fn text_that_would_be_misread_is_refused() {
     let cases: [(&[u8], &str); 10] = [
         (b"", "1.csv is empty"),
         (b"a1,32\nb1,16\n", "no header row"),
-        (b"\x89PNG\r\n\x1A\n\0\0", "neither text nor an xlsx"),
+        (b"\x89PNG\r\n\x1A\n\0\0", "row 1: this is not UTF-8"),
         (b"Host\nZ\xC3\xBCrich\nGen\xE8ve\n", "row 3: this is not UTF-8"),
         (b"Host,Note\r\n\r\na,\"old\r\nb,new\r\n", "row 3: a quote that opens here"),
         (b"Host,CPU,Rack,Note\na,1,r,\"old\nb,1,r,\nc,1,r,\"new\n", "row 2: a quote that opens here"),

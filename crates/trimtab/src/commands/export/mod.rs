@@ -4,12 +4,13 @@ mod kafka;
 mod proxmox;
 mod table;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use trimtab_core::{Cluster, Plan};
+use trimtab_core::{Cluster, Plan, Status};
 use trimtab_format::foreign::{Exported, ExportedFile, NoteKind, helix, roadef};
 use trimtab_format::{Error, Source, read_plan};
 
@@ -61,6 +62,9 @@ struct Paths {
     /// Accept partitions that their workload no longer has, as the plan did
     #[arg(long)]
     allow_delete: bool,
+    /// Take the risk of what the import could not check, such as racks or disk
+    #[arg(long, value_name = "WHAT,...", value_delimiter = ',')]
+    accept_unchecked: Vec<String>,
     #[command(flatten)]
     output: Output,
 }
@@ -69,7 +73,9 @@ const EXAMPLES: &str = "\
 Examples:
   trimtab export kafka cluster.yaml plan.json -o waves
   trimtab export table cluster.yaml plan.json -o steps
-  trimtab export proxmox --help   Each target has flags and examples of its own";
+  trimtab export proxmox --help   Each target has flags and examples of its own
+
+The exit status is 1 if the plan isn't safe, or if its goal is not reached once the files have run.";
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
@@ -100,13 +106,22 @@ impl Paths {
             output::print_page(&render::safety(&plan, Some(&fault), false))?;
             return Ok(Answer::No);
         }
-        let Exported { files, mut notes, .. } = export(planner.cluster(), &plan)?;
+        let mut cluster = Cow::Borrowed(planner.cluster());
+        let accepted = self
+            .accept_unchecked
+            .iter()
+            .filter_map(|fact| cluster.to_mut().policy.unchecked.remove_entry(fact.as_str()));
+        let accepted = accepted.collect_vec();
+        let Exported { files, mut notes, falls_short, .. } = export(&cluster, &plan)?;
+        for (fact, _) in accepted {
+            notes.about(NoteKind::Warning, "you have accepted that the plan is not checked for", fact);
+        }
         for name in self.leftovers(&files) {
             notes.about(NoteKind::Warning, "files of another plan are in the folder, and no part of this one", name);
         }
         let paths = destination::write_all(&self.folder, &files, &inputs().cloned().collect_vec())?;
-        self.output.print(|| render::exported(&plan, &paths, &notes), || json::foreign(&paths, &notes))?;
-        Ok(Answer::Yes)
+        self.output.print(|| render::exported(&plan, &paths, &notes, falls_short), || json::foreign(&paths, &notes))?;
+        Ok(if falls_short || plan.status != Status::Ok { Answer::No } else { Answer::Yes })
     }
 
     /// What an earlier export has left in the folder. It isn't deleted, since that plan's rollback may still be wanted.

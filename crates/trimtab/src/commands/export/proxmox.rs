@@ -9,7 +9,7 @@ use crate::failure::Failure;
 pub struct Args {
     #[command(flatten)]
     paths: Paths,
-    /// Have qm copy a running VM's local disks too
+    /// Have qm copy local disks even for a VM that the import took to have none
     #[arg(long)]
     with_local_disks: bool,
 }

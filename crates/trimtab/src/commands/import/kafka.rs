@@ -16,7 +16,7 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Args {
-    /// The output of kafka-topics.sh, kafka-log-dirs.sh or kafka-broker-api-versions.sh, or reassignment JSON
+    /// The output of kafka-topics.sh, kafka-log-dirs.sh, kafka-broker-api-versions.sh or `kcat -L`, or reassignment JSON
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -24,12 +24,20 @@ pub struct Args {
     /// A broker's rack, where the files don't give it. Repeatable
     #[arg(long, value_name = "ID=RACK", value_parser = rack)]
     rack: Vec<(u32, String)>,
+    /// The brokers have no racks. Only kafka-broker-api-versions.sh would show that
+    #[arg(long, conflicts_with = "rack")]
+    no_racks: bool,
+    /// How much of each disk plans leave free [default: 15]
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..100))]
+    headroom: Option<u8>,
 }
 
 impl Args {
     pub(super) fn read(&self, inputs: &mut Inputs) -> Result<Imported, Failure> {
         let mut options = kafka::ImportOptions::default();
         options.hosts = self.hosts.options();
+        options.no_racks = self.no_racks;
+        options.headroom = self.headroom.unwrap_or(options.headroom);
         options.racks.extend(self.rack.iter().map(|(broker, rack)| (*broker, rack.as_str().into())));
         Ok(kafka::import(&inputs.read_all(&self.files)?, &options)?)
     }

@@ -12,7 +12,7 @@ use crate::input::STANDARD_STREAM;
 
 const EXAMPLES: &str = "\
 Examples:
-  kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets --all-namespaces -o json > dump.json
+  kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets,csinodes --all-namespaces -o json > dump.json
   trimtab import kubernetes dump.json -o cluster.yaml
   trimtab plan cluster.yaml --drain node-1";
 
@@ -23,7 +23,10 @@ pub struct Args {
     /// JSON or YAML of any size, in any order; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Pin the pods whose disruption budget allows no disruption now, so that a drain stops where kubectl's would
+    /// Let a drain take pods away from their emptyDir and hostPath data, like kubectl's flag of this name
+    #[arg(long)]
+    delete_emptydir_data: bool,
+    /// Pin the pods whose disruption budget allows no disruption now, so that they stay even on a node that is lost
     #[arg(long)]
     pin_protected: bool,
 }
@@ -33,6 +36,7 @@ impl Args {
         self.files.iter().try_for_each(|file| inputs.claim(file))?;
         let mut options = ImportOptions::default();
         options.pin_protected = self.pin_protected;
+        options.delete_emptydir_data = self.delete_emptydir_data;
         Ok(self.files.iter().map(|path| open(path)).process_results(|files| kubernetes::import(files, &options))??)
     }
 }

@@ -48,7 +48,7 @@ enum System {
 
 const EXAMPLES: &str = "\
 Examples:
-  trimtab import kafka topics.txt log-dirs.txt brokers.txt -o cluster.yaml
+  trimtab import kafka topics.txt log-dirs.txt brokers.txt --capacity disk=2Ti -o cluster.yaml
   trimtab import table hosts.csv vms.csv -o cluster.yaml
   trimtab import kubernetes --help   Each source has flags and examples of its own";
 

@@ -19,7 +19,7 @@ pub struct Args {
     /// Never move a guest that has this tag
     #[arg(long = "pin-tag", value_name = "TAG", value_delimiter = ',')]
     pin_tags: Vec<String>,
-    /// Every guest can restart on another node if its own is lost, and not only those under HA
+    /// Every guest has its disks on shared storage: it needs no local room, and can restart on another node
     #[arg(long)]
     shared_storage: bool,
 }

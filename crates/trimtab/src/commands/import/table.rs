@@ -41,7 +41,7 @@ pub struct Args {
     /// The mark before a fraction, which settles 1,024 and 1.024 [default: the other numbers tell]
     #[arg(long, value_enum, value_name = "MARK")]
     decimal: Option<Mark>,
-    /// The encoding of text with no byte-order mark, such as shift_jis [default: UTF-8, or else Windows-1252]
+    /// The encoding of text with no byte-order mark, such as windows-1252 or shift_jis [default: UTF-8]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
     #[command(flatten)]

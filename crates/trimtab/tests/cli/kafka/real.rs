@@ -124,7 +124,8 @@ fn plans_and_a_rollback_run_on_a_real_cluster_and_lose_no_message() {
     // A broker stops for good.
     kafka.order("stop 3");
     assert!(holds(&kafka.save(), "3"));
-    let (planned, export) = kafka.plan("--down 3", "--drain 4 --set policy.goal=fit --set policy.throttle.per_host=9");
+    let (planned, export) =
+        kafka.plan("--capacity disk=1Gi --down 3", "--drain 4 --set policy.goal=fit --set policy.throttle.per_host=9");
     export.says("blocked until a stopped broker is back");
     assert!(!holds(&planned, "3"));
     kafka.script(&[]);

@@ -19,7 +19,7 @@ Topic: t Partition: 2 Leader: 2 Replicas: 2,3 Isr: 2,3
 fn exported() -> Folder {
     let folder = Folder::with_cluster("");
     folder.write("topics.txt", BEFORE);
-    folder.run("import kafka topics.txt -o cluster.yaml").exits(0);
+    folder.run("import kafka topics.txt --no-racks --capacity replicas=9 -o cluster.yaml").exits(0);
     folder.run("plan cluster.yaml --replace 1=3 --set policy.throttle.per_wave=1 -o plan.json").exits(0);
     folder.run("export kafka cluster.yaml plan.json --throttle 1Mi -o moves").exits(0).says("wave 2: 1 partition");
     fs::create_dir(folder.path("the tools")).unwrap();
@@ -95,7 +95,7 @@ fn a_cluster_that_has_changed_since_the_import_is_left_alone() {
     for (now, cause) in [
         (BEFORE.replace("1 Leader: 1 Replicas: 1,2", "1 Leader: 1 Replicas: 2,1"), "t/1 is on 2,1"),
         (BEFORE.replace("Topic: t", "Topic: u"), "t/0 is gone"),
-        (BEFORE.replace("2,3", "2,1"), "t/2 is on 2,1, not 2,3"),
+        (BEFORE.replace("2,3", "2,4"), "t/2 is on 2,4, not 2,3"),
     ] {
         folder.write("topics.txt", &now);
         stops(script(&folder, &[]), cause);
@@ -108,7 +108,7 @@ fn a_cluster_that_has_changed_since_the_import_is_left_alone() {
 fn another_plan_in_the_same_folder_starts_from_its_own_first_wave() {
     let folder = exported();
     script(&folder, &[]).exits(0);
-    folder.run("import kafka topics.txt --rack 2=a --rack 3=b -o cluster.yaml").exits(0);
+    folder.run("import kafka topics.txt --rack 2=a --rack 3=b --capacity replicas=9 -o cluster.yaml").exits(0);
     folder.run("plan cluster.yaml --set workloads.t.replicas=1 --set policy.goal=fit -o plan.json").exits(0);
     folder.run("export kafka cluster.yaml plan.json -o moves").exits(0).says("files of another plan");
     script(&folder, &[]).exits(0).says("Wave 1 of 1");
@@ -145,6 +145,18 @@ fn it_fails_at_the_end_if_steps_stay_blocked_by_a_stopped_broker() {
     script(&folder, &["--until", "1"]).exits(0);
     stops(script(&folder, &[]), "Kafka can't take");
     script(&folder, &["--dry-run"]).exits(0);
+}
+
+#[test]
+fn it_fails_at_the_end_if_the_drained_broker_is_not_empty() {
+    let folder = exported();
+    folder.write("topics.txt", &format!("{BEFORE}Topic: late Partition: 7 Leader: 1 Replicas: 1 Isr: 1\n"));
+    stops(script(&folder, &[]).says("Waves done: 2 of 2."), "late/7 is on broker 1");
+
+    folder.write("topics.txt", BEFORE);
+    folder.run("plan cluster.yaml --drain 1 --repair-only --set hosts.3.capacity.replicas=2 -o plan.json").exits(1);
+    folder.run("export kafka cluster.yaml plan.json -o moves").exits(1);
+    stops(script(&folder, &[]).says("Waves done: 1 of 1."), "is on broker 1");
 }
 
 #[test]

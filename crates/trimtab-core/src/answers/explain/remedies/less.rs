@@ -32,7 +32,7 @@ impl<'a> Case<'a> {
     }
 
     fn title(&self) -> String {
-        let name = &self.row().name;
+        let name = &self.row().title;
         self.only_partition().map_or(name.to_string(), |partition| format!("{name}/{partition}"))
     }
 

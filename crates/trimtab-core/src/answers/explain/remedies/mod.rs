@@ -11,7 +11,7 @@ use super::prospects::Prospects;
 use super::trials::{Dial, Trials};
 use crate::model::{ReplicaId, WorkloadRow};
 use crate::state::State;
-use crate::{Cluster, Fix, Setting, WhatIf, Workload};
+use crate::{Cluster, Fix, Setting, Step, WhatIf, Workload};
 
 /// Changes that are tried together.
 pub(super) type Remedy<'a> = Vec<Dial<'a>>;
@@ -25,6 +25,8 @@ pub(super) struct Case<'a> {
     pub prospects: &'a Prospects,
     /// Whether one partition was asked about, and not its workload.
     pub is_about_partition: bool,
+    /// Moves that `policy.stay_put` forbids.
+    pub would_help: &'a [Step],
 }
 
 impl<'a> Case<'a> {

@@ -25,7 +25,16 @@ impl<'a> Case<'a> {
             ("state", self.reopen()),
         ];
         let relevant = ideas.into_iter().filter(|(rule, _)| self.prospects.meet(rule)).flat_map(|(_, ideas)| ideas);
-        relevant.chain(self.share_hosts()).map(|(message, setting)| vec![Dial::switch(message, set(setting))]).collect()
+        let ideas = self.make_room().into_iter().chain(relevant).chain(self.share_hosts());
+        ideas.map(|(message, setting)| vec![Dial::switch(message, set(setting))]).collect()
+    }
+
+    fn make_room(&self) -> Option<(String, Setting)> {
+        const MOST_NAMED: usize = 3;
+        let mut moves = self.would_help.iter().take(MOST_NAMED).map(ToString::to_string).collect_vec();
+        moves.extend(self.would_help.len().checked_sub(MOST_NAMED + 1).map(|more| format!("{} more", more + 1)));
+        let setting = Setting::of_policy(&["stay_put"], false, |policy| policy.stay_put = false);
+        (!moves.is_empty()).then(|| (format!("make room, which the scheduler won't: {}", moves.join(", ")), setting))
     }
 
     pub(super) fn hard_spreads(&self) -> impl Iterator<Item = (usize, &'a Spread)> + use<'a> {
@@ -47,7 +56,10 @@ impl<'a> Case<'a> {
         let one = Setting::of(name, &keys, false, move |workload: &mut Workload| {
             workload.overrides.entry(partition.clone()).or_default().pinned = Some(false);
         });
-        let mut ideas = vec![(format!("unpin {name}"), whole), (format!("unpin {}", self.end.model().title(id)), one)];
+        let mut ideas = vec![
+            (format!("unpin {}", self.row().title), whole),
+            (format!("unpin {}", self.end.model().title(id)), one),
+        ];
         if self.row().partitions().count() > 1 {
             ideas.reverse();
         }
@@ -63,7 +75,7 @@ impl<'a> Case<'a> {
             let list = format!("[{}]", all.iter().map(|taint| quoted(taint)).format(","));
             let setting =
                 Setting::of(&row.name, &["tolerate"], list, move |it: &mut Workload| it.tolerate.clone_from(&all));
-            (format!("let {} tolerate {}", row.name, taints.iter().format(" and ")), setting)
+            (format!("let {} tolerate {}", row.title, taints.iter().format(" and ")), setting)
         };
         self.nearest("taint").map(untolerated).unique().take(HOSTS_TRIED).map(idea).collect()
     }
@@ -77,7 +89,7 @@ impl<'a> Case<'a> {
             let setting = Setting::of(&row.name, &[key, label], "null", move |workload: &mut Workload| {
                 (if key == "require" { &mut workload.require } else { &mut workload.avoid }).remove(&dropped);
             });
-            (format!("drop {label} from the `{key}` of {}", row.name), setting)
+            (format!("drop {label} from the `{key}` of {}", row.title), setting)
         };
         terms.map(idea).collect()
     }

@@ -1,0 +1,30 @@
+//! Finds the workload that a question names.
+
+use itertools::Itertools;
+
+use crate::model::WorkloadId;
+use crate::{AnswerError, Mistake, Planner};
+
+impl Planner {
+    /// By its name, or its familiar name. Several workloads may share the second.
+    pub(super) fn workload_called(&self, argument: &str, typed: &str) -> Result<Option<WorkloadId>, AnswerError> {
+        match self.cluster().workloads_called(typed)[..] {
+            [] => Ok(None),
+            [only] => Ok(self.model().workload_id(&only.name)),
+            ref several => {
+                let names = several.iter().map(|workload| &workload.name).sorted().join(" or ");
+                Err(AnswerError::in_argument(
+                    argument,
+                    format!("several workloads are called {typed}"),
+                    Some(format!("say {names}")),
+                ))
+            }
+        }
+    }
+
+    pub(super) fn nearest_workload(&self, typed: &str) -> Option<String> {
+        let names =
+            self.cluster().workloads.iter().flat_map(|it| it.familiar_name().into_iter().chain([it.name.as_str()]));
+        Mistake::nearest(typed, names).map(|nearest| format!("did you mean `{nearest}`?"))
+    }
+}

@@ -1,0 +1,37 @@
+//! `largest_replica`: however much room a host has, no replica arrives that is larger than one may be there.
+
+use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
+use crate::Quantity;
+use crate::model::{HostId, ReplicaId};
+use crate::state::{Breach, Placement, Spot};
+
+pub(super) fn add(draft: &mut Draft) {
+    let model = &draft.placement.model;
+    let mut least = vec![crate::model::UNLIMITED; model.resources.len()];
+    model.largest_replica.iter().flatten().for_each(|&(resource, most)| least[resource] = least[resource].min(most));
+    let is_large =
+        |partition| model.sizes[model.partitions[partition].size].iter().zip(&least).any(|(size, most)| size > most);
+    if model.largest_replica.iter().any(|limits| !limits.is_empty()) {
+        let bound = draft.workloads(|workload| model.workloads[workload].partitions().any(is_large));
+        draft.add(Kind::new("largest_replica", Tier::Own), PerReplica(LargestReplica), bound);
+    }
+}
+
+#[derive(Clone)]
+struct LargestReplica;
+
+impl ReplicaRule for LargestReplica {
+    fn judge(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> Breach {
+        Breach::forbidden(
+            placement.is_arrival(replica, spot) && placement.model.oversize(spot.size, spot.host).is_some(),
+        )
+    }
+
+    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String {
+        let (model, size) = (&placement.model, placement.row(replica).size);
+        let (resource, most) = model.oversize(size, host).unwrap_or_default();
+        let [most, needed] = [most, model.sizes[size][resource]].map(|amount| Quantity(amount).rounded());
+        let (host, resource) = (&model.hosts[host].name, &model.resources[resource]);
+        format!("{host} takes no replica with more than {most} of {resource}, and this has {needed}")
+    }
+}

@@ -1,0 +1,143 @@
+//! Tells a later file's new entry from an amendment whose name is a slip. The slip would add an empty host or
+//! workload, and leave the real one without its rule.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use trimtab_core::{Cluster, Mistake, Name};
+
+use crate::document::Node;
+use crate::error::Diagnostic;
+
+/// How many entries each list had before a file was merged.
+pub(crate) struct Earlier {
+    hosts: usize,
+    tenants: usize,
+    groups: usize,
+    workloads: usize,
+}
+
+/// An entry of a later file under a new name.
+struct Newcomer<'a> {
+    name: &'a str,
+    node: Node<'a>,
+}
+
+impl Earlier {
+    pub fn of(cluster: &Cluster) -> Self {
+        let Cluster { hosts, tenants, groups, workloads, .. } = cluster;
+        Self { hosts: hosts.len(), tenants: tenants.len(), groups: groups.len(), workloads: workloads.len() }
+    }
+
+    /// `cluster` has the file merged, whose top is `root`.
+    pub fn slips<'a>(&'a self, cluster: &'a Cluster, root: Node<'a>) -> impl Iterator<Item = Diagnostic> {
+        let hosts = newcomers(root, "hosts", &cluster.hosts, self.hosts, |it| &it.name);
+        let workloads = newcomers(root, "workloads", &cluster.workloads, self.workloads, |it| &it.name);
+        let tenants = newcomers(root, "tenants", &cluster.tenants, self.tenants, |it| &it.name);
+        let groups = newcomers(root, "groups", &cluster.groups, self.groups, |it| &it.name);
+        let owners = || {
+            cluster
+                .workloads
+                .iter()
+                .flat_map(|it| &it.tenant)
+                .chain(cluster.hosts.iter().flat_map(|it| &it.reserved_for))
+        };
+        let joined = || cluster.workloads.iter().flat_map(|it| &it.groups);
+        let (known_tenants, known_groups) = (&cluster.tenants[..self.tenants], &cluster.groups[..self.groups]);
+        itertools::chain!(
+            hosts.filter_map(|new| self.host_slip(cluster, &new)),
+            workloads.filter_map(|new| self.workload_slip(cluster, &new)),
+            tenants.filter_map(move |new| new.slip_if_unused(known_tenants.iter().map(|it| &it.name), owners())),
+            groups.filter_map(move |new| new.slip_if_unused(known_groups.iter().map(|it| &it.name), joined())),
+        )
+    }
+
+    fn host_slip(&self, cluster: &Cluster, new: &Newcomer) -> Option<Diagnostic> {
+        let earlier = &cluster.hosts[..self.hosts];
+        let is_closed = new
+            .node
+            .get("state")
+            .and_then(Node::as_text)
+            .is_some_and(|it| !["active", "ready", "provisioned"].contains(&it));
+        let holds_replicas =
+            || cluster.assignment.iter().flat_map(|(.., replicas)| replicas).any(|it| it.host == new.name);
+        let is_slip = !new.has("capacity")
+            && new.node.children().count() > 2
+            && (is_closed || earlier.iter().all(|host| !host.capacity.is_empty()))
+            && !holds_replicas();
+        is_slip.then(|| {
+            new.refuse(new.nearest(earlier.iter().map(|it| &it.name)), "a host, give it a `capacity`, even `{}`")
+        })
+    }
+
+    fn workload_slip(&self, cluster: &Cluster, new: &Newcomer) -> Option<Diagnostic> {
+        let earlier = &cluster.workloads[..self.workloads];
+        let namesakes = earlier
+            .iter()
+            .filter(|it| it.familiar_name().is_some_and(|name| name == new.name || it.title() == new.name));
+        if let names @ [_, ..] = &namesakes.map(|it| format!("`{}`", it.name)).collect_vec()[..] {
+            let message = format!("`{}` amends nothing: {} has that name", new.name, names.iter().format(" and "));
+            let help = format!("write {} here, or give a new workload a name of its own", names.iter().format(" or "));
+            return Some(new.node.mark(Diagnostic::new(message).help(&help)));
+        }
+        let is_placed = cluster.assignment.partitions(new.name).next().is_some();
+        if is_placed || new.has("resources") || new.has("partitions") || new.node.children().count() <= 2 {
+            return None;
+        }
+        let nearest = new.nearest(earlier.iter().map(|it| &it.name));
+        let are_sized = earlier.iter().any(|it| !it.resources.is_empty() || !it.overrides.is_empty());
+        let is_slip = nearest.is_some() || (are_sized && !new.has("replicas"));
+        is_slip.then(|| new.refuse(nearest, "a workload, give it `resources` or `partitions`"))
+    }
+}
+
+/// The entries that a file has added to a list that had some.
+fn newcomers<'a, T>(
+    root: Node<'a>,
+    key: &str,
+    list: &'a [T],
+    earlier: usize,
+    name_of: fn(&T) -> &Name,
+) -> impl Iterator<Item = Newcomer<'a>> {
+    let added: FxHashSet<&str> =
+        list[earlier..].iter().filter(|_| earlier > 0).map(|it| name_of(it).as_str()).collect();
+    let items = root.get(key).filter(|list| list.is_list() && !added.is_empty()).into_iter().flat_map(Node::children);
+    items.filter_map(move |node| {
+        Some(Newcomer { name: node.get("name")?.as_text().filter(|name| added.contains(name))?, node })
+    })
+}
+
+impl Newcomer<'_> {
+    fn has(&self, key: &str) -> bool {
+        self.node.get(key).is_some()
+    }
+
+    fn nearest<'n>(&self, known: impl Iterator<Item = &'n Name>) -> Option<&'n str> {
+        Mistake::nearest(self.name, known.map(Name::as_str))
+    }
+
+    /// A tenant or a group may be declared before anything uses it, and then its name tells by a number or a letter.
+    fn slip_if_unused<'n>(
+        &self,
+        known: impl Iterator<Item = &'n Name>,
+        mut uses: impl Iterator<Item = &'n Name>,
+    ) -> Option<Diagnostic> {
+        let stem = |name: &str| {
+            name.trim_end_matches(|it: char| it.is_ascii_digit())
+                .rsplit_once(['-', '_'])
+                .map(|(stem, _)| stem.to_owned())
+        };
+        let is_sibling = |other: &str| {
+            self.name.contains(|it: char| it.is_ascii_digit())
+                || stem(other).is_some_and(|it| Some(it) == stem(self.name))
+        };
+        let nearest = self.nearest(known).filter(|nearest| !is_sibling(nearest))?;
+        (!uses.any(|used| used == self.name))
+            .then(|| self.refuse(Some(nearest), "one, name it in a workload of the same file"))
+    }
+
+    fn refuse(&self, nearest: Option<&str>, how_to_add: &str) -> Diagnostic {
+        let suggestion = nearest.map(|nearest| format!("did you mean `{nearest}`? ")).unwrap_or_default();
+        let message = format!("`{}` amends nothing: no earlier file has that name", self.name);
+        self.node.mark(Diagnostic::new(message).help(&format!("{suggestion}To add {how_to_add}")))
+    }
+}

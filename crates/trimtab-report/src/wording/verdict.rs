@@ -1,0 +1,31 @@
+//! What a verdict of "safe" leaves open.
+
+use std::collections::BTreeMap;
+
+use trimtab_core::{Name, Plan, Summary};
+
+use super::amount;
+
+/// For a plan that leaves nothing unplaced or broken.
+pub fn safe_headline(summary: &Summary) -> &'static str {
+    match (summary.unchecked.is_empty(), summary.over_caps.is_empty()) {
+        (true, true) => "Safe plan",
+        (true, false) => "Safe plan, but over its cap",
+        (false, _) => "Plan that is not fully checked",
+    }
+}
+
+/// Each with a heading, and the rest of its sentence.
+pub fn reservations(plan: &Plan) -> impl Iterator<Item = (String, String)> {
+    let over_caps = plan.summary.over_caps.iter().map(|(cap, excess)| {
+        (
+            "Over the cap".into(),
+            format!("repairs are never capped, and take the plan past `{cap}` by {}.", amount(excess)),
+        )
+    });
+    unchecked(&plan.summary.unchecked).chain(over_caps)
+}
+
+pub fn unchecked(facts: &BTreeMap<Name, String>) -> impl Iterator<Item = (String, String)> {
+    facts.iter().map(|(fact, reason)| (format!("Not checked for {fact}"), format!("{}.", reason.trim_end_matches('.'))))
+}
