@@ -8,6 +8,9 @@ use trimtab_core::{Cluster, Mistake, Name};
 use crate::document::Node;
 use crate::error::Diagnostic;
 
+/// A file with more new hosts than this was not typed by hand.
+const MOST_TYPED: usize = 100;
+
 /// How many entries each list had before a file was merged.
 pub(crate) struct Earlier {
     hosts: usize,
@@ -64,9 +67,14 @@ impl Earlier {
             && new.node.children().count() > 2
             && (is_closed || earlier.iter().all(|host| !host.capacity.is_empty()))
             && !holds_replicas();
-        is_slip.then(|| {
-            new.refuse(new.nearest(earlier.iter().map(|it| &it.name)), "a host, give it a `capacity`, even `{}`")
-        })
+        if is_slip {
+            let nearest = new.nearest(earlier.iter().map(|it| &it.name));
+            return Some(new.refuse(nearest, "a host, give it a `capacity`, even `{}`"));
+        }
+        let may_be_typed = cluster.hosts.len() - earlier.len() <= MOST_TYPED && !new.has("state");
+        let names = earlier.iter().map(|host| host.name.as_str()).take_while(|_| may_be_typed);
+        let meant = Mistake::misspelt(new.name, names).filter(|_| !holds_replicas())?;
+        Some(new.refuse(Some(meant), "a host of so like a name, give it `state: active`"))
     }
 
     fn workload_slip(&self, cluster: &Cluster, new: &Newcomer) -> Option<Diagnostic> {

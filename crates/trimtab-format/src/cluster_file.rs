@@ -129,10 +129,15 @@ fn merge_cluster(cluster: &mut Cluster, root: Node) {
 }
 
 fn replace_keys(policy: &mut Policy, node: Node) {
+    // Room that an earlier file keeps free is given up only by name.
+    let limits = node.get("max_utilization").filter(|limits| limits.children().next().is_some());
+    let mut headroom = policy.max_utilization.clone();
+    headroom.retain(|resource, &mut share| share < 1.0 && limits.is_some_and(|limits| limits.get(resource).is_none()));
     for key in Policy::KEYS.iter().filter(|key| node.get(key).is_some_and(|value| !value.is_blank())) {
         policy.reset_key(key);
     }
     policy.amend(node);
+    policy.max_utilization.append(&mut headroom);
 }
 
 /// Appends a list's entries, except that one with an earlier file's name amends that entry.

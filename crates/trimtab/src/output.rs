@@ -1,9 +1,10 @@
 //! Standard output.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 
 use serde::Serialize;
-use trimtab_core::Planner;
+use trimtab_core::{Name, Planner};
 
 use crate::failure::Failure;
 use crate::json::WithUnchecked;
@@ -40,7 +41,19 @@ impl Output {
         page: impl FnOnce() -> Page,
         json: impl FnOnce() -> J,
     ) -> Result<(), Failure> {
-        let policy = &planner.cluster().policy;
+        self.print_with_doubts(planner, &BTreeMap::new(), page, json)
+    }
+
+    /// The same where the answer has `doubts` of its own.
+    pub fn print_with_doubts<J: Serialize>(
+        &self,
+        planner: &Planner,
+        doubts: &BTreeMap<Name, String>,
+        page: impl FnOnce() -> Page,
+        json: impl FnOnce() -> J,
+    ) -> Result<(), Failure> {
+        let policy = &mut planner.cluster().policy.clone();
+        policy.unchecked.extend(doubts.clone());
         self.print(|| render::with_unchecked(page(), policy), || WithUnchecked::of(json(), policy))
     }
 }

@@ -25,6 +25,9 @@ impl Planner {
     pub(super) fn nearest_workload(&self, typed: &str) -> Option<String> {
         let names =
             self.cluster().workloads.iter().flat_map(|it| it.familiar_name().into_iter().chain([it.name.as_str()]));
-        Mistake::nearest(typed, names).map(|nearest| format!("did you mean `{nearest}`?"))
+        // A guest is also known by its bare id, or as `vm:100`.
+        let id = typed.rsplit(':').next().unwrap_or(typed);
+        let with_that_id = names.clone().find(|name| name.rsplit_once('/').is_some_and(|(_, last)| last == id));
+        with_that_id.or_else(|| Mistake::nearest(typed, names)).map(|nearest| format!("did you mean `{nearest}`?"))
     }
 }

@@ -122,7 +122,8 @@ pub(super) struct Cap {
     held: Counts<Key>,
     /// The counts above `max` that the cluster came with.
     inherited: Counts<Key>,
-    /// The arrivals on each host that came with too many. Nothing more fits there, so any makes the breach new.
+    /// The arrivals on each host that came with too many, or under `stay_put` in each such domain. Nothing more fits
+    /// there, so any makes the breach new.
     arrivals: Counts<Key>,
 }
 
@@ -153,8 +154,8 @@ impl Cap {
         self.held.get(key) - i64::from(self.key(placement, replica, placement.spots[replica]) == Some(key))
     }
 
-    fn arrives_on_host(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> bool {
-        self.label == HOST_LABEL && placement.is_arrival(replica, spot)
+    fn judges_arrival(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> bool {
+        (self.label == HOST_LABEL || placement.model.stays_put) && placement.is_arrival(replica, spot)
     }
 }
 
@@ -163,7 +164,7 @@ impl Rule for Cap {
         let Some(key) = self.key(placement, replica, spot) else { return Breach::NONE };
         let held = self.held.add(key, sign);
         let before = self.breach(key, held, 0);
-        if self.arrives_on_host(placement, replica, spot) && self.inherited.get(key) > 0 {
+        if self.judges_arrival(placement, replica, spot) && self.inherited.get(key) > 0 {
             self.arrivals.add(key, sign);
         }
         self.breach(key, held + sign, 0) - before
@@ -177,7 +178,7 @@ impl Rule for Cap {
     fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let Some(key) = self.key(placement, replica, to) else { return Breach::NONE };
         let others = self.held_by_others(placement, replica, key);
-        let with = self.breach(key, others + 1, self.arrives_on_host(placement, replica, to).into());
+        let with = self.breach(key, others + 1, self.judges_arrival(placement, replica, to).into());
         Breach { total: with.total - self.breach(key, others, 0).total, ..with }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::crew;
+use super::crowding::could_be_crowded_out;
 use super::placing::{Need, Placing, Stuck};
 use crate::model::{HostId, Layout, Model, PartitionId, ReplicaId};
 use crate::state::{Mark, Placement, Spot, State};
@@ -89,6 +90,20 @@ impl Losses {
             return domains.iter().map(|domain| lose(&mut self.state, domain)).collect();
         }
         crew::run_each(&mut self.state, domains, lose)
+    }
+
+    /// Names a replica that another scheduler might leave without a host after one of the losses.
+    pub fn crowded_out(&mut self, domains: &[Domain]) -> Option<String> {
+        let state = &mut self.state;
+        domains.iter().find_map(|domain| {
+            let residents = domain.hosts.iter().flat_map(|&host| state.placement.residents(host));
+            let lost = residents.copied().sorted().collect_vec();
+            let before = domain.hosts.iter().map(|&host| (host, state.model().state(host))).collect_vec();
+            state.set_host_states(&domain.hosts.iter().map(|&host| (host, HostState::Down)).collect_vec());
+            let doubt = could_be_crowded_out(state, &lost);
+            state.set_host_states(&before);
+            Some(format!("if {} is lost, {}", domain.name, doubt?))
+        })
     }
 }
 

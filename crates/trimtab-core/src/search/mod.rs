@@ -16,6 +16,7 @@ mod appeal;
 mod balance;
 mod cost;
 pub(crate) mod crew;
+pub(crate) mod crowding;
 mod dice;
 mod escort;
 mod exact;

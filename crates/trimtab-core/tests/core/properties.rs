@@ -8,7 +8,7 @@ use std::panic::catch_unwind;
 
 use crate::common::{priced, random, with};
 use itertools::{Itertools, izip};
-use trimtab_core::{Assignment, Change, Cluster, Goal, HostState, Name, Options, Plan, Planner, Status};
+use trimtab_core::{Assignment, Change, Cluster, Goal, HostState, Name, Op, Options, Plan, Planner, Status};
 
 #[test]
 fn the_checker_accepts_every_plan() {
@@ -56,7 +56,11 @@ fn leaving_out_any_step_is_unsafe_or_worse() {
             let mut rest = waves.clone();
             let left_out = rest[wave].remove(step);
             rest.retain(|wave| !wave.is_empty());
+            // A violation doesn't always say how far its rule is broken, and the step may have made that less.
+            let lessens_a_breach = findings.violations.iter().any(|violation| violation.rule == left_out.why);
+            let removes_a_surplus = matches!(left_out.op, Op::Drop(_)) && left_out.why == "replicas";
             if let Ok((result, its_findings)) = planner.check_waves(&rest)
+                && !(lessens_a_breach || removes_a_surplus)
                 && its_findings == findings
                 && serves_the_goal_as_well(&planner, &result, &whole)
             {

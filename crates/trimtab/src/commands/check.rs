@@ -61,7 +61,8 @@ impl Args {
         let made_for = &plan.summary.fingerprint;
         let is_stale = !made_for.is_empty() && *made_for != planner.fingerprint();
         let page = || render::safety(&plan, fault.as_ref(), is_stale);
-        self.output.print_about(&planner, page, || json::Safety::of(&plan, fault.as_ref(), is_stale))?;
+        let json = || json::Safety::of(&plan, fault.as_ref(), is_stale);
+        self.output.print_with_doubts(&planner, &plan.summary.unchecked, page, json)?;
         Ok(if fault.is_none() { Answer::Yes } else { Answer::No })
     }
 }

@@ -50,8 +50,9 @@ impl Args {
             }
             (None, Some(label)) if !self.shrink => {
                 let survival = planner.survival(label, &options)?;
-                self.output.print_about(
+                self.output.print_with_doubts(
                     &planner,
+                    &survival.unchecked,
                     || render::survival(&survival, label),
                     || json::Survival::of(&survival),
                 )?;

@@ -147,12 +147,15 @@ impl Planner {
     }
 }
 
-/// For each resource, the workload's own amount if most of its partitions go by that, and otherwise their largest.
+/// For each resource, the workload's own amount if most of its partitions go by that and their mean is at most twice
+/// as much. Otherwise their largest.
 fn size_of_new_partition(workload: &Workload) -> Resources {
     let mut size = workload.resources.clone();
     for (resource, amounts) in workload.overrides.values().flat_map(|own| own.resources.iter()).into_group_map() {
         let (usual, partitions) = (workload.resources.get(resource), workload.partitions.count());
-        if usual.is_none() || 2 * amounts.len() as u64 > partitions {
+        let own = usual.unwrap_or_default().thousandths();
+        let beyond: u128 = amounts.iter().map(|amount| amount.thousandths().saturating_sub(own)).sum();
+        if usual.is_none() || 2 * amounts.len() as u64 > partitions || beyond > own.saturating_mul(partitions.into()) {
             let of_the_rest = usual.filter(|_| (amounts.len() as u64) < partitions);
             size.set(resource, amounts.into_iter().chain(of_the_rest).max().unwrap_or_default());
         }

@@ -1,5 +1,7 @@
 //! If any one host or domain is lost, is everything still served and rebuilt within the rules?
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use super::Repairs;
@@ -20,6 +22,8 @@ pub struct Survival {
     pub fixes: Vec<Fix>,
     /// What the answer takes as done.
     pub repairs: Repairs,
+    /// What a yes can't vouch for, beside `policy.unchecked`, each with the reason.
+    pub unchecked: BTreeMap<Name, String>,
 }
 
 /// A loss that is not survived.
@@ -62,8 +66,14 @@ impl Planner {
         options.with_threads(|| {
             let (failures, repairs) = self.failures(label, options)?;
             let fixes = self.survival_fixes(label, &failures, options);
+            let (model, domains) = (self.model(), Domain::all(self.model(), label));
+            let mut unchecked = BTreeMap::new();
+            if model.stays_put && failures.is_empty() {
+                let mut losses = Losses::new(model, self.layout(), &[], Losses::LEAST_BUDGET);
+                unchecked.extend(losses.crowded_out(&domains).map(|doubt| ("order".into(), doubt)));
+            }
             let failures = failures.into_iter().map(|failure| failure.loss).sorted_by_key(|loss| loss.served).collect();
-            Ok(Survival { domains: Domain::all(self.model(), label).len(), failures, fixes, repairs })
+            Ok(Survival { domains: domains.len(), failures, fixes, repairs, unchecked })
         })?
     }
 

@@ -85,7 +85,8 @@ impl Planner {
             return [lost].into_iter().chain(larger).map(|host| copy(host, BTreeMap::new())).collect();
         }
         let is_unused = |value: &Name| model.hosts.iter().all(|host| host.label(label) != Some(value));
-        let fresh = (1..).map(|number| Name::from(format!("new-{label}-{number}"))).find(is_unused);
+        let kind = label.rsplit('/').next().unwrap_or_default();
+        let fresh = (1..).map(|number| Name::from(format!("new-{kind}-{number}"))).find(is_unused);
         let in_new_domain = copy(lost, fresh.map(|value| (label.into(), value)).into_iter().collect());
         largest.map(|host| copy(host, BTreeMap::new())).into_iter().chain([in_new_domain]).collect()
     }

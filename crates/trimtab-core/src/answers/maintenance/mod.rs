@@ -1,6 +1,7 @@
 //! In which fewest batches can hosts be restarted, so that every partition keeps `min_active` live replicas?
 
 mod batching;
+mod drains;
 mod evacuate;
 mod outage;
 
@@ -66,6 +67,9 @@ impl Planner {
     /// The same, but each batch comes with a plan that first moves off it the replicas that can't be spared.
     pub fn maintenance_with_evacuation(&self, hosts: &[Name], options: &Options) -> Result<Maintenance, AnswerError> {
         let hosts = self.host_ids(hosts)?;
+        if self.model().stays_put {
+            return drains::in_batches(self.clone(), &hosts, options);
+        }
         options.with_threads(|| evacuate::in_batches(self.clone(), &hosts))?
     }
 

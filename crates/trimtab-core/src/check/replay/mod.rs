@@ -21,7 +21,7 @@ mod wave;
 use super::breaches::Breaches;
 use super::directory::Directory;
 use super::facts::active;
-use super::rules::spread;
+use super::rules::{arrivals, spread};
 use super::{Fault, Outcome, findings};
 use crate::model::{Amount, Layout, Model};
 use crate::{Quantity, Step};
@@ -119,6 +119,7 @@ fn run<'a>(
     let layout = wave.into_layout();
     guards.iter().try_for_each(|guard| guard.end(&layout))?;
     spread::check_arrivals(model, start, &layout)?;
+    arrivals::check_caps(model, start, &layout)?;
     moves.check_caps(model, start)?;
     let breaches = Breaches::described(model, &layout);
     if !breaches.is_empty() && has_steps {

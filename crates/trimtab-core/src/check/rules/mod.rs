@@ -1,6 +1,7 @@
 //! The hard rules that a standing layout can break. Those about change, such as `pinned`, are the replay's.
 
 pub(super) mod admission;
+pub(super) mod arrivals;
 mod barred;
 mod capacity;
 mod dependency;

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::admission::{Refusal, refusal};
+use super::arrivals;
 use crate::check::Fault;
 use crate::check::breaches::{Aspect, Breaches, Subject};
 use crate::check::facts::{Tally, all_counted, counted, domain_title, hard_spreads, so_many, tally};
@@ -34,11 +35,7 @@ pub(in crate::check) fn check_arrivals(model: &Model, start: &Layout, end: &Layo
         for (index, spread) in
             hard_spreads(workload, Scope::Workload).filter(|(_, it)| model.evens_only_arrivals(&it.spec))
         {
-            let arrivals = workload.partitions().flat_map(|partition| {
-                counted(model, end.of(partition))
-                    .filter(move |&host| counted(model, start.of(partition)).all(|was| was != host))
-            });
-            let entered = tally(model, spread.label, arrivals);
+            let entered = tally(model, spread.label, arrivals::hosts(model, workload, start, end));
             if entered.is_empty() {
                 continue;
             }

@@ -55,8 +55,8 @@ fn absences(cluster: &Cluster) -> Vec<Absence<'_>> {
     });
     let optional: FxHashSet<_> = cluster.policy.optional_labels.iter().collect();
     let is_judged = |label: &Name| {
-        !(cluster.hosts.is_empty() || label.is_empty() || label == "host" || label.starts_with(OWN_PREFIX))
-            && !optional.contains(label)
+        let is_exempt = label.is_empty() || label == "host" || label.starts_with(OWN_PREFIX);
+        !(cluster.hosts.is_empty() || is_exempt || optional.contains(label))
     };
     let judged = uses(cluster).filter(|it| is_judged(it.label)).unique_by(|it| (it.label, it.typed, it.is_preference));
     let absence = judged.filter_map(|Use { path, label, typed, is_preference }| {
@@ -65,13 +65,8 @@ fn absences(cluster: &Cluster) -> Vec<Absence<'_>> {
             let is_slip = !is_preference || Mistake::nearest(label, values.keys().copied().chain(["host"])).is_some();
             return is_slip.then_some(Absence { path, label, misspelt: None });
         };
-        if typed.iter().any(|value| known.contains(value.as_str())) {
-            return None;
-        }
-        // Values with digits look alike by design, as `r1` and `r2` do.
-        let mut words = typed.iter().filter(|value| !value.contains(|it: char| it.is_ascii_digit()));
-        let misspelt =
-            words.find_map(|value| Some((value.as_str(), Mistake::nearest(value, known.iter().copied())?)))?;
+        let mut unknown = typed.iter().map(Name::as_str).filter(|value| !known.contains(value));
+        let misspelt = unknown.find_map(|value| Some((value, Mistake::misspelt(value, known.iter().copied())?)))?;
         Some(Absence { path, label, misspelt: Some(misspelt) })
     });
     absence.collect()

@@ -1,3 +1,5 @@
+use itertools::Itertools;
+
 use crate::Mistake;
 
 /// Comparing takes time in the square of the length, and longer names aren't typed by hand.
@@ -16,4 +18,30 @@ impl Mistake {
         let (distance, word) = scored.min()?;
         (distance <= allowed && distance < typed.len()).then_some(word)
     }
+
+    /// The known name that `typed` is a slip for, where it might also be a new one of the same series. `r2` beside `r1`
+    /// is new, and so is `east-c` beside `east-a`; `R-01` and `eats-a` are slips.
+    pub fn misspelt<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+        let own = parts(typed);
+        let is_word = |part: &str| part.starts_with(char::is_alphabetic);
+        let is_slip_for = |name: &&str| {
+            let others = parts(name);
+            let mut differences = own.iter().zip(&others).filter(|(left, right)| left != right);
+            let is_slip_in_a_word = differences.next().is_none_or(|(left, right)| {
+                is_word(left)
+                    && is_word(right)
+                    && left.len().max(right.len()) > 3
+                    && strsim::osa_distance(left, right) == 1
+            });
+            own.len() == others.len() && is_slip_in_a_word && differences.next().is_none()
+        };
+        known.into_iter().filter(|_| typed.len() <= LONGEST_COMPARED).filter(is_slip_for).min()
+    }
+}
+
+/// A name's runs of letters and of digits, without capitals and leading zeros.
+fn parts(name: &str) -> Vec<String> {
+    let runs = name.chars().chunk_by(|it| (it.is_alphabetic(), it.is_numeric()));
+    let runs = runs.into_iter().filter(|((is_letter, is_digit), _)| *is_letter || *is_digit);
+    runs.map(|(_, run)| run.skip_while(|&it| it == '0').flat_map(char::to_lowercase).collect()).collect()
 }

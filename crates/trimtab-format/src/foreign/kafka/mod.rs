@@ -94,6 +94,13 @@ fn note_what_is_lacking(survey: &Survey, options: &ImportOptions, imported: &mut
                        kafka-broker-api-versions.sh prints too, or with --rack or --no-racks";
         imported.lacks("racks", message);
     }
+    let is_unracked =
+        |id: &BrokerId| !options.racks.contains_key(id) && !options.hosts.down.contains(&id.to_string().into());
+    let unracked = survey.partitions().flat_map(Partition::replicas).filter(is_unracked).min();
+    if let Some(id) = unracked.filter(|_| !survey.shows_racks && !options.racks.is_empty()) {
+        let message = format!("nothing gives the rack of broker {id}, so a partition may end up in fewer racks");
+        imported.lacks("racks", format!("{message}. Import with --rack {id}=RACK too"));
+    }
     let has_capacity = |resource| options.hosts.capacity.get(resource).is_some();
     let is_unmeasured = |partition: &Partition| {
         partition.size().is_none() && partition.replicas().iter().any(|id| survey.has_sound_log_dirs(*id))

@@ -34,7 +34,7 @@ impl Constraints {
         let is_known = |rack: &Name| hosts.iter().any(|host| host.label(RACK) == Some(rack));
         let is_plain = |counts: &&BTreeMap<Name, u32>| {
             let total: u64 = counts.values().copied().map(u64::from).sum();
-            counts.keys().all(is_known) && counts.values().all_equal() && total == topic.replicas.into()
+            counts.keys().all(is_known) && counts.values().all_equal() && total == u64::from(topic.replicas)
         };
         let Some(counts) = self.0.as_ref().filter(is_plain) else {
             topic.pinned = true;

@@ -37,7 +37,8 @@ use super::{Imported, NoteKind};
 use crate::document::stream;
 use crate::error::{Diagnostic, Error};
 
-const COMMAND: &str = "save the output of `kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets,csinodes --all-namespaces -o json`";
+const COMMAND: &str = "save the output of \
+    `kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets,csinodes --all-namespaces -o json`";
 
 /// How to read a dump.
 #[derive(Clone, Debug, Default)]

@@ -40,7 +40,8 @@ fn host(name: &Name, node: Node, guests: &[&Guest], options: &HostOptions, notes
     let unknown = [CPU, MEMORY].into_iter().filter(|resource| host.capacity.get(resource).is_none()).collect_vec();
     let doubt = if !unknown.is_empty() {
         Some(
-            "a node of unknown size is full, and is cordoned. Give --capacity for cpu and memory, or list all types as a user with Sys.Audit",
+            "a node of unknown size is full, and is cordoned. Give --capacity for cpu and memory, or \
+             list all types as a user with Sys.Audit",
         )
     } else {
         guests

@@ -80,7 +80,10 @@ pub(in crate::foreign) fn failback(cluster: &Cluster, plan: &Plan) -> Option<Str
         let (Op::Move { to, .. }, (guest, homes)) = (&step.op, homes.get(&step.workload)?) else { return None };
         let (title, nodes) = (guest.title(), homes.iter().join(" or "));
         (!homes.contains(to)).then(|| {
-            format!("HA would take {title} from {to} straight back to {nodes}. Put that node in maintenance, or turn the guest's failback off, and import again")
+            format!(
+                "HA would take {title} from {to} straight back to {nodes}. Put that node in maintenance, \
+                 or turn the guest's failback off, and import again"
+            )
         })
     })
 }

@@ -50,7 +50,8 @@ pub(super) fn apply(
                 let claim = claim(guest, storage, boot_disks[&guest.node], in_use.len() == 1);
                 workload.resources.set(resource(name), quantity(claim));
                 *claims.entry(name).or_default().entry(&guest.node).or_default() += claim;
-                let message = "without --shared-storage, a guest may have its disks on its node's local storage, and needs that room";
+                let message = "without --shared-storage, a guest may have its disks on its node's local storage, \
+                               and needs that room";
                 notes.about(NoteKind::Assumed, message, name);
             }
         }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use trimtab_core::{Cluster, Name, Quantity};
+use trimtab_core::{Cluster, HostState, Name, Quantity};
 
 use super::ImportOptions;
+use super::amounts::is_always_used;
 use super::tables::Table;
-use super::vocabulary::Role;
+use super::vocabulary::{Kind, Role};
 use crate::foreign::{Imported, NoteKind, Notes};
 
 /// A capacity that is made up is so many times what all replicas need, so that it limits no answer.
@@ -48,9 +49,17 @@ pub(super) fn complete(tables: &[Table], options: &ImportOptions, imported: &mut
             made_up.push(resource);
             continue;
         };
-        for host in cluster.hosts.iter_mut().filter(|host| host.state.is_away()) {
+        for host in cluster.hosts.iter_mut().filter(|host| host.state.is_away() || is_always_used(&resource)) {
             if let (None, Some(&held)) = (host.capacity.get(&resource), demand.by_host.get(&host.name)) {
                 host.capacity.set(&resource, quantity(held));
+                if host.state.is_open() {
+                    notes.about(
+                        NoteKind::Assumed,
+                        format!("a host of unknown {resource} is full, and is cordoned"),
+                        &host.name,
+                    );
+                    host.state = HostState::Cordoned;
+                }
             }
         }
         if resource == "cpu" {
@@ -68,6 +77,12 @@ pub(super) fn complete(tables: &[Table], options: &ImportOptions, imported: &mut
             known.push("replicas".into());
         }
         cluster.policy.balance = Some(known.into_iter().chain(["leaders".into()]).unique().collect());
+    }
+    let is_memory_limited = cluster.hosts.iter().any(|host| host.capacity.get("memory").is_some());
+    let is_unsized = |table: &Table| table.column(&Role::Resource("memory".into())).is_none();
+    if is_memory_limited && tables.iter().filter(|table| table.kind == Kind::Replicas).any(is_unsized) {
+        let message = "the hosts have memory, but no column says how much each replica uses";
+        imported.lacks("memory", format!("{message}. Name it with --resource HEADER=memory"));
     }
     for resource in made_up {
         let message = format!("no table has the hosts' {resource}, so it is not balanced and fit is unchecked");

@@ -38,6 +38,10 @@ fn an_amendment_with_a_misspelt_name_is_refused_and_a_new_entry_is_not() {
     case.plan("rules.yaml").refuses_for(&["amends nothing", "did you mean `qemu/10"]);
     case.folder.write("rules.yaml", "hosts: [{name: aa, state: draining}]");
     case.plan("rules.yaml").refuses_for(&["`aa` amends nothing"]);
+    case.folder.write("rules.yaml", "hosts: [{name: A, capacity: {cpu: 1}}]");
+    case.plan("rules.yaml").refuses_for(&["`A` amends nothing", "did you mean `a`?"]);
+    case.folder.write("rules.yaml", "hosts: [{name: A, capacity: {cpu: 1}, state: active}, {name: c, capacity: {}}]");
+    case.plan("rules.yaml").exits(0);
     case.folder.write("rules.yaml", "workloads: [{name: qemu/102, resources: {cpu: 1}}]");
     case.plan("rules.yaml").exits(0).says("1 add");
 }
@@ -57,6 +61,17 @@ fn a_label_that_no_host_has_is_refused() {
         let (case, plan) = (case("label-typo"), format!("plan {file}"));
         case.run(&plan).refuses_for(&["no host has the label `zoen`", "did you mean `zone`?"]);
         case.edit(file, "zoen", "zone").run(&plan).exits(0);
+    }
+}
+
+#[test]
+fn a_misspelt_value_is_refused_and_the_next_of_a_series_is_not() {
+    let case = case("phantom-vm");
+    for (avoided, status) in [("eu-wset-1a", 2), ("EU_West_1a", 2), ("eu-west-1c", 0), ("eu-east-2a", 0)] {
+        let hosts = "[{name: a, labels: {zone: eu-west-1a}}, {name: b, labels: {zone: north}}, {name: c}]";
+        let workloads = format!("[{{name: w, avoid: {{zone: [north, {avoided}]}}}}]");
+        case.folder.write("cluster.yaml", &format!("{{hosts: {hosts}, workloads: {workloads}}}"));
+        case.plan("").exits(status);
     }
 }
 

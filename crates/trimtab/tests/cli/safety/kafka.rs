@@ -28,6 +28,15 @@ fn a_drain_needs_room_that_is_really_there() {
 }
 
 #[test]
+fn a_later_file_gives_up_the_headroom_only_by_name() {
+    let case = case("full-disk").import(SMALL);
+    for (limits, status) in [("{replicas: 0.9}", 1), ("{disk: 1}", 0), ("{disk: null}", 0)] {
+        case.folder.write("rules.yaml", &format!("policy: {{max_utilization: {limits}}}"));
+        case.plan("rules.yaml --drain 1").exits(status);
+    }
+}
+
+#[test]
 fn a_wave_names_the_log_dir_where_kafkas_choice_might_be_too_full() {
     let case = case("jbod").edit("dirs.txt", r#""t-2", "size": 268435456000"#, r#""t-2", "size": 1"#).import(SMALL);
     case.plan("--drain 1 --repair-only").exits(0);
@@ -58,6 +67,9 @@ fn the_export_waits_for_racks_and_sizes() {
     case.export("kafka --accept-unchecked disk").refuses_for(&["not checked for racks"]);
     assert!(!case.folder.path("out").exists());
     case.export("kafka --accept-unchecked disk,racks").exits(0).says("you have accepted");
+
+    drain("topics.txt --capacity replicas=100 --rack 1=a --rack 2=b --rack 3=c --rack 4=a --rack 5=b");
+    case.export("kafka").refuses_for(&["the rack of broker 6"]);
 
     for facts in ["--no-racks", "brokers.txt"] {
         drain(&format!("topics.txt {facts} --capacity replicas=100")).says("✓ Safe plan");

@@ -93,6 +93,46 @@ fn a_running_pod_stays_on_a_node_that_was_tainted_since() {
 }
 
 #[test]
+fn a_rolling_restart_drains_each_batch() {
+    let answer = case("pdb-one").run("maintenance cluster.yaml --evacuate --format json").exits(0).json();
+    assert_eq!(answer["batches"], json!([["n1"], ["n2"]]));
+    assert_eq!(answer["plans"][0]["summary"]["waves"], 3);
+    case("pdb-zero").run("maintenance cluster.yaml --evacuate").exits(1).says("allows no disruption");
+}
+
+/// Three nodes in two zones, with the pods of `x` and `y` kept apart by a label.
+fn kept_apart(by: &str, y: &str, assignment: &str) -> Case {
+    let case = Case::new("kubernetes/spread");
+    let hosts = "[{name: a, labels: {zone: a}}, {name: a2, labels: {zone: a}}, {name: b, labels: {zone: b}}]";
+    let workloads =
+        format!("[{{name: x, stateless: true, groups: [g]}}, {{name: y, stateless: true, groups: [g], {y}}}]");
+    let rest = format!("groups: [{{name: g, by: {by}}}], workloads: {workloads}, assignment: {assignment}");
+    case.folder.write("cluster.yaml", &format!("{{policy: {{goal: fit, stay_put: true}}, hosts: {hosts}, {rest}}}"));
+    case
+}
+
+#[test]
+fn a_pod_does_not_arrive_in_a_domain_that_is_over_its_cap_already() {
+    let case = kept_apart("zone", "partitions: 2", "{x: {0: [a]}, y: {0: [a2], 1: [b]}}");
+    case.plan("").exits(0);
+    case.plan("--drain a").exits(1).says("(group)");
+    let step = json!({"op": "move", "workload": "x", "partition": "0", "from": "a", "to": "a2", "why": "state"});
+    let assignment = json!({"x": {"0": ["a2"]}, "y": {"0": ["a2"], "1": ["b"]}});
+    case.folder.write("plan.json", &json!({"version": 1, "waves": [[step]], "assignment": assignment}).to_string());
+    case.run("check cluster.yaml --drain a --plan plan.json").exits(1).says("over the limit of 1");
+}
+
+#[test]
+fn a_placement_that_the_scheduler_might_miss_is_not_called_safe() {
+    let case = kept_apart("host", "require: {host: [a, b]}", "{x: {0: [b]}, y: {0: [b]}}");
+    case.plan("--fail b").exits(0).says("not fully checked").says("the room that y/0 needs");
+    case.run("check cluster.yaml --plan plan.json").exits(0).says("Not checked for order");
+    case.run("headroom cluster.yaml --survive host").exits(0).says("Not checked for order: if b is lost");
+    let case = kept_apart("host", "priority: 0", "{x: {0: [b]}, y: {0: [b]}}");
+    case.plan("--fail b").exits(0).says("✓ Safe plan");
+}
+
+#[test]
 fn a_pending_pod_is_explained_by_what_keeps_it_pending() {
     let big = case("pending-big");
     for name in ["shop/big", "shop/big-0"] {

@@ -114,6 +114,20 @@ fn a_vm_of_unknown_size_is_pinned() {
 }
 
 #[test]
+fn a_host_of_unknown_size_keeps_its_vms_and_takes_no_more() {
+    let case = case("blank-size").edit("vms.csv", "n/a", "8").edit("hosts.csv", "h2,64", "h2,").import(RVTOOLS);
+    case.plan("--repair-only").exits(0).says("Nothing to do");
+    case.plan("--drain h1").exits(1);
+}
+
+#[test]
+fn the_export_waits_if_no_column_gives_the_vms_memory() {
+    let case = case("blank-size").edit("vms.csv", "Memory", "Memroy").import(RVTOOLS);
+    case.plan("--drain h1").exits(0).says("Not checked for memory");
+    case.export("table").refuses_for(&["--resource HEADER=memory"]);
+}
+
+#[test]
 fn a_heading_among_the_rows_is_no_vm() {
     let case = case("blank-size").edit("vms.csv", "db,h1,n/a", "Databases,,\ndb,h1,8\nWeb servers,,");
     case.run("import table hosts.csv vms.csv -o cluster.yaml").exits(0).says("2 workloads").says("headings");

@@ -93,7 +93,8 @@ impl<'a> Case<'a> {
     fn new_domain(&self, labels: &[LabelId], nth: usize) -> BTreeMap<Name, Name> {
         let labels = labels.iter().map(|&label| &self.end.model().labels[label]);
         let fresh = labels.filter_map(|label| {
-            let values = (1..).map(|number: usize| Name::from(format!("new-{}-{number}", label.name)));
+            let kind = label.name.rsplit('/').next().unwrap_or_default();
+            let values = (1..).map(|number: usize| Name::from(format!("new-{kind}-{number}")));
             Some((label.name.clone(), values.filter(|value| label.values.binary_search(value).is_err()).nth(nth)?))
         });
         fresh.collect()
