@@ -20,6 +20,15 @@ fn the_checker_accepts_every_plan() {
 }
 
 #[test]
+fn the_checker_accepts_every_plan_under_the_limits_of_imports() {
+    for_every_seed(|seed| {
+        let cluster = random::restricted(seed);
+        let plan = plan(&cluster, &Options::default())?;
+        planner(&cluster)?.check_plan(&plan).map_err(|fault| format!("{fault:?}"))
+    });
+}
+
+#[test]
 fn input_order_and_threads_leave_no_trace() {
     for_every_seed(|seed| {
         let cluster = random::cluster(seed);

@@ -135,6 +135,11 @@ fn a_guest_that_cannot_move_is_pinned_and_told_of() {
 }
 
 #[test]
+fn a_flag_of_zero_is_off_however_it_is_written() {
+    assert!(pinned(&import(&[&LISTING.replace(r#""vmid":2,"#, r#""vmid":2,"template":0.0,"#)])).is_empty());
+}
+
+#[test]
 fn a_rule_that_cannot_be_expressed_pins_its_guests() {
     for rule in [
         "node-affinity: r\n resources vm:1\n nodes gone\n strict 1",

@@ -33,6 +33,29 @@ pub fn cluster_at(seed: u64, density: u32) -> Cluster {
     Draw { dice, density, hosts, zones, resources: &RESOURCES[..resources], taken: BTreeSet::new() }.cluster()
 }
 
+/// A seed's cluster, with the limits that imports put on what may move and arrive.
+pub fn restricted(seed: u64) -> Cluster {
+    let mut dice = Dice::new(seed);
+    with(cluster(seed), |cluster| {
+        let policy = &mut cluster.policy;
+        (policy.stay_put, policy.wait_for_offline) = (policy.goal == Goal::Fit && dice.chance(80), dice.chance(30));
+        policy.budgets.insert("budget".into(), dice.roll(0..=2));
+        for host in cluster.hosts.iter_mut().filter(|host| host.capacity.get("cpu").is_some()) {
+            host.overhead.extend(dice.chance(20).then(|| ("cpu", u64::from(dice.roll(1..=20)))));
+            host.largest_replica.extend(dice.chance(20).then(|| ("cpu", u64::from(dice.roll(1..=4)))));
+        }
+        for group in cluster.groups.iter_mut().filter(|group| group.together && !group.soft && group.by == "host") {
+            group.at_once = dice.chance(70);
+        }
+        for workload in &mut cluster.workloads {
+            workload.restarts_to_move = dice.chance(15);
+            workload.blocked = dice.chance(5).then(|| "it is blocked".into());
+            workload.undrainable = dice.chance(10).then(|| "it has local data".into());
+            workload.budgets.extend(dice.chance(25).then(|| "budget".into()));
+        }
+    })
+}
+
 /// The same cluster, with every list whose order means nothing in another order.
 pub fn shuffled(cluster: &Cluster, seed: u64) -> Cluster {
     let mut dice = Dice::new(seed);

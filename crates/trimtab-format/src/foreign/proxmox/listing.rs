@@ -184,7 +184,7 @@ impl<'a> Row<'a> {
     }
 
     fn is_set(self, key: &str) -> bool {
-        self.optional::<Name>(key).is_some_and(|flag| flag != "0" && flag != "false")
+        self.optional::<Name>(key).is_some_and(|flag| flag.parse() != Ok(0.0_f64) && flag != "false")
     }
 
     fn required<V: Value>(self, key: &str) -> Option<V> {
