@@ -49,6 +49,7 @@ impl Earlier {
         itertools::chain!(
             hosts.filter_map(|new| self.host_slip(cluster, &new)),
             workloads.filter_map(|new| self.workload_slip(cluster, &new)),
+            self.label_slips(cluster, root),
             tenants.filter_map(move |new| new.slip_if_unused(known_tenants.iter().map(|it| &it.name), owners())),
             groups.filter_map(move |new| new.slip_if_unused(known_groups.iter().map(|it| &it.name), joined())),
         )
@@ -75,6 +76,21 @@ impl Earlier {
         let names = earlier.iter().map(|host| host.name.as_str()).take_while(|_| may_be_typed);
         let meant = Mistake::misspelt(new.name, names).filter(|_| !holds_replicas())?;
         Some(new.refuse(Some(meant), "a host of so like a name, give it `state: active`"))
+    }
+
+    /// `rack: A` beside `rack: a` would be a rack of its own, and a spread over racks would count it so.
+    fn label_slips(&self, cluster: &Cluster, root: Node) -> Vec<Diagnostic> {
+        let Some(hosts) = root.get("hosts").filter(|_| self.hosts > 0) else { return Vec::new() };
+        let labels = cluster.hosts.iter().flat_map(|host| &host.labels).unique();
+        let spellings = labels.map(|(label, value)| ((label.as_str(), value.to_lowercase()), value)).into_group_map();
+        let maps = hosts.children().filter_map(|host| host.get("labels")).filter(|labels| labels.is_map());
+        let slips = maps.filter_map(Node::entries).flatten().filter_map(|(label, node)| {
+            let typed = node.as_text()?;
+            let other = spellings.get(&(label, typed.to_lowercase()))?.iter().find(|value| value.as_str() != typed)?;
+            let message = format!("{label} `{typed}` differs only in case from another host's `{other}`");
+            Some(node.mark(Diagnostic::new(message).help("spell both alike, or give them names that differ")))
+        });
+        slips.take(MOST_TYPED).collect()
     }
 
     fn workload_slip(&self, cluster: &Cluster, new: &Newcomer) -> Option<Diagnostic> {

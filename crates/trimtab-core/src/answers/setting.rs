@@ -60,6 +60,12 @@ impl Setting {
         })
     }
 
+    /// How many replicas a disruption budget lets leave in one wave.
+    pub fn budget(name: &str, count: u32) -> Self {
+        let key = Name::from(name);
+        Self::of_policy(&["budgets", name], count, move |policy| _ = policy.budgets.insert(key.clone(), count))
+    }
+
     /// How many hosts are kept for replicas that lose theirs.
     pub fn spare_hosts(count: u32) -> Self {
         Self::of_policy(&["spare_hosts"], count, move |policy| policy.spare_hosts = count)

@@ -30,6 +30,13 @@ pub(super) fn build(survey: &Survey, options: &ImportOptions, notes: &mut Notes)
     if let Some(host) = hosts.values().find(|host| options.no_racks && !host.labels.is_empty()) {
         return Err(Diagnostic::new(format!("--no-racks is given, but broker {} has a rack", host.name)));
     }
+    for (id, typed) in &options.racks {
+        let mut racks = hosts.values().filter_map(|host| host.label(RACK));
+        if let Some(other) = racks.find(|rack| *rack != typed && rack.eq_ignore_ascii_case(typed)) {
+            let message = format!("--rack {id}={typed} differs only in case from the rack `{other}`");
+            return Err(Diagnostic::new(message).help("spell both alike"));
+        }
+    }
     set_capacities(&mut hosts, survey, options, notes);
     let mut hosts = hosts.into_values().collect_vec();
     options.hosts.mark_down(&mut hosts)?;

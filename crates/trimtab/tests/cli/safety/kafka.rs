@@ -80,6 +80,15 @@ fn the_export_waits_for_racks_and_sizes() {
 }
 
 #[test]
+fn a_rack_that_differs_only_in_case_is_refused() {
+    let case = case("racks").import(SMALL);
+    case.run("import kafka topics.txt brokers.txt --rack 1=A").refuses_for(&["--rack 1=A", "the rack `a`"]);
+    case.folder.write("rules.yaml", "hosts: [{name: 1, labels: {rack: A}}]");
+    case.plan("rules.yaml").refuses_for(&["rack `A` differs only in case", "rules.yaml:1"]);
+    case.edit("rules.yaml", "A", "b").plan("rules.yaml").exits(0);
+}
+
+#[test]
 fn the_export_of_a_partial_plan_fails() {
     let case = case("partial").import("kafka --capacity replicas=4");
     case.plan("--drain 1 --repair-only").exits(1).says("orders/2 is on draining host 1");

@@ -75,6 +75,12 @@ fn a_budget_blocks_a_drain_and_never_a_failure() {
 }
 
 #[test]
+fn a_spent_budget_is_among_the_fixes() {
+    let explain = format!("explain cluster.yaml {DRAIN} --for default/db");
+    case("pdb-zero").run(&explain).exits(1).says("--set policy.budgets.default/db=1");
+}
+
+#[test]
 fn a_wave_takes_no_more_pods_than_their_budget_allows() {
     let case = case("pdb-one");
     case.plan(DRAIN).exits(0).says("3 moves in 3 waves");

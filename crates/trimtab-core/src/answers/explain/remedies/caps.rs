@@ -11,7 +11,12 @@ use crate::{Group, Quantity, Setting, Tenant};
 impl<'a> Case<'a> {
     pub(super) fn raised_caps(&self) -> Vec<Remedy<'a>> {
         let ceilings = self.scarce().iter().filter_map(|&resource| self.ceiling(resource)).collect();
-        let singles = self.group_caps().chain(self.spread_caps()).chain(self.spares()).map(|dial| vec![dial]);
+        let singles = self
+            .group_caps()
+            .chain(self.spread_caps())
+            .chain(self.spares())
+            .chain(self.spent_budgets())
+            .map(|dial| vec![dial]);
         [self.tenant_caps(), ceilings].into_iter().chain(singles).collect()
     }
 
@@ -104,6 +109,14 @@ impl<'a> Case<'a> {
                 let message = format!("raise `max` of the spread of {} by {} from {now} to {max}", row.name, spread.by);
                 (message, set(super::relax::of_spread(row, index, "max", max, move |spread| spread.max = Some(max))))
             }))
+        })
+    }
+
+    fn spent_budgets(&self) -> impl Iterator<Item = Dial<'a>> {
+        let budgets = &self.cluster.policy.budgets;
+        self.row().budgets.iter().filter(|&name| budgets.get(name) == Some(&0)).map(|name| {
+            let message = format!("let the disruption budget {name} allow one disruption");
+            Dial::new(1_u32, move |_| (message.clone(), set(Setting::budget(name, 1))))
         })
     }
 
