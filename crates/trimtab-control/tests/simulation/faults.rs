@@ -220,10 +220,6 @@ workloads:
         let calm = of_seats.chain(of_nodes).max().unwrap_or(Duration::ZERO);
         // The last of the late messages have come by then, and hung verbs have been ended.
         self.run_for(calm.saturating_sub(self.now).div_duration_f64(self.lease()) + 6.5);
-        // An agent that was refused exits only after its last `follow`.
-        while self.nodes.iter().flat_map(|node| node.running.values()).any(|it| it.call.verb == Verb::Follow) {
-            self.run_for(1.0);
-        }
         for node in 0..self.nodes.len() {
             if self.nodes[node].agent.is_none() {
                 self.start_agent(node);
