@@ -35,6 +35,7 @@ pub struct Agent {
     resigned: Vec<Key>,
     lease: Option<Lease>,
     last_sent: Moment,
+    last_woken: Moment,
     /// Whether there is something to say before the next heartbeat is due.
     has_news: bool,
     /// News waits for the last heartbeat's answer, so that a busy manager is sent less and not more.
@@ -83,6 +84,7 @@ impl Agent {
             resigned: Vec::new(),
             lease: None,
             last_sent: Moment::ZERO,
+            last_woken: Moment::ZERO,
             has_news: true,
             is_answered: true,
             leaves_by: None,
@@ -228,11 +230,17 @@ impl Agent {
     pub fn next_wake(&self) -> Moment {
         let resign_at = self.lease.filter(|_| self.was_leased && !self.config.keep_leading).map(Lease::resign_at);
         let timer = self.timers.first().map(|&(at, _)| at);
-        [resign_at, timer].into_iter().flatten().fold(self.last_sent + self.interval(), Moment::min)
+        [resign_at, timer].into_iter().flatten().fold(self.next_heartbeat(), Moment::min)
+    }
+
+    /// An agent that has been refused sends no more, so it only looks at the clock as often.
+    fn next_heartbeat(&self) -> Moment {
+        self.interval() + if self.refusal.is_some() { self.last_woken } else { self.last_sent }
     }
 
     /// Acts on all that has happened, and on the time.
     pub fn effects(&mut self, now: Moment) -> Effects {
+        self.last_woken = now;
         let is_leased = self.lease.is_some_and(|lease| now < lease.resign_at());
         if std::mem::replace(&mut self.was_leased, is_leased) != is_leased {
             self.touch_all();

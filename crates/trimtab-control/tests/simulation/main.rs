@@ -74,6 +74,11 @@ fn a_replica_that_failed_to_shrink_still_holds_its_room() {
     assert_eq!(failure(2263, None), None);
 }
 
+#[test]
+fn an_agent_that_is_refused_still_ends_a_hung_verb_at_its_time_limit() {
+    assert_eq!(failure(5291, None), None);
+}
+
 fn assert_caught(sabotage: Sabotage, promise: &str) {
     let is_caught = |seed| failure(seed, Some(sabotage)).is_some_and(|message| message.contains(promise));
     assert!((0..200).any(is_caught), "no run broke {promise}");

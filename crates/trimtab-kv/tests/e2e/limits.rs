@@ -1,5 +1,6 @@
 //! What callers can't do to a manager, however much they send or however long they stay.
 
+use std::fs;
 use std::io::Write;
 use std::net::TcpStream;
 use std::path::Path;
@@ -44,6 +45,23 @@ fn long_names_labels_and_annotations_are_refused_where_they_enter() {
     }
     cluster.write("many.yaml", &format!("workloads: [{{name: {long:.1000}, partitions: 4000000}}]"));
     assert!(cluster.run_expecting(2, "trimtab apply many.yaml").contains("a manager takes"));
+}
+
+#[test]
+fn the_temporary_files_of_killed_commands_do_not_pile_up() {
+    let cluster = Cluster::empty();
+    let trimtab = Path::new(env!("CARGO_BIN_EXE_trimtab-kv")).with_file_name("trimtab");
+    cluster.write("c.yaml", "hosts: [{name: a}]\nworkloads: [{name: db, partitions: 500}]");
+    // The system kills a command in the middle of the write that passes this limit.
+    let limited = format!("ulimit -c 0; ulimit -f 8; exec '{}' plan c.yaml -o out/plan.json", trimtab.display());
+    cluster.write("killed.sh", &limited);
+    fs::create_dir(cluster.path("out")).unwrap();
+    let files = || fs::read_dir(cluster.path("out")).unwrap().count();
+    for _ in 0..3 {
+        assert_eq!((cluster.try_run("/bin/sh killed.sh").0, files()), (None, 1));
+    }
+    cluster.run("trimtab plan c.yaml -o out/plan.json");
+    assert!(files() == 1 && cluster.path("out/plan.json").exists());
 }
 
 #[test]

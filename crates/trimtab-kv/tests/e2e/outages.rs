@@ -68,6 +68,31 @@ fn questions_about_a_live_cluster_go_by_measured_use() {
 }
 
 #[test]
+fn an_apply_that_exceeds_a_quota_is_refused() {
+    let mut cluster = Cluster::new(LONG_LEASE);
+    cluster.add_agents(&["a1"], "");
+    cluster.apply("tenants: [{name: shop, quota: {cpu: 4}}]");
+    cluster.write("db.yaml", "workloads: [{name: db, tenant: shop, partitions: 3, resources: {cpu: 2}}]");
+    assert!(cluster.run_expecting(2, "trimtab apply db.yaml").contains("6 of cpu, 2 over its quota of 4"));
+    assert_eq!(cluster.adds_and_drops(), 0);
+}
+
+#[test]
+fn a_lead_that_always_fails_takes_down_one_partition_of_a_drained_host() {
+    let mut cluster = Cluster::new(LONG_LEASE);
+    let hosts = ["a1", "a2", "a3"];
+    cluster.add_agents(&hosts, "");
+    cluster.apply("workloads: [{name: db, partitions: 12, replicas: 2, leader: true}]");
+    hosts.iter().for_each(|host| cluster.make_fail(host, "lead"));
+    let leads = || cluster.calls().iter().filter(|call| call.verb == "lead").count();
+    let before = leads();
+    cluster.run("trimtab drain a1");
+    wait_until("`lead` to fail again and again", || leads() >= before + 5);
+    assert_eq!(cluster.routes().iter().filter(|route| route.leader.is_none()).count(), 1);
+    cluster.await_output(1, "trimtab status", "db fails to `lead`");
+}
+
+#[test]
 fn a_check_that_reports_a_restart_has_the_leader_told_again() {
     let mut cluster = Cluster::new(LONG_LEASE);
     cluster.add_checked_agent(true);

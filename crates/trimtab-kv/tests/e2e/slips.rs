@@ -88,26 +88,26 @@ fn a_lost_partition_outlasts_a_restore_and_starts_again_only_when_its_loss_is_ac
     let mut cluster = Cluster::new(SHORT_LEASE);
     cluster.add_agents(&["a1"], "");
     cluster.apply("workloads: [{name: db, leader: true}]");
-    assert!(cluster.run_expecting(2, "trimtab accept-loss db").contains("no loss to accept"));
     cluster.process("a1").kill();
     cluster.await_state("a1", "offline");
     fs::remove_dir_all(cluster.path("a1")).unwrap();
     cluster.process("a1").restart();
-    cluster.await_output(1, "trimtab status", "lost");
+    wait_until("the partition to be lost", || cluster.try_run("trimtab status").1.contains("lost"));
     cluster.run("trimtab snapshot -o backup.yaml");
-    assert!(cluster.run_expecting(1, "trimtab plan backup.yaml").contains("an empty one would not replace it"));
 
     cluster.process("manager").kill();
     fs::remove_dir_all(cluster.path("manager")).unwrap();
     cluster.process("manager").restart();
     cluster.run("trimtab restore backup.yaml");
     cluster.run_expecting(1, "trimtab resume --wait");
+    assert!(cluster.run_expecting(1, "trimtab plan backup.yaml").contains("an empty one would not replace it"));
     let preview = cluster.await_output(0, "trimtab accept-loss db 0 --dry-run", "db/0 starts again empty");
     assert_eq!(cluster.adds_and_drops(), 1);
 
     assert!(cluster.run("trimtab accept-loss db 0 --wait").starts_with(&preview));
     wait_until("a leader", || cluster.routes()[0].leader.is_some());
     assert!(cluster.adds_and_drops() == 2 && cluster.events().contains("accept-loss"));
+    assert!(cluster.run_expecting(2, "trimtab accept-loss db").contains("no loss to accept"));
 }
 
 #[test]
