@@ -16,9 +16,6 @@ mod scaling;
 mod stopwatch;
 mod suite;
 mod table;
-// A link to that crate's source: `cargo package` refuses a dependency on a crate that is never published.
-#[allow(dead_code)]
-mod trimtab_etcd;
 mod zone_loss;
 
 use std::env;

@@ -94,7 +94,7 @@ impl Fleet {
         let file = Source::new("kv.yaml", format!("workloads: [{{{workload}, spread: [{{by: zone}}]}}]"))?;
         let review = self
             .manager
-            .survey(self.time())
+            .state_copy(self.time())
             .review(&[file], Purpose::Apply { allow_delete: false, allow_repartition: false })?;
         self.command(Command::Apply(Box::new(review)))
     }

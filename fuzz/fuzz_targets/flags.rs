@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use trimtab_core::Cluster;
-use trimtab_format::{Source, pretend, read_cluster};
+use trimtab_format::{Source, read_cluster, what_if};
 use trimtab_fuzz::{accepted, exercise};
 
 static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let (mut cluster, flags) = (CLUSTER.clone(), Vec::from_iter(text.lines().map(String::from)));
     let count = |pair: &[String]| pair.get(1)?.split_once(',')?.0.trim().parse::<usize>().ok();
     let adds_many = flags.chunks(2).filter_map(count).any(|count| (100..=Cluster::MAX_HOSTS).contains(&count));
-    if !adds_many && accepted(pretend(&mut cluster, &flags)).is_some() {
+    if !adds_many && accepted(what_if::from_flags(&flags).and_then(|edits| what_if::apply(&mut cluster, &edits))).is_some() {
         exercise(cluster, &[]);
     }
 });

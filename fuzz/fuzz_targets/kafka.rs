@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use trimtab_format::foreign::kafka;
+use trimtab_systems::kafka;
 use trimtab_fuzz::{exercise_import, sources};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use trimtab_format::foreign::table::{self, File};
+use trimtab_systems::table::{self, File};
 use trimtab_fuzz::{exercise_import, files};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use trimtab_core::{Cluster, Planner};
-use trimtab_format::foreign::Imported;
+use trimtab_systems::Imported;
 use trimtab_format::{Error, Source, Syntax, read_cluster, write_cluster};
 
 /// One input stands for several files, with a form feed between them. A workbook is not text, and stays whole.

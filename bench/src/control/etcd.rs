@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use tokio::time::{MissedTickBehavior, interval, sleep};
+use trimtab_etcd::Etcd;
 
 use super::fleet::{Fleet, Size};
 use super::row;
-use crate::trimtab_etcd::Etcd;
 
 const MEMBERS: usize = 3;
 /// The default. Whatever a takeover has cost shows within so long.

@@ -13,10 +13,10 @@ use tempfile::TempDir;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::sleep;
 use trimtab_client::{Agent, Config, Route, Router, Settings};
+use trimtab_etcd::Etcd;
 
 use super::manager::Manager;
 use super::watch::Recorder;
-use crate::trimtab_etcd::Etcd;
 
 /// The first workload, which clients watch.
 pub const WATCHED: &str = "w0";

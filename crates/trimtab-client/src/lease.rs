@@ -41,7 +41,7 @@ impl Lease {
     }
 
     /// One with the same deadline, that can end by itself.
-    pub(crate) fn sublet(&self) -> Self {
+    pub(crate) fn child(&self) -> Self {
         Self { deadline: self.deadline.clone(), is_ended: Arc::default() }
     }
 

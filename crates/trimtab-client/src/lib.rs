@@ -2,6 +2,7 @@
 //!
 //! Each host implements [`Service`] and runs an [`Agent`]. Callers find a key's replicas with a [`Router`]. Both reach
 //! a manager through a [`Connection`], which chooses one with a [`Picker`]. All but the picker need a Tokio runtime.
+//! An operator's program reads a manager's status and gives it commands through [`admin`].
 //!
 //! ```no_run
 //! use trimtab_client::{Agent, Config, Outcome, Service, Settings, Task};
@@ -26,6 +27,7 @@
 //! # }
 //! ```
 
+pub mod admin;
 mod agent;
 mod clock;
 mod connection;

@@ -92,12 +92,6 @@ impl Settings {
         self.token.as_deref()
     }
 
-    /// Connects to the manager at `HOST:PORT`, for a caller that speaks HTTP/1.1 to it. It has no time limit.
-    #[doc(hidden)]
-    pub async fn connect(&self, address: &str) -> io::Result<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
-        self.connect_for("http/1.1", address).await
-    }
-
     pub(crate) async fn connect_for(&self, protocol: &str, address: &str) -> io::Result<Box<dyn Stream>> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;

@@ -7,14 +7,13 @@
 //! change in any release.
 
 pub mod agent;
-mod key;
 #[cfg(feature = "manager")]
 pub mod manager;
 mod outbox;
 pub mod routes;
 pub mod wire;
 
-pub use key::Key;
+pub use trimtab_status::Key;
 
 /// A reading of a machine's own monotonic clock, from any origin. Readings of two machines are never compared.
 pub type Moment = std::time::Duration;

@@ -183,7 +183,7 @@ impl Bytes {
         self.set(workload.spreads.iter().map(|spread| &spread.spec), Self::spread);
         self.names(workload.groups.iter().map(|&group| &model.groups[group].spec.name));
         self.list(workload.isolated_hosts, Self::number);
-        self.number(workload.claim.priority.cast_unsigned());
+        self.number(workload.priority.declared.cast_unsigned());
         self.list(workload.min_active, Self::number);
         self.flags([workload.stateless, workload.shared_storage, workload.needs_address]);
     }

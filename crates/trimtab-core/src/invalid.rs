@@ -26,6 +26,12 @@ pub struct Mistake {
     pub suggestion: Option<String>,
 }
 
+impl Invalid {
+    pub(crate) fn of(subject: &str, message: String, suggestion: Option<String>) -> Self {
+        Self { mistakes: vec![Mistake { path: vec![subject.into()], message, suggestion }] }
+    }
+}
+
 impl fmt::Display for Mistake {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.path.iter().format("."), self.message)?;

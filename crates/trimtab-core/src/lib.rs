@@ -28,6 +28,8 @@ mod answers;
 mod bound;
 mod check;
 mod cluster;
+mod error;
+mod findings;
 mod fingerprint;
 mod goals;
 mod invalid;
@@ -35,30 +37,39 @@ mod measures;
 mod model;
 mod name;
 mod options;
+mod placement;
 mod plan;
 mod planner;
 mod quantity;
 mod rules;
 mod search;
 mod state;
+mod suggest;
+pub mod text;
 mod waves;
+mod what_if;
+mod words;
 
 pub use answers::{
-    Account, AnswerError, Batch, Blocked, Explanation, Fate, Fit, Fix, Loss, Maintenance, Prospect, Question, Repairs,
-    Setting, Shrink, Survival, WhatIf,
+    Batch, Blocked, Exclusion, Explanation, Fate, Fit, Fix, HostExplanation, HostSummary, HostUtilization, Loss,
+    Maintenance, PlacementReason, Question, Remedy, Repairs, ReplicaExplanation, ResourceUtilization, Shrink, Survival,
+    Topic, Usage, UsageBy, Verdict,
 };
-pub use check::{Fault, Findings};
+pub use check::{CheckedPlan, Departure, Position, Task};
 pub use cluster::{
     Assignment, Cluster, Dependency, Domains, Goal, Group, Host, HostState, Override, Partitions, Policy, Prices,
     Replica, ReplicaState, Resources, Routes, Scope, Selector, Spread, Stranded, Tenant, Throttle, Titles, Workload,
 };
-pub use invalid::{Invalid, Mistake};
-pub use measures::{
-    Cost, Diff, Difference, HostUtilization, Occupant, ResourceUtilization, Role, Tenancy, Usage, UsageBy, diff,
-    tenancy,
+pub use error::{AnswerError, PlanError};
+pub use findings::{
+    Advantage, Cause, Criterion, DomainName, Facts, Fault, HostOwner, LabelMismatch, Objection, Obstacle,
+    PartitionName, Reason, Refusal, ReplicaSet, Shortage, Violation, WorkloadName, WrongSize,
 };
+pub use invalid::{Invalid, Mistake};
+pub use measures::{Diff, Difference, Occupant, Role, Tenancy, diff, tenancy};
 pub use name::Name;
 pub use options::{Effort, Options, Progress};
-pub use plan::{Op, Plan, Reason, Status, Step, Summary, Unplaced, Violation};
-pub use planner::{Change, PlanError, Planner};
+pub use plan::{Cost, Findings, Op, Plan, Status, Step, Summary, Unplaced};
+pub use planner::{Change, Planner};
 pub use quantity::{Quantity, QuantityError};
+pub use what_if::WhatIf;

@@ -7,7 +7,8 @@ use compact_str::CompactString;
 /// The name of a host, workload, partition, resource, label or rule: text as typed.
 ///
 /// Short names need no allocation, which matters at a million replicas.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
 pub struct Name(CompactString);
 
 impl Name {

@@ -19,7 +19,7 @@ pub struct Options {
     /// For trials that ask only what can be repaired.
     pub(crate) ignores_goal: bool,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
-    stop: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    stops: Vec<Arc<dyn Fn() -> bool + Send + Sync>>,
     pace: Option<Arc<dyn Fn() -> f64 + Send + Sync>>,
 }
 
@@ -32,9 +32,11 @@ impl Options {
     }
 
     /// Asks `stop` every few milliseconds. Once it says yes, the best safe plan so far is the result.
+    ///
+    /// With several of these, any one ends the search.
     #[must_use]
     pub fn stop_when(mut self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        self.stop = Some(Arc::new(stop));
+        self.stops.push(Arc::new(stop));
         self
     }
 
@@ -66,7 +68,7 @@ impl Options {
     }
 
     pub(crate) fn should_stop(&self) -> bool {
-        self.stop.as_ref().is_some_and(|stop| stop())
+        self.stops.iter().any(|stop| stop())
     }
 }
 
@@ -82,7 +84,8 @@ impl fmt::Debug for Options {
 }
 
 /// How much work to spend on a plan with fewer moves. It is counted in trials, never in time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Effort {
     /// Little more than reaching the goal takes.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::{Assignment, Cost, Name, Quantity, Resources};
+use crate::{Assignment, Name, PartitionName, Quantity, Reason, Resources, Violation, WhatIf};
 
 /// Safe steps from today's assignment to a better one.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,8 +27,8 @@ pub struct Plan {
     pub would_help: Vec<Step>,
     /// The workloads whose partitions have leaders, so that the assignment can be read alone.
     pub led_workloads: Vec<Name>,
-    /// The what-if flags that it was made with, one argument each. Whoever applied them records them here.
-    pub what_if: Vec<String>,
+    /// The what-ifs that it was made with, in order. Whoever applied them records them here.
+    pub what_if: Vec<WhatIf>,
 }
 
 impl Plan {
@@ -121,8 +121,8 @@ pub struct Step {
     pub address: Option<Name>,
     /// The rule or goal that the step serves.
     pub why: Name,
-    /// For a step that makes room, the partition that gets it, as `workload/partition`.
-    pub makes_room_for: Option<Box<str>>,
+    /// For a step that makes room, the partition that gets it.
+    pub makes_room_for: Option<Box<PartitionName>>,
 }
 
 impl Step {
@@ -207,24 +207,32 @@ pub struct Unplaced {
     pub reasons: Vec<Reason>,
 }
 
-/// A rule that keeps a replica off some hosts.
+/// What is missing or broken in a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Reason {
-    /// The rule.
-    pub rule: Name,
-    /// How many hosts it rules out.
-    pub hosts: usize,
-    /// What it objects to on the nearest miss.
-    pub message: String,
+pub struct Findings {
+    /// Whether all is well.
+    pub status: Status,
+    /// The replicas that are missing.
+    pub unplaced: Vec<Unplaced>,
+    /// The hard rules that are broken.
+    pub violations: Vec<Violation>,
 }
 
-/// A hard rule that is broken.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// What an assignment and the moves to it cost, at the policy's [`Prices`](crate::Prices).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Violation {
-    /// The rule.
-    pub rule: Name,
-    /// Where, and by how much.
-    pub message: String,
+pub struct Cost {
+    /// The sum of the other fields.
+    pub total: Quantity,
+    /// For use above the hosts' targets.
+    pub over_target: Quantity,
+    /// For free room that nothing could use.
+    pub stranded: Quantity,
+    /// For the size of what moves.
+    pub move_cost: Quantity,
+    /// For where moves go from and to.
+    pub routes: Quantity,
+    /// For the moves of the workload that has the most.
+    pub busiest_workload: Quantity,
 }

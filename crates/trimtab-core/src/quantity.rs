@@ -64,6 +64,15 @@ impl Quantity {
         }
     }
 
+    /// The exact amount, in binary units if it is a whole number of them: `4Gi`, `0.25`.
+    pub(crate) fn with_unit(self) -> String {
+        let units = [("Ti", 40), ("Gi", 30), ("Mi", 20)].map(|(unit, power)| (unit, Self::from(1 << power).0));
+        match units.iter().find(|&&(_, size)| self.0 >= size && self.0 % size == 0) {
+            Some((unit, size)) => format!("{}{unit}", self.0 / size),
+            None => self.to_string(),
+        }
+    }
+
     /// The amount times a ratio of at most nine decimals, rounded down.
     pub(crate) fn times(self, ratio: f64) -> Self {
         const BILLION: i128 = 1_000_000_000;

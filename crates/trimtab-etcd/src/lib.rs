@@ -138,10 +138,17 @@ fn post(port: u16, path: &str, body: &Value) -> io::Result<Value> {
     }
 }
 
-/// It lies below those that the system hands out, so that nothing takes it while its member is restarting.
+/// A port that nothing listens on.
 pub fn free_port() -> u16 {
+    free_ports(1)
+}
+
+/// The first of so many in a row. They lie below those that the system hands out, so that nothing takes one while its
+/// server is restarting. They are never bound here, since a child that another test is starting could inherit them.
+pub fn free_ports(count: u16) -> u16 {
     static TAKEN: AtomicU32 = AtomicU32::new(0);
-    let next = || 7_500 + ((std::process::id() % 56 * 128 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 7_168) as u16;
-    let is_free = |&port: &u16| TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err();
-    std::iter::repeat_with(next).take(1_000).find(is_free).expect("a free port")
+    let offset = || std::process::id() % 64 * 384 + TAKEN.fetch_add(count.into(), Ordering::Relaxed);
+    let is_free = |port| TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err();
+    let firsts = std::iter::repeat_with(|| 7_500 + (offset() % (64 * 384)) as u16);
+    firsts.take(1_000).find(|&first| (first..first + count).all(is_free)).expect("a free port")
 }

@@ -20,7 +20,7 @@ pub(crate) struct Earlier {
 }
 
 /// An entry of a later file under a new name.
-struct Newcomer<'a> {
+struct NewEntry<'a> {
     name: &'a str,
     node: Node<'a>,
 }
@@ -33,10 +33,10 @@ impl Earlier {
 
     /// `cluster` has the file merged, whose top is `root`.
     pub fn slips<'a>(&'a self, cluster: &'a Cluster, root: Node<'a>) -> impl Iterator<Item = Diagnostic> {
-        let hosts = newcomers(root, "hosts", &cluster.hosts, self.hosts, |it| &it.name);
-        let workloads = newcomers(root, "workloads", &cluster.workloads, self.workloads, |it| &it.name);
-        let tenants = newcomers(root, "tenants", &cluster.tenants, self.tenants, |it| &it.name);
-        let groups = newcomers(root, "groups", &cluster.groups, self.groups, |it| &it.name);
+        let hosts = new_entries(root, "hosts", &cluster.hosts, self.hosts, |it| &it.name);
+        let workloads = new_entries(root, "workloads", &cluster.workloads, self.workloads, |it| &it.name);
+        let tenants = new_entries(root, "tenants", &cluster.tenants, self.tenants, |it| &it.name);
+        let groups = new_entries(root, "groups", &cluster.groups, self.groups, |it| &it.name);
         let owners = || {
             cluster
                 .workloads
@@ -55,7 +55,7 @@ impl Earlier {
         )
     }
 
-    fn host_slip(&self, cluster: &Cluster, new: &Newcomer) -> Option<Diagnostic> {
+    fn host_slip(&self, cluster: &Cluster, new: &NewEntry) -> Option<Diagnostic> {
         let earlier = &cluster.hosts[..self.hosts];
         let is_closed = new
             .node
@@ -93,7 +93,7 @@ impl Earlier {
         slips.take(MOST_TYPED).collect()
     }
 
-    fn workload_slip(&self, cluster: &Cluster, new: &Newcomer) -> Option<Diagnostic> {
+    fn workload_slip(&self, cluster: &Cluster, new: &NewEntry) -> Option<Diagnostic> {
         let earlier = &cluster.workloads[..self.workloads];
         let namesakes = earlier
             .iter()
@@ -115,22 +115,22 @@ impl Earlier {
 }
 
 /// The entries that a file has added to a list that had some.
-fn newcomers<'a, T>(
+fn new_entries<'a, T>(
     root: Node<'a>,
     key: &str,
     list: &'a [T],
     earlier: usize,
     name_of: fn(&T) -> &Name,
-) -> impl Iterator<Item = Newcomer<'a>> {
+) -> impl Iterator<Item = NewEntry<'a>> {
     let added: FxHashSet<&str> =
         list[earlier..].iter().filter(|_| earlier > 0).map(|it| name_of(it).as_str()).collect();
     let items = root.get(key).filter(|list| list.is_list() && !added.is_empty()).into_iter().flat_map(Node::children);
     items.filter_map(move |node| {
-        Some(Newcomer { name: node.get("name")?.as_text().filter(|name| added.contains(name))?, node })
+        Some(NewEntry { name: node.get("name")?.as_text().filter(|name| added.contains(name))?, node })
     })
 }
 
-impl Newcomer<'_> {
+impl NewEntry<'_> {
     fn has(&self, key: &str) -> bool {
         self.node.get(key).is_some()
     }

@@ -12,7 +12,7 @@ use crate::locate::locate;
 use crate::plan_file::has_keys_of_plan;
 use crate::schema::{Key, Record, Shape, VERSION, Value, check_version, resolve_key, write_schema};
 use crate::writer::{Style, Writer};
-use crate::{Error, Source, stranger};
+use crate::{Error, Source, other_files};
 
 const KEYS: &[&str] = &["version", "policy", "hosts", "tenants", "groups", "workloads", "assignment"];
 /// How a JSON file names its schema to an editor.
@@ -34,10 +34,10 @@ pub enum Syntax {
 pub fn read_cluster(sources: &[Source]) -> Result<Cluster, Error> {
     let (mut cluster, mut diagnostics, mut has_gaps) = (Cluster::default(), Vec::new(), false);
     for source in sources {
-        if let Some(diagnostic) = stranger::recognise(source) {
+        if let Some(diagnostic) = other_files::recognise(source) {
             return Err(diagnostic.into());
         }
-        let mut document = source.document()?.refuse_impostors()?;
+        let mut document = source.document()?.refuse_lookalikes()?;
         document.ignores_unknown_keys = has_keys_of_plan(document.root());
         let merge = if document.ignores_unknown_keys { merge_plan } else { merge_cluster };
         let earlier = Earlier::of(&cluster);

@@ -24,7 +24,7 @@ pub struct Error {
 
 impl Error {
     /// Takes only as many diagnostics as it shows.
-    pub(crate) fn new(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Self {
+    pub fn new(diagnostics: impl IntoIterator<Item = Diagnostic>) -> Self {
         let mut diagnostics = diagnostics.into_iter();
         Self { diagnostics: diagnostics.by_ref().take(MAX_SHOWN).collect(), has_more: diagnostics.next().is_some() }
     }
@@ -69,7 +69,7 @@ impl From<Diagnostic> for Error {
 
 /// One mistake, ready to show.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Diagnostic {
+pub struct Diagnostic {
     message: String,
     help: Option<String>,
     place: Option<Box<Place>>,
@@ -86,6 +86,7 @@ struct Place {
 }
 
 impl Diagnostic {
+    /// A mistake with no place yet.
     pub fn new(message: impl AsRef<str>) -> Self {
         Self { message: printable(message.as_ref()), help: None, place: None }
     }
@@ -97,6 +98,8 @@ impl Diagnostic {
         Self { message: field + separator + &printable(message), help: help.map(printable), place: None }
     }
 
+    /// The same with what would put it right.
+    #[must_use]
     pub fn help(self, help: &str) -> Self {
         Self { help: Some(printable(help)), ..self }
     }

@@ -1,4 +1,6 @@
-//! Reads and writes trimtab's cluster and plan files, and those of [other tools](foreign).
+//! Reads and writes trimtab's cluster and plan files.
+//!
+//! The readers and writers of other systems' files build on [`document`], [`value`] and [`writer`].
 //!
 //! ```
 //! use trimtab_core::Planner;
@@ -16,27 +18,24 @@
 mod amendments;
 mod atomic;
 mod cluster_file;
-mod document;
+pub mod document;
 mod drafts;
 mod error;
-pub mod foreign;
 mod locate;
+mod other_files;
 mod plan_file;
 mod schema;
 mod set;
 mod source;
-mod stranger;
-mod text;
-// Shared by the server and the command line, and no part of the API.
-#[doc(hidden)]
+pub mod text;
 pub mod tokens;
-mod what_if;
-mod writer;
+pub mod value;
+pub mod what_if;
+pub mod writer;
 
 pub use atomic::write_atomically;
 pub use cluster_file::{Syntax, read_cluster, write_cluster, write_cluster_schema};
 pub use drafts::DraftFolder;
-pub use error::Error;
+pub use error::{Diagnostic, Error};
 pub use plan_file::{is_plan, read_plan, write_plan, write_plan_schema};
-pub use source::Source;
-pub use what_if::pretend;
+pub use source::{STANDARD_STREAM, Source, read_bytes, refuse_stdin_twice};

@@ -32,7 +32,7 @@ pub fn read_plan(source: &Source) -> Result<Plan, Error> {
     // A syntax error is of use only in what was meant as a plan.
     let is_meant = || source.text().trim().is_empty() || source.text().contains('{') || source.text().contains("op:");
     let mut document =
-        source.document().map_err(|error| if is_meant() { error } else { not_a_plan() })?.refuse_impostors()?;
+        source.document().map_err(|error| if is_meant() { error } else { not_a_plan() })?.refuse_lookalikes()?;
     document.ignores_unknown_keys = true;
     let root = document.root();
     if !has_keys_of_plan(root) {

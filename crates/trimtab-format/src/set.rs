@@ -12,11 +12,13 @@ use crate::{Error, Source};
 
 const SECTIONS: &[&str] = &["policy", "hosts", "tenants", "groups", "workloads", "assignment"];
 
-pub(crate) fn apply(cluster: &mut Cluster, setting: &str) -> Result<(), Error> {
-    let refuse = |message: &str, help: Option<&str>| Diagnostic::of_field(&[format!("--set {setting}")], message, help);
-    let Some((pieces, value)) = split(setting) else {
+/// `typed` is what errors call it.
+pub(crate) fn apply(cluster: &mut Cluster, pieces: &[Name], value: &str, typed: &str) -> Result<(), Error> {
+    let refuse = |message: &str, help: Option<&str>| Diagnostic::of_field(&[typed], message, help);
+    if pieces.is_empty() || value.trim().is_empty() || value.contains(['\n', '\r']) {
         return Err(refuse("expected PATH=VALUE", Some("as in `policy.tolerance=0.1`; `null` removes a field")).into());
-    };
+    }
+    let pieces = pieces.iter().map(Name::to_string).collect_vec();
     let path = resolve(cluster, &pieces).map_err(|(message, help)| refuse(&message, help.as_deref()))?;
 
     // The value goes where a file would have it, so that a mistake in it is reported with its whole path.
@@ -30,25 +32,6 @@ pub(crate) fn apply(cluster: &mut Cluster, setting: &str) -> Result<(), Error> {
     let node_at = |depth: usize| path.iter().take(depth).try_fold(document.root(), |node, key| node.get(key));
     amend(cluster, &path, node_at).ok_or_else(|| refuse("the cluster has nothing at this path", None))?;
     document.check().map_err(|error| error.of_flag("--set"))
-}
-
-/// A path's pieces between dots, and the value. A piece in double quotes may hold any character.
-fn split(setting: &str) -> Option<(Vec<String>, &str)> {
-    let (mut pieces, mut piece, mut is_quoted) = (Vec::new(), String::new(), false);
-    let mut characters = setting.char_indices();
-    loop {
-        match characters.next()? {
-            (_, '"') => is_quoted = !is_quoted,
-            (_, '\\') if is_quoted => piece.push(characters.next()?.1),
-            (_, '.') if !is_quoted => pieces.push(std::mem::take(&mut piece)),
-            (at, '=') if !is_quoted => {
-                pieces.push(piece);
-                let value = setting[at + 1..].trim();
-                return (!value.is_empty() && !value.contains(['\n', '\r'])).then_some((pieces, value));
-            }
-            (_, character) => piece.push(character),
-        }
-    }
 }
 
 type Refusal = (String, Option<String>);

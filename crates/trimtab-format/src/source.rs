@@ -8,9 +8,12 @@ use std::sync::OnceLock;
 
 use crate::document::{Document, Tape};
 use crate::error::{Diagnostic, Error};
-use crate::{stranger, text};
+use crate::{other_files, text};
 
 const MAX_BYTES: u64 = 1 << 30;
+
+/// The path that stands for standard input, or standard output.
+pub const STANDARD_STREAM: &str = "-";
 
 /// The text of one input file, and the name that errors call it by.
 #[derive(Clone)]
@@ -28,13 +31,20 @@ impl Source {
         Self::new(name, bytes)
     }
 
+    /// Reads several files, of which at most one is standard input.
+    pub fn read_all(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Vec<Self>, Error> {
+        let paths = Vec::from_iter(paths);
+        refuse_stdin_twice(&paths)?;
+        paths.iter().map(|path| Self::read(path.as_ref())).collect()
+    }
+
     /// Takes UTF-8, or UTF-16 with a byte-order mark.
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let (name, bytes) = (name.into(), bytes.into());
         if bytes.len() as u64 > MAX_BYTES {
             return Err(Diagnostic::new(format!("can't read {name}: {}", too_large())).into());
         }
-        if let Some(diagnostic) = stranger::recognise_binary(&name, &bytes) {
+        if let Some(diagnostic) = other_files::recognise_binary(&name, &bytes) {
             return Err(diagnostic.into());
         }
         let (text, flaw) = text::decode(&bytes, encoding_rs::UTF_8);
@@ -69,7 +79,7 @@ impl Source {
     }
 
     /// The text as YAML or JSON. It is parsed once, however often it is asked for.
-    pub(crate) fn document(&self) -> Result<Document<'_>, Error> {
+    pub fn document(&self) -> Result<Document<'_>, Error> {
         let tape = self.tape.get_or_init(|| Tape::parse(self)).as_ref().map_err(Error::clone)?;
         Ok(Document::new(self, tape))
     }
@@ -82,13 +92,21 @@ impl fmt::Debug for Source {
 }
 
 /// What errors call a file, and its bytes.
-pub(crate) fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), Error> {
+pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), Error> {
     let (name, bytes) = match path.to_str() {
-        Some("-") => ("standard input".to_owned(), read_limited(io::stdin().lock(), 0)),
+        Some(STANDARD_STREAM) => ("standard input".to_owned(), read_limited(io::stdin().lock(), 0)),
         _ => (path.display().to_string(), File::open(path).and_then(read_file)),
     };
     let bytes = bytes.map_err(|cause| Diagnostic::new(format!("can't read {name}: {cause}")))?;
     Ok((name, bytes))
+}
+
+/// Refuses paths that name standard input more than once, since a second read would find it empty.
+pub fn refuse_stdin_twice(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<(), Error> {
+    match paths.into_iter().filter(|path| path.as_ref() == Path::new(STANDARD_STREAM)).count() {
+        0 | 1 => Ok(()),
+        _ => Err(Diagnostic::new("standard input (`-`) can be read only once").into()),
+    }
 }
 
 fn read_file(file: File) -> io::Result<Vec<u8>> {

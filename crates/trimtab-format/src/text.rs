@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// The text, and the offset in it of the first thing that is no text in that encoding.
-pub(crate) fn decode<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> (Cow<'a, str>, Option<usize>) {
+pub fn decode<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> (Cow<'a, str>, Option<usize>) {
     let (text, _, is_damaged) = encoding.decode(bytes);
     let flaw = text.find(if is_damaged { char::REPLACEMENT_CHARACTER } else { '\0' });
     (text, flaw)

@@ -114,13 +114,10 @@ pub fn add(source: &Source, token: Token) -> Result<String, Error> {
 }
 
 fn text_of(tokens: &[Token]) -> String {
-    let mut bytes = Vec::new();
-    let written = Writer::file(&mut bytes, Style::Yaml, |out| {
+    Writer::text_of(Style::Yaml, |out| {
         VERSION.write(out.key("version"));
         out.key("tokens").list(Layout::Lines, tokens, Token::write);
-    });
-    written.expect("writing to memory can't fail");
-    String::from_utf8_lossy(&bytes).into_owned()
+    })
 }
 
 /// Any other error would show its line, in a log.
@@ -164,13 +161,9 @@ fn refuse_unknown_keys(node: Node, known: &[&str]) -> Option<()> {
 
 fn read_token(item: Node) -> Option<Token> {
     refuse_unknown_keys(item, KEYS)?;
-    let (name, role) = (required(item, "name").and_then(read_name), read_role(item));
-    let sha256 = required(item, "sha256").and_then(read_hash);
+    let (name, role) = (item.required("name").and_then(read_name), read_role(item));
+    let sha256 = item.required("sha256").and_then(read_hash);
     Some(Token { name: name?, role: role?, sha256: sha256? })
-}
-
-fn required<'a>(item: Node<'a>, key: &str) -> Option<Node<'a>> {
-    item.get(key).or_else(|| item.refuse(format!("`{key}` is missing"), None))
 }
 
 /// With no `@`, it can't be taken for a caller that had no token, whom events call `USER@ADDRESS`.
@@ -192,12 +185,12 @@ fn read_hash(node: Node) -> Option<String> {
 }
 
 fn read_role(item: Node) -> Option<Role> {
-    let node = required(item, "role")?;
+    let node = item.required("role")?;
     let role = match node.text("a role")? {
         "admin" => Role::Admin,
         "reader" => Role::Reader,
-        "agent" => Role::Agent(read_hosts(required(item, "hosts")?)?),
-        "tenant" => Role::Tenant(read_nonempty(required(item, "tenant")?)?),
+        "agent" => Role::Agent(read_hosts(item.required("hosts")?)?),
+        "tenant" => Role::Tenant(read_nonempty(item.required("tenant")?)?),
         other => return node.refuse(format!("unknown role `{other}`"), Some(suggest(other, ROLES))),
     };
     // Whoever writes one of these means it as a limit, and it would be none.

@@ -5,23 +5,28 @@ use std::io::{self, Write};
 
 const FLUSH_AT: usize = 64 << 10;
 
+/// The syntax to write.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Style {
+pub enum Style {
+    /// YAML.
     Yaml,
+    /// JSON, with lines and spaces.
     Json,
+    /// JSON on one line, with no spaces.
     CompactJson,
 }
 
 /// How a map or a list is set. All that is inside an inline one is inline.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Layout {
+pub enum Layout {
+    /// On one line.
     Inline,
     /// One entry a line.
     Lines,
 }
 
 /// It keeps the first failure for the end, so that what describes a file reads as a plain list.
-pub(crate) struct Writer<'a> {
+pub struct Writer<'a> {
     sink: &'a mut dyn Write,
     buffer: Vec<u8>,
     result: io::Result<()>,
@@ -47,6 +52,13 @@ impl Writer<'_> {
         writer.result.and_then(|()| writer.sink.flush())
     }
 
+    /// A whole file as text.
+    pub fn text_of(style: Style, keys: impl FnOnce(&mut Writer)) -> String {
+        let mut bytes = Vec::new();
+        Writer::file(&mut bytes, style, keys).expect("writing to memory can't fail");
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
     /// One short value as JSON.
     pub fn json_of(value: impl FnOnce(&mut Writer)) -> String {
         let (sink, style, layout) = (&mut io::sink(), Style::Json, Layout::Inline);
@@ -64,15 +76,17 @@ impl Writer<'_> {
         String::from_utf8_lossy(&writer.buffer).into_owned()
     }
 
-    pub fn is_yaml(&self) -> bool {
+    pub(crate) fn is_yaml(&self) -> bool {
         self.style == Style::Yaml
     }
 
+    /// A map, each of whose entries starts with [`key`](Self::key).
     #[inline]
     pub fn map(&mut self, layout: Layout, keys: impl FnOnce(&mut Self)) {
         self.enclose(["{", "}"], layout, keys);
     }
 
+    /// A list.
     #[inline]
     pub fn list<T>(&mut self, layout: Layout, items: impl IntoIterator<Item = T>, write: impl Fn(T, &mut Self)) {
         self.enclose(["[", "]"], layout, |out| {
@@ -98,6 +112,7 @@ impl Writer<'_> {
         self
     }
 
+    /// Any text, with the quotes and escapes that it needs.
     #[inline]
     pub fn text(&mut self, text: &str) {
         if self.is_yaml() && is_plain_word(text) {

@@ -7,10 +7,9 @@
 
 mod convert;
 
+pub use convert::Malformed;
 use tonic::metadata::MetadataMap;
 use tonic::{Code, Status};
-
-pub use convert::Malformed;
 
 /// The package `trimtab.v1`, generated from `proto/`. It is committed, so that a build needs no `protoc`.
 #[allow(missing_docs, clippy::all)]

@@ -15,14 +15,12 @@
 
 mod charts;
 mod condition;
-#[doc(hidden)]
 pub mod dashboard;
 mod fleet;
 mod map;
 mod page;
 mod parts;
 mod sections;
-#[doc(hidden)]
 pub mod wording;
 
 use itertools::chain;

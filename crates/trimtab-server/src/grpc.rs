@@ -23,8 +23,8 @@ use trimtab_proto::{FAILED_KEY, FILE_DESCRIPTOR_SET, LINK_LIMIT, Malformed, v1};
 use crate::access::{self, Caller};
 use crate::handle::Handle;
 use crate::http::table::RPCS;
-use crate::keeper::Input;
 use crate::limits;
+use crate::manager_loop::Input;
 use crate::metrics::Presence;
 use crate::occupancy::{self, Activity};
 use crate::problem::Problem;
@@ -61,19 +61,19 @@ struct Service {
 }
 
 /// It holds one message, so what a slow reader misses is overtaken, not queued.
-type Outlet<T> = mpsc::Sender<Result<T, Status>>;
-type Outflow<T> = ReceiverStream<Result<T, Status>>;
+type ReplySender<T> = mpsc::Sender<Result<T, Status>>;
+type ReplyStream<T> = ReceiverStream<Result<T, Status>>;
 
 #[tonic::async_trait]
 impl Manager for Service {
-    type LinkStream = Outflow<v1::Answer>;
-    type WatchRoutesStream = Outflow<v1::Routes>;
+    type LinkStream = ReplyStream<v1::Answer>;
+    type WatchRoutesStream = ReplyStream<v1::Routes>;
 
     async fn link(&self, request: Request<Streaming<v1::Heartbeat>>) -> Result<Response<Self::LinkStream>, Status> {
         await_election(&self.handle, request.metadata()).await?;
         let (caller, stream) = (Caller::of(request.extensions())?, stream_of(&request));
         let (handle, connection) = (self.handle.clone(), self.connections.fetch_add(1, Ordering::Relaxed));
-        let ((outlet, outflow), (answer, answers)) = (mpsc::channel(1), watch::channel(None));
+        let ((sender, replies), (answer, answers)) = (mpsc::channel(1), watch::channel(None));
         tokio::spawn(async move {
             let _presence = Presence::new(&handle.metrics.links);
             let _ = handle.inbox.send(Input::Linked(connection, answer)).await;
@@ -81,15 +81,15 @@ impl Manager for Service {
             let ended = tokio::select! {
                 // It must be listening before the first heartbeat is heard.
                 biased;
-                ended = tell(&handle, answers, &outlet, &heard) => ended,
+                ended = tell(&handle, answers, &sender, &heard) => ended,
                 ended = hear(&handle, &caller, connection, request.into_inner(), &heard, stream) => ended,
                 problem = caller.revocation() => Err(problem.into()),
-                () = outlet.closed() => Ok(()),
+                () = sender.closed() => Ok(()),
             };
             let _ = handle.inbox.send(Input::Unlinked(connection)).await;
-            close(outlet, ended).await;
+            close(sender, ended).await;
         });
-        Ok(Response::new(outflow.into()))
+        Ok(Response::new(replies.into()))
     }
 
     async fn watch_routes(
@@ -98,18 +98,18 @@ impl Manager for Service {
     ) -> Result<Response<Self::WatchRoutesStream>, Status> {
         await_election(&self.handle, request.metadata()).await?;
         let (caller, stream) = (Caller::of(request.extensions())?, stream_of(&request));
-        let (handle, (outlet, outflow)) = (self.handle.clone(), mpsc::channel(1));
+        let (handle, (sender, replies)) = (self.handle.clone(), mpsc::channel(1));
         tokio::spawn(async move {
             let _counted = (Presence::new(&handle.metrics.watchers), stream);
             let ended = tokio::select! {
-                () = follow_routes(&handle, &caller, request.into_inner(), &outlet) => Ok(()),
+                () = follow_routes(&handle, &caller, request.into_inner(), &sender) => Ok(()),
                 problem = handle.interruption() => Err(problem.into()),
                 problem = caller.revocation() => Err(problem.into()),
-                () = outlet.closed() => Ok(()),
+                () = sender.closed() => Ok(()),
             };
-            close(outlet, ended).await;
+            close(sender, ended).await;
         });
-        Ok(Response::new(outflow.into()))
+        Ok(Response::new(replies.into()))
     }
 
     async fn status(&self, request: Request<v1::StatusRequest>) -> Result<Response<v1::StatusReply>, Status> {
@@ -167,26 +167,26 @@ async fn hear(
 async fn tell(
     handle: &Handle,
     mut answers: watch::Receiver<Option<Answer>>,
-    outlet: &Outlet<v1::Answer>,
+    sender: &ReplySender<v1::Answer>,
     heard: &Notify,
 ) -> Result<(), Status> {
-    let (mut told, mut excuses) = (None, 0);
-    while let Ok(room) = outlet.reserve().await {
+    let (mut told, mut busy_replies) = (None, 0);
+    while let Ok(room) = sender.reserve().await {
         let overdue = async {
             heard.notified().await;
             tokio::time::sleep(limits::PROMPT_ANSWER).await;
         };
         tokio::select! {
             biased;
-            changed = answers.changed() => changed.map_err(|_| handle.excuse())?,
+            changed = answers.changed() => changed.map_err(|_| handle.why_dropped())?,
             // An agent that took a slow manager for a dead one would call again, which makes it slower still.
-            () = overdue, if excuses < limits::EXCUSES => {
-                excuses += 1;
+            () = overdue, if busy_replies < limits::BUSY_REPLIES => {
+                busy_replies += 1;
                 room.send(Ok(v1::Answer { is_busy: true, ..v1::Answer::default() }));
                 continue;
             }
         }
-        excuses = 0;
+        busy_replies = 0;
         let latest = answers.borrow_and_update().clone();
         if let Some(answer) = latest {
             room.send(Ok(v1::Answer { standbys: news_of_standbys(handle, &mut told), ..answer.into() }));
@@ -195,11 +195,16 @@ async fn tell(
     Ok(())
 }
 
-async fn follow_routes(handle: &Handle, caller: &Caller, request: v1::WatchRoutesRequest, outlet: &Outlet<v1::Routes>) {
+async fn follow_routes(
+    handle: &Handle,
+    caller: &Caller,
+    request: v1::WatchRoutesRequest,
+    sender: &ReplySender<v1::Routes>,
+) {
     let (mut table, mut revision) = (handle.routes.subscribe(), request.since);
-    let (mut vitals, mut told) = (handle.vitals.clone(), None);
+    let (mut store_info, mut told) = (handle.store_info.clone(), None);
     let workloads = HashSet::<String>::from_iter(request.workloads);
-    while let Ok(room) = outlet.reserve().await {
+    while let Ok(room) = sender.reserve().await {
         let mut routes = table.borrow_and_update().since_for(caller.tenant(), revision);
         routes.routes.retain(|route| workloads.is_empty() || workloads.contains(route.key.workload()));
         revision = Some(routes.revision);
@@ -209,14 +214,14 @@ async fn follow_routes(handle: &Handle, caller: &Caller, request: v1::WatchRoute
         }
         tokio::select! {
             _ = table.changed() => {}
-            Ok(()) = vitals.changed() => {}
+            Ok(()) = store_info.changed() => {}
         }
     }
 }
 
 /// The other managers, unless this stream has been told of just these.
 fn news_of_standbys(handle: &Handle, told: &mut Option<Vec<String>>) -> Option<v1::Standbys> {
-    let managers = &handle.vitals.borrow().managers;
+    let managers = &handle.store_info.borrow().managers;
     if told.as_ref() == Some(managers) {
         return None;
     }
@@ -228,9 +233,9 @@ fn peer(address: String) -> v1::Peer {
     v1::Peer { id: address.clone(), address }
 }
 
-async fn close<T>(outlet: Outlet<T>, ended: Result<(), Status>) {
+async fn close<T>(sender: ReplySender<T>, ended: Result<(), Status>) {
     if let Err(status) = ended {
-        let _ = outlet.send(Err(status)).await;
+        let _ = sender.send(Err(status)).await;
     }
 }
 

@@ -18,8 +18,8 @@ mod grpc;
 mod guard;
 mod handle;
 mod http;
-mod keeper;
 mod limits;
+mod manager_loop;
 mod metrics;
 mod occupancy;
 mod problem;
@@ -36,20 +36,12 @@ use tokio::task::{self, JoinHandle};
 pub use trimtab_control::manager::Config;
 
 use crate::access::Gate;
-#[doc(hidden)]
 pub use crate::access::new_token;
 pub use crate::access::tls::Tls;
 use crate::handle::Handle;
-use crate::keeper::{Input, Keeper};
+use crate::manager_loop::{Input, ManagerLoop};
 use crate::store::{Embedded, Store};
 pub use crate::store::{EtcdSettings, StoreError};
-
-/// The most bytes in the body of an HTTP request.
-#[doc(hidden)]
-pub const BODY_LIMIT: usize = 64 << 20;
-/// The media type of a request that holds several cluster files: `{"files": [{"name": ..., "text": ...}]}`.
-#[doc(hidden)]
-pub const FILES_MEDIA_TYPE: &str = "application/vnd.trimtab.files+json";
 
 /// How a server runs.
 #[derive(Clone, Debug)]
@@ -59,7 +51,7 @@ pub struct Settings {
     pub listen: SocketAddr,
     /// The directory of its store, which is made if need be.
     pub data: PathBuf,
-    /// The store that it shares with other managers, in place of `data`. It needs the cargo feature `etcd`.
+    /// The store that it shares with other managers, in place of `data`. It needs the default feature `etcd`.
     pub etcd: Option<EtcdSettings>,
     /// The address that others reach it by, if that is not where it listens.
     pub advertise: Option<String>,
@@ -103,10 +95,7 @@ pub enum Error {
     #[error("{0}")]
     Tls(String),
     /// It would use etcd, and was built without the cargo feature for that.
-    #[error(
-        "this trimtab was built without etcd; install protoc (Debian's protobuf-compiler and libprotobuf-dev), and \
-         then install trimtab again with `cargo install --features etcd`"
-    )]
+    #[error("this trimtab was built without etcd; install it again without --no-default-features")]
     NoEtcd,
     /// It would use etcd with a lease under [`EtcdSettings::SHORTEST_LEASE`].
     #[error("with etcd the lease must be {:?} or more, to outlast a change of manager", EtcdSettings::SHORTEST_LEASE)]
@@ -131,10 +120,10 @@ pub struct Server {
     address: SocketAddr,
     gate: Gate,
     owner: Owner,
-    keeper: JoinHandle<()>,
+    manager_loop: JoinHandle<()>,
 }
 
-/// Stops the keeper of a server that is dropped, which would otherwise hold the store for ever.
+/// Stops the manager loop of a server that is dropped, which would otherwise hold the store for ever.
 struct Owner(Handle);
 
 impl Drop for Owner {
@@ -184,8 +173,8 @@ impl Server {
         let advertised = advertise.unwrap_or_else(|| address.to_string());
         let opened = task::spawn_blocking(move || open(&advertised).map(|store| (store, advertised)));
         let (store, advertised) = opened.await.map_err(|_| Error::Bug)??;
-        let (handle, keeper) = Keeper::spawn(store, config, advertised).await?;
-        Ok(Self { listener, address, gate, owner: Owner(handle), keeper })
+        let (handle, manager_loop) = ManagerLoop::spawn(store, config, advertised).await?;
+        Ok(Self { listener, address, gate, owner: Owner(handle), manager_loop })
     }
 
     /// Where it listens.
@@ -195,7 +184,7 @@ impl Server {
 
     /// Serves until `stop`. It returns once the store is closed.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
-        let Self { listener, gate, owner: Owner(ref handle), keeper, .. } = self;
+        let Self { listener, gate, owner: Owner(ref handle), manager_loop, .. } = self;
         let router = http::router(handle.clone()).merge(grpc::router(handle.clone()));
         let router = gate.before(router, handle);
         let stop = async {
@@ -205,6 +194,6 @@ impl Server {
             }
         };
         connections::serve(listener, gate.tls, router, stop).await;
-        keeper.await.map_err(|_| Error::Bug)
+        manager_loop.await.map_err(|_| Error::Bug)
     }
 }

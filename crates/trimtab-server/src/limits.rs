@@ -23,7 +23,11 @@ pub const SHUTDOWN: Duration = Duration::from_secs(1);
 /// Heartbeats, commands and questions that wait for the manager. Beyond that, their senders wait.
 pub const INBOX: usize = 4096;
 /// Answers that are being worked out from a copy of the whole cluster. Each takes a core and memory.
-pub const SURVEYS: usize = 2;
+pub const STATE_COPIES: usize = 2;
+/// Questions to `/v1/ask` that are answered at once. Each may plan.
+pub const QUESTIONS: usize = 1;
+/// How long one may search, before the best answer so far is given.
+pub const SEARCH: Duration = Duration::from_secs(60);
 /// How long a link stays open after its caller's last heartbeat is followed by the end of its stream.
 pub const LAST_ANSWER: Duration = Duration::from_millis(500);
 /// How long a standby keeps a call while it knows of no leader that works. An agent gives up after a second.
@@ -31,4 +35,4 @@ pub const ELECTION: Duration = Duration::from_millis(500);
 /// A heartbeat with no answer after so long is told that the manager is busy.
 pub const PROMPT_ANSWER: Duration = Duration::from_millis(300);
 /// But only so many in a row, which is a lease's worth: the manager may be stuck.
-pub const EXCUSES: u32 = 10;
+pub const BUSY_REPLIES: u32 = 10;

@@ -9,9 +9,9 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use trimtab_control::manager::{Progress, WorkloadHealth};
+use trimtab_status::{Progress, WorkloadHealth};
 
-use crate::store::Vitals;
+use crate::store::StoreInfo;
 
 type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
 
@@ -55,7 +55,7 @@ impl Metrics {
     }
 
     /// The cluster's figures are left out, not zero, when they are unknown.
-    pub fn render(&self, leads: bool, vitals: &Vitals, figures: Option<&Figures>) -> String {
+    pub fn render(&self, leads: bool, store_info: &StoreInfo, figures: Option<&Figures>) -> String {
         let mut registry = Registry::with_prefix("trimtab");
         registry.register("leader", "Whether this manager leads", ConstGauge::new(i64::from(leads)));
         registry.register("agent_links", "Agents that are connected", self.links.clone());
@@ -66,9 +66,9 @@ impl Metrics {
         registry.register("planning_seconds", "Time to make one plan", self.plans.clone());
         registry.register("events", "Events, by kind", self.events.clone());
         registry.register("http_requests", "HTTP requests, by route and status", self.requests.clone());
-        let managers = ConstGauge::new(vitals.managers.len().max(1) as i64);
+        let managers = ConstGauge::new(store_info.managers.len().max(1) as i64);
         registry.register("managers", "Managers that stand for election", managers);
-        if let Some(bytes) = vitals.bytes {
+        if let Some(bytes) = store_info.bytes {
             registry.register("store_bytes", "The size of etcd's database", ConstGauge::new(bytes));
         }
         if let Some(Figures { progress, workloads }) = figures {

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use trimtab_control::manager::{Outcome, Progress, Status};
+use trimtab_client::admin::{Call, Error, call};
+use trimtab_status::{Outcome, Progress, Status};
 
-use crate::commands::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output::{self, Format, Output};
-use crate::remote::{self, Call, Remote};
+use crate::remote::Remote;
 use crate::render::{self, Page, Text};
 use crate::server_flags::ServerFlags;
 
@@ -19,7 +20,7 @@ const POLL: Duration = Duration::from_millis(50);
 /// A frozen manager must not keep the others from being asked.
 const POLL_LIMIT: Duration = Duration::from_secs(3);
 /// How often a wait looks for failing hooks. A status costs the manager far more than its progress does.
-const INQUIRY: Duration = Duration::from_secs(3);
+const STATUS_INTERVAL: Duration = Duration::from_secs(3);
 
 // The flags of every command that changes the cluster.
 #[derive(clap::Args)]
@@ -45,18 +46,18 @@ struct Awaited<'a> {
 }
 
 impl Change {
-    pub fn send(&self, call: &Call) -> Result<Answer, Failure> {
+    pub fn send(&self, call: &Call<Outcome>) -> Result<Answer, Failure> {
         self.send_and_show(call, render::outcome)
     }
 
     /// For a command whose changes have been shown already.
-    pub fn send_shown(&self, call: &Call) -> Result<Answer, Failure> {
+    pub fn send_shown(&self, call: &Call<Outcome>) -> Result<Answer, Failure> {
         self.send_and_show(call, render::headline)
     }
 
-    fn send_and_show(&self, call: &Call, show: fn(&Outcome) -> Page) -> Result<Answer, Failure> {
+    fn send_and_show(&self, call: &Call<Outcome>, show: fn(&Outcome) -> Page) -> Result<Answer, Failure> {
         let mut remote = Remote::new(&self.server)?;
-        let outcome: Outcome = remote.ask(call)?;
+        let outcome = remote.send(call)?;
         if !self.wait {
             self.output.print(|| show(&outcome), || &outcome)?;
             return Ok(Answer::Yes);
@@ -74,43 +75,43 @@ impl Change {
             render::ending(progress.as_ref(), status.as_ref(), start.elapsed())
         };
         self.output.print(page, || Awaited { outcome: &outcome, progress: progress.as_ref() })?;
-        Ok(if is_well { Answer::Yes } else { Answer::No })
+        Ok(is_well.into())
     }
 }
 
-pub fn send(server: &ServerFlags, output: &Output, call: &Call) -> Result<Answer, Failure> {
-    let outcome: Outcome = Remote::new(server)?.ask(call)?;
+pub fn send(server: &ServerFlags, output: &Output, call: &Call<Outcome>) -> Result<Answer, Failure> {
+    let outcome = Remote::new(server)?.send(call)?;
     output.print(|| render::outcome(&outcome), || &outcome)?;
     Ok(Answer::Yes)
 }
 
 fn status(remote: &mut Remote) -> Option<Status> {
-    remote::parse(&remote.try_each(&Call::get("/v1/status").within(POLL_LIMIT)).ok()?.ok()?).ok()
+    remote.send_once(&call::status().within(POLL_LIMIT)).ok()
 }
 
 /// Outlasts a manager's restart. Gives the last progress that it heard of.
 fn wait(remote: &mut Remote, is_late: impl Fn() -> bool) -> Result<Option<Progress>, Failure> {
     let style = ProgressStyle::with_template("{spinner} {elapsed:>3}  {wide_msg}").expect("the template is valid");
     let spinner = ProgressBar::new_spinner().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
-    let (call, mut last, mut hindrance) = (Call::get("/v1/progress").within(POLL_LIMIT), None, Hindrance::default());
-    let (mut asked, mut failure) = (Instant::now(), Hindrance::default());
+    let (call, mut last, mut notice) = (call::progress().within(POLL_LIMIT), None, Notice::default());
+    let (mut asked, mut failure) = (Instant::now(), Notice::default());
     loop {
-        if asked.elapsed() >= INQUIRY {
+        if asked.elapsed() >= STATUS_INTERVAL {
             let first = status(remote).and_then(|status| status.troubles.into_iter().find(|it| it.kind == "failure"));
-            spinner.suspend(|| failure.is(first.map(|it| format!("{}. `trimtab status` has more.", it.message))));
+            spinner.suspend(|| failure.show(first.map(|it| format!("{}. `trimtab status` has more.", it.message))));
             asked = Instant::now();
         }
-        match remote.try_each(&call) {
-            Ok(body) => {
-                let progress: &Progress = last.insert(remote::parse(&body?)?);
+        match remote.send_once(&call) {
+            Ok(progress) => {
+                let progress: &Progress = last.insert(progress);
                 if progress.converged || progress.outdated {
                     return Ok(last);
                 }
                 spinner.set_message(render::remaining(progress));
                 let paused = progress.paused.then(|| "Moves are paused. Waiting for `trimtab resume`.".into());
-                spinner.suspend(|| hindrance.is(paused));
+                spinner.suspend(|| notice.show(paused));
             }
-            Err(silence) => spinner.suspend(|| hindrance.is(Some(silence.waiting()))),
+            Err(error) => spinner.suspend(|| notice.show_unreachable(error))?,
         }
         if is_late() {
             return Ok(last);
@@ -121,13 +122,20 @@ fn wait(remote: &mut Remote, is_late: impl Fn() -> bool) -> Result<Option<Progre
 
 /// What holds up a command that waits. Each is said once, on standard error.
 #[derive(Default)]
-pub struct Hindrance(Option<String>);
+pub struct Notice(Option<String>);
 
-impl Hindrance {
-    pub fn is(&mut self, now: Option<String>) {
+impl Notice {
+    pub fn show(&mut self, now: Option<String>) {
         if let Some(new) = now.as_deref().filter(|_| now != self.0) {
             let _ = writeln!(anstream::stderr(), "{}", Text::plain(new));
         }
         self.0 = now;
+    }
+
+    /// Any other error ends the wait.
+    pub fn show_unreachable(&mut self, error: Error) -> Result<(), Failure> {
+        let Error::Unreachable { causes, .. } = error else { return Err(error.into()) };
+        self.show(Some(format!("No manager serves at {causes}. Still trying.")));
+        Ok(())
     }
 }

@@ -5,20 +5,20 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
-use trimtab_format::foreign::ExportedFile;
-use trimtab_format::{DraftFolder, Source, is_plan, write_atomically};
+use trimtab_format::{DraftFolder, STANDARD_STREAM, Source, is_plan, write_atomically};
+use trimtab_systems::ExportedFile;
 
 use crate::failure::Failure;
-use crate::input::STANDARD_STREAM;
+use crate::output::unless_closed_pipe;
 
-/// Finds out now, and not after a long search, whether the file can be written without losing a precious input.
-pub fn vet<'a>(
+/// Finds out now, and not after a long search, whether the file can be written without losing an input that must be kept.
+pub fn check_writable<'a>(
     destination: &Path,
     inputs: impl IntoIterator<Item = (&'a PathBuf, &'a Source)>,
-    is_precious: impl Fn(&Source) -> bool,
+    must_be_kept: impl Fn(&Source) -> bool,
 ) -> Result<(), Failure> {
     for (file, source) in inputs {
-        if is_same_file(destination, file) && is_precious(source) {
+        if is_same_file(destination, file) && must_be_kept(source) {
             let (kind, path) = (if is_plan(source) { "plan" } else { "cluster" }, destination.display());
             return Err(Failure::Usage(format!("-o would overwrite the {kind} file {path}; name another file")));
         }
@@ -26,12 +26,17 @@ pub fn vet<'a>(
     try_writing(destination).map_err(|error| cannot_write(destination, &error))
 }
 
-/// The same, where every input is precious.
-pub fn spare(destination: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
+/// The same, where every input must be kept.
+pub fn check_writable_beside(destination: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
+    refuse_input(destination, inputs)?;
+    try_writing(destination).map_err(|error| cannot_write(destination, &error))
+}
+
+fn refuse_input(destination: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
     if inputs.iter().any(|input| is_same_file(destination, input)) {
         return Err(Failure::Usage(format!("-o would overwrite the input {}; name another", destination.display())));
     }
-    try_writing(destination).map_err(|error| cannot_write(destination, &error))
+    Ok(())
 }
 
 fn is_same_file(destination: &Path, input: &Path) -> bool {
@@ -46,7 +51,12 @@ pub fn write_all(folder: &Path, files: &[ExportedFile], inputs: &[PathBuf]) -> R
     let failed = |error: io::Error| cannot_write(folder, &error);
     let paths = Vec::from_iter(files.iter().map(|file| folder.join(&file.name)));
     fs::create_dir_all(folder).map_err(failed)?;
-    paths.iter().try_for_each(|path| spare(path, inputs))?;
+    for path in &paths {
+        refuse_input(path, inputs)?;
+        if path.is_dir() {
+            return Err(cannot_write(path, &io::ErrorKind::IsADirectory.into()));
+        }
+    }
     let drafts = DraftFolder::new_in(folder).map_err(failed)?;
     for ExportedFile { name, text, .. } in files {
         let mut options = fs::OpenOptions::new();
@@ -63,11 +73,8 @@ pub fn write_all(folder: &Path, files: &[ExportedFile], inputs: &[PathBuf]) -> R
 
 /// Writes the file whole, or not at all.
 pub fn write(destination: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    match write_atomically(destination, fill) {
-        // It may be a pipe, such as /dev/stdout, whose reader has what it wanted.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(cannot_write(destination, &error)),
-        _ => Ok(()),
-    }
+    // It may be a pipe, such as /dev/stdout, whose reader has what it wanted.
+    write_atomically(destination, fill).or_else(unless_closed_pipe).map_err(|error| cannot_write(destination, &error))
 }
 
 fn try_writing(destination: &Path) -> io::Result<()> {

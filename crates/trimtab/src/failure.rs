@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use trimtab_core::{AnswerError, PlanError};
+use trimtab_core::PlanError;
 
 use crate::render::{BAD, Text};
 
@@ -44,18 +44,13 @@ impl From<trimtab_format::Error> for Failure {
     }
 }
 
-impl From<PlanError> for Failure {
-    fn from(error: PlanError) -> Self {
-        Self::Bug(error)
-    }
-}
-
-impl From<AnswerError> for Failure {
-    fn from(error: AnswerError) -> Self {
+impl From<trimtab_api::Error> for Failure {
+    fn from(error: trimtab_api::Error) -> Self {
         match error {
-            AnswerError::Plan(error) => Self::Bug(error),
+            trimtab_api::Error::Input(error) => Self::Input(error),
             // The mistake's path is the argument, which here is a flag.
-            error => Self::Usage(format!("--{error}")),
+            trimtab_api::Error::Question(invalid) => Self::Usage(format!("--{invalid}")),
+            trimtab_api::Error::Plan(error) => Self::Bug(error),
         }
     }
 }

@@ -1,25 +1,21 @@
-//! From a command's file arguments to a planner.
+//! From a command's file arguments and what-if flags to a request.
 
-use std::collections::HashSet;
 use std::env;
 use std::mem::ManuallyDrop;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use itertools::Itertools;
-use trimtab_core::Planner;
-use trimtab_format::{Error, Source, is_plan, pretend, read_cluster, read_plan};
+use trimtab_api::{Input, Question, Request, Response};
+use trimtab_format::Source;
+use trimtab_format::what_if::from_flags;
 
 use crate::failure::Failure;
 use crate::remote::Remote;
 use crate::server_flags::{Credentials, ServerFlags};
-use crate::what_if::{self, shell_words};
-
-/// Stands for standard input, or output.
-pub const STANDARD_STREAM: &str = "-";
+use crate::what_if;
 
 // The cluster that a command is about.
 #[derive(clap::Args)]
-pub struct Input {
+pub struct InputFlags {
     /// Cluster files in YAML or JSON, merged in order. A plan file supplies its assignment; `-` is standard input
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
@@ -35,20 +31,30 @@ pub struct Input {
     pub what_if: what_if::Flags,
 }
 
-impl Input {
-    pub fn load(&self) -> Result<ManuallyDrop<Planner>, Failure> {
-        self.build(&self.read()?)
+/// A response is never dropped: the process is about to end, and freeing a million replicas one by one takes time.
+pub type Answered<Q> = ManuallyDrop<Response<<Q as Question>::Answer>>;
+
+impl InputFlags {
+    pub fn ask<Q: Question>(&self, question: Q) -> Result<Answered<Q>, Failure> {
+        let request = self.request(question)?;
+        Ok(ManuallyDrop::new(self.read()?.ask(&request)?))
+    }
+
+    pub fn request<Q>(&self, question: Q) -> Result<Request<Q>, Failure> {
+        let mut request = Request::new(question);
+        (request.what_if, request.allow_delete) = (from_flags(&self.what_if.0)?, self.allow_delete);
+        Ok(request)
     }
 
     /// The manager's snapshot, if one is named, and then the files.
-    pub fn read(&self) -> Result<Vec<Source>, Failure> {
-        let mut sources = read_files(&self.files)?;
+    pub fn read(&self) -> Result<Input, Failure> {
+        let mut sources = Source::read_all(&self.files)?;
         if let Some(mut remote) = self.remote()? {
-            sources.insert(0, remote.measured_cluster()?);
+            sources.insert(0, remote.cluster_file(true)?);
         } else if sources.is_empty() {
             return Err(Failure::Usage("name a cluster <FILE>, or a manager with --server".into()));
         }
-        Ok(sources)
+        Ok(Input::Files(sources))
     }
 
     pub fn remote(&self) -> Result<Option<Remote>, Failure> {
@@ -72,57 +78,5 @@ impl Input {
         let credentials = self.credentials.arguments().filter(|_| self.server().is_some());
         let flags = self.server.clone().map(|server| ["--server".into(), server]).into_iter().chain(credentials);
         self.files.iter().map(|file| file.display().to_string()).chain(flags.flatten())
-    }
-
-    /// Merges the sources, applies the what-if flags, and validates the result.
-    pub fn build(&self, sources: &[Source]) -> Result<ManuallyDrop<Planner>, Failure> {
-        planner(sources, self.allow_delete, &self.what_if.0)
-    }
-}
-
-pub fn read_files(files: &[PathBuf]) -> Result<Vec<Source>, Failure> {
-    refuse_stdin_twice(files)?;
-    Ok(files.iter().map(|file| Source::read(file)).try_collect()?)
-}
-
-/// The planner is never dropped: the process is about to end, and freeing a million replicas one by one takes time.
-pub fn planner(sources: &[Source], allow_delete: bool, what_if: &[String]) -> Result<ManuallyDrop<Planner>, Failure> {
-    let build = |what_if| {
-        let mut cluster = read_cluster(sources)?;
-        cluster.allow_delete |= allow_delete;
-        pretend(&mut cluster, what_if).map(|()| Planner::new(cluster))
-    };
-    match build(what_if)? {
-        Ok(planner) => Ok(ManuallyDrop::new(planner)),
-        // No line of a file is to blame for what the flags did.
-        Err(invalid) if !what_if.is_empty() && build(&[])?.is_ok() => {
-            Err(Failure::Usage(format!("with {}: {}", shell_words(what_if), invalid.mistakes.iter().format("; "))))
-        }
-        Err(invalid) => Err(pretend_hosts(sources, what_if).unwrap_or_else(|| Error::locate(&invalid, sources).into())),
-    }
-}
-
-/// The failure to report if a plan among the sources has put replicas on hosts that it only pretended to have.
-fn pretend_hosts(sources: &[Source], what_if: &[String]) -> Option<Failure> {
-    let mut cluster = read_cluster(sources).ok()?;
-    pretend(&mut cluster, what_if).ok()?;
-    let known: HashSet<_> = cluster.hosts.iter().map(|host| &host.name).collect();
-    sources.iter().filter(|source| is_plan(source)).find_map(|source| {
-        let plan = read_plan(source).ok()?;
-        let added = plan.what_if.chunks(2).filter(|pair| pair[0] == "--add-hosts").flatten().collect_vec();
-        let mut hosts = plan.assignment.iter().flat_map(|(.., replicas)| replicas).map(|replica| &replica.host);
-        let host = hosts.find(|host| !added.is_empty() && host.starts_with("new-") && !known.contains(host))?;
-        let (file, flags) = (source.name(), shell_words(added));
-        Some(Failure::Usage(format!(
-            "{file} puts replicas on the pretend host {host}; repeat `{flags}`, or list the real hosts and plan again"
-        )))
-    })
-}
-
-/// A second read of standard input would find it empty.
-pub fn refuse_stdin_twice(files: impl IntoIterator<Item: AsRef<Path>>) -> Result<(), Failure> {
-    match files.into_iter().filter(|file| file.as_ref() == Path::new(STANDARD_STREAM)).count() {
-        0 | 1 => Ok(()),
-        _ => Err(Failure::Usage("standard input (`-`) can be read only once".into())),
     }
 }

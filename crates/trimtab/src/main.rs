@@ -1,6 +1,7 @@
 //! The command line: one file for each command, and rendering.
 
 mod access_flags;
+mod answer;
 mod change;
 mod commands;
 mod destination;
@@ -11,8 +12,6 @@ mod help_tests;
 #[cfg(unix)]
 mod hook;
 mod input;
-mod json;
-mod json_headroom;
 mod logging;
 mod output;
 mod planning;
@@ -21,6 +20,7 @@ mod remote;
 mod render;
 mod server_flags;
 mod stop;
+mod systems;
 mod what_if;
 
 use std::process::ExitCode;
@@ -28,11 +28,11 @@ use std::time::Instant;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{Answer, check, diff, explain, export, headroom, import, maintenance, plan, report, usage};
+use crate::answer::Answer;
 use crate::commands::{
-    accept_loss, apply, cancel, events, hosts, pause, restore, route, serve, snapshot, status, token,
+    accept_loss, apply, cancel, check, completions, diff, events, explain, export, headroom, hosts, import,
+    maintenance, man, pause, plan, report, restore, route, schema, serve, snapshot, status, token, usage,
 };
-use crate::commands::{completions, man, schema};
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
 #[global_allocator]

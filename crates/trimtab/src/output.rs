@@ -1,13 +1,12 @@
 //! Standard output.
 
-use std::collections::BTreeMap;
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 
 use serde::Serialize;
-use trimtab_core::{Name, Planner};
+use trimtab_api::Response;
 
+use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::json::WithUnchecked;
 use crate::render::{self, Page};
 
 // How a command prints its answer.
@@ -34,27 +33,14 @@ impl Output {
         }
     }
 
-    /// The same for an answer about a cluster, which must say what it could not check.
-    pub fn print_about<J: Serialize>(
+    /// Prints a response, which ends with what it could not check, and gives its verdict.
+    pub fn respond<A: trimtab_api::Answer>(
         &self,
-        planner: &Planner,
-        page: impl FnOnce() -> Page,
-        json: impl FnOnce() -> J,
-    ) -> Result<(), Failure> {
-        self.print_with_doubts(planner, &BTreeMap::new(), page, json)
-    }
-
-    /// The same where the answer has `doubts` of its own.
-    pub fn print_with_doubts<J: Serialize>(
-        &self,
-        planner: &Planner,
-        doubts: &BTreeMap<Name, String>,
-        page: impl FnOnce() -> Page,
-        json: impl FnOnce() -> J,
-    ) -> Result<(), Failure> {
-        let policy = &mut planner.cluster().policy.clone();
-        policy.unchecked.extend(doubts.clone());
-        self.print(|| render::with_unchecked(page(), policy), || WithUnchecked::of(json(), policy))
+        response: &Response<A>,
+        page: impl FnOnce(&A) -> Page,
+    ) -> Result<Answer, Failure> {
+        self.print(|| render::with_unchecked(page(&response.answer), &response.unchecked), || response)?;
+        Ok(response.answer.is_yes().into())
     }
 }
 
@@ -77,10 +63,11 @@ pub fn print_with(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<(
 
 /// A reader that stops early, such as `head`, has what it wanted.
 pub fn forgive_closed_pipe(written: io::Result<()>) -> Result<(), Failure> {
-    match written {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Failure::Usage(format!("can't write to standard output: {error}")))
-        }
-        _ => Ok(()),
-    }
+    written
+        .or_else(unless_closed_pipe)
+        .map_err(|error| Failure::Usage(format!("can't write to standard output: {error}")))
+}
+
+pub fn unless_closed_pipe(error: io::Error) -> io::Result<()> {
+    if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
 }

@@ -4,12 +4,11 @@ use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use trimtab_core::{Options, Plan, Planner};
-use trimtab_format::{Source, foreign};
+use trimtab_api::{Input, Options, Question, Request, WhatIf};
+use trimtab_format::what_if::{flags, shell_words};
 
 use crate::failure::Failure;
-use crate::input::Input;
-use crate::what_if::shell_words;
+use crate::input::{Answered, InputFlags};
 use crate::{progress, stop};
 
 #[derive(clap::Args)]
@@ -30,9 +29,6 @@ pub struct Planning {
     /// Use at most so many threads. The plan is the same for any number [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Only `plan` offers this.
-    #[arg(skip)]
-    pub end_state_only: bool,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -44,57 +40,37 @@ enum Effort {
 }
 
 impl Planning {
-    /// Builds the cluster and plans for it, showing progress. `start` is when the process began.
-    pub fn plan(
+    /// Asks with these flags, and shows the search's progress. `start` is when the process began.
+    pub fn ask<Q: Question>(
         &self,
-        input: &mut Input,
-        sources: Vec<Source>,
+        input: Input,
+        mut request: Request<Q>,
         start: Instant,
-    ) -> Result<(ManuallyDrop<Planner>, ManuallyDrop<Plan>), Failure> {
-        input.what_if.0.extend(self.max_moves());
-        let mut planner = input.build(&sources)?;
-        drop(sources);
-
+    ) -> Result<Answered<Q>, Failure> {
+        request.what_if.extend(self.max_moves.map(WhatIf::MaxMoves));
+        let search = &mut request.search;
+        search.effort = match self.effort {
+            Effort::Quick => trimtab_api::Effort::Quick,
+            Effort::Normal => trimtab_api::Effort::Normal,
+            Effort::Thorough => trimtab_api::Effort::Thorough,
+        };
+        search.time_limit = self.time_limit.map(|limit| limit.saturating_sub(start.elapsed()).as_secs_f64());
+        (search.repair_only, search.threads) = (self.repair_only, self.threads);
         let bar = progress::Bar::new(start);
-        let mut plan = ManuallyDrop::new(planner.plan(&self.options(start).on_progress(bar.reporter()))?);
-        plan.what_if.clone_from(&input.what_if.0);
-        let objections = foreign::objections(planner.cluster(), &plan);
-        plan.summary.unchecked.extend(objections);
-        Ok((planner, plan))
-    }
-
-    /// The cap as a flag, which a plan records with its what-if flags.
-    pub fn max_moves(&self) -> impl Iterator<Item = String> {
-        self.max_moves.iter().flat_map(|cap| ["--max-moves".into(), cap.to_string()])
+        let options = Options::default().stop_when(stop::watch()).on_progress(bar.reporter());
+        Ok(ManuallyDrop::new(input.ask_with(&request, options)?))
     }
 
     /// Another command, as a shell takes it, with the same files and every flag that shapes the plan.
-    pub fn command(&self, name: &str, input: &Input) -> String {
+    pub fn command(&self, name: &str, input: &InputFlags) -> String {
         let mut words = vec!["trimtab".into(), name.into()];
         words.extend(input.arguments());
         words.extend(input.allow_delete.then(|| "--allow-delete".into()));
-        words.extend(input.what_if.0.iter().cloned().chain(self.max_moves()));
+        words.extend(input.what_if.0.iter().cloned().chain(flags(&self.max_moves.map(WhatIf::MaxMoves))));
         words.extend(self.repair_only.then(|| "--repair-only".into()));
         let effort =
             clap::ValueEnum::to_possible_value(&self.effort).filter(|_| !matches!(self.effort, Effort::Normal));
         words.extend(effort.iter().flat_map(|effort| ["--effort".into(), effort.get_name().into()]));
         shell_words(words)
-    }
-
-    pub fn options(&self, start: Instant) -> Options {
-        let deadline = self.time_limit.and_then(|limit| start.checked_add(limit));
-        let mut options = Options::default().stop_when(stop::watch(deadline));
-        options.effort = match self.effort {
-            Effort::Quick => trimtab_core::Effort::Quick,
-            Effort::Normal => trimtab_core::Effort::Normal,
-            Effort::Thorough => trimtab_core::Effort::Thorough,
-        };
-        options.repair_only = self.repair_only;
-        options.end_state_only = self.end_state_only;
-        if let Some(limit) = self.time_limit {
-            options = options.pace_by(move || start.elapsed().div_duration_f64(limit));
-        }
-        options.threads = self.threads;
-        options
     }
 }

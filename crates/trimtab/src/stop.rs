@@ -1,9 +1,8 @@
-//! Ends a search early, at Ctrl-C or a time limit.
+//! Ends a search early, at Ctrl-C.
 
 use std::io::{self, Write};
 use std::process;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -11,7 +10,7 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 const INTERRUPTED_STATUS: i32 = 130;
 
 /// From now on the first Ctrl-C asks the search to stop, and the second quits. Gives the search's question.
-pub fn watch(deadline: Option<Instant>) -> impl Fn() -> bool {
+pub fn watch() -> impl Fn() -> bool {
     // Without a handler, Ctrl-C just quits.
     let _ = ctrlc::set_handler(|| {
         if INTERRUPTED.swap(true, Ordering::Relaxed) {
@@ -19,7 +18,7 @@ pub fn watch(deadline: Option<Instant>) -> impl Fn() -> bool {
         }
         let _ = writeln!(io::stderr(), "\nFinishing the best safe plan so far. Press Ctrl-C again to quit.");
     });
-    move || was_interrupted() || deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    was_interrupted
 }
 
 /// What stopped a search that was cut short.

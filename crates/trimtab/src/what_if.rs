@@ -21,19 +21,6 @@ const FLAGS: [[&str; 3]; 6] = [
 #[derive(Default)]
 pub struct Flags(pub Vec<String>);
 
-impl Flags {
-    /// Puts a plan's flags first. Those that the user has repeated count once.
-    pub fn follow(&mut self, recorded: &[String]) {
-        let mut own = self.0.chunks(2).collect_vec();
-        for pair in recorded.chunks(2) {
-            if let Some(repeated) = own.iter().position(|&own| own == pair) {
-                own.remove(repeated);
-            }
-        }
-        self.0 = [recorded, &own.concat()].concat();
-    }
-}
-
 impl clap::Args for Flags {
     fn augment_args(command: Command) -> Command {
         command.args(FLAGS.map(|[name, value, help]| {
@@ -60,17 +47,4 @@ impl clap::FromArgMatches for Flags {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|flags| *self = flags)
     }
-}
-
-/// Arguments as a shell would need them typed.
-pub fn shell_words(words: impl IntoIterator<Item: AsRef<str>>) -> String {
-    let quoted = |word: &str| {
-        let is_plain = |character: char| character.is_alphanumeric() || "-_./=,:@+".contains(character);
-        if !word.is_empty() && word.chars().all(is_plain) {
-            word.into()
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
-        }
-    };
-    words.into_iter().map(|word| -> String { quoted(word.as_ref()) }).join(" ")
 }

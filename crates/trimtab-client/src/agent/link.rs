@@ -19,7 +19,7 @@ const ASSUMED_LEASE: Duration = Duration::from_secs(5);
 /// However long managers have been away, each is tried so many times in a lease, or more.
 const TRIES_PER_LEASE: u32 = 20;
 
-pub(super) enum News {
+pub(super) enum LinkEvent {
     Connected,
     Answered(Answer),
     /// There will be no more.
@@ -28,12 +28,12 @@ pub(super) enum News {
 
 pub(super) struct Link {
     heartbeats: watch::Receiver<Option<Heartbeat>>,
-    news: mpsc::Sender<News>,
+    news: mpsc::Sender<LinkEvent>,
     lease: Option<Duration>,
 }
 
 impl Link {
-    pub fn new(heartbeats: watch::Receiver<Option<Heartbeat>>, news: mpsc::Sender<News>) -> Self {
+    pub fn new(heartbeats: watch::Receiver<Option<Heartbeat>>, news: mpsc::Sender<LinkEvent>) -> Self {
         Self { heartbeats, news, lease: None }
     }
 
@@ -51,11 +51,11 @@ impl Link {
                 _ => {}
             }
         };
-        self.tell(News::Ended(error)).await;
+        self.tell(LinkEvent::Ended(error)).await;
     }
 
     async fn converse(&mut self, line: &Line) -> Result<(), Status> {
-        self.tell(News::Connected).await;
+        self.tell(LinkEvent::Connected).await;
         let (_conversation, outbound) = self.outbound();
         let mut client = line.client();
         let mut answers = self.unless_silent(client.link(line.request(outbound))).await?.into_inner();
@@ -70,7 +70,7 @@ impl Link {
             self.heartbeats.mark_unchanged();
             self.lease = answer.renews.map(|_| answer.lease).or(self.lease);
             line.answered(standbys.as_ref());
-            self.tell(News::Answered(answer)).await;
+            self.tell(LinkEvent::Answered(answer)).await;
         }
     }
 
@@ -99,7 +99,7 @@ impl Link {
         self.lease.unwrap_or(ASSUMED_LEASE)
     }
 
-    async fn tell(&self, news: News) {
+    async fn tell(&self, news: LinkEvent) {
         // The shell ends this task when it stops listening.
         let _ = self.news.send(news).await;
     }

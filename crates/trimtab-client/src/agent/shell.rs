@@ -12,9 +12,9 @@ use trimtab_control::agent::{Agent as Machine, Effects};
 use trimtab_control::wire::Heartbeat;
 
 use super::checks::Checks;
-use super::link::{Link, News};
-use super::verbs::{Ending, Verbs};
-use super::writer::{Deeds, Writer};
+use super::link::{Link, LinkEvent};
+use super::verbs::{VerbEnd, Verbs};
+use super::writer::{AfterWrite, Writer};
 use crate::{Connection, Error, Health, Key, Lease, Service, Verb, clock};
 
 /// How often an agent that is stopping looks whether it is done.
@@ -26,7 +26,7 @@ pub(super) struct Shell<S> {
     verbs: Verbs<S>,
     checks: Checks<S>,
     heartbeats: watch::Sender<Option<Heartbeat>>,
-    news: mpsc::Receiver<News>,
+    news: mpsc::Receiver<LinkEvent>,
     /// Dropping it ends the link.
     _link: JoinSet<()>,
     lease: Lease,
@@ -37,9 +37,9 @@ pub(super) struct Shell<S> {
 
 impl<S: Service> Shell<S> {
     pub fn new(machine: Machine, writer: Writer, connection: Connection, service: Arc<S>) -> Self {
-        let ((heartbeats, latest), (teller, news)) = (watch::channel(None), mpsc::channel(16));
+        let ((heartbeats, latest), (events_sender, news)) = (watch::channel(None), mpsc::channel(16));
         let mut link = JoinSet::new();
-        link.spawn(Link::new(latest, teller).keep(connection));
+        link.spawn(Link::new(latest, events_sender).keep(connection));
         Self {
             machine,
             writer,
@@ -66,7 +66,7 @@ impl<S: Service> Shell<S> {
                 Some(news) = self.news.recv() => self.hear(news),
                 ending = self.verbs.next_ending() => self.finish(ending),
                 committed = self.writer.committed() => match committed {
-                    Ok(deeds) => self.perform(deeds),
+                    Ok(after_write) => self.perform(after_write),
                     Err(error) => self.stop(Err(error)),
                 },
                 health = self.checks.next(&self.machine) => self.note(health),
@@ -93,8 +93,8 @@ impl<S: Service> Shell<S> {
 
             // A `follow` need not wait for the disk: after a crash, the next run would only repeat it.
             let (follows, calls) = calls.into_iter().partition(|call| call.verb == Verb::Follow);
-            self.perform(Deeds { calls: follows, heartbeat: None });
-            let released = self.writer.submit(records, Deeds { calls, heartbeat });
+            self.perform(AfterWrite { calls: follows, heartbeat: None });
+            let released = self.writer.submit(records, AfterWrite { calls, heartbeat });
             self.perform(released);
 
             let (cancelled, has_failed) = (HashSet::<_>::from_iter(cancelled), self.writer.has_failed());
@@ -108,11 +108,11 @@ impl<S: Service> Shell<S> {
         }
     }
 
-    fn perform(&mut self, Deeds { calls, heartbeat }: Deeds) {
+    fn perform(&mut self, AfterWrite { calls, heartbeat }: AfterWrite) {
         for call in calls {
             let lease = match call.verb {
                 Verb::Lead | Verb::Peers => {
-                    self.leaderships.entry(call.key.clone()).or_insert(self.lease.sublet()).clone()
+                    self.leaderships.entry(call.key.clone()).or_insert(self.lease.child()).clone()
                 }
                 Verb::Follow => Lease::new(),
                 _ => self.lease.clone(),
@@ -124,20 +124,20 @@ impl<S: Service> Shell<S> {
         }
     }
 
-    fn hear(&mut self, news: News) {
+    fn hear(&mut self, news: LinkEvent) {
         match news {
-            News::Connected => self.machine.connected(),
-            News::Answered(answer) => {
+            LinkEvent::Connected => self.machine.connected(),
+            LinkEvent::Answered(answer) => {
                 self.machine.answered(answer);
                 if let Some(reason) = self.machine.refusal() {
                     self.stop(Err(Error::Refused(reason.into())));
                 }
             }
-            News::Ended(error) => self.stop(Err(error)),
+            LinkEvent::Ended(error) => self.stop(Err(error)),
         }
     }
 
-    fn finish(&mut self, (key, result): Ending) {
+    fn finish(&mut self, (key, result): VerbEnd) {
         self.machine.finished(&key, result, clock::now());
     }
 

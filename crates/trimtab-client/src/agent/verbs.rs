@@ -11,7 +11,7 @@ use trimtab_control::agent::Call;
 use crate::{Key, Lease, Outcome, Service, Task, Verb};
 
 /// A partition, and how its verb has ended.
-pub(super) type Ending = (Key, Result<(), String>);
+pub(super) type VerbEnd = (Key, Result<(), String>);
 
 pub(super) struct Verbs<S> {
     service: Arc<S>,
@@ -39,17 +39,17 @@ impl<S: Service> Verbs<S> {
     }
 
     /// Waits for a verb to end, or for ever.
-    pub async fn next_ending(&mut self) -> Ending {
+    pub async fn next_ending(&mut self) -> VerbEnd {
         let Some(joined) = self.tasks.join_next_with_id().await else { return pending().await };
         self.ending(joined)
     }
 
     /// A verb that has ended already.
-    pub fn try_next_ending(&mut self) -> Option<Ending> {
+    pub fn try_next_ending(&mut self) -> Option<VerbEnd> {
         self.tasks.try_join_next_with_id().map(|joined| self.ending(joined))
     }
 
-    fn ending(&mut self, joined: Result<(Id, Outcome), JoinError>) -> Ending {
+    fn ending(&mut self, joined: Result<(Id, Outcome), JoinError>) -> VerbEnd {
         let (id, outcome) = joined.unwrap_or_else(|panic| (panic.id(), Err(panic.into())));
         let (key, verb) = self.running.remove(&id).expect("each task is listed when it starts");
         let (result, partition) = (outcome.map_err(|error| error.to_string()), key.to_string());

@@ -12,7 +12,7 @@ use crate::{Error, Key};
 
 /// What may be done once some records are stored.
 #[derive(Default)]
-pub(super) struct Deeds {
+pub(super) struct AfterWrite {
     pub calls: Vec<Call>,
     pub heartbeat: Option<Heartbeat>,
 }
@@ -22,8 +22,8 @@ pub(super) struct Writer {
     /// For the next commit.
     changes: Changes,
     /// What waits for the next commit, and for the one under way.
-    waiting: Deeds,
-    committing: Deeds,
+    waiting: AfterWrite,
+    committing: AfterWrite,
 }
 
 enum Disk {
@@ -39,14 +39,14 @@ enum Disk {
 impl Writer {
     pub fn new(journal: Option<Journal>) -> Self {
         let disk = journal.map_or(Disk::Absent, Disk::Idle);
-        Self { disk, changes: Changes::new(), waiting: Deeds::default(), committing: Deeds::default() }
+        Self { disk, changes: Changes::new(), waiting: AfterWrite::default(), committing: AfterWrite::default() }
     }
 
     /// Takes changes and what depends on them, and gives what may be done at once.
-    pub fn submit(&mut self, changes: Changes, deeds: Deeds) -> Deeds {
+    pub fn submit(&mut self, changes: Changes, after_write: AfterWrite) -> AfterWrite {
         self.changes.extend(changes);
-        self.waiting.calls.extend(deeds.calls);
-        self.waiting.heartbeat = deeds.heartbeat.or(self.waiting.heartbeat.take());
+        self.waiting.calls.extend(after_write.calls);
+        self.waiting.heartbeat = after_write.heartbeat.or(self.waiting.heartbeat.take());
         match mem::replace(&mut self.disk, Disk::Absent) {
             Disk::Absent => self.changes.clear(),
             Disk::Idle(journal) if self.changes.is_empty() => self.disk = Disk::Idle(journal),
@@ -60,14 +60,14 @@ impl Writer {
             }
             busy_or_failed => {
                 self.disk = busy_or_failed;
-                return Deeds::default();
+                return AfterWrite::default();
             }
         }
         mem::take(&mut self.waiting)
     }
 
     /// Waits for the commit under way, or for ever. Submit again after it, to start the next.
-    pub async fn committed(&mut self) -> Result<Deeds, Error> {
+    pub async fn committed(&mut self) -> Result<AfterWrite, Error> {
         let Disk::Busy(commit) = &mut self.disk else { return pending().await };
         let (journal, result) = commit.await.unwrap_or_else(|error| panic::resume_unwind(error.into_panic()));
         self.disk = if result.is_ok() { Disk::Idle(journal) } else { Disk::Failed { _journal: journal } };

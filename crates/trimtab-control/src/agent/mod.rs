@@ -299,7 +299,7 @@ impl Agent {
             self.timers.insert((replica.alarm, key.clone()));
         }
         let was_idle = self.busy.is_empty();
-        _ = if is_busy && !replica.is_debris() { self.busy.insert(key.clone()) } else { self.busy.remove(&key) };
+        _ = if is_busy && !replica.is_leftover() { self.busy.insert(key.clone()) } else { self.busy.remove(&key) };
         self.has_news |= was_idle != self.busy.is_empty();
         self.publish(key, effects);
     }

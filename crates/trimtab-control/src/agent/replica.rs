@@ -117,7 +117,7 @@ impl Replica {
     }
 
     /// Whether all that is left is to clear away a failed `add`, and that keeps failing too. Nobody waits for that.
-    pub fn is_debris(&self) -> bool {
+    pub fn is_leftover(&self) -> bool {
         let keeps_failing = self.failure.as_ref().is_some_and(|it| it.verb == Verb::Drop && it.count >= Failure::MOST);
         keeps_failing && self.record.caught_up == 0
     }

@@ -4,14 +4,18 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use trimtab_core::text::counted;
 use trimtab_core::{HostState, ReplicaState, Workload};
+use trimtab_status::Outcome;
 
-use super::host::{Host, HostRecord, Intent, Presence};
-use super::ledger::Entry;
+use super::Manager;
+use super::config::with_clock_margin;
+use super::host::{Host, HostName, HostRecord, Intent, Presence};
 use super::partition::{Partition, Phase, Replica};
-use super::spec::{Terms, size_of};
-use super::status::counted;
-use super::{HostName, Manager, Outcome, Purpose, Refusal, Review, surely};
+use super::refusal::Refusal;
+use super::review::{Purpose, Review};
+use super::spec::{Desired, size_of};
+use super::store::Entry;
 use crate::Key;
 
 impl Manager {
@@ -45,8 +49,8 @@ impl Manager {
     }
 
     pub(super) fn set_spec(&mut self, spec: Arc<super::Spec>) {
-        self.ledger.put_bytes(Entry::Spec, spec.encode());
-        self.ledger.advance_revision();
+        self.store.put_bytes(Entry::Spec, spec.encode());
+        self.store.advance_revision();
         // What a tenant loses or gains with a workload is no change to any route.
         let is_handed_over = |old: &Workload| spec.workload(&old.name).is_some_and(|new| new.tenant != old.tenant);
         self.pending.needs_all_routes |= self.spec.cluster.workloads.iter().any(is_handed_over);
@@ -59,7 +63,7 @@ impl Manager {
         let host = self.hosts.entry(name.clone()).or_insert_with(new);
         if host.is_removed() {
             // A restored host is given a lease in which to show itself.
-            host.leased_until = self.now.moment + surely(self.config.lease);
+            host.leased_until = self.now.moment + with_clock_margin(self.config.lease);
             host.since = self.now.moment;
             host.record.presence = match state {
                 _ if !is_restore => Presence::Expected,
@@ -69,27 +73,26 @@ impl Manager {
             };
         }
         host.record.intent = Intent::of(state).unwrap_or(host.record.intent);
-        self.ledger.put(Entry::Host(name), &host.record);
+        self.store.put(Entry::Host(name), &host.record);
         self.touch_host(name);
     }
 
     fn adopt(&mut self, key: Key, replicas: &[trimtab_core::Replica], purpose: Purpose) {
         self.partitions.entry(key.clone()).or_insert_with(|| {
             let mut partition = Partition::default();
-            partition.terms = self.spec.workload(key.workload()).map(Terms::of_undeclared).unwrap_or_default();
+            partition.desired = self.spec.workload(key.workload()).map(Desired::of_undeclared).unwrap_or_default();
             Arc::new(partition)
         });
-        self.change(&key, |partition, world| {
-            let is_guarded =
-                matches!(purpose, Purpose::Apply { allow_delete: false, .. }) && partition.awaits_its_data();
+        self.change(&key, |partition, context| {
+            let is_guarded = purpose.guards_data() && partition.awaits_its_data();
             if !partition.may_adopt() || (is_guarded && !partition.could_be_on(replicas)) {
                 return;
             }
             if partition.is_recovering() || !partition.is_empty() {
-                partition.accept_loss(None, world);
+                partition.accept_loss(None, context);
             }
             // A copy that was to be dropped may be the very one that is adopted.
-            replicas.iter().for_each(|replica| partition.remove(&replica.host, world));
+            replicas.iter().for_each(|replica| partition.remove(&replica.host, context));
             partition.adopt(replicas, purpose);
         });
         self.pending.urgent.insert(key);
@@ -97,22 +100,22 @@ impl Manager {
 
     /// A snapshot may be old, so what agents report outranks it.
     fn recover_from(&mut self, review: &Review) {
-        self.ledger.set_paused(true);
-        self.ledger.raise_epoch_floor(self.now.wall_ms());
+        self.store.set_paused(true);
+        self.store.raise_epoch_floor(self.now.wall_ms());
         if !review.observed.is_blank() {
-            self.ledger.mark_restored();
+            self.store.mark_restored();
         }
         for (name, identity) in &review.observed.identities {
             if let Some(host) = self.hosts.get_mut(name) {
                 host.record.snapshot_identity = Some(*identity);
-                self.ledger.put(Entry::Host(name), &host.record);
+                self.store.put(Entry::Host(name), &host.record);
             }
         }
         // Agents that have not found this manager yet may be leading.
-        let leases_end = self.grace_ends.max(self.now.moment + surely(self.config.lease));
+        let leases_end = self.foreign_leases_end();
         for key in Vec::from_iter(self.partitions.keys().cloned()).into_iter().sorted() {
             let listed = self.change(&key, |partition, _| {
-                partition.has_data |= partition.terms.keeps_data() && !review.observed.is_new(&key);
+                partition.has_data |= partition.desired.keeps_data() && !review.observed.is_new(&key);
                 partition.begin_recovery(leases_end);
                 Vec::from_iter(partition.replicas.iter().map(|replica| replica.host.clone()))
             });
@@ -145,7 +148,7 @@ impl Partition {
 
     /// Of one that may be adopted, whether that would give up writes.
     pub(super) fn awaits_its_data(&self) -> bool {
-        self.has_data && self.terms.keeps_data()
+        self.has_data && self.desired.keeps_data()
     }
 
     /// Whether the listed replicas may be the very ones that it waits for.
@@ -164,7 +167,7 @@ impl Partition {
                 Purpose::Restore => Phase::Live,
                 _ => Phase::Adopting,
             };
-            let size = listed.resources.as_ref().map_or_else(|| self.terms.size.clone(), size_of);
+            let size = listed.resources.as_ref().map_or_else(|| self.desired.size.clone(), size_of);
             let address = listed.address.as_ref().map(ToString::to_string);
             let replica = Replica::new(listed.host.as_str().into(), phase, size);
             self.replicas.push(Replica { is_whole: !listed.lagging, address, ..replica });

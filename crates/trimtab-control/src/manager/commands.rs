@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 use trimtab_core::Cluster;
+use trimtab_core::text::counted;
+use trimtab_status::{Event, Outcome};
 
-use super::host::{HostRecord, Intent, Presence};
-use super::ledger::Entry;
+use super::host::{HostName, HostRecord, Intent, Presence};
+use super::now::Now;
 use super::partition::{Partition, Phase, Replica};
+use super::refusal::Refusal;
+use super::review::{Purpose, Review};
 use super::spec::Spec;
-use super::status::counted;
-use super::{Event, HostName, Manager, Now, Partitions, Purpose, Review, composing};
+use super::store::Entry;
+use super::{Manager, Partitions, composing};
 use crate::Key;
 
 /// A message names no more hosts than this, and an event no more changes.
@@ -64,7 +67,7 @@ pub enum Command {
     AcceptLoss {
         /// The partitions.
         partitions: Partitions,
-        /// The [fingerprint](Outcome::fingerprint) of a preview. The command is refused if it would do anything else.
+        /// The fingerprint of a [preview](Manager::preview_loss). The command is refused if it would do anything else.
         confirmed: Option<String>,
     },
     /// Ends running steps.
@@ -73,40 +76,6 @@ pub enum Command {
     Pause,
     /// Starts steps again.
     Resume,
-}
-
-/// What a command has done.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// In a line.
-    pub message: String,
-    /// A line for each entry of the files, or each partition, that changed.
-    pub changes: Vec<String>,
-}
-
-impl Outcome {
-    pub(super) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), changes: Vec::new() }
-    }
-}
-
-/// Why a command has changed nothing.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Refusal {
-    /// It makes no sense.
-    #[error("{0}")]
-    Invalid(String),
-    /// It doesn't suit the cluster as it is.
-    #[error("{0}")]
-    Conflict(String),
-    /// It is not the caller's to give.
-    #[error("{0}")]
-    Forbidden(String),
-    /// Something else was applied after the review, which must be made again.
-    #[error("the cluster changed while the files were being reviewed; try again")]
-    Stale,
 }
 
 impl Manager {
@@ -149,14 +118,14 @@ impl Manager {
         }
         if let Some(id) = id {
             let changes = outcome.changes.iter().take(MOST_NAMED).cloned().collect();
-            self.ledger.remember(actor, id, digest, Outcome { message: outcome.message.clone(), changes });
+            self.store.remember(actor, id, digest, Outcome { message: outcome.message.clone(), changes });
         }
         Ok(outcome)
     }
 
     /// What a request with this id has done, if it is among the latest.
     pub fn outcome_of(&self, actor: &str, id: &str, digest: &str) -> Option<Result<Outcome, Refusal>> {
-        let (first, outcome) = self.ledger.answer_to(actor, id)?;
+        let (first, outcome) = self.store.answer_to(actor, id)?;
         let reused =
             || Refusal::Conflict(format!("the idempotency key {id} was used for another command; take a new one"));
         Some(if first == digest { Ok(outcome.clone()) } else { Err(reused()) })
@@ -176,7 +145,7 @@ impl Manager {
         for name in &names {
             if let Some(host) = self.hosts.get_mut(name).filter(|host| host.record.intent != intent) {
                 host.record.intent = intent;
-                self.ledger.put(Entry::Host(name), &host.record);
+                self.store.put(Entry::Host(name), &host.record);
                 self.execution.invalidate();
                 self.touch_host(name);
             }
@@ -212,7 +181,7 @@ impl Manager {
         let weakened: Vec<_> = names.iter().flat_map(|name: &HostName| of_host(name)).cloned().collect();
         for name in &names {
             for key in self.hosts[name].partitions.clone() {
-                self.change(&key, |partition, world| partition.remove(name, world));
+                self.change(&key, |partition, context| partition.remove(name, context));
                 self.pending.urgent.insert(key);
             }
             let Some(host) = self.hosts.get_mut(name) else { continue };
@@ -221,8 +190,8 @@ impl Manager {
             host.record = HostRecord { session, ..HostRecord::removed() };
             (host.link, host.orphans) = Default::default();
             match session {
-                Some(_) => self.ledger.put(Entry::Host(name), &host.record),
-                None => self.ledger.delete(Entry::Host(name)),
+                Some(_) => self.store.put(Entry::Host(name), &host.record),
+                None => self.store.delete(Entry::Host(name)),
             }
         }
         weakened.iter().for_each(|key| self.change(key, Partition::fall_back_on_older_copy));
@@ -239,7 +208,7 @@ impl Manager {
             let is_here = |replica: &Replica| replica.host == *name && (replica.is_whole || replica.phase.is_held());
             let is_sure = |replica: &Replica| replica.phase != Phase::Missing && !partition.is_recovering();
             let remains = |replica: &Replica| replica.is_whole && is_sure(replica) && !all.contains(&replica.host);
-            partition.terms.guards_data()
+            partition.desired.guards_data()
                 && partition.replicas.iter().any(is_here)
                 && !partition.replicas.iter().any(remains)
         };
@@ -266,7 +235,7 @@ impl Manager {
     }
 
     fn set_paused(&mut self, paused: bool) -> Outcome {
-        if self.ledger.set_paused(paused) {
+        if self.store.set_paused(paused) {
             self.execution.schedule.try_all();
         }
         Outcome::new(if paused { "paused: no more steps start, and leaders still fail over" } else { "resumed" })

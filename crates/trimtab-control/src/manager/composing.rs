@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab_core::{Cluster, HostState, Invalid, Mistake, Name, Override, Planner, Quantity, ReplicaState, Resources};
+use trimtab_status::Trouble;
 
+use super::host::{HostName, Hosts};
 use super::partition::{Partition, Phase, Replica};
 use super::spec::{Spec, resources_of};
-use super::survey::Survey;
-use super::{Hosts, Trouble};
+use super::state_copy::StateCopy;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum View {
@@ -20,7 +21,7 @@ pub(super) enum View {
 
 /// Each host as files have described it, and then as its agent has.
 pub(super) fn hosts(spec: &Spec, hosts: &Hosts) -> Vec<trimtab_core::Host> {
-    let describe = |(name, known): (&super::HostName, &super::Host)| {
+    let describe = |(name, known): (&HostName, &super::host::Host)| {
         let mut host = spec.host(name).cloned().unwrap_or_else(|| trimtab_core::Host::new(name.as_str()));
         let registration = &known.record.registration;
         let capacity = registration.capacity.iter();
@@ -34,7 +35,7 @@ pub(super) fn hosts(spec: &Spec, hosts: &Hosts) -> Vec<trimtab_core::Host> {
     hosts.iter().filter(|(_, host)| !host.is_removed()).map(describe).collect()
 }
 
-impl Survey {
+impl StateCopy {
     pub(super) fn compose(&self, view: View) -> Cluster {
         let mut cluster = self.spec.cluster.clone();
         cluster.hosts = hosts(&self.spec, &self.hosts);
@@ -47,7 +48,7 @@ impl Survey {
         let mut in_doubt = BTreeSet::new();
         for (key, partition) in &self.partitions {
             let Some(position) = self.spec.position(key.workload()) else { continue };
-            let is_measured = view != View::Today && partition.terms.is_declared;
+            let is_measured = view != View::Today && partition.desired.is_declared;
             let measured = if is_measured { measured_use(partition, &listed) } else { Resources::default() };
             let replicas = if view == View::Ahead { ahead(partition) } else { partition.replicas.iter().collect() };
             let replicas =
@@ -92,14 +93,14 @@ impl Survey {
     fn is_out_of_reach(&self, partition: &Partition) -> bool {
         let is_adopting = || partition.replicas.iter().any(|replica| replica.phase == Phase::Adopting);
         let lacks_source = || partition.has_data && !partition.has_live_replica(&self.hosts) && !is_adopting();
-        partition.terms.keeps_data() && (partition.is_recovering() || lacks_source())
+        partition.desired.keeps_data() && (partition.is_recovering() || lacks_source())
     }
 
     /// Whether any move of it would be voluntary: none of its replicas is on a host that is down, or keeps failing.
     fn is_sound(&self, partition: &Partition) -> bool {
         let is_up = |name: &str| self.hosts.get(name).is_some_and(|host| !host.is_down());
         let mut active = partition.replicas.iter().filter(|replica| replica.phase.is_active());
-        partition.terms.wanted > 0 && active.all(|it| is_up(&it.host) && !partition.is_barred_from(&it.host))
+        partition.desired.wanted > 0 && active.all(|it| is_up(&it.host) && !partition.is_barred_from(&it.host))
     }
 
     fn describe(
@@ -115,7 +116,9 @@ impl Survey {
             Phase::Founding | Phase::Adding if view == View::Ahead => ReplicaState::Active,
             Phase::Founding | Phase::Adding | Phase::Abandoned => ReplicaState::Reserved,
             Phase::Missing => return None,
-            Phase::Dropping if host.is_down() || (partition.terms.guards_data() && !partition.has_data) => return None,
+            Phase::Dropping if host.is_down() || (partition.desired.guards_data() && !partition.has_data) => {
+                return None;
+            }
             Phase::Dormant | Phase::Dropping => ReplicaState::Inactive,
             Phase::Adopting | Phase::Syncing | Phase::Live => ReplicaState::Active,
         };
@@ -126,7 +129,7 @@ impl Survey {
         let is_listed =
             |address: &Name| self.spec.host(&replica.host).is_some_and(|host| host.addresses.contains(address));
         described.address = replica.address.as_deref().map(Name::from).filter(is_listed);
-        if replica.size != partition.terms.size {
+        if replica.size != partition.desired.size {
             described.resources = Some(resources_of(&replica.size).iter().chain(measured.iter()).collect());
         }
         Some(described)
@@ -143,7 +146,7 @@ fn ahead(partition: &Partition) -> Vec<&Replica> {
             list.push(replica);
         }
     }
-    list.sort_by_key(|replica| Some(&replica.host) != partition.heir.as_ref());
+    list.sort_by_key(|replica| Some(&replica.host) != partition.successor.as_ref());
     list
 }
 
@@ -158,8 +161,8 @@ fn measured_use(partition: &Partition, listed: &BTreeSet<Name>) -> Resources {
         }
     }
     // A declared amount that has changed must reach the hook first, and a plan resizes only what differs.
-    for replica in partition.replicas.iter().filter(|it| it.phase.is_active() && it.size != partition.terms.size) {
-        let (old, new) = (resources_of(&replica.size), resources_of(&partition.terms.size));
+    for replica in partition.replicas.iter().filter(|it| it.phase.is_active() && it.size != partition.desired.size) {
+        let (old, new) = (resources_of(&replica.size), resources_of(&partition.desired.size));
         most.retain(|resource, _| old.get(resource) == new.get(resource));
     }
     most.into_iter().collect()
@@ -205,8 +208,6 @@ pub(super) fn unlabelled_host(mistake: &Mistake) -> Option<&Name> {
 /// is cordoned, since a rack is never invented.
 pub(super) fn make_plannable(mut cluster: Cluster) -> Result<(Planner, Vec<Trouble>), Invalid> {
     list_wanted_resources(&mut cluster);
-    // Violations go to tenants by the name that they start with, and a familiar name may be anyone's.
-    cluster.workloads.iter_mut().for_each(|workload| _ = workload.annotations.remove("name"));
     let absent = cluster.absent_labels();
     let trouble =
         |label| Trouble::new("label", format!("a rule goes by the label `{label}`, and no host answers to it"));

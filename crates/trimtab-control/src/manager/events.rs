@@ -5,49 +5,13 @@ use std::collections::VecDeque;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
+use trimtab_status::Event;
 
-use super::Now;
-use super::ledger::{Entry, Ledger};
+use super::now::Now;
+use super::store::{Entry, Store};
 
 /// No more events than this are kept.
 const MOST_EVENTS: usize = 2_000;
-
-/// One thing that happened.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Event {
-    /// One more than the last event's.
-    pub id: u64,
-    /// Milliseconds since 1970.
-    pub time_ms: u64,
-    /// A command's name, or else `joined`, `offline`, `online`, `lost`, `plan`, `failure`, `outdated` or `refused`.
-    pub kind: String,
-    /// Who gave the command. Without it, the manager acted by itself.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub actor: Option<String>,
-    /// The host that it is about.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub host: Option<String>,
-    /// The workload that it is about.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub workload: Option<String>,
-    /// The tenant that it is about, if it is about no other.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tenant: Option<String>,
-    /// For people.
-    pub message: String,
-}
-
-impl Event {
-    pub(super) fn new(kind: &str, message: impl Into<String>) -> Self {
-        Self { kind: kind.into(), message: message.into(), ..Self::default() }
-    }
-
-    pub(super) fn on(self, host: &str) -> Self {
-        Self { host: Some(host.into()), ..self }
-    }
-}
 
 #[derive(Debug)]
 pub(super) struct History {
@@ -71,14 +35,14 @@ impl History {
     }
 
     /// Stores the events that are new, and returns them.
-    pub fn take_new(&mut self, ledger: &mut Ledger) -> Vec<Event> {
+    pub fn take_new(&mut self, store: &mut Store) -> Vec<Event> {
         let new: Vec<_> = self.new.drain(..).collect();
-        new.iter().for_each(|event| ledger.put(Entry::Event(event.id), event));
+        new.iter().for_each(|event| store.put(Entry::Event(event.id), event));
         self.stored.extend(new.iter().cloned());
         if self.stored.len() > MOST_EVENTS {
             let surplus = oldest_of_busiest(&self.stored, self.stored.len() - MOST_EVENTS);
             self.stored.retain(|event| !surplus.contains(&event.id));
-            surplus.into_iter().for_each(|id| ledger.delete(Entry::Event(id)));
+            surplus.into_iter().for_each(|id| store.delete(Entry::Event(id)));
         }
         new
     }

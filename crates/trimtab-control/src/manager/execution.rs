@@ -1,18 +1,16 @@
-//! Carries a plan out. There is no barrier between waves: a step starts as soon as the steps that it needs are over,
-//! and the throttle has a place for it.
+//! How far a plan has been carried out, and whether it still holds.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
-use trimtab_core::{Op, Step};
 
-use super::handovers::{Handovers, Permission};
-use super::partition::{Copies, News};
-use super::planning::Verdict;
-use super::schedule::{Schedule, Task, Wait};
-use super::{HostName, Manager};
+use super::handovers::Handovers;
+use super::host::HostName;
+use super::partition::{Copies, Signals};
+use super::schedule::Schedule;
+use super::verdict::Verdict;
 use crate::{Key, Moment};
 
 #[derive(Debug, Default)]
@@ -25,16 +23,16 @@ pub(super) struct Execution {
     pub is_invited: bool,
     /// Measured use never stops changing, so it is planned for seldom, and `converged` takes no notice of it.
     pub has_new_use: bool,
-    /// Whether a plan for the goal has run to its end, and nothing has happened since but blips. Plans then move no
+    /// Whether a plan for the goal has run to its end, and nothing has happened since but brief outages. Plans then move no
     /// data for the goal: from other leaders, the search might find a gain that it had not found before.
     pub is_at_rest: bool,
     /// Whether the end of the latest plan would be such a rest.
     pub leads_to_rest: bool,
-    /// Whether the latest plan only repairs, and may itself end the blip that keeps balance waiting.
+    /// Whether the latest plan only repairs, and may itself end the brief outage that keeps balance waiting.
     pub needs_sequel: bool,
     /// Set to tell the job that is running that its input is stale.
     pub job: Option<Arc<AtomicBool>>,
-    pub upsets: Upsets,
+    pub invalidations: Invalidations,
     pub planned_at: Moment,
     /// The partitions that are in the middle of a step.
     pub busy: usize,
@@ -50,7 +48,7 @@ pub(super) struct Execution {
 
 /// When the plan was first and last upset, as far as has been noted.
 #[derive(Debug, Default)]
-pub(super) struct Upsets {
+pub(super) struct Invalidations {
     pub is_unnoted: bool,
     pub span: Option<(Moment, Moment)>,
 }
@@ -67,7 +65,11 @@ pub(super) struct Throttle {
 }
 
 impl Throttle {
-    fn recount(&mut self, before: &Copies, after: &Copies) {
+    pub fn copies_on(&self, host: &str) -> u32 {
+        self.by_host.get(host).copied().unwrap_or(0)
+    }
+
+    pub fn recount(&mut self, before: &Copies, after: &Copies) {
         let hosts = |copies: &Copies| copies.clone().into_iter().flat_map(|(to, from)| from.into_iter().chain([to]));
         hosts(after).for_each(|host| *self.by_host.entry(host).or_default() += 1);
         for host in hosts(before) {
@@ -78,7 +80,7 @@ impl Throttle {
         self.eased.extend((!before.is_empty()).then_some(None));
     }
 
-    fn park(&mut self, full: Option<HostName>, key: Key) {
+    pub fn park(&mut self, full: Option<HostName>, key: Key) {
         self.eased.retain(|eased| *eased != full);
         self.waiting.entry(full).or_default().push_back(key);
     }
@@ -104,7 +106,7 @@ impl Execution {
     pub fn interrupt(&mut self) {
         self.leads_to_rest = false;
         self.job.iter().for_each(|is_stale| is_stale.store(true, Ordering::Relaxed));
-        self.upsets.is_unnoted = true;
+        self.invalidations.is_unnoted = true;
         self.set_aside();
     }
 
@@ -115,15 +117,15 @@ impl Execution {
         }
     }
 
-    pub fn hear(&mut self, news: &News) {
-        self.is_invited |= news.invites_plan;
-        self.has_new_use |= news.has_new_use;
-        if news.has_new_use {
+    pub fn hear(&mut self, signals: &Signals) {
+        self.is_invited |= signals.invites_plan;
+        self.has_new_use |= signals.has_new_use;
+        if signals.has_new_use {
             (self.is_at_rest, self.leads_to_rest) = (false, false);
         }
-        if news.upsets_plan {
+        if signals.invalidates_plan {
             self.invalidate();
-        } else if news.interrupts_plan {
+        } else if signals.interrupts_plan {
             self.interrupt();
         }
     }
@@ -140,86 +142,5 @@ impl Execution {
     /// A partition whose step may have become free to start.
     pub fn next_to_try(&mut self) -> Option<Key> {
         self.throttle.next_to_try().or_else(|| self.schedule.next_to_try())
-    }
-}
-
-impl Manager {
-    /// Notes how far a partition has come, and starts its next step if that is safe. Returns whether it did.
-    pub(super) fn advance(&mut self, key: &Key) -> bool {
-        let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else {
-            self.execution.schedule.release(key);
-            return false;
-        };
-        let execution = &mut self.execution;
-        let (is_busy, copies) = (partition.is_busy(), partition.copies(&self.hosts));
-        execution.busy += usize::from(is_busy);
-        execution.busy -= usize::from(std::mem::replace(&mut partition.published.is_busy, is_busy));
-        let is_electing = partition.is_electing(&self.hosts);
-        execution.electing += usize::from(is_electing);
-        execution.electing -= usize::from(std::mem::replace(&mut partition.published.is_electing, is_electing));
-        if copies != partition.published.copies {
-            execution.throttle.recount(&partition.published.copies, &copies);
-            partition.published.copies = copies;
-        }
-        if is_busy {
-            return false;
-        }
-        if !partition.is_clearing(&self.hosts) {
-            execution.schedule.release(key);
-        }
-        let Some(task) = execution.schedule.take_next(key) else { return false };
-        if let Some(wait) = self.obstacle(key, &task) {
-            if let Wait::Throttle(full) = &wait {
-                self.execution.throttle.park(full.clone(), key.clone());
-            }
-            self.execution.schedule.put_back(key, task, wait);
-            return false;
-        }
-        let steps = self.execution.schedule.begin(key, task);
-        self.change(key, |partition, world| steps.iter().for_each(|step| partition.start(step, world)));
-        true
-    }
-
-    fn obstacle(&mut self, key: &Key, task: &Task) -> Option<Wait> {
-        if self.ledger.is_paused() {
-            return Some(Wait::Pause);
-        }
-        if let Some(gate) = self.execution.schedule.closed_gate(task) {
-            return Some(Wait::Gate(gate));
-        }
-        if self.change(key, |partition, world| task.steps.iter().any(|step| partition.is_resting(step, world))) {
-            return Some(Wait::Rest);
-        }
-        let partition = self.partitions.get(key)?;
-        let unseats = |step: &Step| match &step.op {
-            Op::Lead(_) => true,
-            Op::Drop(host) => partition.terms.wanted > 0 && partition.leader().is_some_and(|it| it == host.as_str()),
-            _ => false,
-        };
-        let is_stopped = self.execution.handovers.permission(key.workload()) == Permission::Stopped;
-        if is_stopped && partition.confirmed_leader().is_some() && task.steps.iter().any(unseats) {
-            return Some(Wait::FailingLead);
-        }
-        let makes_replica = |step: &&Step| matches!(step.op, Op::Add(_) | Op::Move { .. });
-        if task.steps.iter().filter(makes_replica).any(|step| partition.replica(step.op.host()).is_some()) {
-            return Some(Wait::OldCopy);
-        }
-        self.full_throttle(task.steps.iter().filter(|step| partition.would_copy(step)).collect()).map(Wait::Throttle)
-    }
-
-    fn full_throttle(&self, copies: Vec<&Step>) -> Option<Option<HostName>> {
-        let (limits, throttle) = (self.spec.cluster.policy.throttle, &self.execution.throttle);
-        // With nothing under way, anything may start: a new partition's adds may have become copies since the plan.
-        let exceeds = |most: u32| throttle.copies > 0 && throttle.copies + copies.len() as u32 > most;
-        if !copies.is_empty() && limits.per_wave.is_some_and(exceeds) {
-            return Some(None);
-        }
-        let sources =
-            copies.iter().filter_map(|step| if let Op::Move { from, .. } = &step.op { Some(from) } else { None });
-        let sources = sources.filter(|from| self.hosts.get(from.as_str()).is_some_and(|host| !host.is_down()));
-        let mut hosts = sources.chain(copies.iter().map(|step| step.op.host()));
-        let full =
-            hosts.find(|host| throttle.by_host.get(host.as_str()).is_some_and(|&count| count >= limits.per_host));
-        full.map(|host| Some(host.as_str().into()))
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use trimtab_core::text::counted;
 use trimtab_core::{Cluster, Name, Quantity, Workload};
 
 use super::partition::Partition;
-use super::spec::{Spec, Terms, size_of};
-use super::status::counted;
-use super::{Refusal, Survey};
+use super::refusal::Refusal;
+use super::spec::{Desired, Spec, size_of};
+use super::state_copy::StateCopy;
 use crate::Key;
 
 const MOST_REPLICAS: u64 = 5_000_000;
@@ -107,26 +108,28 @@ fn demands(spec: &Spec) -> Demands<'_> {
 }
 
 fn has_data(partition: &Partition) -> bool {
-    partition.terms.guards_data() && (partition.has_data || !partition.is_empty())
+    partition.desired.guards_data() && (partition.has_data || !partition.is_empty())
 }
 
-impl Survey {
+impl StateCopy {
     pub(super) fn guard_data(&self, after: &Self) -> Result<(), Refusal> {
-        let terms: FxHashMap<_, _> = after.partitions.iter().map(|(key, partition)| (key, &partition.terms)).collect();
-        let stays_guarded = |key: &Key, was: &Terms| {
-            terms.get(key).is_some_and(|terms| terms.guards_data() && (terms.keeps_data() || !was.keeps_data()))
+        let desired: FxHashMap<_, _> =
+            after.partitions.iter().map(|(key, partition)| (key, &partition.desired)).collect();
+        let stays_guarded = |key: &Key, was: &Desired| {
+            desired.get(key).is_some_and(|desired| desired.guards_data() && (desired.keeps_data() || !was.keeps_data()))
         };
-        let doomed = self.partitions.iter().filter(|(key, it)| has_data(it) && !stays_guarded(key, &it.terms));
-        let doomed: Vec<_> = doomed.map(|(key, _)| key).collect();
-        let Some(first) = doomed.iter().min() else { return Ok(()) };
-        let more = if doomed.len() > 1 {
-            format!(" and {}", counted(doomed.len() - 1, "more partition"))
+        let deleted = self.partitions.iter().filter(|(key, it)| has_data(it) && !stays_guarded(key, &it.desired));
+        let deleted: Vec<_> = deleted.map(|(key, _)| key).collect();
+        let Some(first) = deleted.iter().min() else { return Ok(()) };
+        let more = if deleted.len() > 1 {
+            format!(" and {}", counted(deleted.len() - 1, "more partition"))
         } else {
             String::new()
         };
         let workload = after.spec.workload(first.workload());
-        let verb = if terms.get(first).is_some_and(|terms| terms.wanted > 0) { "let plans delete" } else { "delete" };
-        let is_shrunk = terms.get(first).is_none_or(|terms| !terms.is_declared)
+        let verb =
+            if desired.get(first).is_some_and(|desired| desired.wanted > 0) { "let plans delete" } else { "delete" };
+        let is_shrunk = desired.get(first).is_none_or(|desired| !desired.is_declared)
             && workload.is_some_and(|it| it.replicas > 0 && it.partitions.count() > 0);
         let keys = if is_shrunk { ", and routers would look for most other keys in the wrong partition" } else { "" };
         Err(Refusal::Invalid(format!(

@@ -5,16 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::partition::{News, Partition, Tenure};
+use super::partition::{Partition, Permission, Signals, Tenure};
 use crate::{Key, Moment};
-
-/// Whether a partition may give up a leader that works.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Permission {
-    Granted,
-    AfterTrial,
-    Stopped,
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Handovers(FxHashMap<String, OfWorkload>);
@@ -48,11 +40,11 @@ impl Handovers {
         self.0.values_mut().for_each(|it| it.trusted_until = Moment::ZERO);
     }
 
-    pub fn hear(&mut self, key: &Key, news: &News, now: Moment) {
-        if news.hands_over || news.awaits_handover {
+    pub fn hear(&mut self, key: &Key, signals: &Signals, now: Moment) {
+        if signals.hands_over || signals.awaits_handover {
             let it = self.0.entry(key.workload().into()).or_default();
-            it.waiting.extend(news.awaits_handover.then(|| key.clone()));
-            if news.hands_over && now >= it.trusted_until {
+            it.waiting.extend(signals.awaits_handover.then(|| key.clone()));
+            if signals.hands_over && now >= it.trusted_until {
                 it.trial = Some(key.clone());
             }
         }

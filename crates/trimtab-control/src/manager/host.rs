@@ -2,13 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use trimtab_core::HostState;
 
-use super::Now;
+use super::now::Now;
 use crate::outbox::Outbox;
 use crate::wire::{Order, Registration, Report, Session};
 use crate::{Key, Moment};
+
+pub(super) type HostName = CompactString;
+pub(super) type Hosts = BTreeMap<HostName, Host>;
 
 /// What is stored of a host.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

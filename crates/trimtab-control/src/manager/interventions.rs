@@ -2,11 +2,14 @@
 
 use itertools::Itertools;
 use trimtab_core::Mistake;
+use trimtab_core::text::counted;
+use trimtab_status::{LossPreview, Outcome};
 
-use super::host::Host;
-use super::revision::digest;
-use super::status::counted;
-use super::{HostName, Manager, Now, Outcome, Refusal};
+use super::Manager;
+use super::digest::digest;
+use super::host::{Host, HostName};
+use super::now::Now;
+use super::refusal::Refusal;
 use crate::Key;
 
 /// The partitions that a command is about.
@@ -30,33 +33,26 @@ impl Partitions {
     }
 }
 
-impl Outcome {
-    /// Names its `changes`, so that a command can be confirmed for just those that its preview showed.
-    pub fn fingerprint(&self) -> String {
-        format!("{:016x}", digest(&self.changes))
-    }
-}
-
 /// A partition that would go on from the copy on a host, or from nothing.
 type Loss = (Key, Option<HostName>);
 
 impl Manager {
     /// What `accept-loss` would give up, a line for each partition.
-    pub fn preview_loss(&self, partitions: &Partitions, now: Now) -> Result<Outcome, Refusal> {
+    pub fn preview_loss(&self, partitions: &Partitions, now: Now) -> Result<LossPreview, Refusal> {
         let changes = self.describe(&self.losses(partitions, now)?);
         let message = format!("accepting the loss gives up data of {}", counted(changes.len(), "partition"));
-        Ok(Outcome { message, changes })
+        Ok(LossPreview { fingerprint: fingerprint(&changes), outcome: Outcome { message, changes } })
     }
 
     pub(super) fn accept_loss(&mut self, partitions: &Partitions, confirmed: Option<&str>) -> Result<Outcome, Refusal> {
         let losses = self.losses(partitions, self.now)?;
         let message = format!("accepted the loss of data of {}", counted(losses.len(), "partition"));
         let outcome = Outcome { message, changes: self.describe(&losses) };
-        if confirmed.is_some_and(|confirmed| confirmed != outcome.fingerprint()) {
+        if confirmed.is_some_and(|confirmed| confirmed != fingerprint(&outcome.changes)) {
             return Err(Refusal::Conflict("what would be given up has changed since it was shown; look again".into()));
         }
         for (key, kept) in losses {
-            self.change(&key, |partition, world| partition.accept_loss(kept.as_ref(), world));
+            self.change(&key, |partition, context| partition.accept_loss(kept.as_ref(), context));
             self.pending.urgent.insert(key);
         }
         Ok(outcome)
@@ -114,7 +110,8 @@ impl Manager {
     pub(super) fn cancel(&mut self, partitions: &Partitions) -> Result<Outcome, Refusal> {
         let mut changes = Vec::new();
         for key in self.keys_of(partitions)? {
-            let steps = self.change(&key, |partition, world| partition.cancel_steps(partitions.host.as_deref(), world));
+            let steps =
+                self.change(&key, |partition, context| partition.cancel_steps(partitions.host.as_deref(), context));
             changes.extend(steps.iter().map(|(op, host)| format!("{op} of {key} on {host}")));
             self.pending.urgent.extend((!steps.is_empty()).then_some(key));
         }
@@ -150,6 +147,10 @@ impl Manager {
             _ => Ok(keys),
         }
     }
+}
+
+fn fingerprint(changes: &[String]) -> String {
+    format!("{:016x}", digest(&changes))
 }
 
 /// The subject of a sentence that says what none of them does.

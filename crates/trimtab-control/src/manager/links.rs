@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use trimtab_core::{Name, Quantity};
+use trimtab_status::Event;
 
-use super::host::{Host, HostRecord, Link, Presence};
-use super::ledger::Entry;
+use super::Manager;
+use super::config::with_clock_margin;
+use super::host::{Host, HostName, HostRecord, Link, Presence};
+use super::now::Now;
 use super::partition::Partition;
-use super::{Event, HostName, Manager, Now, surely};
+use super::store::Entry;
 use crate::Key;
 use crate::outbox::Outbox;
 use crate::wire::{Answer, Batch, Data, Heartbeat, Registration, Report, Session};
@@ -21,7 +24,7 @@ impl Manager {
     /// An agent has spoken. Answers go to the connection that it last spoke on.
     pub fn heard(&mut self, connection: u64, heartbeat: Heartbeat, now: Now) {
         self.now = now;
-        if !self.is_confirmed() || self.ledger.outdated().is_some() {
+        if !self.is_confirmed() || self.store.outdated().is_some() {
             return;
         }
         let (name, session) = (HostName::from(&heartbeat.host), heartbeat.session);
@@ -49,8 +52,8 @@ impl Manager {
                 }
             }
             None => {
-                self.ledger.pass_serial(heartbeat.link);
-                let number = self.ledger.serial();
+                self.store.pass_serial(heartbeat.link);
+                let number = self.store.serial();
                 let (sent, reports_taken, orders, is_idle, is_awaited) = Default::default();
                 host.link =
                     Some(Link { number, session, connection, sent, reports_taken, orders, is_idle, is_awaited });
@@ -93,7 +96,7 @@ impl Manager {
 
         let was_doubted = host.heard.is_none_or(|heard| self.now.moment > heard + self.config.doubt());
         host.heard = Some(self.now.moment);
-        host.leased_until = host.leased_until.max(self.now.moment + surely(self.config.lease));
+        host.leased_until = host.leased_until.max(self.now.moment + with_clock_margin(self.config.lease));
         let starts_to_leave = std::mem::replace(&mut host.is_leaving, heartbeat.is_leaving) != heartbeat.is_leaving;
         let returns = !host.is_online() && !heartbeat.is_leaving;
 
@@ -122,14 +125,14 @@ impl Manager {
         }
         if (host.record.session, &host.record.registration) != (Some(session), &registration) {
             (host.record.session, host.record.registration) = (Some(session), registration);
-            self.ledger.put(Entry::Host(name), &host.record);
+            self.store.put(Entry::Host(name), &host.record);
         }
         // The link starts from nothing, so every order is due again. The first batch must have them all.
         for key in &host.partitions {
             let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else { continue };
             partition.forget_order(name);
             if has_moved {
-                partition.roster = self.ledger.serial();
+                partition.roster = self.store.serial();
             }
             self.pending.urgent.insert(key.clone());
         }
@@ -152,9 +155,10 @@ impl Manager {
     pub(super) fn take_report(&mut self, name: &HostName, key: Key, report: Report) {
         self.inherit_if_first_sign(&key, &report.record);
         // A copy of a partition that is deleted may be from after an old snapshot, so it is left alone too.
-        let is_expected = |partition: &Arc<Partition>| partition.terms.wanted > 0 || partition.replica(name).is_some();
+        let is_expected =
+            |partition: &Arc<Partition>| partition.desired.wanted > 0 || partition.replica(name).is_some();
         if self.partitions.get(&key).is_some_and(is_expected) {
-            self.change(&key, |partition, world| partition.observe(name, &report, world));
+            self.change(&key, |partition, context| partition.observe(name, &report, context));
             self.pending.partitions.insert(key);
         } else if let Some(host) = self.hosts.get_mut(name) {
             match report.record.data {
@@ -165,7 +169,7 @@ impl Manager {
     }
 
     pub(super) fn take_answers(&mut self) -> Vec<(u64, Answer)> {
-        let revision = self.ledger.revision();
+        let revision = self.store.revision();
         let answer = |name: HostName| {
             let link = self.hosts.get_mut(&name)?.link.as_mut().filter(|link| !link.is_awaited)?;
             link.is_awaited = link.orders.as_ref().is_some_and(|orders| !orders.is_delivered());

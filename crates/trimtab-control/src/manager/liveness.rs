@@ -1,8 +1,11 @@
 //! Verdicts on silent hosts.
 
-use super::host::{Host, Presence};
-use super::ledger::Entry;
-use super::{Event, HostName, Manager, surely};
+use trimtab_status::Event;
+
+use super::Manager;
+use super::config::with_clock_margin;
+use super::host::{Host, HostName, Presence};
+use super::store::Entry;
 
 /// When more than this share of the hosts is silent, the fault is more likely the network's than theirs.
 const MOST_SILENT: f64 = 0.3;
@@ -12,10 +15,10 @@ impl Manager {
         let now = self.now.moment;
         let was_frozen = now > std::mem::replace(&mut self.last_tick, now) + self.config.lease / 2;
         if was_frozen || !self.is_confirmed() {
-            self.patient_until = self.patient_until.max(now + surely(self.config.lease));
+            self.patient_until = self.patient_until.max(now + with_clock_margin(self.config.lease));
         }
         if now >= self.grace_ends {
-            self.ledger.shorten_leases(self.config.lease);
+            self.store.shorten_leases(self.config.lease);
         }
         self.find_outgrown_workloads();
         while self.timers.first().is_some_and(|&(at, _)| at <= now) {
@@ -63,7 +66,7 @@ impl Manager {
         let Some(host) = self.hosts.get_mut(name) else { return };
         let was = std::mem::replace(&mut host.record.presence, verdict);
         host.since = self.now.moment;
-        self.ledger.put(Entry::Host(name), &host.record);
+        self.store.put(Entry::Host(name), &host.record);
         let (kind, message) = match (was, verdict) {
             (Presence::Expected | Presence::Removed, _) => ("joined", "has joined"),
             (_, Presence::Online) => ("online", "is back"),

@@ -3,174 +3,80 @@
 //! After any calls, and at least every [`TICK`], the shell takes [`Manager::effects`]. It stores `writes` as one, and
 //! only then does the rest or replies to a command. If that fails, it starts a new manager from the store.
 //!
-//! Whatever takes long works on a [`Survey`], on another thread.
+//! Whatever takes long works on a [`StateCopy`], on another thread.
 
 mod applying;
 mod commands;
 mod composing;
+mod config;
+mod contents;
+mod digest;
+mod dispatch;
+mod effects;
 mod events;
 mod execution;
-mod gates;
 mod guards;
 mod handovers;
 mod host;
 mod interventions;
-mod ledger;
 mod links;
 mod liveness;
+mod now;
 mod outdated;
 mod partition;
+mod pending;
 mod planning;
+mod refusal;
 mod reporting;
 mod review;
 mod revision;
 mod schedule;
 mod snapshot;
 mod spec;
-mod status;
+mod state_copy;
+mod store;
 mod succession;
-mod survey;
 mod tenancy;
 mod troubles;
+mod verdict;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
-use compact_str::CompactString;
-use rustc_hash::FxHashMap;
-use trimtab_core::Effort;
-
-pub use commands::{Command, Outcome, Refusal, Request};
-pub use events::Event;
+pub use commands::{Command, Request};
+pub use config::Config;
+pub use effects::{Effects, TICK};
 pub use interventions::Partitions;
-pub use ledger::{FORMAT_VERSION, Unreadable};
+pub use now::Now;
 pub use planning::{Job, Planned};
+pub use refusal::Refusal;
 pub use review::{Purpose, Review};
-pub use status::{HostStatus, Progress, Status, StepStatus, Trouble, WorkloadHealth, WorkloadStatus};
-pub use survey::Survey;
+use rustc_hash::FxHashMap;
+pub use state_copy::StateCopy;
+pub use store::{FORMAT_VERSION, Unreadable};
+use trimtab_status::Event;
 
+use self::config::with_clock_margin;
+use self::contents::Contents;
 use self::events::History;
 use self::execution::Execution;
-use self::host::Host;
-use self::ledger::Ledger;
+use self::host::{Host, Hosts};
 use self::partition::Partition;
-use self::revision::Pending;
+use self::pending::Pending;
 use self::spec::Spec;
-use crate::routes::Routes;
-use crate::wire::Answer;
+use self::store::Store;
 use crate::{Key, Moment};
-
-/// The longest that the shell may go without taking effects.
-pub const TICK: Duration = Duration::from_millis(100);
-
-type HostName = CompactString;
-type Hosts = BTreeMap<HostName, Host>;
-
-/// How patient a manager is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Config {
-    /// How long a host may be silent before it is offline, and its leaders move.
-    pub lease: Duration,
-    /// How long it may then be offline before its replicas are made anew elsewhere.
-    pub down_after: Duration,
-    /// How long a replica that has moved for balance stays before it moves for balance again.
-    pub rest: Duration,
-    /// Where managers are elected: how long one that is deposed may go on renewing leases. This one then renews only
-    /// as far as [`Manager::confirmed`] says.
-    pub succession: Option<Duration>,
-    /// How much work to spend on a plan with fewer moves.
-    pub effort: Effort,
-}
-
-impl Config {
-    /// A lease of this length, five minutes until a host is down, and three leases of rest.
-    pub fn with_lease(lease: Duration) -> Self {
-        Self {
-            lease,
-            down_after: Duration::from_secs(300),
-            rest: lease.saturating_mul(3),
-            succession: None,
-            effort: Effort::Normal,
-        }
-    }
-
-    /// A host that has been silent for so long has missed heartbeats, and may be dead.
-    fn doubt(&self) -> Duration {
-        self.lease * 3 / 10
-    }
-
-    /// A handover that takes longer than this is an outage.
-    fn handover(&self) -> Duration {
-        self.lease / 10
-    }
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self::with_lease(Duration::from_secs(10))
-    }
-}
-
-/// By when a lease has run out on any clock within 1% of this one.
-fn surely(lease: Duration) -> Duration {
-    lease + lease / 50
-}
-
-/// The time, by two clocks.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Now {
-    /// For leases, and all else that is timed.
-    pub moment: Moment,
-    /// Since 1970. It dates events and gives new counters a floor. No promise rests on it.
-    pub wall: Duration,
-}
-
-impl Now {
-    /// The time with these readings.
-    pub fn new(moment: Moment, wall: Duration) -> Self {
-        Self { moment, wall }
-    }
-
-    fn wall_ms(self) -> u64 {
-        self.wall.as_millis() as u64
-    }
-
-    fn seconds_since(self, wall_ms: u64) -> u64 {
-        self.wall_ms().saturating_sub(wall_ms) / 1000
-    }
-}
-
-/// What the shell must do. It stores `writes` first.
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Effects {
-    /// To store, all or none, each key once. `None` deletes.
-    pub writes: Vec<(String, Option<Vec<u8>>)>,
-    /// To send, each on its connection. It may take the place of any that is not sent yet.
-    pub answers: Vec<(u64, Answer)>,
-    /// The routes that have changed. The first are a full set.
-    pub routes: Option<Routes>,
-    /// What has happened.
-    pub events: Vec<Event>,
-    /// To run on another thread, and give back to [`Manager::planned`].
-    pub job: Option<Job>,
-    /// Whether there is more to do at once. Large changes come in parts, so that heartbeats get between them.
-    pub has_more: bool,
-}
 
 /// One run of a manager, from its start until it stops or is deposed.
 #[derive(Debug)]
 pub struct Manager {
     config: Config,
     now: Now,
-    ledger: Ledger,
+    store: Store,
     history: History,
     spec: Arc<Spec>,
     hosts: Hosts,
-    /// Shared with surveys, so that one costs a pointer for each partition.
+    /// Shared with copies of the state, so that one costs a pointer for each partition.
     partitions: FxHashMap<Key, Arc<Partition>>,
     /// The workloads of which agents hold partitions that are not declared, and that another store's manager made.
     outgrown: BTreeSet<String>,
@@ -195,12 +101,14 @@ impl Manager {
         stored: impl IntoIterator<Item = (String, Vec<u8>)>,
         now: Now,
     ) -> Result<Self, Unreadable> {
-        let (ledger, contents) = Ledger::open(stored, config.lease, now)?;
-        let grace_ends = now.moment + surely(ledger.longest_lease() + config.succession.unwrap_or_default());
+        let mut stored = stored.into_iter().collect();
+        let store = Store::open(&mut stored, config.lease, now)?;
+        let contents = Contents::read(stored)?;
+        let grace_ends = now.moment + with_clock_margin(store.longest_lease() + config.succession.unwrap_or_default());
         let mut manager = Self {
             config,
             now,
-            ledger,
+            store,
             history: History::new(contents.events),
             spec: Arc::new(contents.spec),
             hosts: contents
@@ -229,7 +137,7 @@ impl Manager {
             manager.partitions.insert(key, Arc::new(partition));
         }
         manager.follow_spec();
-        manager.execution.is_at_rest = manager.ledger.is_at_rest();
+        manager.execution.is_at_rest = manager.store.is_at_rest();
         Ok(manager)
     }
 
@@ -242,24 +150,14 @@ impl Manager {
         self.config.succession.is_none() || self.now.moment < self.confirmed_until
     }
 
-    /// Acts on all that has happened, and on the time.
-    pub fn effects(&mut self, now: Now) -> Effects {
-        self.now = now;
-        let is_outdated = self.ledger.outdated().is_some();
-        if now.moment >= self.last_tick + TICK / 2 && !is_outdated {
-            self.tick();
-        }
-        let has_more = self.revise_pending();
-        let job = if has_more || is_outdated { None } else { self.job() };
-        self.ledger.set_at_rest(self.execution.review_rest());
-        let (routes, answers) = (self.take_routes(), self.take_answers());
-        let events = self.history.take_new(&mut self.ledger);
-        Effects { writes: self.ledger.take_writes(), answers, routes, events, job, has_more }
-    }
-
     /// The latest events, oldest first.
     pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
         self.history.iter()
+    }
+
+    /// By when every lease has run out that any other manager may have given, to agents that have yet to find this one.
+    fn foreign_leases_end(&self) -> Moment {
+        self.grace_ends.max(self.now.moment + with_clock_margin(self.config.lease))
     }
 
     fn note(&mut self, event: Event) {

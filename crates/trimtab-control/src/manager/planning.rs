@@ -1,25 +1,32 @@
 //! When to plan, and what to ask of the planner.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use trimtab_core::text::counted;
 use trimtab_core::{
-    Change, Cluster, Effort, HostState, HostUtilization, Op, Options, Plan, Planner, Quantity, Status, Step,
+    Change, Cluster, Departure, Effort, Fault, HostState, HostUtilization, Op, Options, Plan, Planner, Quantity,
+    Status, Step,
 };
+use trimtab_status::{Event, Trouble};
 
 use super::composing::{View, make_plannable};
-use super::host::{Intent, Presence};
+use super::host::{HostName, Intent, Presence};
 use super::partition::Phase;
-use super::schedule::Schedule;
-use super::survey::Survey;
-use super::{Event, HostName, Manager, Trouble, gates, tenancy};
+use super::schedule::{Schedule, key_of};
+use super::spec::{larger_of, resources_of, size_of};
+use super::state_copy::StateCopy;
+use super::verdict::Verdict;
+use super::{Manager, tenancy, troubles};
+use crate::Key;
 
 /// A plan to be made. It takes long, so it runs on another thread.
 #[derive(Debug)]
 pub struct Job {
-    survey: Survey,
+    state_copy: StateCopy,
     is_at_rest: bool,
     effort: Effort,
     is_stale: Arc<AtomicBool>,
@@ -33,33 +40,14 @@ pub struct Planned {
     is_stale: Arc<AtomicBool>,
 }
 
-/// What a plan says of where it ends.
-#[derive(Debug, Default)]
-pub(super) struct Verdict {
-    pub summary: String,
-    pub is_partial: bool,
-    pub troubles: Vec<Trouble>,
-    pub by_tenant: BTreeMap<String, Vec<Trouble>>,
-    /// Whether it leaves balance for later, since hosts are away.
-    pub repairs_only: bool,
-}
-
-impl Verdict {
-    /// The workloads that lack room.
-    pub fn unplaced(&self) -> BTreeSet<&str> {
-        let unplaced = self.troubles.iter().filter(|trouble| trouble.kind == "unplaced");
-        unplaced.filter_map(|trouble| trouble.workload.as_deref()).collect()
-    }
-}
-
 impl Manager {
     pub(super) fn job(&mut self) -> Option<Job> {
         let (now, lease, execution) = (self.now.moment, self.config.lease, &mut self.execution);
-        if std::mem::take(&mut execution.upsets.is_unnoted) {
-            execution.upsets.span = Some((execution.upsets.span.map_or(now, |(first, _)| first), now));
+        if std::mem::take(&mut execution.invalidations.is_unnoted) {
+            execution.invalidations.span = Some((execution.invalidations.span.map_or(now, |(first, _)| first), now));
         }
         let is_after = |wait| now >= execution.planned_at + wait;
-        let is_due = match execution.upsets.span {
+        let is_due = match execution.invalidations.span {
             // Changes come in bursts, as when a fleet's agents start.
             Some((first, last)) => now >= last + lease / 20 || now >= first + lease / 2,
             None if execution.is_invited && execution.schedule.steps() == 0 => is_after(lease / 10),
@@ -71,11 +59,11 @@ impl Manager {
             return None;
         }
         execution.set_aside();
-        (execution.upsets.span, execution.is_invited, execution.has_new_use) = (None, false, false);
-        // A step that ends while the plan is being made may end a blip that the plan still goes by.
+        (execution.invalidations.span, execution.is_invited, execution.has_new_use) = (None, false, false);
+        // A step that ends while the plan is being made may end a brief outage that the plan still goes by.
         (execution.leads_to_rest, execution.needs_sequel) = (true, execution.busy > 0);
         let (is_stale, is_at_rest) = (execution.job.insert(Arc::default()).clone(), execution.is_at_rest);
-        Some(Job { survey: self.survey(self.now), is_at_rest, effort: self.config.effort, is_stale })
+        Some(Job { state_copy: self.state_copy(self.now), is_at_rest, effort: self.config.effort, is_stale })
     }
 
     /// A job has ended. If anything that it went by has changed since, its plan is thrown away.
@@ -110,18 +98,18 @@ impl Job {
     }
 
     fn schedule(&self, mut options: Options) -> Result<(Schedule, Verdict), String> {
-        let (mut planner, mut troubles) = self.survey.planner(&mut options, self.is_at_rest)?;
+        let (mut planner, mut troubles) = self.state_copy.planner(&mut options, self.is_at_rest)?;
         let mut plan = planner.plan(&options).map_err(|error| error.to_string())?;
-        self.survey.leave_out_stopped_handovers(&mut plan);
-        troubles.extend(Trouble::of_plan(&plan));
-        let cluster = planner.cluster();
-        let usage = if plan.waves.is_empty() { Vec::new() } else { planner.utilization(&cluster.assignment) };
-        let stalled = self.survey.stalled_drains();
+        let schedule = self.state_copy.schedule(&planner, &plan).map_err(|fault| fault.to_string())?;
+        // Only handovers are ever left out.
+        plan.summary.leads -= plan.steps().count() - schedule.steps();
+        troubles.extend(troubles::left_by(&plan));
+        let stalled = self.state_copy.stalled_drains();
         let is_partial = plan.status != Status::Ok
             || !stalled.is_empty()
-            || self.survey.partitions.iter().any(|(_, it)| it.is_lost(&self.survey.hosts));
+            || self.state_copy.partitions.iter().any(|(_, it)| it.is_lost(&self.state_copy.hosts));
         troubles.extend(stalled);
-        let by_tenant = tenancy::troubles_by_tenant(&plan, &self.survey.spec);
+        let by_tenant = tenancy::troubles_by_tenant(&plan, &self.state_copy.spec);
         let verdict = Verdict {
             summary: summary(&plan, is_partial),
             is_partial,
@@ -129,18 +117,18 @@ impl Job {
             by_tenant,
             repairs_only: options.repair_only,
         };
-        Ok((gates::schedule(&self.survey, cluster, &usage, &plan), verdict))
+        Ok((schedule, verdict))
     }
 }
 
-impl Survey {
+impl StateCopy {
     /// A planner for the cluster as it will be once the steps under way are over, and the options that it calls for.
     pub(super) fn planner(&self, options: &mut Options, is_at_rest: bool) -> Result<(Planner, Vec<Trouble>), String> {
         let mut cluster = self.compose(View::Ahead);
         cluster.policy.max_moves = is_at_rest.then_some(0).or(cluster.policy.max_moves);
         let (mut planner, troubles) = make_plannable(cluster).map_err(|error| error.to_string())?;
-        // A blip moves no data. With a host away the means are not the real ones, so balance waits.
-        options.repair_only = self.has_blip();
+        // A brief outage moves no data. With a host away the means are not the real ones, so balance waits.
+        options.repair_only = self.has_brief_outage();
         if options.repair_only {
             let hosts = forgive_leaders(planner.cluster(), &planner.utilization(&planner.cluster().assignment));
             if !hosts.is_empty() {
@@ -150,20 +138,45 @@ impl Survey {
         Ok((planner, troubles))
     }
 
-    /// Pinning keeps a partition's replicas in place, but not its leader. A handover that a drop needs stays in the
-    /// plan, and waits.
-    fn leave_out_stopped_handovers(&self, plan: &mut Plan) {
-        let key = |step: &Step| (step.workload.clone(), step.partition.clone());
-        let is_stopped = |step: &&Step| self.stopped.contains(step.workload.as_str());
-        let steps = plan.steps().filter(is_stopped).filter(|step| matches!(step.op, Op::Drop(_)));
-        let shrinking: BTreeSet<_> = steps.map(key).collect();
-        for wave in &mut plan.waves {
-            let planned = wave.len();
-            wave.retain(|step| {
-                !(is_stopped(&step) && matches!(step.op, Op::Lead(_))) || shrinking.contains(&key(step))
-            });
-            plan.summary.leads -= planned - wave.len();
+    /// Has the checker give each step its prerequisites, among them the steps that are under way.
+    fn schedule(&self, planner: &Planner, plan: &Plan) -> Result<Schedule, Fault> {
+        if plan.waves.is_empty() {
+            return Ok(Schedule::default());
         }
+        let (leaving, departures): (Vec<_>, Vec<_>) = self.departures(planner.cluster()).unzip();
+        let checked = planner.check_plan_during(plan, &departures)?;
+        let waves = self.without_stopped_handovers(plan);
+        // If another step needs one of those handovers, they all stay in the plan, and wait.
+        let shorter = waves.as_ref().and_then(|waves| checked.with_waves(waves).ok());
+        Ok(Schedule::new(shorter.as_ref().unwrap_or(&checked), &leaving))
+    }
+
+    /// What the steps under way have yet to free. `cluster` is the one that was planned for, with measured use.
+    fn departures(&self, cluster: &Cluster) -> impl Iterator<Item = (&Key, Departure)> {
+        self.partitions.iter().flat_map(move |(key, partition)| {
+            partition.departures().filter_map(move |(replica, size)| {
+                let workload = &cluster.workloads[self.spec.position(key.workload())?];
+                let measured = workload.overrides.get(key.partition()).map(|own| size_of(&own.resources));
+                let departure = Departure {
+                    workload: workload.name.clone(),
+                    host: replica.host.as_str().into(),
+                    resources: resources_of(&larger_of(size, &measured.unwrap_or_default())),
+                    address: replica.address.as_deref().map(Into::into),
+                };
+                Some((key, departure))
+            })
+        })
+    }
+
+    /// Pinning keeps a partition's replicas in place, but not its leader. A handover that a drop needs is kept.
+    fn without_stopped_handovers(&self, plan: &Plan) -> Option<Vec<Vec<Step>>> {
+        let is_stopped = |step: &&Step| self.stopped.contains(step.workload.as_str());
+        let drops = plan.steps().filter(is_stopped).filter(|step| matches!(step.op, Op::Drop(_)));
+        let shrinking: BTreeSet<_> = drops.map(key_of).collect();
+        let is_kept =
+            |step: &&Step| !(is_stopped(step) && matches!(step.op, Op::Lead(_))) || shrinking.contains(&key_of(step));
+        let waves = plan.waves.iter().map(|wave| wave.iter().filter(is_kept).cloned().collect_vec());
+        (!plan.steps().all(|step| is_kept(&step))).then(|| waves.filter(|wave| !wave.is_empty()).collect())
     }
 
     /// To the planner, the replicas of an offline host stay. If that host is being drained, all is not well.
@@ -181,7 +194,7 @@ impl Survey {
         hosts.into_iter().map(|name| Trouble::new("violation", message(name)).on(name)).collect()
     }
 
-    fn has_blip(&self) -> bool {
+    fn has_brief_outage(&self) -> bool {
         let is_away =
             |host: &super::Host| host.state() == HostState::Offline && host.record.presence != Presence::Expected;
         let is_missed = |name: &str| self.hosts.get(name).is_some_and(|host| host.state() == HostState::Offline);
@@ -226,7 +239,7 @@ fn summary(plan: &Plan, is_partial: bool) -> String {
     let it = &plan.summary;
     let counts = [(it.moves, "move"), (it.adds, "add"), (it.drops, "drop"), (it.leads, "handover")];
     let counts = counts.into_iter().chain([(it.resizes, "resize"), (it.activates, "activation")]);
-    let counts = counts.filter(|&(count, _)| count > 0).map(|(count, step)| super::status::counted(count, step));
+    let counts = counts.filter(|&(count, _)| count > 0).map(|(count, step)| counted(count, step));
     let steps = Some(counts.collect::<Vec<_>>().join(", ")).filter(|steps| !steps.is_empty());
     let ending = if is_partial { "; some replicas stay unplaced, or some rules broken" } else { "" };
     format!("planned {}{ending}", steps.as_deref().unwrap_or("no step"))

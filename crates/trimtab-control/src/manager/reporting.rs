@@ -5,33 +5,32 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use trimtab_core::text::counted;
 use trimtab_core::{Op, Step};
+use trimtab_status::{HostStatus, Progress, Status, StepStatus, WorkloadHealth, WorkloadStatus};
 
-use super::composing;
+use super::now::Now;
 use super::partition::{Partition, Phase, Replica};
 use super::schedule::Wait;
 use super::spec::resources_of;
-use super::status::counted;
-use super::survey::Survey;
-use super::{HostStatus, Manager, Now, Progress, Status, StepStatus, WorkloadHealth, WorkloadStatus};
+use super::state_copy::StateCopy;
+use super::{Manager, composing};
 use crate::Key;
 
 /// A status lists no more steps of a kind than this, and no more troubles.
 pub(super) const MOST_LISTED: usize = 200;
 const FAILING_LEAD: &str = "waits until `lead` works again";
 
-impl WorkloadHealth {
-    /// `is_stuck` says that a partition which is being created has no room, or nothing left to wait for.
-    fn count(&mut self, partition: &Partition, is_stuck: bool, now: Now) {
-        let (health, is_stuck) = (partition.health, is_stuck && partition.health.is_creating);
-        self.unavailable += usize::from(health.is_unavailable || is_stuck);
-        self.leaderless += usize::from(health.is_leaderless || (is_stuck && partition.terms.is_led));
-        self.under_replicated += usize::from(health.is_under_replicated || is_stuck);
-        self.lost += usize::from(health.is_lost);
-        self.read_only += usize::from(health.is_read_only);
-        let ages = partition.replicas.iter().filter_map(|replica| Some(now.seconds_since(replica.step_began_ms?)));
-        self.oldest_step_seconds = ages.fold(self.oldest_step_seconds, u64::max);
-    }
+/// `is_stuck` says that a partition which is being created has no room, or nothing left to wait for.
+fn count_health(counts: &mut WorkloadHealth, partition: &Partition, is_stuck: bool, now: Now) {
+    let (health, is_stuck) = (partition.health, is_stuck && partition.health.is_creating);
+    counts.unavailable += usize::from(health.is_unavailable || is_stuck);
+    counts.leaderless += usize::from(health.is_leaderless || (is_stuck && partition.desired.is_led));
+    counts.under_replicated += usize::from(health.is_under_replicated || is_stuck);
+    counts.lost += usize::from(health.is_lost);
+    counts.read_only += usize::from(health.is_read_only);
+    let ages = partition.replicas.iter().filter_map(|replica| Some(now.seconds_since(replica.step_began_ms?)));
+    counts.oldest_step_seconds = ages.fold(counts.oldest_step_seconds, u64::max);
 }
 
 impl Manager {
@@ -39,10 +38,11 @@ impl Manager {
     pub fn health(&self, now: Now) -> BTreeMap<String, WorkloadHealth> {
         let (is_converged, unplaced) = (self.progress().converged, self.execution.verdict.unplaced());
         let mut all = rustc_hash::FxHashMap::<_, WorkloadHealth>::default();
-        for (key, partition) in self.partitions.iter().filter(|(_, it)| it.terms.wanted > 0 || !it.replicas.is_empty())
+        for (key, partition) in
+            self.partitions.iter().filter(|(_, it)| it.desired.wanted > 0 || !it.replicas.is_empty())
         {
             let is_stuck = partition.health.is_creating && (is_converged || unplaced.contains(key.workload()));
-            all.entry(key.workload()).or_default().count(partition, is_stuck, now);
+            count_health(all.entry(key.workload()).or_default(), partition, is_stuck, now);
         }
         all.into_iter().map(|(workload, health)| (workload.into(), health)).collect()
     }
@@ -53,11 +53,11 @@ impl Manager {
         let mut progress = Progress {
             unavailable: execution.unavailable,
             read_only: execution.read_only,
-            outdated: self.ledger.outdated().is_some(),
-            paused: self.ledger.is_paused(),
+            outdated: self.store.outdated().is_some(),
+            paused: self.store.is_paused(),
             partial: execution.verdict.is_partial,
             planning: !execution.is_current || execution.is_invited,
-            braked: self.is_braked() && self.now.moment >= self.patient_until && self.ledger.outdated().is_none(),
+            braked: self.is_braked() && self.now.moment >= self.patient_until && self.store.outdated().is_none(),
             partitions: self.partitions.len(),
             steps_running: execution.busy,
             steps_waiting: execution.schedule.steps(),
@@ -81,9 +81,8 @@ impl Manager {
     pub(super) fn waiting_steps(&self, tenant: Option<&str>, now: Now) -> Vec<StepStatus> {
         let age = now.moment.saturating_sub(self.execution.planned_at).as_secs();
         let is_shown = |step: &Step| tenant.is_none() || self.spec.owner(&step.workload) == tenant;
-        let tasks = self.execution.schedule.next_tasks().filter(|task| task.steps.iter().all(is_shown));
-        let steps = tasks.flat_map(|task| task.steps.iter().map(|step| waiting(step, task.wait.as_ref(), age)));
-        steps.take(MOST_LISTED).sorted().collect()
+        let steps = self.execution.schedule.next_steps().filter(|(step, _)| is_shown(step));
+        steps.take(MOST_LISTED).map(|(step, wait)| waiting(step, wait, age)).sorted().collect()
     }
 }
 
@@ -92,7 +91,8 @@ fn waiting(step: &Step, wait: Option<&Wait>, age_seconds: u64) -> StepStatus {
     let detail = match wait {
         None => "waits for its partition's last step".into(),
         Some(Wait::Pause) => "waits for `resume`".into(),
-        Some(Wait::Gate(_)) => format!("waits for others to make way on {host}"),
+        Some(Wait::Prerequisite(_)) => format!("waits for others to make way on {host}"),
+        Some(Wait::Partner) => "waits for a step that it must start with".into(),
         Some(Wait::Rest) => "rests after its last move".into(),
         Some(Wait::FailingLead) => FAILING_LEAD.into(),
         Some(Wait::OldCopy) => format!("waits for {host} to drop its old copy"),
@@ -111,7 +111,7 @@ fn waiting(step: &Step, wait: Option<&Wait>, age_seconds: u64) -> StepStatus {
     }
 }
 
-impl Survey {
+impl StateCopy {
     /// What is running, waiting or stuck, and why.
     pub fn status(&self) -> Status {
         if let Some(tenant) = &self.tenant {
@@ -133,7 +133,7 @@ impl Survey {
     fn running(&self, key: &Key, partition: &Partition, replica: &Replica) -> Option<StepStatus> {
         let host = self.hosts.get(&replica.host)?;
         let (op, doing) = partition.running_step(replica, &self.hosts)?;
-        let is_stopped = partition.heir.as_ref() == Some(&replica.host) && self.stopped.contains(key.workload());
+        let is_stopped = partition.successor.as_ref() == Some(&replica.host) && self.stopped.contains(key.workload());
         let is_held_up =
             matches!(replica.phase, Phase::Adding | Phase::Syncing) && !partition.may_catch_up(replica, &self.hosts);
         let detail = match &replica.seen.failure {
@@ -214,19 +214,19 @@ impl Survey {
         };
         let mut statuses: Vec<_> = self.spec.cluster.workloads.iter().map(status).collect();
         let unplaced = self.verdict.unplaced();
-        for (key, partition) in self.partitions.iter().filter(|(_, partition)| partition.terms.is_declared) {
+        for (key, partition) in self.partitions.iter().filter(|(_, partition)| partition.desired.is_declared) {
             let Some(status) = self.spec.position(key.workload()).map(|position| &mut statuses[position]) else {
                 continue;
             };
             status.partitions += 1;
-            status.wanted += partition.terms.wanted as usize;
+            status.wanted += partition.desired.wanted as usize;
             status.live +=
                 partition.replicas.iter().filter(|replica| partition.is_serving(replica, &self.hosts)).count();
             let is_stuck = self.progress.converged || unplaced.contains(key.workload());
-            status.health.count(partition, is_stuck, self.now);
+            count_health(&mut status.health, partition, is_stuck, self.now);
             if partition.health.is_creating && !is_stuck {
                 status.creating += 1;
-                status.creating_replicas += partition.terms.wanted as usize;
+                status.creating_replicas += partition.desired.wanted as usize;
             }
         }
         // The spec keeps a deleted workload, which is of no interest once its last replica has gone.

@@ -1,4 +1,4 @@
-//! Reads files against a survey, and says what applying them would change, or why they can't be applied.
+//! Reads files against a copy of the state, and says what applying them would change, or why they can't be applied.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -6,18 +6,18 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use trimtab_core::text::counted;
 use trimtab_core::{Assignment, Cluster, HostState, Invalid, Mistake, Name, Options, Plan, Planner, ReplicaState};
 use trimtab_format::{Error, Source, read_cluster};
 
 use super::composing::{self, View, list_wanted_resources, make_plannable, unlabelled_host};
 use super::guards::{guard_quotas, guard_size, guard_wave_rules};
-use super::host::{Host, HostRecord, Intent, Presence};
+use super::host::{Host, HostName, HostRecord, Intent, Presence};
 use super::partition::Partition;
+use super::refusal::Refusal;
 use super::snapshot::Observed;
 use super::spec::Spec;
-use super::status::counted;
-use super::survey::Survey;
-use super::{HostName, Refusal};
+use super::state_copy::StateCopy;
 use crate::{Key, Moment};
 
 /// What files are given for.
@@ -36,7 +36,7 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    fn guards_data(self) -> bool {
+    pub(super) fn guards_data(self) -> bool {
         matches!(self, Self::Apply { allow_delete: false, .. })
     }
 }
@@ -56,8 +56,8 @@ pub struct Review {
     pub(super) changes: Vec<String>,
     /// The tenant that it is about, if it is about nothing else.
     pub(super) tenant: Option<String>,
-    /// The survey as it would be.
-    pub(super) after: Survey,
+    /// The copy of the state as it would be.
+    pub(super) after: StateCopy,
 }
 
 impl Review {
@@ -80,7 +80,7 @@ fn invalid(error: Error) -> Refusal {
     Refusal::Invalid(error.to_string())
 }
 
-impl Survey {
+impl StateCopy {
     /// Merges files over what is stored, and validates the result. Nothing changes until it is given as a command.
     pub fn review(&self, files: &[Source], purpose: Purpose) -> Result<Review, Refusal> {
         if let Some(tenant) = &self.tenant {
@@ -153,7 +153,8 @@ impl Survey {
     }
 
     fn with_spec(&self, spec: &Arc<Spec>, states: &[(HostName, HostState)]) -> Self {
-        let mut hosts: super::Hosts = self.hosts.iter().map(|(name, host)| (name.clone(), host.outline())).collect();
+        let mut hosts: super::host::Hosts =
+            self.hosts.iter().map(|(name, host)| (name.clone(), host.outline())).collect();
         for (name, state) in states {
             let record = HostRecord {
                 presence: if state.is_away() { Presence::Expected } else { Presence::Online },
@@ -162,11 +163,11 @@ impl Survey {
             let host = hosts.entry(name.clone()).or_insert_with(|| Host::new(record, self.now, Moment::ZERO));
             host.record.intent = Intent::of(*state).unwrap_or(host.record.intent);
         }
-        let terms = spec.terms_of(self.partitions.iter().map(|(key, _)| key.clone()));
+        let desired = spec.desired_of(self.partitions.iter().map(|(key, _)| key.clone()));
         let revise = |(key, partition): &(Key, Arc<Partition>)| {
-            let (terms, mut partition) = (terms[key].clone(), partition.clone());
-            if partition.terms != terms {
-                Arc::make_mut(&mut partition).terms = terms;
+            let (desired, mut partition) = (desired[key].clone(), partition.clone());
+            if partition.desired != desired {
+                Arc::make_mut(&mut partition).desired = desired;
             }
             (key.clone(), partition)
         };
@@ -187,7 +188,7 @@ impl Survey {
         // An assignment that is given by itself is a decision. Beside workloads, it may be left over from long ago.
         let is_by_itself = LazyCell::new(|| read_cluster(files).is_ok_and(|given| given.workloads.is_empty()));
         let known: FxHashMap<_, _> = self.partitions.iter().map(|(key, partition)| (key, partition)).collect();
-        let terms = self.spec.terms_of(listed.iter().map(|(workload, name, _)| Key::new(workload, name)));
+        let desired = self.spec.desired_of(listed.iter().map(|(workload, name, _)| Key::new(workload, name)));
         let (mut adopted, mut partitions) = (Assignment::default(), FxHashMap::default());
         for (workload, name, replicas) in listed.iter().filter(|(.., replicas)| !replicas.is_empty()) {
             let key = Key::new(workload, name);
@@ -212,7 +213,7 @@ impl Survey {
             }
             adopted.set(workload, name, replicas.iter().cloned());
             let mut partition = Partition::default();
-            partition.terms = terms[&key].clone();
+            partition.desired = desired[&key].clone();
             partition.adopt(replicas, purpose);
             partitions.insert(key, Arc::new(partition));
         }
@@ -224,14 +225,15 @@ impl Survey {
     /// Refuses the mistakes that the files would bring. Those that hosts have brought already are not theirs to mend.
     fn validate(&self, after: &Self, listed: &Assignment, files: &[Source], purpose: Purpose) -> Result<(), Refusal> {
         let locate = |invalid: &Invalid| self::invalid(Error::locate(invalid, files));
-        let mistakes = |survey: &Self, listed: Option<&Assignment>| {
-            let mut cluster = survey.compose(View::Today);
+        let mistakes = |state_copy: &Self, listed: Option<&Assignment>| {
+            let mut cluster = state_copy.compose(View::Today);
             if let Some(listed) = listed {
                 // A snapshot may list partitions that were being deleted.
                 (cluster.assignment, cluster.allow_delete) = (listed.clone(), !purpose.guards_data());
             }
             // Workloads may be applied before any agent has said what hosts have.
-            if self.hosts.values().all(|host| host.record.session.is_none()) && survey.spec.cluster.hosts.is_empty() {
+            if self.hosts.values().all(|host| host.record.session.is_none()) && state_copy.spec.cluster.hosts.is_empty()
+            {
                 list_wanted_resources(&mut cluster);
             }
             // Hosts with a new label may join later, so only one that looks like a known label is taken for a slip.

@@ -1,41 +1,23 @@
 //! Runs the state machine of each partition that something has touched, and passes on what has changed: to the
 //! store, to agents and to clients.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::sync::Arc;
 
-use super::handovers::{Handovers, Permission};
-use super::ledger::{Entry, encode};
-use super::partition::{Health, News, Partition, World};
-use super::spec::Terms;
-use super::{Event, HostName, Manager};
+use trimtab_status::Event;
+
+use super::Manager;
+use super::digest::digest;
+use super::handovers::Handovers;
+use super::partition::{Context, Health, Partition, Permission, Signals};
+use super::spec::Desired;
+use super::store::{Entry, encode};
 use crate::Key;
-use crate::routes::{Route, Routes};
-use crate::wire::Answer;
+use crate::routes::Routes;
 
 /// How many partitions are revised between one round of heartbeats and the next.
 const MOST_AT_ONCE: usize = 2_000;
-
-/// What is due with the next effects.
-#[derive(Debug, Default)]
-pub(super) struct Pending {
-    /// The partitions that must be revised before anything is stored or sent.
-    pub urgent: BTreeSet<Key>,
-    pub partitions: BTreeSet<Key>,
-    /// The hosts that are owed an answer.
-    pub hosts: BTreeSet<HostName>,
-    pub refusals: Vec<(u64, Answer)>,
-    routes: BTreeMap<Key, Route>,
-    /// Changes can't say that a partition is gone, so then clients get every route.
-    pub needs_all_routes: bool,
-}
-
-pub(super) fn digest(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
 
 impl Manager {
     /// Gives every partition the terms of a new spec.
@@ -46,24 +28,24 @@ impl Manager {
         blank.wake(self.grace_ends);
         let blank = Arc::new(blank);
         let mut undeclared: BTreeSet<_> = self.partitions.keys().cloned().collect();
-        self.pending.needs_all_routes |= self.partitions.values().all(|partition| !partition.terms.is_declared);
-        for (key, terms) in spec.terms() {
+        self.pending.needs_all_routes |= self.partitions.values().all(|partition| !partition.desired.is_declared);
+        for (key, desired) in spec.desired() {
             undeclared.remove(&key);
-            self.set_terms(key, terms, &blank);
+            self.set_desired(key, desired, &blank);
         }
         for key in undeclared {
-            let terms = spec.workload(key.workload()).map(Terms::of_undeclared).unwrap_or_default();
+            let desired = spec.workload(key.workload()).map(Desired::of_undeclared).unwrap_or_default();
             self.pending.needs_all_routes = true;
             self.pending.urgent.insert(key.clone());
-            self.set_terms(key, terms, &blank);
+            self.set_desired(key, desired, &blank);
         }
         self.execution.invalidate();
     }
 
-    fn set_terms(&mut self, key: Key, terms: Terms, blank: &Arc<Partition>) {
+    fn set_desired(&mut self, key: Key, desired: Desired, blank: &Arc<Partition>) {
         let partition = self.partitions.entry(key.clone()).or_insert_with(|| blank.clone());
-        if partition.terms != terms {
-            Arc::make_mut(partition).terms = terms;
+        if partition.desired != desired {
+            Arc::make_mut(partition).desired = desired;
             self.pending.urgent.insert(key);
         }
     }
@@ -112,17 +94,18 @@ impl Manager {
     }
 
     /// Lets a partition act, and deals with what it has to tell.
-    pub(super) fn change<T: Default>(&mut self, key: &Key, act: impl FnOnce(&mut Partition, &mut World) -> T) -> T {
+    pub(super) fn change<T: Default>(&mut self, key: &Key, act: impl FnOnce(&mut Partition, &mut Context) -> T) -> T {
         let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else { return T::default() };
-        let (now, config, hosts, ledger) = (self.now.moment, &self.config, &self.hosts, &mut self.ledger);
-        let (wall_ms, grace_ends, news) = (self.now.wall_ms(), self.grace_ends, News::default());
+        let (now, config, hosts, store) = (self.now.moment, &self.config, &self.hosts, &mut self.store);
+        let (wall_ms, grace_ends, signals) = (self.now.wall_ms(), self.grace_ends, Signals::default());
         let handovers = self.execution.handovers.permission(key.workload());
         let is_outgrown = self.outgrown.contains(key.workload());
-        let mut world = World { key, now, wall_ms, config, hosts, ledger, grace_ends, handovers, is_outgrown, news };
+        let mut context =
+            Context { key, now, wall_ms, config, hosts, store, grace_ends, handovers, is_outgrown, signals };
         let count = partition.replicas.len();
-        let result = act(partition, &mut world);
-        let news = world.news;
-        for name in &news.vacated {
+        let result = act(partition, &mut context);
+        let signals = context.signals;
+        for name in &signals.vacated {
             let Some(host) = self.hosts.get_mut(name) else { continue };
             host.partitions.remove(key);
             if let Some(orders) = host.link.as_mut().and_then(|link| link.orders.as_mut()) {
@@ -130,15 +113,15 @@ impl Manager {
                 self.pending.hosts.insert(name.clone());
             }
         }
-        if partition.replicas.len() + news.vacated.len() > count {
+        if partition.replicas.len() + signals.vacated.len() > count {
             for replica in &partition.replicas {
                 self.hosts.get_mut(&replica.host).map(|host| host.partitions.insert(key.clone()));
             }
         }
-        self.timers.extend(news.wake_at.map(|at| (at, key.clone())));
-        self.execution.hear(&news);
-        self.execution.handovers.hear(key, &news, now);
-        for event in news.events {
+        self.timers.extend(signals.wake_at.map(|at| (at, key.clone())));
+        self.execution.hear(&signals);
+        self.execution.handovers.hear(key, &signals, now);
+        for event in signals.events {
             self.note(Event { tenant: self.spec.owner(key.workload()).map(Into::into), ..event });
         }
         result
@@ -148,22 +131,22 @@ impl Manager {
         let Some(partition) = self.partitions.get_mut(key).map(Arc::make_mut) else { return };
         if partition.is_finished() {
             // Should it ever be declared again, its epochs go on from here.
-            self.ledger.raise_epoch_floor(partition.epoch);
-            self.ledger.delete(Entry::Partition(key));
+            self.store.raise_epoch_floor(partition.epoch);
+            self.store.delete(Entry::Partition(key));
             self.partitions.remove(key);
             return;
         }
         let record = encode(partition);
         if is_news(&mut partition.published.record, &record) {
-            self.ledger.put_bytes(Entry::Partition(key), record);
+            self.store.put_bytes(Entry::Partition(key), record);
         }
         let route = partition.route(key, &self.hosts);
-        if partition.terms.is_declared && is_news(&mut partition.published.route, &route) {
+        if partition.desired.is_declared && is_news(&mut partition.published.route, &route) {
             self.pending.routes.insert(key.clone(), route);
-        } else if !partition.terms.is_declared {
+        } else if !partition.desired.is_declared {
             partition.published.route = 0;
         }
-        let membership = partition.membership(self.ledger.revision().store);
+        let membership = partition.membership(self.store.revision().store);
         for index in 0..partition.replicas.len() {
             let order = partition.order_for(&partition.replicas[index], membership.as_ref(), &self.hosts);
             let replica = &mut partition.replicas[index];
@@ -181,11 +164,11 @@ impl Manager {
         let (mut routes, full) =
             (std::mem::take(&mut self.pending.routes), std::mem::take(&mut self.pending.needs_all_routes));
         if full {
-            let declared = self.partitions.iter().filter(|(_, partition)| partition.terms.is_declared);
+            let declared = self.partitions.iter().filter(|(_, partition)| partition.desired.is_declared);
             routes = declared.map(|(key, partition)| (key.clone(), partition.route(key, &self.hosts))).collect();
         }
         (full || !routes.is_empty()).then(|| Routes {
-            revision: self.ledger.serial(),
+            revision: self.store.serial(),
             full,
             routes: routes.into_values().collect(),
             owners: self.spec.owners.clone(),

@@ -1,34 +1,24 @@
-//! A plan's waves, loosened into what each step really waits for.
-//!
-//! A step that brings something to a host may count on what earlier waves take away: room, an address, a place under
-//! a `max`. Each such thing is a **gate**, which opens for a wave once every earlier step that frees it is over.
+//! The tasks of a checked plan that have yet to start, and what each waits for.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use trimtab_core::Step;
+use trimtab_core::{CheckedPlan, Step};
 
-use super::HostName;
+use super::host::HostName;
 use crate::Key;
 
-pub(super) type GateId = usize;
-
-/// What one wave does to one partition: a step, or several adds.
-#[derive(Debug, Default)]
-pub(super) struct Task {
-    /// From 1. Wave 0 is the steps that were under way when the plan was made.
-    pub wave: usize,
-    pub steps: Vec<Step>,
-    pub needs: Vec<GateId>,
-    pub frees: Vec<GateId>,
-    pub wait: Option<Wait>,
-}
+/// The plan's tasks come first, in its order. Then each step that was under way when it was made has one.
+pub(super) type TaskId = usize;
 
 /// Why a task has not started.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Wait {
     Pause,
-    Gate(GateId),
+    Prerequisite(TaskId),
+    /// It has a step of another partition, which is busy with an earlier one.
+    Partner,
     Rest,
     /// It would give up a leader that works, while its workload fails to `lead`.
     FailingLead,
@@ -39,37 +29,63 @@ pub(super) enum Wait {
 }
 
 #[derive(Debug, Default)]
-struct Gate {
-    /// By wave, how many steps that free it are not over.
-    outstanding: BTreeMap<usize, usize>,
-    waiting: Vec<Key>,
+struct Task {
+    /// There are none once it has started.
+    steps: Vec<Step>,
+    waits_for: Vec<TaskId>,
+    wait: Option<Wait>,
+    /// How many of its partitions are not done with it.
+    unfinished: usize,
+    /// The partitions to try again once none is.
+    dependants: Vec<Key>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Schedule {
-    tasks: FxHashMap<Key, VecDeque<Task>>,
-    gates: Vec<Gate>,
-    /// For each partition, what its steps under way will free, each with its wave.
-    under_way: FxHashMap<Key, Vec<(GateId, usize)>>,
+    tasks: Vec<Task>,
+    /// Each partition's tasks that have not started, in order.
+    queues: FxHashMap<Key, VecDeque<TaskId>>,
+    under_way: FxHashMap<Key, Vec<TaskId>>,
     to_try: VecDeque<Key>,
     steps: usize,
 }
 
-impl Schedule {
-    pub fn add_gate(&mut self) -> GateId {
-        self.gates.push(Gate::default());
-        self.gates.len() - 1
-    }
+pub(super) fn key_of(step: &Step) -> Key {
+    Key::new(&step.workload, &step.partition)
+}
 
-    /// Tasks are added in order of wave.
-    pub fn add(&mut self, key: Key, task: Task) {
-        task.frees.iter().for_each(|&gate| *self.gates[gate].outstanding.entry(task.wave).or_default() += 1);
-        self.to_try.push_back(key.clone());
-        self.steps += task.steps.len();
-        match task.wave {
-            0 => drop(self.begin(&key, task)),
-            _ => self.tasks.entry(key).or_insert_with(|| VecDeque::with_capacity(1)).push_back(task),
+/// The partitions of some steps, each once.
+pub(super) fn keys_of(steps: &[Step]) -> Vec<Key> {
+    steps.iter().map(key_of).sorted().dedup().collect()
+}
+
+impl Schedule {
+    /// `leaving` has the partition of each departure that the plan was checked with.
+    pub fn new(checked: &CheckedPlan, leaving: &[&Key]) -> Self {
+        let (mut schedule, planned) = (Self::default(), checked.tasks());
+        for (id, task) in planned.iter().enumerate() {
+            let steps = task.steps.iter().map(|&at| checked.step(at).clone()).collect_vec();
+            let keys = keys_of(&steps);
+            // A partition takes its own steps in turn, and need not wait for its last drop. `Wait::OldCopy` sees to that.
+            let is_own = |key: &Key| matches!(&keys[..], [only] if only == key);
+            let is_own_task = |other: TaskId| schedule.tasks[other].steps.iter().all(|step| is_own(&key_of(step)));
+            let tasks = task.waits_for.iter().copied().filter(|&other| !is_own_task(other));
+            let departures = task.departures.iter().filter(|&&index| !is_own(leaving[index]));
+            let waits_for = tasks.chain(departures.map(|index| planned.len() + index)).collect();
+            schedule.steps += steps.len();
+            schedule.tasks.push(Task { steps, waits_for, unfinished: keys.len(), ..Task::default() });
+            for key in keys {
+                schedule.queues.entry(key.clone()).or_insert_with(|| VecDeque::with_capacity(1)).push_back(id);
+                schedule.to_try.push_back(key);
+            }
         }
+        for &key in leaving {
+            schedule.under_way.entry(key.clone()).or_default().push(schedule.tasks.len());
+            schedule.tasks.push(Task { unfinished: 1, ..Task::default() });
+            // It may have ended while the plan was being made.
+            schedule.to_try.push_front(key.clone());
+        }
+        schedule
     }
 
     /// How many steps have not started.
@@ -77,15 +93,17 @@ impl Schedule {
         self.steps
     }
 
-    /// The same, for some partitions.
-    pub fn steps_of(&self, is_counted: impl Fn(&Key) -> bool) -> usize {
-        let tasks = self.tasks.iter().filter(|(key, _)| is_counted(key)).flat_map(|(_, tasks)| tasks);
-        tasks.map(|task| task.steps.len()).sum()
+    /// The same, for some workloads.
+    pub fn steps_of(&self, is_counted: impl Fn(&str) -> bool) -> usize {
+        self.tasks.iter().flat_map(|task| &task.steps).filter(|step| is_counted(&step.workload)).count()
     }
 
-    /// Each partition's next task.
-    pub fn next_tasks(&self) -> impl Iterator<Item = &Task> {
-        self.tasks.values().filter_map(VecDeque::front)
+    /// Each partition's next steps, with what they were last found to wait for.
+    pub fn next_steps(&self) -> impl Iterator<Item = (&Step, Option<&Wait>)> {
+        let fronts = self.queues.iter().filter_map(|(key, queue)| Some((key, &self.tasks[*queue.front()?])));
+        fronts.flat_map(|(key, task)| {
+            task.steps.iter().filter(move |step| key_of(step) == *key).map(|step| (step, task.wait.as_ref()))
+        })
     }
 
     pub fn next_to_try(&mut self) -> Option<Key> {
@@ -93,46 +111,51 @@ impl Schedule {
     }
 
     pub fn try_all(&mut self) {
-        self.to_try.extend(self.tasks.keys().cloned());
+        self.to_try.extend(self.queues.keys().cloned());
     }
 
-    pub fn closed_gate(&self, task: &Task) -> Option<GateId> {
-        let is_closed =
-            |&gate: &GateId| self.gates[gate].outstanding.keys().next().is_some_and(|&wave| wave < task.wave);
-        task.needs.iter().copied().find(is_closed)
+    pub fn next_task(&self, key: &Key) -> Option<TaskId> {
+        self.queues.get(key)?.front().copied()
     }
 
-    /// It must be begun, or put back.
-    pub fn take_next(&mut self, key: &Key) -> Option<Task> {
-        self.tasks.get_mut(key)?.pop_front()
+    pub fn steps_in(&self, task: TaskId) -> &[Step] {
+        &self.tasks[task].steps
     }
 
-    pub fn put_back(&mut self, key: &Key, task: Task, wait: Wait) {
-        if let Wait::Gate(gate) = wait {
-            self.gates[gate].waiting.push(key.clone());
+    pub fn unfinished_prerequisite(&self, task: TaskId) -> Option<TaskId> {
+        self.tasks[task].waits_for.iter().copied().find(|&other| self.tasks[other].unfinished > 0)
+    }
+
+    /// Notes what a partition's next task waits for.
+    pub fn hold(&mut self, key: &Key, task: TaskId, wait: Wait) {
+        if self.tasks[task].wait.as_ref() == Some(&wait) {
+            return;
         }
-        self.tasks.entry(key.clone()).or_default().push_front(Task { wait: Some(wait), ..task });
+        if let Wait::Prerequisite(other) = wait {
+            self.tasks[other].dependants.push(key.clone());
+        }
+        self.tasks[task].wait = Some(wait);
     }
 
-    pub fn begin(&mut self, key: &Key, task: Task) -> Vec<Step> {
-        if self.tasks.get(key).is_some_and(VecDeque::is_empty) {
-            self.tasks.remove(key);
+    /// The task must be the next of each of its partitions.
+    pub fn begin(&mut self, task: TaskId) {
+        let steps = std::mem::take(&mut self.tasks[task].steps);
+        self.steps -= steps.len();
+        for key in keys_of(&steps) {
+            if self.queues.get_mut(&key).is_some_and(|queue| queue.pop_front().is_some() && queue.is_empty()) {
+                self.queues.remove(&key);
+            }
+            self.under_way.entry(key).or_default().push(task);
         }
-        if !task.frees.is_empty() {
-            self.under_way.entry(key.clone()).or_default().extend(task.frees.iter().map(|&gate| (gate, task.wave)));
-        }
-        self.steps -= task.steps.len();
-        task.steps
     }
 
     /// A partition's steps are over, drops and all.
     pub fn release(&mut self, key: &Key) {
-        for (gate, wave) in self.under_way.remove(key).into_iter().flatten() {
-            let gate = &mut self.gates[gate];
-            gate.outstanding.entry(wave).and_modify(|count| *count -= 1);
-            if gate.outstanding.get(&wave) == Some(&0) {
-                gate.outstanding.remove(&wave);
-                self.to_try.extend(gate.waiting.drain(..));
+        for task in self.under_way.remove(key).into_iter().flatten() {
+            let task = &mut self.tasks[task];
+            task.unfinished -= 1;
+            if task.unfinished == 0 {
+                self.to_try.extend(task.dependants.drain(..));
             }
         }
     }

@@ -4,14 +4,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use trimtab_core::{Cluster, Override, Replica, ReplicaState};
 
 use super::composing::{View, make_plannable};
-use super::{HostName, Survey};
+use super::host::HostName;
+use super::state_copy::StateCopy;
 use crate::Key;
 
 /// The annotation that names a host's state directory. Only that directory can show that a partition which had no
 /// replica at the time has not been made on the host since.
 const AGENT: &str = "trimtab/agent";
 
-impl Survey {
+impl StateCopy {
     /// The cluster file with today's assignment. A copy under way is `reserved`, one that is catching up is `lagging`,
     /// and one that is being dropped is `inactive`. A partition that is yet to be made has an empty list.
     pub fn cluster(&self) -> Cluster {
@@ -44,7 +45,7 @@ impl Survey {
     }
 
     fn record_new_partitions(&self, cluster: &mut Cluster) {
-        let new = self.partitions.iter().filter(|(_, partition)| partition.terms.keeps_data() && !partition.has_data);
+        let new = self.partitions.iter().filter(|(_, partition)| partition.desired.keeps_data() && !partition.has_data);
         for (key, _) in new.clone() {
             let listed = cluster.assignment.get(key.workload(), key.partition()).to_vec();
             cluster.assignment.set(key.workload(), key.partition(), listed);

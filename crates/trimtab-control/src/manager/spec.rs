@@ -21,7 +21,7 @@ pub(super) struct Spec {
 
 /// What the spec asks of one partition.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Terms {
+pub(super) struct Desired {
     /// Whether its workload still lists it.
     pub is_declared: bool,
     pub wanted: u32,
@@ -41,8 +41,8 @@ pub(super) fn size_of(resources: &Resources) -> Size {
 }
 
 pub(super) fn resources_of(size: &str) -> Resources {
-    let terms = size.split(',').filter_map(|term| term.rsplit_once('='));
-    terms.filter_map(|(resource, amount)| Some((resource, amount.parse::<trimtab_core::Quantity>().ok()?))).collect()
+    let desired = size.split(',').filter_map(|term| term.rsplit_once('='));
+    desired.filter_map(|(resource, amount)| Some((resource, amount.parse::<trimtab_core::Quantity>().ok()?))).collect()
 }
 
 /// The most of each resource.
@@ -90,29 +90,29 @@ impl Spec {
     }
 
     /// Every partition that is declared.
-    pub fn terms(&self) -> impl Iterator<Item = (Key, Terms)> {
+    pub fn desired(&self) -> impl Iterator<Item = (Key, Desired)> {
         self.cluster.workloads.iter().flat_map(|workload| {
-            let usual = Terms::of_undeclared(workload);
+            let usual = Desired::of_undeclared(workload);
             let declared = move |name: Name| (Key::new(&workload.name, &name), usual.declared(workload, &name));
             workload.partitions.names().map(declared)
         })
     }
 
     /// The terms of some partitions, declared or not.
-    pub fn terms_of(&self, keys: impl IntoIterator<Item = Key>) -> FxHashMap<Key, Terms> {
+    pub fn desired_of(&self, keys: impl IntoIterator<Item = Key>) -> FxHashMap<Key, Desired> {
         let undeclared = |key: Key| {
-            let terms = self.workload(key.workload()).map(Terms::of_undeclared).unwrap_or_default();
-            (key, terms)
+            let desired = self.workload(key.workload()).map(Desired::of_undeclared).unwrap_or_default();
+            (key, desired)
         };
         let mut all: FxHashMap<_, _> = keys.into_iter().map(undeclared).collect();
-        for (key, terms) in (!all.is_empty()).then(|| self.terms()).into_iter().flatten() {
-            all.entry(key).and_modify(|known| *known = terms);
+        for (key, desired) in (!all.is_empty()).then(|| self.desired()).into_iter().flatten() {
+            all.entry(key).and_modify(|known| *known = desired);
         }
         all
     }
 }
 
-impl Terms {
+impl Desired {
     pub fn of_undeclared(workload: &Workload) -> Self {
         Self {
             is_declared: false,
@@ -126,12 +126,12 @@ impl Terms {
     }
 
     fn declared(&self, workload: &Workload, partition: &str) -> Self {
-        let mut terms = Self { is_declared: true, wanted: workload.replicas, ..self.clone() };
+        let mut desired = Self { is_declared: true, wanted: workload.replicas, ..self.clone() };
         if let Some(own) = workload.overrides.get(partition) {
-            terms.wanted = own.replicas.unwrap_or(terms.wanted);
-            terms.size = size_of(&workload.resources.iter().chain(own.resources.iter()).collect());
+            desired.wanted = own.replicas.unwrap_or(desired.wanted);
+            desired.size = size_of(&workload.resources.iter().chain(own.resources.iter()).collect());
         }
-        terms
+        desired
     }
 
     /// Whether to lose its last copy is to lose something.

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use super::Manager;
 use super::partition::{Partition, Phase};
-use super::{Manager, surely};
 use crate::Key;
 use crate::wire::{Data, Heartbeat, Record};
 
 impl Manager {
     fn is_of_other_store(&self, record: &Record) -> bool {
-        let store = self.ledger.revision().store;
+        let store = self.store.revision().store;
         record.data == Data::Held && record.membership.as_ref().is_some_and(|membership| membership.store != store)
     }
 
@@ -20,8 +20,8 @@ impl Manager {
     fn has_no_history(&self, partition: &Partition) -> bool {
         let mut staying = partition.replicas.iter().filter(|replica| !replica.phase.is_leaving());
         let is_only_listed = !partition.is_empty() && staying.all(|replica| replica.phase == Phase::Adopting);
-        let is_known_as_new = partition.is_recovering() && self.ledger.is_restored();
-        partition.terms.keeps_data() && (is_only_listed || !partition.has_data) && !is_known_as_new
+        let is_known_as_new = partition.is_recovering() && self.store.is_restored();
+        partition.desired.keeps_data() && (is_only_listed || !partition.has_data) && !is_known_as_new
     }
 
     /// Recovers the record's workload as after a restore, if that is the first sign of its partition. The other
@@ -30,11 +30,11 @@ impl Manager {
         if !self.is_of_other_store(record) || !self.partitions.get(key).is_some_and(|it| self.has_no_history(it)) {
             return;
         }
-        self.ledger.raise_epoch_floor(self.now.wall_ms());
+        self.store.raise_epoch_floor(self.now.wall_ms());
         let names = self.spec.workload(key.workload()).into_iter().flat_map(|workload| workload.partitions.names());
         let keys = names.map(|name| Key::new(key.workload(), &name));
         let keys = keys.filter(|key| self.has_no_history(&self.partitions[key])).collect_vec();
-        let leases_end = self.grace_ends.max(self.now.moment + surely(self.config.lease));
+        let leases_end = self.foreign_leases_end();
         for key in keys {
             self.change(&key, |partition, _| {
                 partition.has_data = true;
@@ -50,9 +50,9 @@ impl Manager {
     /// overwrite that.
     pub(super) fn rival_history(&self, heartbeat: &Heartbeat) -> Option<String> {
         let is_made_here = |it: &Partition| {
-            it.terms.keeps_data() && !it.is_inherited && !it.is_recovering() && !self.has_no_history(it)
+            it.desired.keeps_data() && !it.is_inherited && !it.is_recovering() && !self.has_no_history(it)
         };
-        let reports = heartbeat.reports.entries.iter().filter(|_| !self.ledger.is_restored());
+        let reports = heartbeat.reports.entries.iter().filter(|_| !self.store.is_restored());
         let mut foreign = reports.filter(|(_, it)| it.as_ref().is_some_and(|it| self.is_of_other_store(&it.record)));
         let (key, _) = foreign.find(|(key, _)| self.partitions.get(key).is_some_and(|it| is_made_here(it)))?;
         Some(format!(

@@ -1,45 +1,37 @@
 //! Puts into words what is wrong, and what an operator can do about it.
 
 use itertools::Itertools;
-use trimtab_core::Plan;
+use trimtab_core::text::counted;
+use trimtab_core::{Facts, Plan};
+use trimtab_status::Trouble;
 
-use super::host::Presence;
+use super::host::{HostName, Presence};
 use super::partition::{Cause, Partition, Replica, Shortfall};
 use super::reporting::MOST_LISTED;
-use super::status::counted;
-use super::{HostName, Survey, Trouble};
+use super::state_copy::StateCopy;
 use crate::Key;
 use crate::wire::Failure;
 
 /// A partition's troubles are listed in this order, so that an outage is never among those left out.
 const GRAVEST_FIRST: [&str; 5] = ["lost", "unavailable", "read-only", "failure", "barred"];
 
-impl Trouble {
-    pub(super) fn new(kind: &str, message: impl Into<String>) -> Self {
-        Self { kind: kind.into(), message: message.into(), ..Self::default() }
-    }
-
-    pub(super) fn about(kind: &str, key: &Key, message: impl std::fmt::Display) -> Self {
-        Self { workload: Some(key.workload().into()), ..Self::new(kind, format!("{key} {message}")) }
-    }
-
-    pub(super) fn on(self, host: &str) -> Self {
-        Self { host: Some(host.into()), ..self }
-    }
-
-    pub(super) fn of_plan(plan: &Plan) -> impl Iterator<Item = Self> {
-        let unplaced = plan.unplaced.iter().take(MOST_LISTED).map(|it| {
-            let reasons = it.reasons.iter().map(|reason| format!("{}: {}", reason.rule, reason.message)).join("; ");
-            let reasons = if reasons.is_empty() { "no host is open" } else { &reasons };
-            let key = Key::new(&it.workload, &it.partition);
-            Self::about("unplaced", &key, format_args!("lacks {} ({reasons})", counted(it.count as usize, "replica")))
-        });
-        let violations = plan.violations.iter().take(MOST_LISTED);
-        unplaced.chain(violations.map(|it| Self::new("violation", format!("{}: {}", it.rule, it.message))))
-    }
+/// What a plan leaves unplaced or broken.
+pub(super) fn left_by(plan: &Plan) -> impl Iterator<Item = Trouble> {
+    let unplaced = plan.unplaced.iter().take(MOST_LISTED).map(|it| {
+        let reasons = it.reasons.iter().map(|reason| format!("{}: {}", reason.rule, reason.objection)).join("; ");
+        let reasons = if reasons.is_empty() { "no host is open" } else { &reasons };
+        let key = Key::new(&it.workload, &it.partition);
+        Trouble::about("unplaced", &key, format_args!("lacks {} ({reasons})", counted(it.count as usize, "replica")))
+    });
+    let violations = plan.violations.iter().take(MOST_LISTED).map(|violation| {
+        let Facts { workload, host, .. } = violation.facts();
+        let [workload, host] = [workload, host].map(|name| name.map(|name| name.to_string()));
+        Trouble { workload, host, ..Trouble::new("violation", format!("{}: {violation}", violation.rule)) }
+    });
+    unplaced.chain(violations)
 }
 
-impl Survey {
+impl StateCopy {
     pub(super) fn troubles(&self) -> Vec<Trouble> {
         if let Some(outdated) = &self.outdated {
             return vec![Trouble::new("outdated", outdated)];
@@ -90,7 +82,7 @@ impl Survey {
     fn outage(&self, key: &Key, partition: &Partition) -> Option<Trouble> {
         if partition.health.is_read_only {
             let (in_sync, least) =
-                (partition.replicas.iter().filter(|it| it.is_whole).count(), partition.terms.min_in_sync);
+                (partition.replicas.iter().filter(|it| it.is_whole).count(), partition.desired.min_in_sync);
             let message = format_args!(
                 "has {} in sync and needs {least} by `min_in_sync`, so its leader may take no writes until another \
                  catches up",

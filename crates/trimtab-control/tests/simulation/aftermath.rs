@@ -43,7 +43,7 @@ impl World {
     }
 
     pub fn assert_blip_moves_no_data(&mut self) {
-        let node = self.dice.random_range(0..self.nodes.len());
+        let node = self.rng.random_range(0..self.nodes.len());
         self.assert_moves_no_data("promise 5", |world| world.isolate(&[node], 3.0));
     }
 

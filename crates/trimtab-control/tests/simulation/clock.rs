@@ -11,10 +11,10 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn random(dice: &mut Pcg64) -> Self {
+    pub fn random(rng: &mut Pcg64) -> Self {
         Self {
-            origin: Duration::from_secs(dice.random_range(1..1000)),
-            rate: [0.995, 1.0, 1.0049][dice.random_range(0..3)],
+            origin: Duration::from_secs(rng.random_range(1..1000)),
+            rate: [0.995, 1.0, 1.0049][rng.random_range(0..3)],
         }
     }
 

@@ -7,8 +7,9 @@ use rand::RngExt;
 use rand::seq::IteratorRandom;
 use trimtab_control::Key;
 use trimtab_control::agent::Agent;
-use trimtab_control::manager::{Command, Partitions, Purpose, Status};
+use trimtab_control::manager::{Command, Partitions, Purpose};
 use trimtab_control::wire::{Data, Session, Verb};
+use trimtab_status::Status;
 
 use crate::world::World;
 
@@ -16,9 +17,9 @@ pub const APPLY: Purpose = Purpose::Apply { allow_delete: false, allow_repartiti
 
 impl World {
     pub fn apply_workloads(&mut self) {
-        let (partitions, replicas) = (self.dice.random_range(2..=5), self.dice.random_range(1..=3));
-        let spread = if self.dice.random_bool(0.5) { "[{by: zone}]" } else { "[]" };
-        let min_in_sync = if replicas > 1 && self.dice.random_bool(0.3) { 2 } else { 1 };
+        let (partitions, replicas) = (self.rng.random_range(2..=5), self.rng.random_range(1..=3));
+        let spread = if self.rng.random_bool(0.5) { "[{by: zone}]" } else { "[]" };
+        let min_in_sync = if replicas > 1 && self.rng.random_bool(0.3) { 2 } else { 1 };
         let file = format!(
             "policy: {{throttle: {{per_host: {}}}, tolerance: 0.2}}
 workloads:
@@ -31,24 +32,24 @@ workloads:
     }
 
     pub fn suffer_faults(&mut self) {
-        let [loses_state, restores, rewinds] = [0.35, 0.3, 0.25].map(|chance| self.dice.random_bool(chance));
+        let [loses_state, restores, rewinds] = [0.35, 0.3, 0.25].map(|chance| self.rng.random_bool(chance));
         let (mut snapshot, mut old_store) = (None, None);
         for _ in 0..24 {
-            let pause = self.dice.random_range(0.0..1.2_f64).powi(2);
+            let pause = self.rng.random_range(0.0..1.2_f64).powi(2);
             self.run_for(pause);
-            let node = self.dice.random_range(0..self.nodes.len());
-            match self.dice.random_range(0..10) {
+            let node = self.rng.random_range(0..self.nodes.len());
+            match self.rng.random_range(0..10) {
                 0..=3 => self.trouble_node(node, loses_state),
                 4 | 5 => self.trouble_manager(),
-                6 => self.network.unreliability = [0.0, 0.0, 0.1, 0.3][self.dice.random_range(0..4)],
+                6 => self.network.unreliability = [0.0, 0.0, 0.1, 0.3][self.rng.random_range(0..4)],
                 _ => self.operate(node),
             }
             for node in 0..self.nodes.len() {
-                if self.nodes[node].agent.is_none() && self.dice.random_bool(0.2) {
+                if self.nodes[node].agent.is_none() && self.rng.random_bool(0.2) {
                     self.start_agent(node);
                 }
             }
-            if restores && self.dice.random_bool(0.15) {
+            if restores && self.rng.random_bool(0.15) {
                 match snapshot.take() {
                     None => snapshot = self.snapshot(),
                     Some(snapshot) => {
@@ -58,7 +59,7 @@ workloads:
                     }
                 }
             }
-            if rewinds && self.dice.random_bool(0.15) {
+            if rewinds && self.rng.random_bool(0.15) {
                 match old_store.take() {
                     None => old_store = Some(self.store.entries.clone()),
                     Some(old) => self.rewind(old),
@@ -75,7 +76,7 @@ workloads:
 
     fn trouble_node(&mut self, node: usize, loses_state: bool) {
         let (until, kind) =
-            (self.now + self.up_to(6.0).mul_f64(self.dice.random_range(0.1..1.0)), self.dice.random_range(0..15));
+            (self.now + self.up_to(6.0).mul_f64(self.rng.random_range(0.1..1.0)), self.rng.random_range(0..15));
         self.trace(format_args!("FAULT {kind} of h{node}, until {until:?}"));
         let is_awake = self.nodes[node].frozen_until <= self.now;
         let it = &mut self.nodes[node];
@@ -85,10 +86,10 @@ workloads:
             2 => it.frozen_until = until.max(it.frozen_until),
             3 => it.mute_until = until,
             4 => it.deaf_until = until,
-            5 => it.flakiness = [0.0, 0.2, 0.6][self.dice.random_range(0..3)],
-            6 => it.broken_verbs = Verb::ALL.iter().copied().choose(&mut self.dice).into_iter().collect(),
+            5 => it.flakiness = [0.0, 0.2, 0.6][self.rng.random_range(0..3)],
+            6 => it.broken_verbs = Verb::ALL.iter().copied().choose(&mut self.rng).into_iter().collect(),
             7 => {
-                let failed = it.copies.keys().choose(&mut self.dice).cloned().into_iter().collect();
+                let failed = it.copies.keys().choose(&mut self.rng).cloned().into_iter().collect();
                 self.report_failed(node, &failed);
             }
             8 if is_awake => self.stop_agent(node),
@@ -130,7 +131,7 @@ workloads:
             && is_known
             && self.nodes[node].agent.as_ref().is_some_and(|agent| agent.held().count() > 0)
         {
-            let session = Session::new(self.dice.random(), 1, self.new_id());
+            let session = Session::new(self.rng.random(), 1, self.new_id());
             self.nodes[node].impostor = Some(Agent::new(self.agent_config(node), session, []));
             self.flush_impostor(node);
             self.run_for(0.01);
@@ -140,7 +141,7 @@ workloads:
 
     fn trouble_manager(&mut self) {
         let (until, kind) =
-            (self.now + self.up_to(2.5).mul_f64(self.dice.random_range(0.1..1.0)), self.dice.random_range(0..6));
+            (self.now + self.up_to(2.5).mul_f64(self.rng.random_range(0.1..1.0)), self.rng.random_range(0..6));
         self.trace(format_args!("FAULT {kind} of the manager, until {until:?}"));
         let Some((seat, _)) = self.store.elected else { return };
         match kind {
@@ -156,7 +157,7 @@ workloads:
     }
 
     fn operate(&mut self, node: usize) {
-        let (name, kind) = (self.nodes[node].name.clone(), self.dice.random_range(0..11));
+        let (name, kind) = (self.nodes[node].name.clone(), self.rng.random_range(0..11));
         self.trace(format_args!("COMMAND {kind} for {name}"));
         match kind {
             0..=2 => self.intend(node, "draining"),
@@ -168,17 +169,17 @@ workloads:
                 self.ledger.is_declaring_down = false;
             }
             7 => {
-                let command = if self.dice.random_bool(0.4) { Command::Pause } else { Command::Resume };
+                let command = if self.rng.random_bool(0.4) { Command::Pause } else { Command::Resume };
                 self.command(command);
             }
             8 => {
-                let file = format!("workloads: [{{name: kv, replicas: {}}}]", self.dice.random_range(1..=3));
+                let file = format!("workloads: [{{name: kv, replicas: {}}}]", self.rng.random_range(1..=3));
                 self.submit(&file, APPLY);
             }
             9 => _ = self.command(Command::Cancel(Partitions::of("kv", None))),
             _ => {
                 let file =
-                    format!("workloads: [{{name: files, resources: {{disk: {}}}}}]", self.dice.random_range(5..=20));
+                    format!("workloads: [{{name: files, resources: {{disk: {}}}}}]", self.rng.random_range(5..=20));
                 self.submit(&file, APPLY);
             }
         }
@@ -203,7 +204,7 @@ workloads:
         self.seats.iter_mut().for_each(|seat| seat.is_doomed = false);
         self.nodes.iter_mut().for_each(|node| (node.flakiness, node.broken_verbs) = Default::default());
         for node in 0..self.nodes.len() {
-            if self.dice.random_bool(0.5) {
+            if self.rng.random_bool(0.5) {
                 self.swap_state(node);
             }
             // A replica that was dropped under the other directory would fail every verb for ever.
@@ -236,7 +237,7 @@ workloads:
     }
 
     pub fn status(&self) -> Status {
-        self.manager().unwrap().survey(self.time_at(self.leading_seat().unwrap())).status()
+        self.manager().unwrap().state_copy(self.time_at(self.leading_seat().unwrap())).status()
     }
 
     /// Runs until the manager says that it has converged, and no host is still barred for its past failures.

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use rand::RngExt;
 use rand_pcg::Pcg64;
-use trimtab_control::manager::{Command, Manager, Now, Outcome, Planned, Purpose, Refusal, Request};
+use trimtab_control::manager::{Command, Manager, Now, Planned, Purpose, Refusal, Request};
 use trimtab_control::wire::{Goal, Heartbeat};
 use trimtab_format::Source;
+use trimtab_status::Outcome;
 
 use crate::clock::Clock;
 use crate::world::{Happening, Sabotage, World};
@@ -31,11 +32,11 @@ pub struct Seat {
 }
 
 impl Seat {
-    pub fn new(dice: &mut Pcg64) -> Self {
+    pub fn new(rng: &mut Pcg64) -> Self {
         let (dead_until, frozen_until, cut_from_store_until) = Default::default();
         Self {
             manager: None,
-            clock: Clock::random(dice),
+            clock: Clock::random(rng),
             dead_until,
             frozen_until,
             cut_from_store_until,
@@ -106,7 +107,7 @@ impl World {
     }
 
     pub fn submit(&mut self, file: &str, purpose: Purpose) -> Option<Result<Outcome, Refusal>> {
-        let survey = self.manager()?.survey(self.time_at(self.leading_seat()?));
+        let survey = self.manager()?.state_copy(self.time_at(self.leading_seat()?));
         match survey.review(&[Source::new("cluster.yaml", file).unwrap()], purpose) {
             Ok(review) => self.command(Command::Apply(Box::new(review))),
             Err(refusal) => Some(Err(refusal)),
@@ -160,7 +161,7 @@ impl World {
         let is_doomed = std::mem::take(&mut self.seats[seat].is_doomed);
         let may_write = self.store.elected.is_some_and(|(elected, _)| elected == seat)
             && self.seats[seat].cut_from_store_until <= self.now;
-        if !may_write || (is_doomed && self.dice.random_bool(0.5)) {
+        if !may_write || (is_doomed && self.rng.random_bool(0.5)) {
             return false;
         }
         for (key, value) in writes {

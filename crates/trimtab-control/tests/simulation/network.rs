@@ -13,11 +13,11 @@ pub struct Network {
 impl World {
     pub fn send(&mut self, message: impl Fn() -> Happening) {
         let chance = self.network.unreliability;
-        let copies = usize::from(!self.dice.random_bool(chance)) + usize::from(self.dice.random_bool(chance));
+        let copies = usize::from(!self.rng.random_bool(chance)) + usize::from(self.rng.random_bool(chance));
         for _ in 0..copies {
-            let delay = match self.dice.random_bool(chance / 2.0) {
+            let delay = match self.rng.random_bool(chance / 2.0) {
                 true => self.up_to(2.5),
-                false => Duration::from_micros(self.dice.random_range(100..5_000)),
+                false => Duration::from_micros(self.rng.random_range(100..5_000)),
             };
             self.at(self.now + delay, message());
         }

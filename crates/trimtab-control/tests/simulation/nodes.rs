@@ -44,14 +44,14 @@ pub struct Running {
 }
 
 impl Node {
-    pub fn new(index: usize, dice: &mut Pcg64) -> Self {
+    pub fn new(index: usize, rng: &mut Pcg64) -> Self {
         let (records, copies, running, frozen_until, mute_until, deaf_until, wakes_at) = Default::default();
         Self {
             name: format!("h{index}"),
             agent: None,
             impostor: None,
-            clock: Clock::random(dice),
-            session: Session::new(dice.random(), 0, 0),
+            clock: Clock::random(rng),
+            session: Session::new(rng.random(), 0, 0),
             records,
             other_state: None,
             copies,
@@ -139,7 +139,7 @@ impl World {
         for key in effects.cancelled {
             let running = self.nodes[node].running.get_mut(&key).expect("only a running verb is cancelled");
             // It may yet succeed, in the moment before the signal.
-            running.fails |= self.dice.random_bool(0.8);
+            running.fails |= self.rng.random_bool(0.8);
             let (id, delay) = (running.id, self.up_to(0.02));
             self.at(self.now + delay, Happening::VerbEnds { node, key, id });
         }
@@ -164,7 +164,7 @@ impl World {
         self.trace(format_args!("h{node} {} {} epoch {} peers {:?}", call.verb, call.key, call.epoch, call.peers));
         self.calls.push((node, call.key.clone(), call.verb));
         let (id, it) = (self.new_id(), &self.nodes[node]);
-        let (fails, hangs) = (self.dice.random_bool(it.flakiness), self.dice.random_bool(it.flakiness / 3.0));
+        let (fails, hangs) = (self.rng.random_bool(it.flakiness), self.rng.random_bool(it.flakiness / 3.0));
         let (fails, longest) =
             (fails || it.broken_verbs.contains(&call.verb), if call.verb.copies() { it.copy_time } else { 0.02 });
         if !hangs {

@@ -111,7 +111,7 @@ fn questions_see_the_use_that_plans_go_by_and_a_snapshot_what_is_declared() {
     let now = world.nodes[node].clock.read(world.now);
     world.nodes[node].agent.as_mut().unwrap().measured(&key, &BTreeMap::from([("disk".into(), 40.0)]), now);
     world.run_for(0.5);
-    let survey = world.manager().unwrap().survey(world.time_at(0));
+    let survey = world.manager().unwrap().state_copy(world.time_at(0));
     assert_eq!(survey.measured_cluster().workloads[0].overrides["0"].resources.get("disk"), Some(40.into()));
     assert!(survey.cluster().workloads[0].overrides.is_empty());
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use trimtab_control::Key;
 use trimtab_control::agent::Call;
-use trimtab_control::manager::{Event, Manager, Now};
+use trimtab_control::manager::{Manager, Now};
 use trimtab_control::routes::Routes;
 use trimtab_control::wire::{Answer, Data, Goal, Verb};
+use trimtab_status::Event;
 
 use crate::service::disk_of;
 use crate::world::World;
@@ -80,7 +81,7 @@ impl Ledger {
     }
 
     pub fn check_commands_are_stored(&self, manager: &Manager, now: Now) {
-        let hosts = manager.survey(now).status().hosts;
+        let hosts = manager.state_copy(now).status().hosts;
         for (name, intent) in &self.intents {
             let stored = hosts.iter().find(|host| host.name == *name).map(|host| host.intent.as_str());
             assert_eq!(stored, Some(*intent), "promise 3: a command about {name} was acknowledged, and lost");

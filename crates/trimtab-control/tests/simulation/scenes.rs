@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use trimtab_control::Key;
-use trimtab_control::manager::{Command, Purpose, Refusal, Request, StepStatus};
+use trimtab_control::manager::{Command, Purpose, Refusal, Request};
 use trimtab_control::wire::Verb;
+use trimtab_status::StepStatus;
 
 use crate::faults::APPLY;
 use crate::world::{Setting, World};
@@ -333,6 +334,6 @@ fn a_host_whose_every_verb_fails_keeps_nothing_from_converging() {
 fn a_dry_run_counts_on_no_host_that_has_yet_to_join() {
     let world = settled(Setting::plain(), KV);
     let file = trimtab_format::Source::new("more.yaml", "hosts: [{name: new, capacity: {disk: 1000}}]").unwrap();
-    let review = world.manager().unwrap().survey(world.time_at(0)).review(&[file], APPLY).unwrap();
+    let review = world.manager().unwrap().state_copy(world.time_at(0)).review(&[file], APPLY).unwrap();
     assert_eq!((review.changes(), review.preview().unwrap().waves.len()), (&["added host new".to_owned()][..], 0));
 }

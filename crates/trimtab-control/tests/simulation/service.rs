@@ -76,7 +76,7 @@ impl World {
         let leaders: Vec<_> = copies
             .filter_map(|(node, (key, copy))| Some((node, key, copy.leads.as_ref().filter(|_| copy.may_write)?)))
             .collect();
-        let Some(&(leader, key, (epoch, peers))) = leaders.choose(&mut self.dice) else { return };
+        let Some(&(leader, key, (epoch, peers))) = leaders.choose(&mut self.rng) else { return };
         let (key, epoch, targets) = (key.clone(), *epoch, [&[leader], &peers[..]].concat());
         let (write, fences) = (self.new_id(), self.setting.sabotage != Some(Sabotage::NoFencing));
         for target in targets {

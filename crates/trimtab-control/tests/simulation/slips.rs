@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use rand::RngExt;
 use trimtab_control::Key;
-use trimtab_control::manager::{Command, Outcome, Partitions, Purpose, Refusal, Trouble};
+use trimtab_control::manager::{Command, Partitions, Purpose, Refusal};
 use trimtab_control::wire::{Session, Verb};
 use trimtab_format::{Syntax, write_cluster};
+use trimtab_status::{Outcome, Trouble};
 
 use crate::world::World;
 
@@ -23,7 +24,7 @@ impl World {
 
     /// Its agent is killed, and will next start on a new directory. The service keeps its data, and may go on leading.
     pub fn lose_state(&mut self, node: usize) {
-        let fresh = (Session::new(self.dice.random(), 0, 0), BTreeMap::new());
+        let fresh = (Session::new(self.rng.random(), 0, 0), BTreeMap::new());
         self.nodes[node].other_state = Some(fresh);
         self.swap_state(node);
     }
@@ -45,7 +46,8 @@ impl World {
     }
 
     pub fn snapshot(&self) -> Option<String> {
-        let (cluster, mut file) = (self.manager()?.survey(self.time_at(self.leading_seat()?)).cluster(), Vec::new());
+        let (cluster, mut file) =
+            (self.manager()?.state_copy(self.time_at(self.leading_seat()?)).cluster(), Vec::new());
         write_cluster(&cluster, Syntax::Yaml, &mut file).unwrap();
         Some(String::from_utf8(file).unwrap())
     }
@@ -72,7 +74,7 @@ impl World {
     pub fn restore(&mut self, snapshot: &str) {
         self.trace(format_args!("RESTORE\n{snapshot}"));
         self.replace_store(Entries::new());
-        let pause = self.dice.random_range(0.0..1.5_f64).powi(3);
+        let pause = self.rng.random_range(0.0..1.5_f64).powi(3);
         self.run_for(pause);
         self.submit(snapshot, Purpose::Restore).unwrap().unwrap();
     }
@@ -80,7 +82,7 @@ impl World {
     /// A manager can learn that its store is old only from an agent that has heard from a later one. So one agent is
     /// kept in touch, whatever else is wrong. Returns the store that was replaced, if the manager has noticed.
     pub fn start_on_old_store(&mut self, old: Entries) -> Option<Entries> {
-        let (witness, unreliability) = (self.dice.random_range(0..self.nodes.len()), self.network.unreliability);
+        let (witness, unreliability) = (self.rng.random_range(0..self.nodes.len()), self.network.unreliability);
         self.network.unreliability = 0.0;
         self.await_contact(witness);
         self.trace(format_args!("OLD STORE, with h{witness} in touch"));
@@ -114,7 +116,7 @@ impl World {
         self.run_for(2.0);
         let lead = self.calls[verbs..].iter().find(|(.., verb)| *verb == Verb::Lead);
         assert_eq!(lead, None, "a manager on an old store has granted a leadership");
-        if self.dice.random_bool(0.5) {
+        if self.rng.random_bool(0.5) {
             self.replace_store(current);
             self.run_for(1.0);
         }

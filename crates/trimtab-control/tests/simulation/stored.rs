@@ -30,7 +30,7 @@ fn assert_opens(fixture: &str) {
     let mut manager = start(entries(fixture)).unwrap();
     let routes = manager.effects(Now::default()).routes.unwrap().routes;
     assert!(routes.len() == 2 && routes.iter().all(|route| route.leader.is_some() && route.replicas.len() == 2));
-    let status = manager.survey(Now::default()).status();
+    let status = manager.state_copy(Now::default()).status();
     assert_eq!((status.hosts[0].state.as_str(), status.hosts.len()), ("draining", 4));
     assert_eq!((status.steps[0].op.as_str(), status.steps[0].from.as_deref()), ("move", Some("h0")));
     assert!(manager.events().any(|event| event.kind == "drain"));

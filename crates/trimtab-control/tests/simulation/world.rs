@@ -9,7 +9,6 @@ use trimtab_control::Key;
 use trimtab_control::manager::{Config, Planned, TICK};
 use trimtab_control::routes::RouteTable;
 use trimtab_control::wire::{Answer, Heartbeat, Verb};
-
 use trimtab_core::Effort;
 
 use crate::managers::{Seat, Store};
@@ -56,11 +55,11 @@ impl Setting {
     }
 
     pub fn random(seed: u64) -> Self {
-        let mut dice = Pcg64::seed_from_u64(!seed);
-        let mut setting = Self { seed, hosts: dice.random_range(4..=7), ..Self::plain() };
-        (setting.keep_leading, setting.per_host) = (dice.random_bool(0.15), dice.random_range(1..=3));
-        setting.capacity = [70, 100, 1000][dice.random_range(0..3)];
-        if dice.random_bool(0.4) {
+        let mut rng = Pcg64::seed_from_u64(!seed);
+        let mut setting = Self { seed, hosts: rng.random_range(4..=7), ..Self::plain() };
+        (setting.keep_leading, setting.per_host) = (rng.random_bool(0.15), rng.random_range(1..=3));
+        setting.capacity = [70, 100, 1000][rng.random_range(0..3)];
+        if rng.random_bool(0.4) {
             setting.managers = 3;
             let lease = Duration::from_secs(10);
             (setting.config.lease, setting.config.down_after, setting.config.rest) = (lease, 4 * lease, 3 * lease);
@@ -84,7 +83,7 @@ pub struct World {
     pub setting: Setting,
     /// The true time, which no process knows.
     pub now: Duration,
-    pub dice: Pcg64,
+    pub rng: Pcg64,
     pub nodes: Vec<Node>,
     pub seats: Vec<Seat>,
     pub store: Store,
@@ -101,10 +100,10 @@ pub struct World {
 
 impl World {
     pub fn new(setting: Setting) -> Self {
-        let mut dice = Pcg64::seed_from_u64(setting.seed);
+        let mut rng = Pcg64::seed_from_u64(setting.seed);
         let mut world = Self {
-            nodes: (0..setting.hosts).map(|index| Node::new(index, &mut dice)).collect(),
-            seats: (0..setting.managers).map(|_| Seat::new(&mut dice)).collect(),
+            nodes: (0..setting.hosts).map(|index| Node::new(index, &mut rng)).collect(),
+            seats: (0..setting.managers).map(|_| Seat::new(&mut rng)).collect(),
             now: Duration::ZERO,
             store: Store::default(),
             network: Network::default(),
@@ -114,7 +113,7 @@ impl World {
             queue: BTreeMap::new(),
             ids: 0,
             is_traced: std::env::var_os("TRIMTAB_TRACE").is_some(),
-            dice,
+            rng,
             setting,
         };
         (0..world.seats.len()).for_each(|seat| world.at(Duration::ZERO, Happening::TickSeat(seat)));
@@ -135,7 +134,7 @@ impl World {
 
     /// A random time of up to so many leases.
     pub fn up_to(&mut self, leases: f64) -> Duration {
-        self.lease().mul_f64(self.dice.random_range(0.0..leases))
+        self.lease().mul_f64(self.rng.random_range(0.0..leases))
     }
 
     pub fn at(&mut self, time: Duration, happening: Happening) {

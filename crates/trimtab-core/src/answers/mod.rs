@@ -1,19 +1,21 @@
 //! Answers to an operator's questions, each found by trying.
 
-mod error;
+mod bisect;
 mod explain;
-mod fix;
 mod grow;
 mod headroom;
 mod maintenance;
 mod names;
-mod setting;
-mod what_if;
+mod remedy;
+mod usage;
+mod utilization;
 
-pub use error::AnswerError;
-pub use explain::{Account, Explanation, Fate, Prospect, Question};
-pub use fix::Fix;
+pub use explain::{
+    Exclusion, Explanation, Fate, HostExplanation, HostSummary, PlacementReason, Question, ReplicaExplanation, Topic,
+    Verdict,
+};
 pub use headroom::{Fit, Loss, Repairs, Shrink, Survival};
 pub use maintenance::{Batch, Blocked, Maintenance};
-pub use setting::Setting;
-pub use what_if::WhatIf;
+pub use remedy::{Fix, Remedy};
+pub use usage::{Usage, UsageBy};
+pub use utilization::{HostUtilization, ResourceUtilization};

@@ -1,9 +1,16 @@
-//! Finds the workload that a question names.
+//! The names in questions and answers.
 
 use itertools::Itertools;
 
-use crate::model::WorkloadId;
-use crate::{AnswerError, Mistake, Planner};
+use crate::model::{Model, WorkloadId};
+use crate::{AnswerError, Mistake, Name, Planner};
+
+/// Values of a label that no host has: `new-zone-1`, `new-zone-2`, and so on.
+pub(super) fn unused_values(model: &Model, label: &str) -> impl Iterator<Item = Name> {
+    let kind = label.rsplit('/').next().unwrap_or_default();
+    let values = (1..).map(move |number: usize| Name::from(format!("new-{kind}-{number}")));
+    values.filter(move |value| model.hosts.iter().all(|host| host.label(label) != Some(value)))
+}
 
 impl Planner {
     /// By its name, or its familiar name. Several workloads may share the second.

@@ -1,11 +1,13 @@
 //! Where the hard rules are broken, and how far.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Fault;
-use super::rules::{RULES, SURPLUS};
-use crate::Violation;
-use crate::model::{Amount, DomainId, GroupId, HostId, Layout, Model, PartitionId, TenantId, WorkloadId};
+use crate::model::{Amount, DomainId, GroupId, HostId, Model, PartitionId, TenantId, WorkloadId};
+use crate::{Cause, Fault, Violation};
+
+/// The rule that a surplus replica breaks.
+pub(super) const SURPLUS: &str = "replicas";
 
 /// Who breaks a rule.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,43 +39,31 @@ pub(super) type Site = (&'static str, Subject, Aspect);
 struct Breach {
     site: Site,
     excess: Amount,
-    message: String,
+    cause: Option<Cause>,
 }
 
 /// In the order of the rules, then of ids.
 pub(super) struct Breaches {
     found: Vec<Breach>,
-    has_messages: bool,
+    keeps_causes: bool,
 }
 
 impl Breaches {
-    pub fn described(model: &Model, layout: &Layout) -> Self {
-        Self::find(model, layout, true)
-    }
-
-    /// With no messages, to compare against.
-    pub fn measured(model: &Model, layout: &Layout) -> Self {
-        Self::find(model, layout, false)
-    }
-
-    fn find(model: &Model, layout: &Layout, has_messages: bool) -> Self {
-        let mut breaches = Self { found: Vec::new(), has_messages };
-        RULES.iter().for_each(|rule| rule(model, layout, &mut breaches));
-        breaches
+    pub fn new(keeps_causes: bool) -> Self {
+        Self { found: Vec::new(), keeps_causes }
     }
 
     /// Records a breach if `excess` is above zero.
-    pub fn report(&mut self, site: Site, excess: impl Into<Amount>, message: impl FnOnce() -> String) {
+    pub fn report(&mut self, site: Site, excess: impl Into<Amount>, cause: impl FnOnce() -> Cause) {
         let excess = excess.into();
         if excess > 0 {
-            let message = if self.has_messages { message() } else { String::new() };
-            self.found.push(Breach { site, excess, message });
+            self.found.push(Breach { site, excess, cause: self.keeps_causes.then(cause) });
         }
     }
 
-    /// Each with how far it goes, and its message.
-    pub fn iter(&self) -> impl Iterator<Item = (Site, Amount, &str)> {
-        self.found.iter().map(|breach| (breach.site, breach.excess, breach.message.as_str()))
+    /// Each with how far it goes, and its cause.
+    pub fn iter(&self) -> impl Iterator<Item = (Site, Amount, &Cause)> {
+        self.found.iter().filter_map(|breach| Some((breach.site, breach.excess, breach.cause.as_ref()?)))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -84,10 +74,15 @@ impl Breaches {
     pub fn ensure_no_worse_than(&self, earlier: &Self) -> Result<(), Fault> {
         let earlier: FxHashMap<Site, Amount> =
             earlier.found.iter().map(|breach| (breach.site, breach.excess)).collect();
-        for Breach { site: site @ (rule, ..), excess, message } in &self.found {
+        for Breach { site: site @ (rule, ..), excess, cause } in &self.found {
             let before = earlier.get(site).copied().unwrap_or(0);
             let change = if before == 0 { "breaks" } else { "worsens" };
-            ensure!(*excess <= before || *rule == SURPLUS, rule, "the plan {change} a rule: at its end, {message}");
+            ensure!(
+                *excess <= before || *rule == SURPLUS,
+                rule,
+                "the plan {change} a rule: at its end, {}",
+                cause.iter().format("")
+            );
         }
         Ok(())
     }
@@ -108,7 +103,6 @@ impl Breaches {
     }
 
     pub fn into_violations(self) -> Vec<Violation> {
-        let violation = |Breach { site: (rule, ..), message, .. }| Violation { rule: rule.into(), message };
-        self.found.into_iter().map(violation).collect()
+        self.found.into_iter().filter_map(|breach| Some(Violation::new(breach.site.0, breach.cause?))).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Fault;
+use crate::Fault;
 use crate::model::{HostId, Id, Model, PartitionId, WorkloadId};
 
 pub(super) struct Directory<'a> {

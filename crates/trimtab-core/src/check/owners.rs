@@ -33,11 +33,3 @@ impl Owners {
         });
     }
 }
-
-pub(super) fn owner_title(model: &Model, owner: Owner) -> String {
-    match owner {
-        Owner::Shared => "shared workloads".to_owned(),
-        Owner::Pool(tenant) => format!("the pool of {}", model.tenants[tenant].name),
-        Owner::Isolated(workload) => format!("the isolated workload {}", model.workloads[workload].name),
-    }
-}

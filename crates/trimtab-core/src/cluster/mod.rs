@@ -1,6 +1,7 @@
 //! A cluster as its owner describes it: plain data, by name. The cluster file has the same shape.
 
 mod assignment;
+mod edits;
 mod host;
 mod policy;
 mod prices;
@@ -40,7 +41,7 @@ pub struct Cluster {
     pub assignment: Assignment,
     /// Whether a plan may delete the data of partitions that their workload no longer has.
     pub allow_delete: bool,
-    /// Hosts whose replicas go to an heir wherever the rules allow, as (old, new). With any, plans only repair.
+    /// Hosts whose replicas go to a successor wherever the rules allow, as (old, new). With any, plans only repair.
     pub(crate) replacements: Vec<(Name, Name)>,
     /// Each is a workload, a partition, and a host that it must keep off.
     pub(crate) bars: Vec<[Name; 3]>,

@@ -47,13 +47,6 @@ impl Titles {
             None => partition_title(workload, false, partition),
         }
     }
-
-    /// The same for a partition that is given as `workload/partition`.
-    pub fn path(&self, path: &str) -> String {
-        let mut divisions = path.rmatch_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..]));
-        let known = divisions.find(|(workload, _)| self.0.contains_key(*workload));
-        known.map_or_else(|| path.into(), |(workload, partition)| self.partition(workload, partition))
-    }
 }
 
 pub(crate) fn partition_title(workload: &str, stands_alone: bool, partition: &str) -> String {

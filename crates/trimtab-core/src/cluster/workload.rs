@@ -213,7 +213,7 @@ pub struct Spread {
     pub among: Domains,
     /// For an even spread of a workload: with fewer domains than this, the emptiest counts as holding none.
     pub expected_domains: Option<u32>,
-    /// A wish, not a rule.
+    /// Whether it is a soft rule, which gives way where it must.
     pub soft: bool,
 }
 
@@ -282,7 +282,7 @@ pub struct Group {
     pub together: bool,
     /// With `together` on one host: its replicas move in one wave, even if the throttle allows fewer.
     pub at_once: bool,
-    /// A wish, not a rule.
+    /// Whether it is a soft rule, which gives way where it must.
     pub soft: bool,
 }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::shares::{balanced_resources, peer_sets, shares, used_by, weights};
 use crate::model::{Amount, Grid, HostId, LEADERS, Model, ONE, to_f64};
-use crate::state::Placement;
+use crate::placement::Placement;
 
 /// More than any rounding error, and less than any difference that matters.
 const EPSILON: f64 = 1e-9;
@@ -58,7 +58,7 @@ pub(crate) struct Bands {
 pub(super) const PRECISION: f64 = 1e12;
 
 /// The least that a move must lower the sum of squared misses by, unless it reaches tolerance.
-pub(crate) fn trifle(model: &Model) -> f64 {
+pub(crate) fn epsilon(model: &Model) -> f64 {
     let miss = model.policy.tolerance.max(0.01) / 10.0;
     miss * miss
 }

@@ -1,20 +1,20 @@
-//! `cost`: what the moves so far add to the sum. What each host's load adds is the gauge's own affair.
+//! `cost`: what the moves so far add to the sum. What each host's load adds is the goal tracker's own affair.
 
 use crate::model::{Amount, ReplicaId, Table, WorkloadId};
-use crate::state::{Placement, Spot};
+use crate::placement::{Placement, Spot};
 
 /// The price of every replica's move from where it was found.
 #[derive(Clone)]
-pub(super) struct Fares {
+pub(super) struct MovePrices {
     sum: Amount,
     movers: Movers,
 }
 
-impl Fares {
+impl MovePrices {
     pub fn new(placement: &Placement) -> Self {
-        let mut fares = Self { sum: 0, movers: Movers::new(placement.model.workloads.len()) };
-        placement.spots.entries().for_each(|(replica, &spot)| _ = fares.count(placement, replica, spot, 1));
-        fares
+        let mut move_prices = Self { sum: 0, movers: Movers::new(placement.model.workloads.len()) };
+        placement.spots.entries().for_each(|(replica, &spot)| _ = move_prices.count(placement, replica, spot, 1));
+        move_prices
     }
 
     pub fn total(&self, placement: &Placement) -> Amount {

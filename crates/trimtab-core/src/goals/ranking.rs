@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use crate::model::{DomainId, HostId, Id, Model, ReplicaId, Table, to_f64};
-use crate::state::Placement;
-use crate::{HostState, Name, Quantity, ReplicaState};
+use crate::placement::Placement;
+use crate::{Criterion, HostState, Name, Quantity, ReplicaState};
 
 /// A host's rank for one replica. Lower is better, the first difference decides, and no two hosts tie.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +23,7 @@ pub(crate) struct Rank {
     has_fast_disk: bool,
     has_local_storage: bool,
     /// It has less than twice the replica's size in some resource.
-    is_cramped: bool,
+    is_nearly_full: bool,
     /// The variance of the host's utilisations, after minus before, in billionths so that equal hosts tie exactly.
     added_skew: i64,
     cost: Quantity,
@@ -34,25 +34,25 @@ pub(crate) struct Rank {
 }
 
 impl Rank {
-    /// The first criterion on which two ranks differ, in words, if this is the better.
-    pub fn advantage_over(&self, other: &Self) -> Option<&'static str> {
+    /// The first criterion on which two ranks differ, if this is the better.
+    pub fn advantage_over(&self, other: &Self) -> Option<Criterion> {
         let criteria = [
-            (self.is_spare != other.is_spare, "it is not a spare"),
-            (self.lacks_reserved_copy != other.lacks_reserved_copy, "it holds a reserved copy of the partition"),
-            (self.lacks_inactive_copy != other.lacks_inactive_copy, "it holds an inactive copy of the partition"),
-            (self.frees_no_surplus != other.frees_no_surplus, "the plan drops a surplus replica of the workload there"),
-            (self.is_unreserved != other.is_unreserved, "it is reserved for the tenant"),
-            (self.shares_switch != other.shares_switch, "no other replica of the partition uses its `switch`"),
-            (self.has_fast_disk != other.has_fast_disk, "its `disk_speed` is slow, which leaves fast disks free"),
-            (self.has_local_storage != other.has_local_storage, "its `storage` is remote, which leaves local free"),
-            (self.is_cramped != other.is_cramped, "it is at least twice the replica's size"),
-            (self.added_skew != other.added_skew, "the replica adds less skew between its resources"),
-            (self.cost != other.cost, "its `cost` is lower"),
-            (self.state != other.state, "its `state` is nearer to active"),
-            (self.os_version != other.os_version, "its `os_version` is newer"),
-            (self.host != other.host, "they tie on all else, and its name comes first"),
+            (self.is_spare != other.is_spare, Criterion::NotSpare),
+            (self.lacks_reserved_copy != other.lacks_reserved_copy, Criterion::ReservedCopy),
+            (self.lacks_inactive_copy != other.lacks_inactive_copy, Criterion::InactiveCopy),
+            (self.frees_no_surplus != other.frees_no_surplus, Criterion::DroppedSurplus),
+            (self.is_unreserved != other.is_unreserved, Criterion::ReservedForTenant),
+            (self.shares_switch != other.shares_switch, Criterion::OwnSwitch),
+            (self.has_fast_disk != other.has_fast_disk, Criterion::SlowDisk),
+            (self.has_local_storage != other.has_local_storage, Criterion::RemoteStorage),
+            (self.is_nearly_full != other.is_nearly_full, Criterion::Size),
+            (self.added_skew != other.added_skew, Criterion::Skew),
+            (self.cost != other.cost, Criterion::Cost),
+            (self.state != other.state, Criterion::State),
+            (self.os_version != other.os_version, Criterion::OsVersion),
+            (self.host != other.host, Criterion::Name),
         ];
-        criteria.into_iter().find(|&(differs, _)| differs && self < other).map(|(_, words)| words)
+        criteria.into_iter().find(|&(differs, _)| differs && self < other).map(|(_, criterion)| criterion)
     }
 }
 
@@ -108,7 +108,7 @@ impl Ranking {
             shares_switch: traits.switch.is_some() && placement.siblings(replica).any(is_behind_same_switch),
             has_fast_disk: traits.has_fast_disk,
             has_local_storage: traits.has_local_storage,
-            is_cramped: size
+            is_nearly_full: size
                 .iter()
                 .zip(&model.capacity[host])
                 .any(|(size, &capacity)| capacity > 0 && capacity < 2 * size),
@@ -144,12 +144,12 @@ fn added_skew(placement: &Placement, replica: ReplicaId, host: HostId) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::search::Dice;
+    use crate::search::Rng;
     use crate::state::State;
     use crate::{Cluster, Host, Planner, Replica, Tenant, Workload};
 
     /// Hosts that differ, or not, in everything that the ranking reads.
-    fn cluster(dice: &mut Dice) -> Cluster {
+    fn cluster(rng: &mut Rng) -> Cluster {
         let labels = [
             ("switch", ["s1", "s2"]),
             ("disk_speed", ["fast", "slow"]),
@@ -157,20 +157,20 @@ mod tests {
             ("os_version", ["8.9", "8.10"]),
         ];
         let hosts = (0..12).map(|index| {
-            let mut host = Host::new(format!("h{index}")).with_state(HostState::ALL[dice.below(3)]);
-            host = host.with_capacity("cpu", 4 << dice.below(2)).with_capacity("memory", 4 << dice.below(3));
+            let mut host = Host::new(format!("h{index}")).with_state(HostState::ALL[rng.below(3)]);
+            host = host.with_capacity("cpu", 4 << rng.below(2)).with_capacity("memory", 4 << rng.below(3));
             for (label, values) in labels {
-                host.labels.extend(values.get(dice.below(3)).map(|&value| (label.into(), value.into())));
+                host.labels.extend(values.get(rng.below(3)).map(|&value| (label.into(), value.into())));
             }
-            host.cost = Quantity::from(1 + dice.below(2) as u64);
-            host.reserved_for = (dice.below(4) == 0).then(|| "t".into());
+            host.cost = Quantity::from(1 + rng.below(2) as u64);
+            host.reserved_for = (rng.below(4) == 0).then(|| "t".into());
             host
         });
         let mut workload = Workload::new("w").with_replicas(2).with_resource("cpu", 3).with_resource("memory", 1);
         workload.tenant = Some("t".into());
         let mut cluster = Cluster::new(hosts, [workload]);
         cluster.tenants.push(Tenant::new("t"));
-        cluster.policy.spare_hosts = dice.below(3) as u32;
+        cluster.policy.spare_hosts = rng.below(3) as u32;
         let copies = ReplicaState::ALL
             .iter()
             .enumerate()
@@ -188,15 +188,15 @@ mod tests {
     #[test]
     fn the_ranking_is_a_total_order_whatever_the_order_of_the_input() {
         for seed in 0..200 {
-            let mut dice = Dice::new(seed);
-            let mut cluster = cluster(&mut dice);
+            let mut rng = Rng::new(seed);
+            let mut cluster = cluster(&mut rng);
             let all = ranks(Planner::new(cluster.clone()).unwrap().state());
             for (first, second) in all.iter().array_combinations().map(|[first, second]| (first, second)) {
                 assert_ne!(first < second, second < first, "seed {seed}: {first:?} ties with {second:?}");
                 let is_between = |third: &&Rank| first < *third && *third < second;
                 assert!(first < second || !all.iter().any(|third| is_between(&third)), "seed {seed}: a cycle");
             }
-            dice.shuffle(&mut cluster.hosts);
+            rng.shuffle(&mut cluster.hosts);
             assert_eq!(ranks(Planner::new(cluster).unwrap().state()), all, "seed {seed}");
         }
     }

@@ -8,7 +8,7 @@ use crate::goals::{compared_resources, peer_sets, used_by, weights};
 use crate::model::{Amount, HostId, LEADERS, Layout, Model, ONE};
 
 /// One host's part in the balance of one resource.
-pub(super) struct Share {
+pub(crate) struct Share {
     pub host: HostId,
     used: f64,
     /// What it would use at the mean utilisation.
@@ -38,7 +38,7 @@ pub(crate) fn imbalance(model: &Model, layout: &Layout, spares: &[HostId]) -> BT
 }
 
 /// Each balanced resource, with the hosts that balance looks at for it.
-pub(super) fn shares(model: &Model, load: &Load, spares: &[HostId]) -> BTreeMap<usize, Vec<Share>> {
+pub(crate) fn shares(model: &Model, load: &Load, spares: &[HostId]) -> BTreeMap<usize, Vec<Share>> {
     let mut shares = BTreeMap::<usize, Vec<Share>>::new();
     for peers in peer_sets(model, spares) {
         for resource in compared_resources(model, &used_by(model, load, &peers)) {

@@ -4,25 +4,7 @@ use itertools::Itertools;
 
 use super::load;
 use crate::model::{Amount, Layout, Model};
-use crate::{Goal, Op, Quantity, Step};
-
-/// What an assignment and the moves to it cost, at the policy's [`Prices`](crate::Prices).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cost {
-    /// The sum of the other fields.
-    pub total: Quantity,
-    /// For use above the hosts' targets.
-    pub over_target: Quantity,
-    /// For free room that nothing could use.
-    pub stranded: Quantity,
-    /// For the size of what moves.
-    pub move_cost: Quantity,
-    /// For where moves go from and to.
-    pub routes: Quantity,
-    /// For the moves of the workload that has the most.
-    pub busiest_workload: Quantity,
-}
+use crate::{Cost, Goal, Op, Quantity, Step};
 
 /// The cost of a layout that these waves lead to. `None` under another goal.
 pub(crate) fn cost(model: &Model, layout: &Layout, waves: &[Vec<Step>]) -> Option<Cost> {

@@ -1,22 +1,17 @@
 //! Figures of an assignment, counted from scratch.
 
-mod balance;
+pub(crate) mod balance;
 mod cost;
 mod divergence;
 mod spares;
 mod tenancy;
-mod usage;
-mod utilization;
 
 pub(crate) use balance::imbalance;
-pub use cost::Cost;
 pub(crate) use cost::cost;
 pub(crate) use divergence::divergence;
 pub use divergence::{Diff, Difference, Role, diff};
 pub(crate) use spares::spares;
 pub use tenancy::{Occupant, Tenancy, tenancy};
-pub use usage::{Usage, UsageBy};
-pub use utilization::{HostUtilization, ResourceUtilization};
 
 use crate::cluster::partition_order;
 use crate::model::{Amount, Grid, Held, HostId, Layout, Model, ONE, PartitionId, REPLICAS, SizeId, Table};

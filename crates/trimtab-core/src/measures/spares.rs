@@ -19,8 +19,8 @@ pub(crate) fn spares(model: &Model, layout: &Layout) -> Vec<HostId> {
         let listed = izip!(&model.capacity[host], &load[host], &weights).filter(|&(&capacity, ..)| capacity > 0);
         listed.map(|(capacity, used, weight)| weight * (capacity - used)).sum()
     };
-    let able = model.hosts.entries().filter(|(_, host)| host.state.is_open() && host.reserved_for.is_none());
-    let roomiest = able.map(|(host, _)| (Reverse(free_room(host)), host)).sorted();
+    let eligible = model.hosts.entries().filter(|(_, host)| host.state.is_open() && host.reserved_for.is_none());
+    let roomiest = eligible.map(|(host, _)| (Reverse(free_room(host)), host)).sorted();
     roomiest.take(model.policy.spare_hosts as usize).map(|(_, host)| host).sorted().collect()
 }
 

@@ -142,7 +142,7 @@ mod tests {
     }
 
     fn lacking(workload: &str, partitions: u64, rule: &str) -> Plan {
-        let reasons = vec![Reason { rule: rule.into(), ..Reason::default() }];
+        let reasons = vec![Reason::new(rule, 0, crate::Objection::NoOpenHost)];
         let one = |partition| Unplaced { workload: workload.into(), partition, count: 1, reasons: reasons.clone() };
         Plan { unplaced: (0..partitions).map(Name::of_number).map(one).collect(), ..Plan::default() }
     }

@@ -32,7 +32,7 @@ impl Model {
         };
         model.bars = cluster.bars.iter().filter_map(by_id).collect();
         let route_label = cluster.policy.prices.routes.as_ref().map(|routes| model.label_id(&routes.by));
-        model.tariff = Tariff::new(&model, route_label);
+        model.price_table = PriceTable::new(&model, route_label);
         Ok((model, layout))
     }
 
@@ -76,7 +76,7 @@ impl Model {
             move_cost: resources.iter().position(|resource| *resource == policy.move_cost).unwrap_or(REPLICAS),
             own_move_costs: FxHashMap::default(),
             transient: resources.iter().positions(|resource| policy.transient.contains(resource)).collect(),
-            tariff: Tariff::none(),
+            price_table: PriceTable::none(),
             host_ids: hosts.entries().map(|(id, host)| (host.name.clone(), id)).collect(),
             sizes: Grid::filled(0, resources.len(), 0),
             tenants: cluster.tenants.iter().sorted_by_key(|tenant| &tenant.name).cloned().collect(),
@@ -193,8 +193,8 @@ impl Model {
             depends_on: Vec::new(),
             isolated_hosts,
             owner,
-            claim: Claim {
-                priority: workload.priority,
+            priority: Priority {
+                declared: workload.priority,
                 isolated: isolated_hosts.is_some(),
                 pooled: matches!(owner, Owner::Pool(_)),
             },

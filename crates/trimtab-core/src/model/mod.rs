@@ -4,18 +4,18 @@
 mod build;
 mod ids;
 mod layout;
-mod tariff;
+mod names;
+mod price_table;
 mod validate;
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 pub(crate) use ids::*;
 pub(crate) use layout::{Held, Layout};
-pub(crate) use tariff::{StrandedRow, Tariff};
+pub(crate) use price_table::{PriceTable, StrandedRow};
+use rustc_hash::FxHashMap;
 
-use crate::cluster::{partition_order, partition_title};
+use crate::cluster::partition_order;
 use crate::{Group, Host, HostState, Name, Policy, Selector, Spread, Tenant};
 
 /// Thousandths of a unit of a resource.
@@ -50,7 +50,7 @@ pub(crate) struct Model {
     pub own_move_costs: FxHashMap<PartitionId, Amount>,
     /// The resources of which a move frees no room until the plan is over, in order.
     pub transient: Vec<usize>,
-    pub tariff: Tariff,
+    pub price_table: PriceTable,
     pub hosts: Table<HostId, Host>,
     /// As listed; 0 if not.
     pub capacity: Grid<HostId, Amount>,
@@ -70,7 +70,7 @@ pub(crate) struct Model {
     pub partition_names: Table<PartitionId, Name>,
     /// What replicas use. Each replica's row has one of `replicas`; each leader's extra has one of `leaders`.
     pub sizes: Grid<SizeId, Amount>,
-    /// Hosts that are being replaced, each with its heir.
+    /// Hosts that are being replaced, each with its successor.
     pub replacements: Vec<(HostId, HostId)>,
     /// The hosts that partitions must keep off.
     pub bars: std::collections::BTreeSet<(PartitionId, HostId)>,
@@ -121,7 +121,7 @@ pub(crate) struct WorkloadRow {
     pub depends_on: Vec<(WorkloadId, LabelId)>,
     pub isolated_hosts: Option<u32>,
     pub owner: Owner,
-    pub claim: Claim,
+    pub priority: Priority,
     pub stateless: bool,
     pub shared_storage: bool,
     pub restarts_to_move: bool,
@@ -157,8 +157,8 @@ pub(crate) enum Owner {
 
 /// When room is short, the greater wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Claim {
-    pub priority: i64,
+pub(crate) struct Priority {
+    pub declared: i64,
     pub isolated: bool,
     pub pooled: bool,
 }
@@ -196,18 +196,6 @@ impl Model {
 
     pub fn workload_of(&self, partition: PartitionId) -> &WorkloadRow {
         &self.workloads[self.partitions[partition].workload]
-    }
-
-    /// What messages call a partition.
-    pub fn title(&self, partition: PartitionId) -> String {
-        let workload = self.workload_of(partition);
-        let stands_alone = workload.title != workload.name && workload.partitions.len() == 1;
-        partition_title(&workload.title, stands_alone, &self.partition_names[partition])
-    }
-
-    /// `workload/partition`, for programs.
-    pub fn path(&self, partition: PartitionId) -> String {
-        format!("{}/{}", self.workload_of(partition).name, self.partition_names[partition])
     }
 
     /// Whether a replica that is in place may go on breaking a rule, as under a scheduler that judges only arrivals.

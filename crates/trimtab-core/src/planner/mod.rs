@@ -1,10 +1,10 @@
-//! The library's front door.
+//! The planner: it holds a valid cluster, and makes and checks plans for it.
 
 mod change;
+mod plan_of_changes;
 mod reasons;
 mod scheduler;
 mod steps;
-mod witness;
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -12,16 +12,16 @@ use std::sync::Arc;
 
 pub use change::Change;
 
-use crate::bound::{Ending, move_cost_bound};
+use crate::bound::{EndState, move_cost_bound};
 use crate::check::{self, Outcome};
 use crate::fingerprint::fingerprint;
 use crate::model::{HostId, Layout, Model};
-use crate::rules::Rulebook;
-use crate::search::{self, Course};
+use crate::rules::RuleSet;
+use crate::search::{self, Solution};
 use crate::state::State;
 use crate::{
-    Assignment, Cluster, Fault, Findings, Invalid, Op, Options, Plan, Quantity, Resources, Status, Step, Summary,
-    measures,
+    CheckedPlan, Cluster, Departure, Fault, Findings, Invalid, Op, Options, Plan, PlanError, Quantity, Resources,
+    Status, Step, Summary, measures,
 };
 
 /// A valid cluster, ready to be planned, changed and asked about.
@@ -37,18 +37,6 @@ pub struct Planner {
 enum Built {
     Model(Arc<Model>),
     State(Box<State>),
-}
-
-/// Why there is no plan.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum PlanError {
-    /// The checker refused what the search found. This is a bug in trimtab.
-    #[error("trimtab refused its own plan, which is a bug; please report it with the cluster file: {0}")]
-    Refused(Fault),
-    /// The system would not start the threads asked for.
-    #[error("can't start threads: {0}")]
-    Threads(String),
 }
 
 impl Planner {
@@ -91,10 +79,10 @@ impl Planner {
         options.with_threads(|| {
             let state = self.state();
             let spares = state.placement.spare_hosts();
-            let course = search::chart(state, options);
+            let solution = search::solve(state, options);
             let cut_short = options.should_stop();
             options.report("checking", 0, 1);
-            let (checked, summary) = rayon::join(|| self.first_safe(&course), || self.summary_of_start(&spares));
+            let (checked, summary) = rayon::join(|| self.first_safe(&solution), || self.summary_of_start(&spares));
             let (waves, outcome) = checked.map_err(PlanError::Refused)?;
             let Built::State(state) = &self.built else { unreachable!("the search has used it") };
             let mut plan = self.account(waves, outcome, &state.rules, &spares, Summary { cut_short, ..summary });
@@ -110,9 +98,9 @@ impl Planner {
     }
 
     /// The waves of the plan and where they lead, without its figures and reasons.
-    pub(crate) fn rehearse(&mut self, options: &Options) -> Result<(Vec<Vec<Step>>, Outcome), PlanError> {
-        let course = search::chart(self.state(), options);
-        self.first_safe(&course).map_err(PlanError::Refused)
+    pub(crate) fn dry_run(&mut self, options: &Options) -> Result<(Vec<Vec<Step>>, Outcome), PlanError> {
+        let solution = search::solve(self.state(), options);
+        self.first_safe(&solution).map_err(PlanError::Refused)
     }
 
     /// The running totals of the cluster as it stands.
@@ -132,16 +120,19 @@ impl Planner {
         check::judge(self.model(), &self.layout)
     }
 
-    /// Whether a plan, perhaps edited or old, is safe on this cluster. Of one with unordered steps, only the end is judged.
-    pub fn check_plan(&self, plan: &Plan) -> Result<(), Fault> {
-        check::check_plan(self.model(), &self.layout, plan)
+    /// Checks that a plan, perhaps edited or old, is safe on this cluster, and gives each step its prerequisites.
+    pub fn check_plan<'a>(&'a self, plan: &'a Plan) -> Result<CheckedPlan<'a>, Fault> {
+        self.check_plan_during(plan, &[])
     }
 
-    /// Where waves lead that are not quite a plan's, if they are safe: an executor has left steps out, or put them
-    /// off. The steps of one partition in a wave are taken as one.
-    pub fn check_waves(&self, waves: &[Vec<Step>]) -> Result<(Assignment, Findings), Fault> {
-        let outcome = check::replay_folded(self.model(), &self.layout, waves)?;
-        Ok((outcome.layout.named(self.model()), outcome.findings))
+    /// The same for an executor that has steps under way. The cluster is as it will be once those are over, and the
+    /// plan's steps wait for what they have yet to free.
+    pub fn check_plan_during<'a>(
+        &'a self,
+        plan: &'a Plan,
+        departures: &'a [Departure],
+    ) -> Result<CheckedPlan<'a>, Fault> {
+        CheckedPlan::new(&self.cluster, self.model(), &self.layout, plan, departures)
     }
 
     /// A hash of the cluster that ignores order. A plan whose summary has another was made for a different cluster.
@@ -149,20 +140,20 @@ impl Planner {
         fingerprint(self.model(), &self.layout)
     }
 
-    /// The best way of the course that the checker accepts. Rounds are each safe, but a few promises span the whole
+    /// The best way of the solution that the checker accepts. Rounds are each safe, but a few promises span the whole
     /// plan, and rounds strung together may break one.
-    fn first_safe(&self, course: &Course) -> Result<(Vec<Vec<Step>>, Outcome), Fault> {
+    fn first_safe(&self, solution: &Solution) -> Result<(Vec<Vec<Step>>, Outcome), Fault> {
         let replay = |waves: Vec<_>| {
-            let waves = steps::name_waves(self.model(), &self.layout, &waves, &course.motives);
-            let outcome = match course.is_unordered {
+            let waves = steps::name_waves(self.model(), &self.layout, &waves, &solution.step_reasons);
+            let outcome = match solution.is_unordered {
                 true => check::replay_unordered(self.model(), &self.layout, waves.iter().flatten()),
                 false => check::replay(self.model(), &self.layout, &waves),
             };
             outcome.map(|outcome| (waves, outcome))
         };
-        let first_rounds = |count: usize| course.rounds.iter().take(count).flatten().collect();
-        let ways = course.direct.iter().map(|direct| direct.iter().collect());
-        let mut ways = ways.chain((2..=course.rounds.len()).rev().map(first_rounds));
+        let first_rounds = |count: usize| solution.rounds.iter().take(count).flatten().collect();
+        let ways = solution.direct.iter().map(|direct| direct.iter().collect());
+        let mut ways = ways.chain((2..=solution.rounds.len()).rev().map(first_rounds));
         ways.find_map(|way| replay(way).ok()).map_or_else(|| replay(first_rounds(1)), Ok)
     }
 
@@ -176,7 +167,7 @@ impl Planner {
         &self,
         waves: Vec<Vec<Step>>,
         outcome: Outcome,
-        rules: &Rulebook,
+        rules: &RuleSet,
         spares: &[HostId],
         summary: Summary,
     ) -> Plan {
@@ -194,7 +185,7 @@ impl Planner {
             let doubt = scheduler::could_be_crowded_out(&State::new(model.clone(), start, spares), end);
             unchecked.extend(doubt.map(|doubt| ("order".into(), doubt)));
         }
-        let unmet_wishes = if rules.has_wishes() { reasons::unmet_wishes(&ended) } else { BTreeMap::new() };
+        let unmet_wishes = if rules.has_soft_rules() { reasons::unmet_wishes(&ended) } else { BTreeMap::new() };
         let summarise = || {
             let count =
                 |is_counted: fn(&Op) -> bool| waves.iter().flatten().filter(|step| is_counted(&step.op)).count();
@@ -203,8 +194,9 @@ impl Planner {
                 let reached = imbalance_after.get(&model.resources[resource]);
                 reached.map_or(0.0, |reached| reached + 1e-5).max(model.policy.tolerance)
             };
-            let ending = Ending { layout: end, spares, tolerance: &tolerance };
-            let bound = if outcome.move_cost > 0 { move_cost_bound(model, &rules.terms, start, &ending) } else { 0 };
+            let ending = EndState { layout: end, spares, tolerance: &tolerance };
+            let bound =
+                if outcome.move_cost > 0 { move_cost_bound(model, &rules.eligibility, start, &ending) } else { 0 };
             let moves = count(|op| matches!(op, Op::Move { .. }));
             Summary {
                 moves,

@@ -1,5 +1,5 @@
-//! What a plan leaves undone: the rules that keep each unplaced or stranded replica off the open hosts, and the unmet
-//! wishes.
+//! What a plan leaves undone: the rules that keep each unplaced or stranded replica off the open hosts, and the broken
+//! soft rules.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::model::{HostId, PartitionId, ReplicaId};
-use crate::rules::{Census, Rule, Tier};
+use crate::rules::{ReplicaCounts, Rule, Tier};
 use crate::state::State;
-use crate::{Name, Reason, Unplaced, Violation};
+use crate::{Cause, Name, Objection, Reason, Unplaced, Violation};
 
 pub(super) fn give_reasons(state: &State, unplaced: &mut [Unplaced]) {
     let (placement, model) = (&state.placement, state.model());
@@ -41,10 +41,9 @@ pub(super) fn say_why_stranded(state: &State, stranded: &[(usize, PartitionId)],
         // The violation itself says that it is pinned, and then only the cause of that is news.
         reasons.retain(|reason| !model.partitions[partition].pinned || reason.rule == "blocked");
         reasons.sort_by_key(|reason| reason.rule == "distinct_hosts");
-        if !reasons.is_empty() {
-            let causes =
-                reasons.iter().take(MOST_REASONS).map(|reason| format!("{} ({})", reason.message, reason.rule));
-            violations[index].message += &format!(", and can't leave: {}", causes.format("; "));
+        reasons.truncate(MOST_REASONS);
+        if let Cause::MustLeave { blockers, .. } = &mut violations[index].cause {
+            *blockers = reasons;
         }
     }
 }
@@ -52,22 +51,22 @@ pub(super) fn say_why_stranded(state: &State, stranded: &[(usize, PartitionId)],
 /// How many replicas are at odds with each soft rule.
 pub(super) fn unmet_wishes(state: &State) -> BTreeMap<Name, usize> {
     let (rules, placement, is_soft) = (&state.rules, &state.placement, |tier| tier == Tier::Soft);
-    let offences = rules
-        .offenders(placement, is_soft)
+    let broken_rules = rules
+        .violators(placement, is_soft)
         .into_iter()
-        .filter_map(|replica| rules.offence(placement, replica, is_soft));
-    offences.counts_by(|kind| kind.name).into_iter().map(|(name, count)| (name.into(), count)).collect()
+        .filter_map(|replica| rules.broken_rule(placement, replica, is_soft));
+    broken_rules.counts_by(|kind| kind.name).into_iter().map(|(name, count)| (name.into(), count)).collect()
 }
 
 fn reasons(state: &State, replica: ReplicaId) -> Vec<Reason> {
     let (placement, model) = (&state.placement, state.model());
     let open: Vec<HostId> = model.hosts.ids().filter(|&host| model.state(host).is_open()).collect();
-    let reason = |rule: &str, hosts, message| Reason { rule: rule.into(), hosts, message };
-    if let Some(message) = Census::objection(placement, placement.partition(replica)) {
-        return vec![reason("state", open.len(), message)];
+    let reason = |rule: &str, hosts, objection| Reason::new(rule, hosts, objection);
+    if let Some(objection) = ReplicaCounts::objection(placement, placement.partition(replica)) {
+        return vec![reason("state", open.len(), objection)];
     }
     if open.is_empty() {
-        return vec![reason("state", 0, "no host is open".into())];
+        return vec![reason("state", 0, Objection::NoOpenHost)];
     }
     let mut tallies: Vec<(&str, usize, _, &dyn Rule)> = Vec::new();
     for &host in &open {
@@ -91,12 +90,12 @@ fn reasons(state: &State, replica: ReplicaId) -> Vec<Reason> {
         reason(name, hosts, rule.objection(placement, replica, placement.spot_on(replica, host)))
     });
     let mut reasons: Vec<_> = of_rules.collect();
-    for (name, message) in state.rules.verdicts(placement, placement.row(replica).workload) {
+    for (name, objection) in state.rules.verdicts(placement, placement.row(replica).workload) {
         reasons.retain(|reason| reason.rule != name);
-        reasons.push(reason(name, open.len(), message));
+        reasons.push(reason(name, open.len(), objection));
     }
     if reasons.is_empty() {
-        reasons.push(reason("order", open.len(), "a host has room, but no safe order of steps was found".into()));
+        reasons.push(reason("order", open.len(), Objection::NoSafeOrder));
     }
     reasons.sort_by(|left, right| (right.hosts, &left.rule).cmp(&(left.hosts, &right.rule)));
     reasons

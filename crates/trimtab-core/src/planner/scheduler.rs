@@ -13,7 +13,7 @@ impl Planner {
     pub(crate) fn helpful_moves(&self, troubles: usize, options: &Options) -> Vec<Step> {
         let (mut cluster, mut options) = (self.cluster.clone(), options.clone().on_progress(|_| {}));
         (cluster.policy.stay_put, options.repair_only) = (false, true);
-        let Some((waves, outcome)) = Self::new(cluster).ok().and_then(|mut free| free.rehearse(&options).ok()) else {
+        let Some((waves, outcome)) = Self::new(cluster).ok().and_then(|mut free| free.dry_run(&options).ok()) else {
             return Vec::new();
         };
         let model = self.model();

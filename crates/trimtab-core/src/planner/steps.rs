@@ -1,32 +1,37 @@
-//! Turns the scheduler's strides into steps with names, addresses and reasons.
+//! Turns the scheduler's steps into steps with names, addresses and reasons.
 
 use rustc_hash::FxHashMap;
 
 use crate::model::{HostId, Layout, Model, PartitionId};
-use crate::search::Motives;
-use crate::waves::{Action, Stride};
+use crate::search::StepReasons;
+use crate::waves::{Action, ScheduledStep};
 use crate::{Name, Op, Step};
 
-pub(super) fn name_waves(model: &Model, start: &Layout, waves: &[&Vec<Stride>], motives: &Motives) -> Vec<Vec<Step>> {
+pub(super) fn name_waves(
+    model: &Model,
+    start: &Layout,
+    waves: &[&Vec<ScheduledStep>],
+    step_reasons: &StepReasons,
+) -> Vec<Vec<Step>> {
     let mut addresses = Addresses::new(model, start);
     let mut beneficiaries = None;
     let (mut named, mut last_moves) = (Vec::new(), FxHashMap::default());
     for wave in waves {
-        let steps = wave.iter().map(|stride| {
-            let why = motives.of(model, stride, last_moves.get(&stride.partition).copied());
-            if stride.source() != stride.host {
-                last_moves.insert(stride.partition, why);
+        let steps = wave.iter().map(|scheduled| {
+            let why = step_reasons.of(model, scheduled, last_moves.get(&scheduled.partition).copied());
+            if scheduled.source() != scheduled.host {
+                last_moves.insert(scheduled.partition, why);
             }
-            let makes_room = Motives::makes_room(why) && stride.action != Action::Lead;
+            let makes_room = StepReasons::makes_room(why) && scheduled.action != Action::Lead;
             let beneficiary = makes_room
-                .then(|| beneficiaries.get_or_insert_with(|| Beneficiaries::new(model, waves)).of(model, stride));
+                .then(|| beneficiaries.get_or_insert_with(|| Beneficiaries::new(model, waves)).of(model, scheduled));
             Step {
-                workload: model.workload_of(stride.partition).name.clone(),
-                partition: model.partition_names[stride.partition].clone(),
-                op: op(model, stride),
-                address: addresses.follow(model, stride),
+                workload: model.workload_of(scheduled.partition).name.clone(),
+                partition: model.partition_names[scheduled.partition].clone(),
+                op: op(model, scheduled),
+                address: addresses.follow(model, scheduled),
                 why: why.into(),
-                makes_room_for: beneficiary.flatten().map(|partition| model.path(partition).into()),
+                makes_room_for: beneficiary.flatten().map(|partition| model.partition_name(partition).into()),
             }
         });
         named.push(steps.collect());
@@ -35,9 +40,9 @@ pub(super) fn name_waves(model: &Model, start: &Layout, waves: &[&Vec<Stride>], 
     named
 }
 
-fn op(model: &Model, stride: &Stride) -> Op {
-    let host = model.hosts[stride.host].name.clone();
-    match stride.action {
+fn op(model: &Model, scheduled: &ScheduledStep) -> Op {
+    let host = model.hosts[scheduled.host].name.clone();
+    match scheduled.action {
         Action::Add => Op::Add(host),
         Action::Move { from } => Op::Move { from: model.hosts[from].name.clone(), to: host },
         Action::Drop => Op::Drop(host),
@@ -74,20 +79,20 @@ impl Addresses {
         self.taken.insert((host, address));
     }
 
-    /// The address that a stride's new replica gets, if it needs one.
-    fn follow(&mut self, model: &Model, stride: &Stride) -> Option<Name> {
-        if matches!(stride.action, Action::Move { .. } | Action::Drop) {
-            let address = self.held.remove(&(stride.partition, stride.source()));
-            self.released.extend(address.map(|address| (stride.source(), address)));
+    /// The address that a step's new replica gets, if it needs one.
+    fn follow(&mut self, model: &Model, scheduled: &ScheduledStep) -> Option<Name> {
+        if matches!(scheduled.action, Action::Move { .. } | Action::Drop) {
+            let address = self.held.remove(&(scheduled.partition, scheduled.source()));
+            self.released.extend(address.map(|address| (scheduled.source(), address)));
         }
-        if !matches!(stride.action, Action::Move { .. } | Action::Add)
-            || !model.workload_of(stride.partition).needs_address
+        if !matches!(scheduled.action, Action::Move { .. } | Action::Add)
+            || !model.workload_of(scheduled.partition).needs_address
         {
             return None;
         }
-        let all = model.hosts[stride.host].addresses.iter().zip(0..);
-        let (name, address) = all.filter(|&(_, address)| !self.taken.contains(&(stride.host, address))).min()?;
-        self.take(stride.partition, stride.host, address);
+        let all = model.hosts[scheduled.host].addresses.iter().zip(0..);
+        let (name, address) = all.filter(|&(_, address)| !self.taken.contains(&(scheduled.host, address))).min()?;
+        self.take(scheduled.partition, scheduled.host, address);
         Some(name.clone())
     }
 
@@ -98,32 +103,32 @@ impl Addresses {
 
 /// The partitions that the plan gives room to.
 struct Beneficiaries {
-    /// The strongest claim to arrive on each host.
+    /// The highest priority to arrive on each host.
     by_host: FxHashMap<HostId, PartitionId>,
     strongest_first: Vec<PartitionId>,
 }
 
 impl Beneficiaries {
-    fn new(model: &Model, waves: &[&Vec<Stride>]) -> Self {
+    fn new(model: &Model, waves: &[&Vec<ScheduledStep>]) -> Self {
         let mut arrivals: Vec<_> =
-            waves.iter().copied().flatten().filter(|stride| stride.action != Action::Drop).collect();
-        arrivals.sort_by_key(|stride| {
-            (std::cmp::Reverse(model.workload_of(stride.partition).claim), stride.action == Action::Lead)
+            waves.iter().copied().flatten().filter(|scheduled| scheduled.action != Action::Drop).collect();
+        arrivals.sort_by_key(|scheduled| {
+            (std::cmp::Reverse(model.workload_of(scheduled.partition).priority), scheduled.action == Action::Lead)
         });
-        let by_host = arrivals.iter().rev().map(|stride| (stride.host, stride.partition)).collect();
-        let mut strongest_first: Vec<_> = arrivals.iter().map(|stride| stride.partition).collect();
+        let by_host = arrivals.iter().rev().map(|scheduled| (scheduled.host, scheduled.partition)).collect();
+        let mut strongest_first: Vec<_> = arrivals.iter().map(|scheduled| scheduled.partition).collect();
         strongest_first.dedup_by_key(|partition| model.partitions[*partition].workload);
         Self { by_host, strongest_first }
     }
 
-    /// What arrives where a stride leaves. An eviction may instead free a share of a quota, a pool or a group.
-    fn of(&self, model: &Model, stride: &Stride) -> Option<PartitionId> {
-        let own = model.workload_of(stride.partition);
-        let on_host = self.by_host.get(&stride.source()).copied();
-        if stride.action != Action::Drop {
+    /// What arrives where a step leaves. An eviction may instead free a share of a quota, a pool or a group.
+    fn of(&self, model: &Model, scheduled: &ScheduledStep) -> Option<PartitionId> {
+        let own = model.workload_of(scheduled.partition);
+        let on_host = self.by_host.get(&scheduled.source()).copied();
+        if scheduled.action != Action::Drop {
             return on_host;
         }
-        let is_stronger = |partition: &PartitionId| model.workload_of(*partition).claim > own.claim;
+        let is_stronger = |partition: &PartitionId| model.workload_of(*partition).priority > own.priority;
         let stronger = self.strongest_first.iter().copied().take_while(is_stronger);
         let elsewhere = || stronger.min_by_key(|&partition| model.workload_of(partition).tenant != own.tenant);
         on_host.filter(is_stronger).or_else(elsewhere).or(on_host)

@@ -1,8 +1,9 @@
 //! `address`: a replica that needs an address gets a free one of its host's.
 
 use super::{Draft, Kind, Rule, Tier};
+use crate::Objection;
 use crate::model::{HostId, ReplicaId, Table};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = &draft.placement.model;
@@ -42,19 +43,18 @@ impl Rule for Addresses {
         Breach { new: lacking(self.free[spot.host]) - lacking(before) + wakes, total: 0 }
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let mut partition = placement.replicas(placement.partition(replica));
         let is_there = partition.any(|other| placement.spots[other].host == to.host);
         let finds_none = !is_there && holds_one(placement, replica, to.host) && self.free[to.host] <= 0;
         Breach::forbidden(finds_none || wakes_without_one(placement, replica, to))
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
-        let host = &placement.model.hosts[to.host];
-        match host.addresses.len() {
-            _ if wakes_without_one(placement, replica, to) => format!("its old copy on {} has no address", host.name),
-            0 => format!("{} has no addresses", host.name),
-            count => format!("{} has no free address, of {count}", host.name),
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
+        let (host, addresses) = (placement.model.host_name(to.host), placement.model.hosts[to.host].addresses.len());
+        match wakes_without_one(placement, replica, to) {
+            true => Objection::CopyHasNoAddress { host },
+            false => Objection::NoFreeAddress { host, addresses },
         }
     }
 
@@ -63,7 +63,7 @@ impl Rule for Addresses {
     }
 
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, _: &Table<ReplicaId, Spot>) -> bool {
-        to.is_placed() && self.strain(placement, replica, to).new > 0
+        to.is_placed() && self.penalty(placement, replica, to).new > 0
     }
 
     fn hold(&mut self, placement: &Placement, replica: ReplicaId, to: Spot, sign: i64) {

@@ -1,8 +1,9 @@
 //! `barred`: a partition keeps off the hosts on which it is known to fail.
 
 use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
+use crate::Objection;
 use crate::model::{HostId, ReplicaId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = &draft.placement.model;
@@ -21,8 +22,7 @@ impl ReplicaRule for Barred {
         Breach::of(is_barred) + Breach::forbidden(is_barred && placement.is_arrival(replica, spot))
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String {
-        let model = &placement.model;
-        format!("{} keeps failing on {}", model.title(placement.partition(replica)), model.hosts[host].name)
+    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection {
+        Objection::Barred { partition: placement.partition_name(replica), host: placement.model.host_name(host) }
     }
 }

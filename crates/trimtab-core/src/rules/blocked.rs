@@ -1,8 +1,9 @@
 //! `blocked`: a workload says why its replicas can start nowhere, or can leave only a host that is down.
 
 use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
+use crate::Objection;
 use crate::model::{HostId, ReplicaId, WorkloadRow};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let has_cause = |row: &WorkloadRow| row.blocked.is_some() || row.undrainable.is_some();
@@ -19,8 +20,10 @@ impl ReplicaRule for Blocked {
         Breach::forbidden(is_blocked || placement.is_disrupted(replica, spot))
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> Objection {
         let workload = placement.workload(replica);
-        workload.blocked.as_ref().or(workload.undrainable.as_ref()).cloned().unwrap_or_default()
+        Objection::Blocked {
+            cause: workload.blocked.as_ref().or(workload.undrainable.as_ref()).cloned().unwrap_or_default(),
+        }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Draft, Kind, Rule, Tier};
 use crate::model::{ReplicaId, Table, WorkloadId};
-use crate::state::{Breach, Placement, Spot};
-use crate::{HostState, Name};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{HostState, Name, Objection};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = draft.placement.model.clone();
@@ -38,15 +38,15 @@ impl Rule for Budget {
     }
 
     fn count(&mut self, placement: &Placement, replica: ReplicaId, spot: Spot, sign: i64) -> Breach {
-        self.strain(placement, replica, spot) * sign
+        self.penalty(placement, replica, spot) * sign
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         Breach::forbidden(self.most == 0 && placement.is_disrupted(replica, to))
     }
 
-    fn objection(&self, _: &Placement, _: ReplicaId, _: Spot) -> String {
-        format!("the disruption budget {} allows no disruption", self.name)
+    fn objection(&self, _: &Placement, _: ReplicaId, _: Spot) -> Objection {
+        Objection::Budget { budget: self.name.clone() }
     }
 
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, _: &Table<ReplicaId, Spot>) -> bool {

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Draft, Kind, Rule, Tier};
 use crate::model::{Amount, HostId, ReplicaId, Table, to_f64};
-use crate::state::{Breach, Placement, Spot};
-use crate::{HostState, Quantity};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{HostState, Objection, Quantity, Shortage};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = &draft.placement.model;
@@ -83,27 +83,30 @@ impl Rule for Capacity {
         }
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let (load, limit) = (&placement.load[to.host], &placement.model.limit[to.host]);
-        let mut strain = Breach::NONE;
+        let mut penalty = Breach::NONE;
         for (resource, growth) in placement.growth(replica, to).enumerate() {
             let overload = load[resource] + growth - limit[resource];
             if overload > 0 && placement.footprint(replica, to).of(resource) > 0 {
                 let inherited = self.came_overloaded[to.host] && self.growers.contains_key(&(to.host, resource));
-                strain += self.breach(resource, overload, !inherited || grows(placement, replica, to, resource));
+                penalty += self.breach(resource, overload, !inherited || grows(placement, replica, to, resource));
             }
         }
-        if strain.is_some() && placement.model.state(to.host) == HostState::Down { Breach::NONE } else { strain }
+        if penalty.is_some() && placement.model.state(to.host) == HostState::Down { Breach::NONE } else { penalty }
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
         let (model, load) = (&placement.model, &placement.load[to.host]);
-        let gaps = placement.growth(replica, to).enumerate().filter_map(|(resource, growth)| {
-            let (name, free) = (&model.resources[resource], model.limit[to.host][resource] - load[resource]);
-            let (left, short) = (Quantity(free.max(0)).rounded(), Quantity((growth - free).max(0)).rounded());
-            (growth > free && growth > 0).then(|| format!("{left} of {name} free, {short} short"))
+        let shortages = placement.growth(replica, to).enumerate().filter_map(|(index, growth)| {
+            let (resource, free) = (&model.resources[index], model.limit[to.host][index] - load[index]);
+            (growth > free && growth > 0).then(|| Shortage {
+                resource: resource.clone(),
+                free: Quantity(free.max(0)),
+                short: Quantity(growth - free),
+            })
         });
-        format!("{} has {}", model.hosts[to.host].name, itertools::join(gaps, ", and "))
+        Objection::NoRoom { host: model.host_name(to.host), shortages: shortages.collect() }
     }
 
     fn suspects(&self, placement: &Placement, host: HostId) -> bool {

@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Rule, Tier};
-use crate::model::{DomainId, HOST_LABEL, HostId, LabelId, Model, ReplicaId, Table, WorkloadId};
-use crate::state::{Breach, Placement, Spot};
+use crate::model::{DomainId, HOST_LABEL, LabelId, ReplicaId, Table, WorkloadId};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{Name, Objection, ReplicaSet};
 
 /// The domain in which a replica counts, if it does.
 #[inline]
@@ -13,16 +14,7 @@ pub(super) fn domain_of(placement: &Placement, label: LabelId, spot: Spot) -> Op
     if placement.counts(spot) { placement.model.domain(label, spot.host) } else { None }
 }
 
-/// `zone a`, or just `a1` for a host.
-pub(super) fn place_name(model: &Model, label: LabelId, host: HostId) -> String {
-    let name = &model.labels[label].name;
-    match model.hosts[host].label(name) {
-        Some(value) if label != HOST_LABEL => format!("{name} {value}"),
-        _ => model.hosts[host].name.to_string(),
-    }
-}
-
-/// What so many too many in one place weigh. A wish is exceeded evenly, so each further one weighs more.
+/// What so many too many in one place weigh. A soft rule is exceeded evenly, so each further one weighs more.
 #[inline]
 pub(super) fn weigh(excess: i64, is_soft: bool) -> i64 {
     let excess = excess.max(0);
@@ -118,7 +110,7 @@ pub(super) struct Cap {
     max: i64,
     is_soft: bool,
     /// The group's name and members, or `None` to count each workload by itself.
-    group: Option<(String, Vec<WorkloadId>)>,
+    group: Option<(Name, Vec<WorkloadId>)>,
     held: Counts<Key>,
     /// The counts above `max` that the cluster came with.
     inherited: Counts<Key>,
@@ -130,7 +122,7 @@ pub(super) struct Cap {
 type Key = (WorkloadId, DomainId);
 
 impl Cap {
-    pub fn new(label: LabelId, max: u32, is_soft: bool, group: Option<(String, Vec<WorkloadId>)>) -> Self {
+    pub fn new(label: LabelId, max: u32, is_soft: bool, group: Option<(Name, Vec<WorkloadId>)>) -> Self {
         let (held, inherited, arrivals) = Default::default();
         Self { label, max: max.into(), is_soft, group, held, inherited, arrivals }
     }
@@ -175,21 +167,26 @@ impl Rule for Cap {
             Counts(self.held.0.iter().filter(|&(_, &held)| held > self.max).map(|(&key, &held)| (key, held)).collect());
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let Some(key) = self.key(placement, replica, to) else { return Breach::NONE };
         let others = self.held_by_others(placement, replica, key);
         let with = self.breach(key, others + 1, self.judges_arrival(placement, replica, to).into());
         Breach { total: with.total - self.breach(key, others, 0).total, ..with }
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
-        let held = self.key(placement, replica, to).map_or(0, |key| self.held_by_others(placement, replica, key));
-        let whose = self
-            .group
-            .as_ref()
-            .map_or(placement.workload(replica).name.to_string(), |(name, _)| format!("group {name}"));
-        let place = place_name(&placement.model, self.label, to.host);
-        format!("{place} already has {held} of {whose}, and the most allowed is {}", self.max)
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
+        let count =
+            self.key(placement, replica, to).map_or(0, |key| self.held_by_others(placement, replica, key)) as usize;
+        let set = match &self.group {
+            Some((name, _)) => ReplicaSet::Group(name.clone()),
+            None => ReplicaSet::Workload(placement.workload(replica).called()),
+        };
+        Objection::DomainFull {
+            domain: placement.model.domain_of_host(self.label, to.host),
+            set,
+            count,
+            max: self.max as usize,
+        }
     }
 
     fn rivals(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Vec<ReplicaId> {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::counting::{Counts, domain_of, place_name};
+use super::counting::{Counts, domain_of};
 use super::{Draft, Kind, Regrouping, Rule, Tier};
+use crate::Objection;
 use crate::model::{DomainId, HostId, LabelId, ReplicaId, Table, WorkloadId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = &draft.placement.model;
@@ -24,7 +25,7 @@ pub(super) fn add(draft: &mut Draft) {
     for (label, ties) in by_label {
         let bound = draft.workloads(|workload| ties[workload].all().next().is_some());
         let rule = Dependency { label, ties: ties.into(), held: Counts::default(), inherited: Counts::default() };
-        draft.add(Kind::new("dependency", Tier::Shared).fluid().regroups(), rule, bound);
+        draft.add(Kind::new("dependency", Tier::Shared).non_monotonic().regroups(), rule, bound);
     }
 }
 
@@ -118,7 +119,7 @@ impl Rule for Dependency {
         self.inherited = inherited;
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let Some(domain) = domain_of(placement, self.label, to) else { return Breach::NONE };
         let workload = placement.row(replica).workload;
         let stays = domain_of(placement, self.label, placement.spots[replica]) == Some(domain);
@@ -132,19 +133,20 @@ impl Rule for Dependency {
         Breach { new: broken.new, total: broken.total - mended.total }
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
-        let (model, workload) = (&placement.model, placement.row(replica).workload);
-        let name = &model.workloads[workload].name;
-        match model.domain(self.label, to.host).and_then(|domain| self.lacking(workload, domain).next()) {
-            Some(provider) => {
-                let place = place_name(model, self.label, to.host);
-                format!("{place} has no replica of {}, which {name} depends on", model.workloads[provider].name)
-            }
-            None => format!("others in its {} depend on this replica of {name}", model.labels[self.label].name),
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
+        let (model, id) = (&placement.model, placement.row(replica).workload);
+        let workload = model.workloads[id].called();
+        match model.domain(self.label, to.host).and_then(|domain| self.lacking(id, domain).next()) {
+            Some(provider) => Objection::LacksDependency {
+                domain: model.domain_of_host(self.label, to.host),
+                workload,
+                needs: model.workloads[provider].called(),
+            },
+            None => Objection::DependedOn { label: model.labels[self.label].name.clone(), workload },
         }
     }
 
-    fn offends(&self, placement: &Placement, replica: ReplicaId) -> bool {
+    fn violates(&self, placement: &Placement, replica: ReplicaId) -> bool {
         let lacks = |domain| self.lacking(placement.row(replica).workload, domain).next().is_some();
         domain_of(placement, self.label, placement.spots[replica]).is_some_and(lacks)
     }

@@ -1,12 +1,13 @@
 //! `distinct_hosts`: one replica of a partition on a host.
 
 use super::{Draft, Kind, Rule, Tier};
+use crate::Objection;
 use crate::model::{ReplicaId, Table};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let placement = draft.placement;
-    let has_several = |partition| placement.roster.span(partition).len() > 1;
+    let has_several = |partition| placement.replica_index.span(partition).len() > 1;
     let bound = draft.workloads(|workload| placement.model.workloads[workload].partitions().any(has_several));
     draft.add(Kind::new("distinct_hosts", Tier::Own).literal(), DistinctHosts, bound);
 }
@@ -21,14 +22,13 @@ impl Rule for DistinctHosts {
     }
 
     /// A dormant copy is no obstacle: it would be reused.
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let is_there = |sibling| placement.spots[sibling].host == to.host && placement.spots[sibling].active;
         Breach::forbidden(placement.siblings(replica).any(is_there))
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
-        let model = &placement.model;
-        format!("{} already has a replica of {}", model.hosts[to.host].name, model.title(placement.partition(replica)))
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
+        Objection::HasReplica { host: placement.model.host_name(to.host), partition: placement.partition_name(replica) }
     }
 
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, _: &Table<ReplicaId, Spot>) -> bool {

@@ -2,13 +2,13 @@
 
 use super::shapes::{PartitionRule, PerPartition};
 use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
-use crate::HostState;
 use crate::model::{HostId, PartitionId, ReplicaId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{HostState, Objection};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = draft.placement.model.clone();
-    draft.add(Kind::new("state", Tier::Own).fence(), PerReplica(Occupancy), draft.workloads(|_| true));
+    draft.add(Kind::new("state", Tier::Own).host_filter(), PerReplica(Occupancy), draft.workloads(|_| true));
     let led = draft.workloads(|workload| model.workloads[workload].leader.is_some());
     draft.add(Kind::new("state", Tier::Own), PerPartition(AbsentLeader), led);
     if model.hosts.iter().any(|host| host.state == HostState::Cordoned) {
@@ -16,9 +16,8 @@ pub(super) fn add(draft: &mut Draft) {
     }
 }
 
-fn is_in_state(placement: &Placement, host: HostId) -> String {
-    let host = &placement.model.hosts[host];
-    format!("{} is {}", host.name, host.state.as_str())
+fn is_in_state(placement: &Placement, host: HostId) -> Objection {
+    Objection::HostState { host: placement.model.host_name(host), state: placement.model.state(host) }
 }
 
 #[derive(Clone)]
@@ -33,7 +32,7 @@ impl ReplicaRule for Occupancy {
         Breach::forbidden(placement.is_arrival(replica, spot)) + Breach::of(spot.active && state.must_empty())
     }
 
-    fn objection(&self, placement: &Placement, _: ReplicaId, host: HostId) -> String {
+    fn objection(&self, placement: &Placement, _: ReplicaId, host: HostId) -> Objection {
         is_in_state(placement, host)
     }
 
@@ -59,12 +58,12 @@ impl PartitionRule for AbsentLeader {
     }
 
     fn is_plainly_met(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> bool {
-        let leads_from_afar = |spot: Spot| spot.leads && placement.model.state(spot.host).is_away();
-        !leads_from_afar(to) && !placement.siblings(replica).any(|sibling| leads_from_afar(placement.spots[sibling]))
+        let leads_while_away = |spot: Spot| spot.leads && placement.model.state(spot.host).is_away();
+        !leads_while_away(to) && !placement.siblings(replica).any(|sibling| leads_while_away(placement.spots[sibling]))
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> String {
-        format!("the leader of {} is away, and can't hand over", placement.model.title(placement.partition(replica)))
+    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> Objection {
+        Objection::LeaderAway { partition: placement.partition_name(replica) }
     }
 
     fn suspects(&self, placement: &Placement, host: HostId) -> bool {
@@ -84,7 +83,7 @@ impl ReplicaRule for Cordon {
         )
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> Objection {
         is_in_state(placement, placement.origin(replica).host)
     }
 }

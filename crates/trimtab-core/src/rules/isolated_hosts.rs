@@ -7,9 +7,10 @@ use itertools::Itertools;
 
 use super::counting::{Counts, Histogram};
 use super::isolation::is_another_pool;
-use super::{Draft, Kind, Regrouping, Rule, Terms, Tier};
+use super::{Draft, Eligibility, Kind, Regrouping, Rule, Tier};
+use crate::Objection;
 use crate::model::{Amount, HostId, Owner, ReplicaId, WorkloadId, to_f64};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = draft.placement.model.clone();
@@ -18,7 +19,7 @@ pub(super) fn add(draft: &mut Draft) {
         let wanted = row.partitions().map(|partition| i64::from(model.partitions[partition].wanted)).sum();
         let rule = IsolatedHosts {
             workload,
-            terms: draft.terms.clone(),
+            eligibility: draft.eligibility.clone(),
             wanted,
             due: i64::from(hosts).min(wanted),
             held: Counts::default(),
@@ -26,18 +27,14 @@ pub(super) fn add(draft: &mut Draft) {
             copies: 0,
             inherited: [0; 2],
         };
-        draft.add(Kind::new("isolation", Tier::Own).fluid().regroups(), rule, vec![workload]);
+        draft.add(Kind::new("isolation", Tier::Own).non_monotonic().regroups(), rule, vec![workload]);
     }
-}
-
-fn hosts(count: i64) -> String {
-    format!("{count} host{}", if count == 1 { "" } else { "s" })
 }
 
 #[derive(Clone)]
 struct IsolatedHosts {
     workload: WorkloadId,
-    terms: Arc<Terms>,
+    eligibility: Arc<Eligibility>,
     wanted: i64,
     /// How many hosts it should have.
     due: i64,
@@ -88,8 +85,8 @@ impl IsolatedHosts {
         }
         let rank = |host: HostId| {
             let own = self.held.get(host);
-            let takes_more = model.state(host).is_open() && self.terms.allows(self.workload, host);
-            let may_stay = own > 0 && !model.state(host).must_empty() && self.terms.allows(self.workload, host);
+            let takes_more = model.state(host).is_open() && self.eligibility.allows(self.workload, host);
+            let may_stay = own > 0 && !model.state(host).must_empty() && self.eligibility.allows(self.workload, host);
             let foreign = placement.residents(host).iter().filter(|&&other| placement.workload(other).owner != owner);
             let is_barred = |&other: &ReplicaId| {
                 is_another_pool(model, owner, placement.workload(other).owner) || !placement.may_move(other)
@@ -174,7 +171,7 @@ impl Rule for IsolatedHosts {
     }
 
     /// Half a workload is always in breach, so this judges by where the whole of it will be.
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let (now, mut counts) = (placement.spots[replica], self.counts.clone());
         if placement.counts(now) {
             counts.shift(self.held.get(now.host), self.held.get(now.host) - 1);
@@ -187,15 +184,15 @@ impl Rule for IsolatedHosts {
         Breach::of(is_broken) + Breach::forbidden(is_broken && placement.is_arrival(replica, to))
     }
 
-    fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> String {
-        let (workload, host) = (&placement.model.workloads[self.workload].name, &placement.model.hosts[to.host].name);
-        match self.held.get(to.host) {
-            0 => format!("{workload} needs exactly {} to itself, and has {}", hosts(self.due), self.held.len()),
-            held => format!("{workload} fills its {} evenly, and {host} has {held}", hosts(self.due)),
+    fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> Objection {
+        let (workload, hosts) = (placement.model.workloads[self.workload].called(), self.due as usize);
+        match self.held.get(to.host) as usize {
+            0 => Objection::HasItsHosts { workload, needed: hosts, has: self.held.len() as usize },
+            count => Objection::FillsHostsEvenly { workload, hosts, host: placement.model.host_name(to.host), count },
         }
     }
 
-    fn offends(&self, placement: &Placement, replica: ReplicaId) -> bool {
+    fn violates(&self, placement: &Placement, replica: ReplicaId) -> bool {
         let is_among_fullest = self.held.get(placement.spots[replica].host) == self.counts.highest();
         self.breach().total > 0 && (is_among_fullest || self.faults()[0] > 0)
     }
@@ -206,7 +203,7 @@ impl Rule for IsolatedHosts {
     }
 
     /// It trades one of its hosts for another.
-    fn escort(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Option<Regrouping> {
+    fn companions(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Option<Regrouping> {
         let now = placement.spots[replica];
         (now.active && self.held.get(host) == 0).then(|| {
             let lift = self.rivals(placement, replica, now).into_iter().filter(|&other| placement.spots[other].active);
@@ -214,21 +211,19 @@ impl Rule for IsolatedHosts {
         })
     }
 
-    fn verdict(&self, placement: &Placement, _: WorkloadId) -> Option<(&'static str, String)> {
+    fn verdict(&self, placement: &Placement, _: WorkloadId) -> Option<(&'static str, Objection)> {
         if self.held.len() >= self.due {
             return None;
         }
-        let (name, due) = (&placement.model.workloads[self.workload].name, self.due);
-        let needs = format!("{name} needs {} to itself", hosts(due));
-        let available = self.candidates(placement, f64::INFINITY).len() as i64;
-        let pool = placement.model.workloads[self.workload].tenant.map(|tenant| &placement.model.tenants[tenant]);
-        let room = self.room_in_pool(placement);
-        Some(match pool.and_then(|pool| Some((&pool.name, pool.max_hosts?))) {
-            Some((pool, max)) if room < due => {
-                ("max_hosts", format!("{needs}, and pool {pool} has room for {} of its {max}", room.max(0)))
+        let row = &placement.model.workloads[self.workload];
+        let (workload, needed) = (row.called(), self.due as usize);
+        let (available, room) = (self.candidates(placement, f64::INFINITY).len(), self.room_in_pool(placement));
+        let pool = row.tenant.map(|tenant| &placement.model.tenants[tenant]);
+        Some(match pool.and_then(|pool| Some((pool.name.clone(), pool.max_hosts? as usize))) {
+            Some((tenant, max)) if room < self.due => {
+                ("max_hosts", Objection::PoolTooSmall { workload, needed, tenant, room: room.max(0) as usize, max })
             }
-            _ if available < due => ("isolation", format!("{needs}, and only {available} could be had")),
-            _ => ("isolation", format!("{needs}, and those that could be had are too small or can't be cleared")),
+            _ => ("isolation", Objection::TooFewHosts { workload, needed, available }),
         })
     }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Draft, Kind, Rule, Tier};
-use crate::HostState;
 use crate::model::{HostId, Model, Owner, ReplicaId, Table};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{HostState, Objection};
 
 pub(super) fn add(draft: &mut Draft) {
     let (placement, model) = (draft.placement, &draft.placement.model);
@@ -15,9 +15,13 @@ pub(super) fn add(draft: &mut Draft) {
         return;
     }
     let occupants = Table::filled(model.hosts.len(), Occupants::default());
-    draft.add(Kind::new("isolation", Tier::Shared).fence().fluid(), Isolation { occupants }, draft.workloads(|_| true));
+    draft.add(
+        Kind::new("isolation", Tier::Shared).host_filter().non_monotonic(),
+        Isolation { occupants },
+        draft.workloads(|_| true),
+    );
     let mut holders = Table::<HostId, SmallVec<_>>::filled(model.hosts.len(), SmallVec::new());
-    for (replica, origin) in placement.roster.origin.entries().filter(|(_, origin)| origin.is_placed()) {
+    for (replica, origin) in placement.replica_index.origin.entries().filter(|(_, origin)| origin.is_placed()) {
         let owner = placement.workload(replica).owner;
         if !holders[origin.host].contains(&owner) {
             holders[origin.host].push(owner);
@@ -25,14 +29,6 @@ pub(super) fn add(draft: &mut Draft) {
     }
     let takeovers = Takeovers { newcomers: Table::filled(holders.len(), 0), holders: Arc::new(holders) };
     draft.add(Kind::new("isolation", Tier::LastResort), takeovers, draft.workloads(|_| true));
-}
-
-fn describe(model: &Model, owner: Owner) -> String {
-    match owner {
-        Owner::Shared => "runs shared workloads".into(),
-        Owner::Pool(tenant) => format!("belongs to pool {}", model.tenants[tenant].name),
-        Owner::Isolated(workload) => format!("belongs to isolated workload {}", model.workloads[workload].name),
-    }
 }
 
 #[derive(Clone)]
@@ -74,15 +70,15 @@ impl Rule for Isolation {
         occupants.breach() - before
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let total = self.occupants[to.host].foreign_to(placement.workload(replica).owner);
         Breach { new: if total > 0 && placement.is_arrival(replica, to) { total } else { 0 }, total }
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
         let owners = self.occupants[to.host].by_owner.iter().map(|&(owner, _)| owner);
         let other = owners.filter(|&owner| owner != placement.workload(replica).owner).max().unwrap_or(Owner::Shared);
-        format!("{} {}", placement.model.hosts[to.host].name, describe(&placement.model, other))
+        Objection::Owned { host: placement.model.host_name(to.host), owner: placement.model.owner_name(other) }
     }
 
     fn suspects(&self, _: &Placement, host: HostId) -> bool {
@@ -96,7 +92,7 @@ impl Rule for Isolation {
 
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, _: &Table<ReplicaId, Spot>) -> bool {
         let from = placement.spots[replica];
-        to.active && !(from.active && from.host == to.host) && self.strain(placement, replica, to).total > 0
+        to.active && !(from.active && from.host == to.host) && self.penalty(placement, replica, to).total > 0
     }
 
     fn hold(&mut self, placement: &Placement, replica: ReplicaId, to: Spot, sign: i64) {
@@ -127,8 +123,8 @@ impl Takeovers {
     /// `None` unless the replica takes the host over, and then whether it may not.
     fn verdict(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Option<Breach> {
         let (holders, owner) = (&self.holders[host], placement.workload(replica).owner);
-        let trespasses = || holders.iter().any(|&holder| is_another_pool(&placement.model, owner, holder));
-        (!holders.is_empty() && !holders.contains(&owner)).then(|| Breach::forbidden(trespasses()))
+        let enters_other_pool = || holders.iter().any(|&holder| is_another_pool(&placement.model, owner, holder));
+        (!holders.is_empty() && !holders.contains(&owner)).then(|| Breach::forbidden(enters_other_pool()))
     }
 }
 
@@ -140,13 +136,13 @@ impl Rule for Takeovers {
         verdict * sign + Breach::of(self.newcomers[spot.host] > 0) - Breach::of(was_taken)
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let others = self.newcomers[to.host] - i64::from(placement.spots[replica].host == to.host);
         self.verdict(placement, replica, to.host).map_or(Breach::NONE, |verdict| verdict + Breach::of(others == 0))
     }
 
-    fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> String {
+    fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> Objection {
         let holder = self.holders[to.host].iter().copied().max().unwrap_or(Owner::Shared);
-        format!("{} {}", placement.model.hosts[to.host].name, describe(&placement.model, holder))
+        Objection::Owned { host: placement.model.host_name(to.host), owner: placement.model.owner_name(holder) }
     }
 }

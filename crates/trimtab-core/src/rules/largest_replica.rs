@@ -1,9 +1,9 @@
 //! `largest_replica`: however much room a host has, no replica arrives that is larger than one may be there.
 
 use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
-use crate::Quantity;
 use crate::model::{HostId, ReplicaId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{Objection, Quantity};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = &draft.placement.model;
@@ -27,11 +27,10 @@ impl ReplicaRule for LargestReplica {
         )
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection {
         let (model, size) = (&placement.model, placement.row(replica).size);
         let (resource, most) = model.oversize(size, host).unwrap_or_default();
-        let [most, needed] = [most, model.sizes[size][resource]].map(|amount| Quantity(amount).rounded());
-        let (host, resource) = (&model.hosts[host].name, &model.resources[resource]);
-        format!("{host} takes no replica with more than {most} of {resource}, and this has {needed}")
+        let [max, needed] = [most, model.sizes[size][resource]].map(Quantity);
+        Objection::TooLarge { host: model.host_name(host), resource: model.resources[resource].clone(), needed, max }
     }
 }

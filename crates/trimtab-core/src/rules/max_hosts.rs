@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::counting::Counts;
 use super::{Draft, Kind, Regrouping, Rule, Tier};
+use crate::Objection;
 use crate::model::{HostId, Owner, ReplicaId, TenantId, WorkloadId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = draft.placement.model.clone();
@@ -13,7 +14,7 @@ pub(super) fn add(draft: &mut Draft) {
         let Some(max) = spec.max_hosts else { continue };
         let members = draft.workloads(|workload| model.workloads[workload].tenant == Some(tenant));
         let rule = MaxHosts { tenant, max: max.into(), held: Counts::default(), inherited: 0 };
-        draft.add(Kind::new("max_hosts", Tier::Shared).fence().regroups(), rule, members);
+        draft.add(Kind::new("max_hosts", Tier::Shared).host_filter().regroups(), rule, members);
     }
 }
 
@@ -64,7 +65,7 @@ impl Rule for MaxHosts {
         self.inherited = self.held.len();
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let now = placement.spots[replica];
         if !placement.counts(to) || self.held.get(to.host) > i64::from(now.active && now.host == to.host) {
             return Breach::NONE;
@@ -73,17 +74,17 @@ impl Rule for MaxHosts {
         self.breach(hosts + 1) - self.breach(hosts)
     }
 
-    fn objection(&self, placement: &Placement, _: ReplicaId, _: Spot) -> String {
-        let pool = &placement.model.tenants[self.tenant].name;
-        format!("pool {pool} has {} of its {} hosts", self.held.len(), self.max)
+    fn objection(&self, placement: &Placement, _: ReplicaId, _: Spot) -> Objection {
+        let tenant = placement.model.tenants[self.tenant].name.clone();
+        Objection::PoolFull { tenant, hosts: self.held.len() as usize, max: self.max as usize }
     }
 
-    fn offends(&self, placement: &Placement, replica: ReplicaId) -> bool {
+    fn violates(&self, placement: &Placement, replica: ReplicaId) -> bool {
         self.held.len() > self.max && placement.counts(placement.spots[replica])
     }
 
     /// The pool trades a host for another: the replica's own, or for a new replica the smallest.
-    fn escort(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Option<Regrouping> {
+    fn companions(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Option<Regrouping> {
         let is_ours = |&host: &HostId| {
             self.members_on(placement, host)
                 .iter()

@@ -2,9 +2,9 @@
 
 use super::shapes::{PartitionRule, PerPartition};
 use super::{Draft, Kind, Tier};
-use crate::HostState;
 use crate::model::{HostId, PartitionId, ReplicaId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{HostState, Objection};
 
 pub(super) fn add(draft: &mut Draft) {
     let bound = draft.workloads(|_| draft.placement.model.policy.wait_for_offline);
@@ -36,9 +36,11 @@ impl PartitionRule for Waiting {
         offline_host(placement, placement.partition(replica)).is_none()
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String {
-        let (model, partition) = (&placement.model, placement.partition(replica));
-        let offline = &model.hosts[offline_host(placement, partition).unwrap_or(host)].name;
-        format!("{} waits until offline host {offline} is back, or is drained or given up", model.title(partition))
+    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection {
+        let offline = offline_host(placement, placement.partition(replica)).unwrap_or(host);
+        Objection::WaitsForOffline {
+            partition: placement.partition_name(replica),
+            host: placement.model.host_name(offline),
+        }
     }
 }

@@ -2,8 +2,9 @@
 
 use super::shapes::{PartitionRule, PerPartition};
 use super::{Draft, Kind, Tier};
+use crate::Objection;
 use crate::model::{HostId, PartitionId, ReplicaId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = &draft.placement.model;
@@ -32,7 +33,7 @@ impl PartitionRule for Pinned {
         Breach { new: moved + (arrived - lacking.max(0)).max(0), total: 0 }
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> String {
-        format!("{} is pinned", placement.model.title(placement.partition(replica)))
+    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> Objection {
+        Objection::Pinned { partition: placement.partition_name(replica) }
     }
 }

@@ -1,9 +1,9 @@
 //! `quota`: a tenant's active replicas use at most its quota.
 
 use super::{Draft, Kind, Rule, Tier};
-use crate::Quantity;
 use crate::model::{Amount, ReplicaId, TenantId, WorkloadId, to_f64};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{Objection, Quantity};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = draft.placement.model.clone();
@@ -57,24 +57,26 @@ impl Rule for Quota {
         self.inherited = self.used;
     }
 
-    /// No host is better than another, so only a new breach is strain.
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    /// No host is better than another, so only a new breach is penalty.
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let used = self.used_by_others(placement, replica) + self.amount(placement, replica, to);
         Breach { total: 0, ..self.breach(used) }
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
         let model = &placement.model;
-        let used = self.used_by_others(placement, replica);
-        let [used, quota, more] =
-            [used, self.quota, self.amount(placement, replica, to)].map(|amount| Quantity(amount).rounded());
-        let (tenant, resource) = (&model.tenants[self.tenant].name, &model.resources[self.resource]);
-        format!("tenant {tenant} uses {used} of its quota of {quota} {resource}, and this needs {more}")
+        Objection::Quota {
+            tenant: model.tenants[self.tenant].name.clone(),
+            resource: model.resources[self.resource].clone(),
+            used: Quantity(self.used_by_others(placement, replica)),
+            needed: Quantity(self.amount(placement, replica, to)),
+            quota: Quantity(self.quota),
+        }
     }
 
     fn rivals(&self, placement: &Placement, replica: ReplicaId, _: Spot) -> Vec<ReplicaId> {
-        let claim = placement.workload(replica).claim;
-        let weaker = self.members.iter().filter(|&&member| placement.model.workloads[member].claim < claim);
+        let priority = placement.workload(replica).priority;
+        let weaker = self.members.iter().filter(|&&member| placement.model.workloads[member].priority < priority);
         weaker
             .flat_map(|&member| placement.replicas_of(member))
             .filter(|&other| placement.spots[other].active)

@@ -1,8 +1,9 @@
 //! `restarts_to_move`: a move stops the replica for a while, which only a hard rule is worth.
 
 use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
+use crate::Objection;
 use crate::model::{HostId, ReplicaId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let bound = draft.workloads(|workload| draft.placement.model.workloads[workload].restarts_to_move);
@@ -17,7 +18,7 @@ impl ReplicaRule for Restart {
         Breach::of(placement.is_disrupted(replica, spot))
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> String {
-        format!("a move would restart {}", placement.model.title(placement.partition(replica)))
+    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> Objection {
+        Objection::WouldRestart { partition: placement.partition_name(replica) }
     }
 }

@@ -3,15 +3,15 @@
 use smallvec::SmallVec;
 
 use super::Rule;
-use crate::HostState;
 use crate::model::{HostId, Id, PartitionId, ReplicaId, Table};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{HostState, Objection};
 
 /// A rule that looks at one replica in its spot, and at nothing else.
 pub(crate) trait ReplicaRule: Clone + Send + Sync {
     fn judge(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> Breach;
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String;
+    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection;
 
     fn suspects(&self, _placement: &Placement, _host: HostId) -> bool {
         true
@@ -30,11 +30,11 @@ impl<R: ReplicaRule> Rule for PerReplica<R> {
         self.0.judge(placement, replica, spot) * sign
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         self.0.judge(placement, replica, to)
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
         self.0.objection(placement, replica, to.host)
     }
 
@@ -52,7 +52,7 @@ pub(crate) trait PartitionRule: Clone + Send + Sync {
     /// `spots` has one for each of the partition's ids. With none placed, there is no breach.
     fn judge(&self, placement: &Placement, partition: PartitionId, spots: &[Spot]) -> Breach;
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String;
+    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection;
 
     /// A shortcut: true only if there is no breach with the replica at `to`, nor with it nowhere.
     fn is_plainly_met(&self, _placement: &Placement, _replica: ReplicaId, _to: Spot) -> bool {
@@ -80,7 +80,7 @@ pub(crate) struct PerPartition<R>(pub R);
 /// The spots of a replica's partition, with that replica elsewhere.
 #[inline]
 pub(super) fn spots_with(placement: &Placement, replica: ReplicaId, to: Spot) -> (SmallVec<[Spot; 6]>, usize) {
-    let span = placement.roster.span(placement.partition(replica));
+    let span = placement.replica_index.span(placement.partition(replica));
     let index = replica.index() - span.start;
     let mut spots = SmallVec::from_slice(&(*placement.spots)[span]);
     spots[index] = to;
@@ -93,11 +93,11 @@ impl<R: PartitionRule> Rule for PerPartition<R> {
     }
 
     fn count(&mut self, placement: &Placement, replica: ReplicaId, spot: Spot, sign: i64) -> Breach {
-        self.strain(placement, replica, spot) * sign
+        self.penalty(placement, replica, spot) * sign
     }
 
     #[inline]
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         if self.0.is_plainly_met(placement, replica, to) {
             return Breach::NONE;
         }
@@ -108,7 +108,7 @@ impl<R: PartitionRule> Rule for PerPartition<R> {
         with - self.0.judge(placement, partition, &spots)
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
         self.0.objection(placement, replica, to.host)
     }
 
@@ -116,7 +116,7 @@ impl<R: PartitionRule> Rule for PerPartition<R> {
         self.0.follow_host(placement, host, was)
     }
 
-    fn offends(&self, placement: &Placement, replica: ReplicaId) -> bool {
+    fn violates(&self, placement: &Placement, replica: ReplicaId) -> bool {
         let partition = placement.partition(replica);
         placement.spots[replica].active && self.0.judge(placement, partition, placement.spots_of(partition)).total > 0
     }
@@ -131,7 +131,7 @@ impl<R: PartitionRule> Rule for PerPartition<R> {
 
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, target: &Table<ReplicaId, Spot>) -> bool {
         let partition = placement.partition(replica);
-        let target = &(**target)[placement.roster.span(partition)];
+        let target = &(**target)[placement.replica_index.span(partition)];
         self.0.blocks(placement, partition, &spots_with(placement, replica, to).0, target)
     }
 }

@@ -1,8 +1,9 @@
 //! `size`: a replica has its workload's resources.
 
 use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
+use crate::Objection;
 use crate::model::{HostId, ReplicaId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let placement = draft.placement;
@@ -23,7 +24,7 @@ impl ReplicaRule for Size {
             + Breach::forbidden(is_resized && placement.model.state(spot.host).is_away())
     }
 
-    fn objection(&self, placement: &Placement, _: ReplicaId, host: HostId) -> String {
-        format!("{} is away, so nothing on it can be resized", placement.model.hosts[host].name)
+    fn objection(&self, placement: &Placement, _: ReplicaId, host: HostId) -> Objection {
+        Objection::CannotResize { host: placement.model.host_name(host) }
     }
 }

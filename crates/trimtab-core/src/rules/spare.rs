@@ -1,12 +1,13 @@
 //! `spare`: a spare host takes only replicas that leave a down or draining host, and fit nowhere else.
 
 use super::{Draft, Kind, Rule, Tier};
+use crate::Objection;
 use crate::model::{Id, ReplicaId, Table};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     if !draft.placement.spares.is_clear() {
-        draft.add(Kind::new("spare", Tier::LastResort).fence(), Spare, draft.workloads(|_| true));
+        draft.add(Kind::new("spare", Tier::LastResort).host_filter(), Spare, draft.workloads(|_| true));
     }
 }
 
@@ -17,28 +18,28 @@ fn takes_spare(placement: &Placement, replica: ReplicaId, to: Spot) -> bool {
     placement.spares.contains(to.host.index()) && placement.is_arrival(replica, to)
 }
 
-fn is_fleeing(placement: &Placement, from: Spot) -> bool {
+fn is_evacuating(placement: &Placement, from: Spot) -> bool {
     from.active && placement.model.state(from.host).must_empty()
 }
 
 impl Rule for Spare {
     fn count(&mut self, placement: &Placement, replica: ReplicaId, spot: Spot, sign: i64) -> Breach {
-        self.strain(placement, replica, spot) * sign
+        self.penalty(placement, replica, spot) * sign
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         if !takes_spare(placement, replica, to) {
             return Breach::NONE;
         }
-        Breach::of(1) + Breach::forbidden(!is_fleeing(placement, placement.origin(replica)))
+        Breach::of(1) + Breach::forbidden(!is_evacuating(placement, placement.origin(replica)))
     }
 
-    fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> String {
-        format!("{} is a spare, kept for replicas that lose their host", placement.model.hosts[to.host].name)
+    fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> Objection {
+        Objection::Spare { host: placement.model.host_name(to.host) }
     }
 
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, _: &Table<ReplicaId, Spot>) -> bool {
         let from = placement.spots[replica];
-        from.host != to.host && takes_spare(placement, replica, to) && !is_fleeing(placement, from)
+        from.host != to.host && takes_spare(placement, replica, to) && !is_evacuating(placement, from)
     }
 }

@@ -1,8 +1,9 @@
 //! `stay_put`: a replica leaves only a host that is being emptied.
 
 use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
+use crate::Objection;
 use crate::model::{HostId, ReplicaId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     let bound = draft.workloads(|_| draft.placement.model.stays_put);
@@ -18,7 +19,7 @@ impl ReplicaRule for StayPut {
         Breach::forbidden(placement.has_moved(replica, spot) && !is_leaving())
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> String {
-        format!("{} stays where it is until its host is drained", placement.model.title(placement.partition(replica)))
+    fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> Objection {
+        Objection::StaysPut { partition: placement.partition_name(replica) }
     }
 }

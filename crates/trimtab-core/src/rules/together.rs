@@ -2,23 +2,24 @@
 
 use itertools::Itertools;
 
-use super::counting::{Counts, Histogram, place_name, tier};
-use super::{Draft, Kind, Regrouping, Rule, Terms, Tier};
+use super::counting::{Counts, Histogram, tier};
+use super::{Draft, Eligibility, Kind, Regrouping, Rule, Tier};
+use crate::Objection;
 use crate::model::{Amount, DomainId, GroupId, GroupRow, HOST_LABEL, HostId, ReplicaId, WorkloadId};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
     for (group, row) in draft.placement.model.groups.entries().filter(|(_, row)| row.spec.together) {
-        let (held, counts, terms) = (Counts::default(), Histogram::default(), draft.terms.clone());
-        let kind = Kind::new("group", tier(row.spec.soft, Tier::Shared)).fluid().regroups();
-        draft.add(kind, Together { group, terms, held, counts, inherited_domains: 0 }, row.members.clone());
+        let (held, counts, eligibility) = (Counts::default(), Histogram::default(), draft.eligibility.clone());
+        let kind = Kind::new("group", tier(row.spec.soft, Tier::Shared)).non_monotonic().regroups();
+        draft.add(kind, Together { group, eligibility, held, counts, inherited_domains: 0 }, row.members.clone());
     }
 }
 
 #[derive(Clone)]
 struct Together {
     group: GroupId,
-    terms: std::sync::Arc<Terms>,
+    eligibility: std::sync::Arc<Eligibility>,
     /// The hosts that lack the label count as one more domain.
     held: Counts<Option<DomainId>>,
     counts: Histogram,
@@ -85,7 +86,7 @@ impl Rule for Together {
         self.inherited_domains = self.held.len();
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         if !placement.counts(to) {
             return Breach::NONE;
         }
@@ -101,10 +102,12 @@ impl Rule for Together {
         self.breach(&counts) - without
     }
 
-    fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> String {
+    fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> Objection {
         let row = self.row(placement);
-        let place = place_name(&placement.model, row.label, to.host);
-        format!("group {} stays together, and the rest of it is not in {place}", row.spec.name)
+        Objection::GroupIsElsewhere {
+            group: row.spec.name.clone(),
+            domain: placement.model.domain_of_host(row.label, to.host),
+        }
     }
 
     /// The whole group in one domain: those that have room first, and of them those that it is in already.
@@ -115,18 +118,18 @@ impl Rule for Together {
             return Vec::new();
         }
         let is_usable = |&host: &HostId| {
-            placement.model.state(host).is_open() && members.iter().any(|&member| self.terms.allows(member, host))
+            placement.model.state(host).is_open() && members.iter().any(|&member| self.eligibility.allows(member, host))
         };
         let usable = placement.model.hosts.ids().filter(is_usable);
         let domains = usable.into_group_map_by(|&host| self.domain(placement, host)).into_iter();
         let best = domains.sorted_by_cached_key(|(domain, hosts)| {
-            let suits = |&member: &WorkloadId| hosts.iter().any(|&host| self.terms.allows(member, host));
+            let suits = |&member: &WorkloadId| hosts.iter().any(|&host| self.eligibility.allows(member, host));
             (!members.iter().all(suits), self.shortages(placement, hosts), -self.held.get(*domain), *domain)
         });
         best.take(DOMAINS_TRIED).map(|(_, hosts)| self.regrouping(placement, hosts)).collect()
     }
 
-    fn escort(&self, placement: &Placement, _: ReplicaId, host: HostId) -> Option<Regrouping> {
+    fn companions(&self, placement: &Placement, _: ReplicaId, host: HostId) -> Option<Regrouping> {
         let is_beside = |&other: &HostId| {
             placement.model.state(other).is_open() && self.domain(placement, other) == self.domain(placement, host)
         };

@@ -1,9 +1,9 @@
 //! `transient`: of some resources, a replica that moves keeps its old room until the plan is over.
 
 use super::{Draft, Kind, Rule, Tier};
-use crate::Quantity;
 use crate::model::{Amount, Grid, HostId, ReplicaId, Table, to_f64};
-use crate::state::{Breach, Placement, Spot};
+use crate::placement::{Breach, Placement, Spot};
+use crate::{Objection, Quantity};
 
 pub(super) fn add(draft: &mut Draft) {
     let (placement, model) = (draft.placement, &draft.placement.model);
@@ -12,7 +12,7 @@ pub(super) fn add(draft: &mut Draft) {
     }
     let kept = Grid::filled(model.hosts.len(), model.transient.len(), 0);
     let mut allowed = kept.clone();
-    for (replica, &origin) in placement.roster.origin.entries().filter(|(_, origin)| origin.is_placed()) {
+    for (replica, &origin) in placement.replica_index.origin.entries().filter(|(_, origin)| origin.is_placed()) {
         let amounts = allowed[origin.host].iter_mut().zip(&model.transient);
         amounts.for_each(|(found, &resource)| *found += placement.footprint(replica, origin).of(resource));
     }
@@ -82,7 +82,7 @@ impl Rule for Transient {
         change
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let (now, origin, then) =
             (placement.spots[replica], placement.origin(replica), placement.footprint(replica, to));
         let there = |resource: usize| match to.host {
@@ -96,17 +96,11 @@ impl Rule for Transient {
             - self.breach(placement, to.host, |resource| -there(resource))
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
-        let model = &placement.model;
-        let gaps = self.shortages(placement, replica, to).map(|(resource, kept)| {
-            let (name, amount) = (&model.resources[resource], Quantity(kept).rounded());
-            if kept == 0 {
-                format!("too little {name}")
-            } else {
-                format!("too little {name}, with {amount} kept until the plan is over")
-            }
-        });
-        format!("{} has {}", model.hosts[to.host].name, itertools::join(gaps, ", and "))
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
+        let kept = self
+            .shortages(placement, replica, to)
+            .map(|(resource, kept)| (placement.model.resources[resource].clone(), Quantity(kept)));
+        Objection::NoTransientRoom { host: placement.model.host_name(to.host), kept: kept.collect() }
     }
 
     fn suspects(&self, placement: &Placement, host: HostId) -> bool {

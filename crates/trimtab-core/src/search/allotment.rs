@@ -1,12 +1,13 @@
 //! Shares the empty hosts out among pools before any is filled. An empty host is the best for balance, so a pool
-//! left to itself would take all that its cap allows, and leave too little for weaker claims.
+//! left to itself would take all that its cap allows, and leave too little for lower priorities.
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
 use crate::model::{Amount, HostId, LEADERS, Owner, REPLICAS, Table, to_f64};
-use crate::state::{Placement, State};
+use crate::placement::Placement;
+use crate::state::State;
 
 /// For each empty host, the owner that should have it. `None` if there are no pools.
 pub(super) fn allot(state: &State) -> Option<Table<HostId, Owner>> {

@@ -3,12 +3,13 @@
 use itertools::Itertools;
 
 use super::Search;
-use super::anneal::{Excuses, Job, Targets};
+use super::anneal::{Job, RelaxedRanges, Targets};
 use super::shards::{SHARD_HOSTS, shard_count};
 use crate::Effort;
 use crate::goals::Bands;
 use crate::model::{HostId, Owner};
-use crate::state::{Spot, State};
+use crate::placement::Spot;
+use crate::state::State;
 
 /// If fewer than one host in so many is out of its band, only those and some neighbours are looked at.
 const HOSTS_PER_TROUBLED: usize = 40;
@@ -54,10 +55,10 @@ impl Search<'_> {
             }
         };
         let hosts = around(self, self.scaled(NEIGHBOURS).max(64));
-        let job = Job::new(&hosts, Targets::Bands(bands), self.dice.seed(), self.options);
+        let job = Job::new(&hosts, Targets::Bands(bands), self.rng.seed(), self.options);
         if !shards_helped {
-            if let Some(excuses) = approach(&job, self.state) {
-                Job { excuses: Some(&excuses), ..job }.trim(self.state, self.trials_per_move(), 0.0..1.0);
+            if let Some(relaxed_ranges) = approach(&job, self.state) {
+                Job { relaxed_ranges: Some(&relaxed_ranges), ..job }.trim(self.state, self.trials_per_move(), 0.0..1.0);
             }
         } else if !troubled(self.state).is_empty() {
             job.reach(self.state, reach_trials(&hosts));
@@ -83,11 +84,11 @@ impl Search<'_> {
         let spares = placement.spare_hosts();
         let narrow =
             Bands::of(&placement.model, &placement.load, &spares, &|_| placement.model.policy.tolerance / NARROWING);
-        let roster = placement.roster.clone();
-        let is_new = |replica| roster.origin[replica] == Spot::NOWHERE;
+        let replica_index = placement.replica_index.clone();
+        let is_new = |replica| replica_index.origin[replica] == Spot::NOWHERE;
         for peers in &narrow.peer_sets {
             let (mark, job) =
-                (self.state.mark(), Job::new(peers, Targets::Bands(&narrow), self.dice.seed(), self.options));
+                (self.state.mark(), Job::new(peers, Targets::Bands(&narrow), self.rng.seed(), self.options));
             Job { is_free: Some(&is_new), ..job }
                 .polish(self.state, (trials * peers.len() / hosts).min(MOST_TRIALS_PER_HOST * peers.len()));
             if self.state.score() > before {
@@ -102,9 +103,9 @@ impl Search<'_> {
 
     /// Sends back what need not have moved, and changes no host's standing for the worse.
     pub(super) fn trim_within_limits(&mut self, hosts: &[HostId]) {
-        let job = Job::new(hosts, Targets::Limits, self.dice.seed(), self.options);
-        let excuses = job.excuse(self.state);
-        Job { excuses: Some(&excuses), ..job }.trim(self.state, self.scaled(200), 0.0..1.0);
+        let job = Job::new(hosts, Targets::Limits, self.rng.seed(), self.options);
+        let relaxed_ranges = job.relax(self.state);
+        Job { relaxed_ranges: Some(&relaxed_ranges), ..job }.trim(self.state, self.scaled(200), 0.0..1.0);
     }
 }
 
@@ -113,13 +114,13 @@ fn reach_trials(hosts: &[HostId]) -> usize {
 }
 
 /// Brings hosts as near to their bands as it can. Returns those that stay outside, or `None` if it got nowhere.
-pub(super) fn approach(job: &Job, state: &mut State) -> Option<Excuses> {
-    let (before, is_needed) = (state.score().goal, !job.excuse(state).is_empty());
+pub(super) fn approach(job: &Job, state: &mut State) -> Option<RelaxedRanges> {
+    let (before, is_needed) = (state.score().goal, !job.relax(state).is_empty());
     if is_needed {
         let may_reach = state.allowance.has_room(&state.score()) || job.hosts.len() < SHARD_HOSTS;
         job.approach(state, if may_reach { reach_trials(job.hosts) } else { 0 });
     }
-    (!is_needed || state.score().goal < before).then(|| job.excuse(state))
+    (!is_needed || state.score().goal < before).then(|| job.relax(state))
 }
 
 fn is_troubled(state: &State, bands: &Bands, host: HostId) -> bool {

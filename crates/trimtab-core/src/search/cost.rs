@@ -1,11 +1,11 @@
 //! The goal `cost`: anneals on every core, and keeps the cheapest result that can be carried out.
 
 use super::anneal::priced::{Cooling, Length};
-use super::{Search, crew};
-use crate::Goal;
+use super::{Search, workers};
 use crate::model::ReplicaId;
-use crate::state::{Spot, State};
-use crate::waves;
+use crate::placement::Spot;
+use crate::state::State;
+use crate::{Goal, waves};
 
 /// How many coolings are made when work is counted, on however many threads.
 const COOLINGS: usize = 2;
@@ -28,12 +28,12 @@ impl Search<'_> {
             None => {
                 // Enough to try each replica on each host a few times, and more where there are more to trade with.
                 let trials =
-                    ((4 + replicas / 16) * replicas * self.sites.open.len()).min((20 * replicas).max(2_000_000));
+                    ((4 + replicas / 16) * replicas * self.host_picker.open.len()).min((20 * replicas).max(2_000_000));
                 (Length::Trials(self.scaled(trials)), COOLINGS)
             }
         };
-        let jobs: Vec<_> = (0..coolings).map(|_| Cooling { seed: self.dice.seed(), length, options }).collect();
-        let results = crew::run_each(self.state, &jobs, |state, cooling| {
+        let jobs: Vec<_> = (0..coolings).map(|_| Cooling { seed: self.rng.seed(), length, options }).collect();
+        let results = workers::run_each(self.state, &jobs, |state, cooling| {
             let (mark, start) = (state.mark(), state.spots().to_vec());
             cooling.run(state);
             if !options.end_state_only {
@@ -72,7 +72,7 @@ fn make_what_rules_allow(state: &mut State, mut moves: Vec<(ReplicaId, Spot)>) {
         let (mark, before) = (state.mark(), state.score());
         state.set_all(moves);
         let after = state.score();
-        let is_allowed = after.is_lawful() && after.rules() <= before.rules() && after.overload <= before.overload;
+        let is_allowed = after.is_feasible() && after.rules() <= before.rules() && after.overload <= before.overload;
         if !is_allowed {
             state.rollback(mark);
         }

@@ -34,7 +34,7 @@ pub(crate) fn could_be_crowded_out(start: &State, arrivals: &[ReplicaId]) -> Opt
     let is_unsure =
         |&&replica: &&ReplicaId| !is_sure_of_room(replica) || !is_sure_of_a_domain(start, replica, arrivals);
     let crowded = *kinds.iter().filter(|_| kinds.len() > 1).find(is_unsure)?;
-    let title = model.title(placement.partition(crowded));
+    let title = model.partition_name(placement.partition(crowded));
     Some(format!(
         "the scheduler picks hosts itself, one replica at a time, and may give others the room that {title} needs"
     ))
@@ -43,7 +43,7 @@ pub(crate) fn could_be_crowded_out(start: &State, arrivals: &[ReplicaId]) -> Opt
 fn hosts_for(start: &State, replica: ReplicaId) -> impl Iterator<Item = HostId> {
     let placement = &start.placement;
     let open = placement.model.hosts.ids().filter(|&host| placement.model.state(host).is_open());
-    open.filter(move |&host| start.rules.strain(placement, replica, placement.spot_on(replica, host)).is_some())
+    open.filter(move |&host| start.rules.penalty(placement, replica, placement.spot_on(replica, host)).is_some())
 }
 
 /// Whether each group that keeps it apart has as many domains left for it as members that arrive.

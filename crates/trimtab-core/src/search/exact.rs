@@ -8,10 +8,11 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::Search;
-use super::appeal::ordered;
+use super::heuristic::ordered;
 use crate::model::{Amount, HostId, PartitionId, ReplicaId, Table};
+use crate::placement::{Score, Spot};
 use crate::rules::Tier;
-use crate::state::{Mark, Score, Spot, State};
+use crate::state::{Mark, State};
 use crate::waves;
 
 const MOST_HOSTS: usize = 16;
@@ -24,9 +25,9 @@ pub(super) type View = fn(Score) -> Score;
 pub(super) fn score_in_practice(state: &State) -> Option<Score> {
     let mut acted = state.clone();
     let schedule = waves::schedule(&mut acted);
-    acted.aim();
+    acted.track_goal();
     let score = schedule.charged_to(acted.score());
-    (schedule.stuck.is_empty() && score.is_lawful() && state.allowance.covers(&score) && acted.justifies_evictions())
+    (schedule.stuck.is_empty() && score.is_feasible() && state.allowance.covers(&score) && acted.justifies_evictions())
         .then_some(score)
 }
 
@@ -52,7 +53,7 @@ impl Search<'_> {
         let best = self.state.spots().clone();
         best.ids().for_each(|replica| self.state.set(replica, Spot::NOWHERE));
         let stages = stages(self.state, &partitions);
-        let (nodes, hosts) = (self.scaled(self.nodes()), self.sites.open.clone());
+        let (nodes, hosts) = (self.scaled(self.nodes()), self.host_picker.open.clone());
         let mut tree = Tree {
             state: self.state,
             hosts,
@@ -69,16 +70,16 @@ impl Search<'_> {
         best.entries().for_each(|(replica, &spot)| self.state.set(replica, spot));
     }
 
-    /// Those that lack something, then the strongest claim, then the largest.
+    /// Those that lack something, then the highest priority, then the largest.
     fn partitions_hardest_first(&self) -> Vec<PartitionId> {
         let placement = &self.state.placement;
         let mut partitions: Vec<_> =
             placement.model.partitions.ids().filter(|&partition| !placement.spots_of(partition).is_empty()).collect();
         partitions.sort_by_key(|&partition| {
             let first = placement.replicas(partition).next();
-            let is_whole = self.state.census_of(partition).unmet == 0;
-            let bulk = first.map_or(0.0, |replica| self.sites.appeal.bulk(placement, replica));
-            (is_whole, Reverse(placement.model.workload_of(partition).claim), Reverse(ordered(bulk)))
+            let is_whole = self.state.replica_counts_of(partition).unmet == 0;
+            let bulk = first.map_or(0.0, |replica| self.host_picker.heuristic.bulk(placement, replica));
+            (is_whole, Reverse(placement.model.workload_of(partition).priority), Reverse(ordered(bulk)))
         });
         partitions
     }
@@ -100,7 +101,7 @@ fn stages(state: &State, partitions: &[PartitionId]) -> Vec<Stage> {
     let mut stages = Vec::new();
     for &partition in partitions.iter().rev() {
         stages.push(Stage { replicas: placement.replicas(partition).collect(), pending, to_come: to_come.clone() });
-        pending = pending + state.census_of(partition);
+        pending = pending + state.replica_counts_of(partition);
         let usual = model.partitions[partition].size;
         for (resource, to_come) in to_come.iter_mut().enumerate() {
             let largest = |origin: &Spot| {
@@ -171,7 +172,7 @@ impl Tree<'_> {
     }
 
     fn has_room(&self, replica: ReplicaId, spot: Spot) -> bool {
-        self.state.rules.strain_of(&self.state.placement, replica, spot, |kind| kind.tier == Tier::Room).is_some()
+        self.state.rules.penalty_of(&self.state.placement, replica, spot, |kind| kind.tier == Tier::Room).is_some()
     }
 
     /// The guide's spot first. Then its origin, each other host and nowhere, each as a follower and as the leader.
@@ -210,7 +211,7 @@ impl Tree<'_> {
         if !self.state.allowance.covers(&floor) || (self.view)(floor) >= self.best.0 {
             return false;
         }
-        floor.goal = self.state.gauge.least_distance(placement, &stage.to_come);
+        floor.goal = self.state.goal_tracker.least_distance(placement, &stage.to_come);
         (self.view)(floor) < self.best.0
     }
 

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::crew;
 use super::crowding::could_be_crowded_out;
 use super::placing::{Need, Placing, Stuck};
+use super::workers;
 use crate::model::{HostId, Layout, Model, PartitionId, ReplicaId};
-use crate::state::{Mark, Placement, Spot, State};
-use crate::{Goal, HostState, Name};
+use crate::placement::{Placement, Spot};
+use crate::state::{Mark, State};
+use crate::{Goal, HostState, Name, Obstacle};
 
 /// Hosts that are lost together.
 #[derive(Clone)]
@@ -30,6 +31,19 @@ impl Domain {
         keyed.chunk_by(|left, right| left.0 == right.0).map(domain).collect()
     }
 
+    /// Runs `work` while the domain's hosts are down.
+    fn while_lost<T>(&self, state: &mut State, work: impl FnOnce(&mut State) -> T) -> T {
+        let before = self.hosts.iter().map(|&host| (host, state.model().state(host))).collect_vec();
+        state.set_host_states(&self.hosts.iter().map(|&host| (host, HostState::Down)).collect_vec());
+        let result = work(state);
+        state.set_host_states(&before);
+        result
+    }
+
+    fn residents(&self, state: &State) -> impl Iterator<Item = ReplicaId> + use<> {
+        self.hosts.iter().flat_map(|&host| state.placement.residents(host)).copied().sorted()
+    }
+
     pub fn contains(&self, host: HostId) -> bool {
         self.hosts.binary_search(&host).is_ok()
     }
@@ -43,7 +57,7 @@ pub(crate) struct Losses {
 }
 
 /// A loss that is not survived, as the best attempt at rebuilding left it.
-pub(crate) struct Setback<'a> {
+pub(crate) struct FailedRebuild<'a> {
     state: &'a mut State,
     pub stuck: Stuck,
     placing: Placing<'a>,
@@ -67,49 +81,46 @@ impl Losses {
     }
 
     /// For each domain, what `describe` makes of its loss; `None` if that is survived.
-    pub fn try_each<T: Send>(&mut self, domains: &[&Domain], describe: impl Fn(Setback) -> T + Sync) -> Vec<Option<T>> {
+    pub fn try_each<T: Send>(
+        &mut self,
+        domains: &[&Domain],
+        describe: impl Fn(FailedRebuild) -> T + Sync,
+    ) -> Vec<Option<T>> {
         const WORTH_THREADS: usize = 2000;
         let (ceiling, dormant, budget) = (self.state.score(), &self.dormant, self.budget);
         let lose = |state: &mut State, domain: &&Domain| {
-            let residents = domain.hosts.iter().flat_map(|&host| state.placement.residents(host));
-            let lost = residents.copied().filter(|&replica| state.spot(replica).active).sorted().collect_vec();
+            let lost = domain.residents(state).filter(|&replica| state.spot(replica).active).collect_vec();
             if lost.is_empty() {
                 return None;
             }
-            let before = domain.hosts.iter().map(|&host| (host, state.model().state(host))).collect_vec();
-            state.set_host_states(&domain.hosts.iter().map(|&host| (host, HostState::Down)).collect_vec());
-            let hosts = state.model().hosts.ids().filter(|&host| state.model().state(host).is_open()).collect_vec();
-            let placing = Placing { hosts: &hosts, ceiling: Some(ceiling), budget };
-            let needs = Need::lifting(state, &lost);
-            let stuck = rebuild(state, &placing, &needs, dormant).err();
-            let description = stuck.map(|stuck| describe(Setback { state, stuck, placing, lost, needs, dormant }));
-            state.set_host_states(&before);
-            description
+            domain.while_lost(state, |state| {
+                let hosts = state.model().hosts.ids().filter(|&host| state.model().state(host).is_open()).collect_vec();
+                let placing = Placing { hosts: &hosts, ceiling: Some(ceiling), budget };
+                let needs = Need::lifting(state, &lost);
+                let stuck = rebuild(state, &placing, &needs, dormant).err();
+                stuck.map(|stuck| describe(FailedRebuild { state, stuck, placing, lost, needs, dormant }))
+            })
         };
         if self.state.spots().len() < WORTH_THREADS {
             return domains.iter().map(|domain| lose(&mut self.state, domain)).collect();
         }
-        crew::run_each(&mut self.state, domains, lose)
+        workers::run_each(&mut self.state, domains, lose)
     }
 
     /// Names a replica that another scheduler might leave without a host after one of the losses.
     pub fn crowded_out(&mut self, domains: &[Domain]) -> Option<String> {
         let state = &mut self.state;
         domains.iter().find_map(|domain| {
-            let residents = domain.hosts.iter().flat_map(|&host| state.placement.residents(host));
-            let lost = residents.copied().sorted().collect_vec();
-            let before = domain.hosts.iter().map(|&host| (host, state.model().state(host))).collect_vec();
-            state.set_host_states(&domain.hosts.iter().map(|&host| (host, HostState::Down)).collect_vec());
-            let doubt = could_be_crowded_out(state, &lost);
-            state.set_host_states(&before);
+            let lost = domain.residents(state).collect_vec();
+            let doubt = domain.while_lost(state, |state| could_be_crowded_out(state, &lost));
             Some(format!("if {} is lost, {}", domain.name, doubt?))
         })
     }
 }
 
-impl Setback<'_> {
-    pub fn reason(&self) -> String {
-        self.placing.obstacle(self.state, &self.needs, &self.stuck).message
+impl FailedRebuild<'_> {
+    pub fn reason(&self) -> Obstacle {
+        self.placing.limit(self.state, &self.needs, &self.stuck).obstacle
     }
 
     /// Whether every partition would still have a live replica and a leader, or restart.

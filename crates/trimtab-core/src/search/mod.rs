@@ -1,10 +1,10 @@
-//! Finds a better assignment. It knows no rule by name: it asks the rulebook, and compares scores.
+//! Finds a better assignment. It knows no rule by name: it asks the rule set, and compares scores.
 //!
 //! One search goes through the model's priorities in order: repair, soft rules, the goal, ties. [`rounds`] repeats
 //! it until it finds nothing more. This file has those phases, and each other file adds one means to [`Search`]:
 //!
-//! - Repairs and soft rules: [`repair`] leads. [`sites`] picks a host, by [`appeal`] and [`allotment`]. Where none
-//!   will do, it turns to [`regroup`], [`escort`], [`room`] and [`squeeze`].
+//! - Repairs and soft rules: [`repair`] leads. [`host_picker`] picks a host, by [`heuristic`] and [`allotment`]. Where none
+//!   will do, it turns to [`regroup`], [`companions`], [`room`] and [`squeeze`].
 //! - Goals: [`balance`] with [`shards`], [`pack`] and [`cost`], all by way of [`anneal`]. Then [`ties`].
 //! - Last of all, [`prune`] leaves out the steps that gain nothing.
 //! - Small clusters: [`exact`], after each phase.
@@ -12,45 +12,46 @@
 
 mod allotment;
 mod anneal;
-mod appeal;
 mod balance;
+mod companions;
 mod cost;
-pub(crate) mod crew;
 pub(crate) mod crowding;
-mod dice;
-mod escort;
 mod exact;
+mod heuristic;
+mod host_picker;
 pub(crate) mod losses;
-mod motives;
 mod pack;
 pub(crate) mod placing;
 mod prune;
 mod regroup;
 mod repair;
+mod rng;
 mod room;
 mod rounds;
 mod shards;
 mod shortlist;
-mod sites;
 mod squeeze;
+mod step_reasons;
 mod survive;
 mod ties;
+pub(crate) mod workers;
 
-pub(crate) use dice::Dice;
-pub(crate) use motives::Motives;
-pub(crate) use rounds::{Course, chart};
-use sites::Sites;
-pub(crate) use survive::Watch;
+use host_picker::HostPicker;
+pub(crate) use rng::Rng;
+pub(crate) use rounds::{Solution, solve};
+pub(crate) use step_reasons::StepReasons;
+pub(crate) use survive::SurvivalGuard;
 
-use crate::goals::Gauge;
-use crate::state::{Allowance, Attempt, Mark, Score, State};
+use crate::goals::GoalTracker;
+use crate::placement::{Allowance, Score};
+use crate::state::{Attempt, Mark, State};
 use crate::{Effort, Goal, Options};
 
 struct Search<'a> {
     state: &'a mut State,
     options: &'a Options,
-    sites: Sites,
-    dice: Dice,
+    host_picker: HostPicker,
+    rng: Rng,
     /// How many more hosts may be looked at to make room.
     budget: usize,
     /// Whether the caller was found to want an end. Asking takes time, so inner loops read this.
@@ -72,9 +73,9 @@ fn is_worthwhile(goal: Goal, before: &Score, after: &Score) -> bool {
 
 impl<'a> Search<'a> {
     fn new(state: &'a mut State, options: &'a Options, seed: u64) -> Self {
-        let mut dice = Dice::new(seed);
-        let sites = Sites::new(&state.placement, dice.seed());
-        Self { state, options, sites, dice, budget: 0, is_stopped: false }
+        let mut rng = Rng::new(seed);
+        let host_picker = HostPicker::new(&state.placement, rng.seed());
+        Self { state, options, host_picker, rng, budget: 0, is_stopped: false }
     }
 
     /// Makes the changes that hard rules call for.
@@ -83,31 +84,31 @@ impl<'a> Search<'a> {
         if !self.state.score().needs_repair() {
             return;
         }
-        self.state.gauge = Gauge::idle(&self.state.placement);
+        self.state.goal_tracker = GoalTracker::idle(&self.state.placement);
         self.renew_budget();
         self.repair();
-        if !self.state.score().is_lawful() {
-            self.keep_lawful_part();
+        if !self.state.score().is_feasible() {
+            self.keep_feasible_part();
         }
         if self.is_small() {
             self.search_exhaustively(Score::for_repair, Mark::START);
         }
-        self.state.aim();
+        self.state.track_goal();
     }
 
     /// Makes the changes that soft rules call for, within the state's allowance.
-    fn run_wishes(&mut self) {
+    fn run_soft_rules(&mut self) {
         if self.state.score().soft == 0 {
             return;
         }
         let start = self.state.mark();
-        self.state.gauge = Gauge::idle(&self.state.placement);
+        self.state.goal_tracker = GoalTracker::idle(&self.state.placement);
         self.renew_budget();
-        self.grant_wishes();
+        self.meet_soft_rules();
         if self.is_small() {
             self.search_exhaustively(Score::without_goal, start);
         }
-        self.state.aim();
+        self.state.track_goal();
     }
 
     /// Moves toward the goal if that is worthwhile, and otherwise only rearranges what moves anyway.
@@ -121,7 +122,7 @@ impl<'a> Search<'a> {
         let spends_more = !Allowance::spent_by(&before).covers(&after);
         if spends_more && after.rules() == before.rules() && !is_worthwhile(self.goal(), &before, &after) {
             self.state.rollback(start);
-            self.state.aim();
+            self.state.track_goal();
             self.pursue_goal_within(Allowance::spent_by(&before));
         }
         if self.goal() != Goal::Fit {
@@ -150,9 +151,9 @@ impl<'a> Search<'a> {
         }
         if before.goal > 0 && !cost::is_endless(self.state) {
             self.renew_budget();
-            self.escort_toward_goal();
+            self.move_companions_toward_goal();
         }
-        match (self.state.gauge.bands().cloned(), self.goal()) {
+        match (self.state.goal_tracker.bands().cloned(), self.goal()) {
             (Some(bands), _) => {
                 self.balance(&bands);
                 self.centre();
@@ -168,7 +169,7 @@ impl<'a> Search<'a> {
         if self.is_small() && self.goal() != Goal::Fit {
             self.search_exhaustively(|score| score, start);
         }
-        self.state.aim();
+        self.state.track_goal();
     }
 
     /// With no goal to move toward, all that is left to gain is to do the same with fewer moves.
@@ -182,7 +183,7 @@ impl<'a> Search<'a> {
 
     /// Dropping surplus replicas may leave a rule more broken than it was, in the hope that moves will mend it.
     /// Where they did not, this redoes the plan a partition at a time, and leaves out those that do harm.
-    fn keep_lawful_part(&mut self) {
+    fn keep_feasible_part(&mut self) {
         let outcome = self.state.outcome_since(Mark::START);
         self.state.rollback(Mark::START);
         for changes in self.state.by_partition(&outcome) {

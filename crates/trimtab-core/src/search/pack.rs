@@ -5,11 +5,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Search;
-use super::appeal::ordered;
+use super::heuristic::ordered;
 use crate::HostState;
 use crate::goals::used_by;
 use crate::model::{Amount, HostId, Id, Table, UNLIMITED, to_f64};
-use crate::state::{Attempt, Placement};
+use crate::placement::Placement;
+use crate::state::Attempt;
 
 /// How many trades of each kind are considered at a time.
 const MOST_TRADES: usize = 64;
@@ -131,8 +132,8 @@ impl Search<'_> {
         let is_new = |trade: &Trade| !refused.contains(trade);
         closings.filter(|trade| slack.covers(trade)).take(MOST_TRADES).find(is_new).or_else(|| {
             let in_service = unused.into_iter().filter(|&host| placement.is_in_service(host));
-            let bargains = in_service.sorted_by_key(|&host| dearness(placement, &worths, host)).collect_vec();
-            self.replacement(&closable, &bargains, |trade| slack.covers(trade) && is_new(trade))
+            let cheapest_first = in_service.sorted_by_key(|&host| dearness(placement, &worths, host)).collect_vec();
+            self.replacement(&closable, &cheapest_first, |trade| slack.covers(trade) && is_new(trade))
         })
     }
 
@@ -149,22 +150,28 @@ impl Search<'_> {
             let residents = placement.residents(host).iter();
             let move_cost: Amount = residents.clone().map(|&replica| placement.cost_to_displace(replica)).sum();
             // Summed as integers, so that the order of the residents leaves no trace.
-            let bulk: i64 = residents.map(|&replica| (self.sites.appeal.bulk(placement, replica) * 1e12) as i64).sum();
+            let bulk: i64 =
+                residents.map(|&replica| (self.host_picker.heuristic.bulk(placement, replica) * 1e12) as i64).sum();
             (-dearness(placement, worths, host), move_cost, bulk, std::cmp::Reverse(host))
         });
         hosts
     }
 
     /// The first trade that `suits`, of one closable host or a few for empty ones that cost less.
-    fn replacement(&self, closable: &[HostId], bargains: &[HostId], suits: impl Fn(&Trade) -> bool) -> Option<Trade> {
+    fn replacement(
+        &self,
+        closable: &[HostId],
+        cheapest_first: &[HostId],
+        suits: impl Fn(&Trade) -> bool,
+    ) -> Option<Trade> {
         const MOST_REPLACED: usize = 8;
-        let (placement, terms) = (&self.state.placement, &self.state.rules.terms);
+        let (placement, terms) = (&self.state.placement, &self.state.rules.eligibility);
         let cost = |host: HostId| placement.model.hosts[host].cost.0;
         let workload_on = |host| placement.residents(host).iter().map(|&replica| placement.row(replica).workload).min();
         let for_less = |close: &[HostId]| {
             let (workload, mut budget) = (workload_on(close[0])?, close.iter().map(|&host| cost(host)).sum::<Amount>());
             let mut open = Vec::new();
-            for &host in bargains.iter().filter(|&&host| terms.allows(workload, host)).take(MOST_TRADES) {
+            for &host in cheapest_first.iter().filter(|&&host| terms.allows(workload, host)).take(MOST_TRADES) {
                 if cost(host) < budget {
                     budget -= cost(host);
                     open.push(host);
@@ -193,7 +200,7 @@ impl Search<'_> {
         let rules = self.state.score().rules();
         let leaves = |replica| {
             let has_left = !trade.close.contains(&self.state.spot(replica).host);
-            has_left || self.force(replica, &hosts).is_some() || self.escort(replica, Some(&hosts))
+            has_left || self.force(replica, &hosts).is_some() || self.companions(replica, Some(&hosts))
         };
         if !leavers.into_iter().all(leaves) || self.state.score().rules() > rules {
             return false;

@@ -6,7 +6,8 @@ use super::Search;
 use super::exact::score_in_practice;
 use crate::Options;
 use crate::model::{HostId, LEADERS, ReplicaId};
-use crate::state::{Attempt, Mark, Score, State};
+use crate::placement::Score;
+use crate::state::{Attempt, Mark, State};
 
 /// Up to so many steps, a shorter plan is also tried for the detours that it needs.
 const FEW_STEPS: i64 = 200;
@@ -103,7 +104,7 @@ fn undo_needless(state: &mut State, view: fn(Score) -> Score) {
 /// Leader changes that cancel out in a ring are each needed, given the others. So this undoes all that are only for
 /// balance, and hands leadership straight from hosts with too much to hosts with too little.
 fn elect_afresh(state: &mut State) {
-    let Some(bands) = state.gauge.bands().cloned() else { return };
+    let Some(bands) = state.goal_tracker.bands().cloned() else { return };
     for step in Undoable::all(state).into_iter().filter(|step| matches!(step, Undoable::Lead(..))) {
         let (mark, before) = (state.mark(), state.score().without_goal());
         step.undo(state);
@@ -123,9 +124,9 @@ fn elect_afresh(state: &mut State) {
                 let may_swap = own.active && other.active && (own.leads || other.leads) && is_out_of_band(state, host);
                 if may_swap && (!must_help_both || is_out_of_band(state, other.host)) {
                     state.attempt(|state| {
-                        let part = state.gauge.part(other.host);
+                        let part = state.goal_tracker.part(other.host);
                         state.lead(if own.leads { sibling } else { replica });
-                        !must_help_both || state.gauge.part(other.host) < part
+                        !must_help_both || state.goal_tracker.part(other.host) < part
                     });
                 }
             }

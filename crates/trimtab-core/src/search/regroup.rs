@@ -3,17 +3,17 @@
 use itertools::Itertools;
 
 use super::Search;
-use super::room::Licence;
-use super::sites::Range;
-use crate::model::{Claim, PartitionId, ReplicaId, WorkloadId};
+use super::host_picker::Range;
+use super::room::DisplacementLimits;
+use crate::model::{PartitionId, Priority, ReplicaId, WorkloadId};
 use crate::rules::{Regrouping, Tier};
 use crate::state::Attempt;
 
 impl Search<'_> {
     /// Tries what the rules of some tiers suggest for the workloads of `troubled` replicas.
-    pub(super) fn regroup(&mut self, troubled: &[ReplicaId], tiers: fn(Tier) -> bool, evicts_below: Option<Claim>) {
+    pub(super) fn regroup(&mut self, troubled: &[ReplicaId], tiers: fn(Tier) -> bool, evicts_below: Option<Priority>) {
         let workload_of = |replica| self.state.placement.row(replica).workload;
-        let may_regroup = |&replica: &ReplicaId| self.needs_escort(replica);
+        let may_regroup = |&replica: &ReplicaId| self.needs_companions(replica);
         let by_workload =
             troubled.iter().copied().filter(may_regroup).into_group_map_by(|&replica| workload_of(replica));
         for (workload, troubled) in by_workload.into_iter().sorted() {
@@ -21,7 +21,7 @@ impl Search<'_> {
                 let placement = &search.state.placement;
                 troubled.iter().any(|&replica| {
                     placement.shortfall(placement.partition(replica)) > 0
-                        || search.state.rules.offence(placement, replica, tiers).is_some()
+                        || search.state.rules.broken_rule(placement, replica, tiers).is_some()
                 })
             };
             while !self.is_stopped && is_troubled(self) {
@@ -37,7 +37,7 @@ impl Search<'_> {
         &mut self,
         workload: WorkloadId,
         tiers: fn(Tier) -> bool,
-        evicts_below: Option<Claim>,
+        evicts_below: Option<Priority>,
         is_troubled: impl Fn(&Self) -> bool,
     ) -> bool {
         let (start, before) = (self.state.mark(), self.state.score());
@@ -45,7 +45,7 @@ impl Search<'_> {
         for regrouping in self.state.rules.regroupings(&self.state.placement, workload, tiers) {
             self.carry_out(&regrouping, evicts_below);
             let score = self.state.score();
-            if score < best.0 && score.merit() < before.merit() {
+            if score < best.0 && score.quality() < before.quality() {
                 if !is_troubled(self) {
                     return true;
                 }
@@ -58,7 +58,7 @@ impl Search<'_> {
     }
 
     /// Lifts, places, and puts back what found no place. The caller judges the result.
-    pub(super) fn carry_out(&mut self, regrouping: &Regrouping, evicts_below: Option<Claim>) {
+    pub(super) fn carry_out(&mut self, regrouping: &Regrouping, evicts_below: Option<Priority>) {
         let forbidden = self.state.score().forbidden;
         let lifted: Vec<_> = regrouping.lift.iter().map(|&replica| (replica, self.state.spot(replica))).collect();
         regrouping.lift.iter().for_each(|&replica| self.state.lift(replica));
@@ -77,7 +77,7 @@ impl Search<'_> {
     }
 
     /// Places what a regrouping has lifted, and what its workloads lacked before.
-    fn place_homeless(&mut self, regrouping: &Regrouping, evicts_below: Option<Claim>) {
+    fn place_homeless(&mut self, regrouping: &Regrouping, evicts_below: Option<Priority>) {
         const DEPTH: usize = 2;
         /// After so many, no more room is made.
         const MOST_FAILURES: usize = 3;
@@ -95,8 +95,9 @@ impl Search<'_> {
             let placement = &self.state.placement;
             let Some(replica) = placement.vacancies(placement.partition(need)).next() else { continue };
             let depth = if failures < MOST_FAILURES { DEPTH } else { 0 };
-            let licence = Licence { range: range.clone(), evicts_below, ..Licence::to_depth(depth) };
-            failures += usize::from(!self.settle(replica, &licence));
+            let displacement =
+                DisplacementLimits { range: range.clone(), evicts_below, ..DisplacementLimits::to_depth(depth) };
+            failures += usize::from(!self.settle(replica, &displacement));
         }
     }
 
@@ -120,7 +121,7 @@ impl Search<'_> {
             let mut replicas = workloads.iter().flat_map(|&workload| placement.replicas_of(workload));
             let is_excess = |&replica: &ReplicaId| {
                 !placement.origin(replica).is_placed()
-                    && self.state.rules.offence(placement, replica, Tier::is_hard).is_some()
+                    && self.state.rules.broken_rule(placement, replica, Tier::is_hard).is_some()
             };
             let Some(excess) = replicas.find(is_excess) else { return };
             drop(replicas);

@@ -1,4 +1,4 @@
-//! Places what is missing and mends what is broken, the strongest claim first.
+//! Places what is missing and mends what is broken, the highest priority first.
 
 use std::cmp::Reverse;
 
@@ -7,12 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::Search;
 use super::allotment::allot;
-use super::appeal::ordered;
-use super::room::Licence;
+use super::heuristic::ordered;
+use super::room::DisplacementLimits;
 use crate::Goal;
-use crate::model::{Claim, HostId, PartitionId, ReplicaId, to_f64};
+use crate::model::{HostId, PartitionId, Priority, ReplicaId, to_f64};
+use crate::placement::Spot;
 use crate::rules::Tier;
-use crate::state::{Attempt, Spot, State};
+use crate::state::{Attempt, State};
 
 /// The longest chain of replicas that are displaced for one.
 const DEEPEST: usize = 3;
@@ -47,8 +48,8 @@ impl Search<'_> {
         for _ in 0..passes {
             let before = self.state.score();
             if before.unmet > 0 {
-                let claims = self.state.model().workloads.iter().map(|workload| workload.claim);
-                claims.sorted().rev().dedup().for_each(|claim| self.serve(claim));
+                let priorities = self.state.model().workloads.iter().map(|workload| workload.priority);
+                priorities.sorted().rev().dedup().for_each(|priority| self.serve(priority));
             }
             self.mend(is_shared);
             let after = self.state.score();
@@ -58,7 +59,7 @@ impl Search<'_> {
         }
     }
 
-    pub(super) fn grant_wishes(&mut self) {
+    pub(super) fn meet_soft_rules(&mut self) {
         let mut before = self.state.score().soft + 1;
         while (1..before).contains(&self.state.score().soft) {
             before = self.state.score().soft;
@@ -66,38 +67,41 @@ impl Search<'_> {
         }
     }
 
-    /// Meets the needs of one claim, by ever more drastic means.
-    fn serve(&mut self, claim: Claim) {
-        let mut needs = self.needs(claim);
+    /// Meets the needs of one priority, by ever more drastic means.
+    fn serve(&mut self, priority: Priority) {
+        let mut needs = self.needs(priority);
         self.regroup(&needs, is_own, None);
-        if !claim.isolated && !needs.is_empty() && self.state.model().policy.goal == Goal::Balance {
-            self.sites.appeal.allotment = allot(self.state);
+        if !priority.isolated && !needs.is_empty() && self.state.model().policy.goal == Goal::Balance {
+            self.host_picker.heuristic.allotment = allot(self.state);
         }
-        self.meet(&mut needs, &Licence::to_depth(0));
+        self.meet(&mut needs, &DisplacementLimits::to_depth(0));
         self.regroup(&needs, Tier::is_hard, None);
-        self.meet(&mut needs, &Licence::to_depth(1));
+        self.meet(&mut needs, &DisplacementLimits::to_depth(1));
         self.squeeze_in(&needs);
         for depth in 2..=DEEPEST {
-            self.meet(&mut needs, &Licence::to_depth(depth));
+            self.meet(&mut needs, &DisplacementLimits::to_depth(depth));
         }
-        if !needs.is_empty() && self.state.model().workloads.iter().any(|workload| workload.claim < claim) {
+        if !needs.is_empty() && self.state.model().workloads.iter().any(|workload| workload.priority < priority) {
             for depth in 1..=2 {
-                self.meet(&mut needs, &Licence { evicts_below: Some(claim), ..Licence::to_depth(depth) });
+                self.meet(
+                    &mut needs,
+                    &DisplacementLimits { evicts_below: Some(priority), ..DisplacementLimits::to_depth(depth) },
+                );
             }
-            self.regroup(&needs, Tier::is_hard, Some(claim));
+            self.regroup(&needs, Tier::is_hard, Some(priority));
         }
     }
 
-    /// The replicas of a claim that are missing or break a rule of their own, in the order to serve them.
-    fn needs(&self, claim: Claim) -> Vec<ReplicaId> {
+    /// The replicas of a priority that are missing or break a rule of their own, in the order to serve them.
+    fn needs(&self, priority: Priority) -> Vec<ReplicaId> {
         let (placement, model) = (&self.state.placement, self.state.model());
-        let mut needs = self.state.rules.offenders(placement, is_own);
-        needs.retain(|&replica| placement.workload(replica).claim == claim);
+        let mut needs = self.state.rules.violators(placement, is_own);
+        needs.retain(|&replica| placement.workload(replica).priority == priority);
         if self.state.lacks_replicas() {
             let partitions = model
                 .workloads
                 .iter()
-                .filter(|workload| workload.claim == claim)
+                .filter(|workload| workload.priority == priority)
                 .flat_map(|workload| workload.partitions());
             needs.extend(partitions.flat_map(|partition| placement.vacancies(partition)));
         }
@@ -109,8 +113,8 @@ impl Search<'_> {
     pub(super) fn sort_hardest_first(&self, replicas: &mut [ReplicaId]) {
         let placement = &self.state.placement;
         let difficulty = |replica| {
-            let choice = self.state.rules.terms.hosts_allowed(placement.row(replica).workload);
-            (self.sites.appeal.bulk(placement, replica) + 1e-12) / choice.max(1) as f32
+            let choice = self.state.rules.eligibility.hosts_allowed(placement.row(replica).workload);
+            (self.host_picker.heuristic.bulk(placement, replica) + 1e-12) / choice.max(1) as f32
         };
         match placement.model.policy.goal {
             Goal::Fit => replicas.sort_unstable(),
@@ -134,11 +138,11 @@ impl Search<'_> {
 
     fn is_misplaced(&self, replica: ReplicaId) -> bool {
         let placement = &self.state.placement;
-        placement.origin(replica).is_placed() && self.state.rules.offence(placement, replica, is_own).is_some()
+        placement.origin(replica).is_placed() && self.state.rules.broken_rule(placement, replica, is_own).is_some()
     }
 
     /// Tries each need once, and keeps those that remain.
-    fn meet(&mut self, needs: &mut Vec<ReplicaId>, licence: &Licence) {
+    fn meet(&mut self, needs: &mut Vec<ReplicaId>, displacement: &DisplacementLimits) {
         // Alike partitions fail alike, which saves trying thousands of them on a full cluster.
         const MOST_FAILURES: usize = 6;
         let mut failures = FxHashMap::<_, usize>::default();
@@ -162,18 +166,18 @@ impl Search<'_> {
             let kind = (row.workload, row.size, is_new, is_unlike.then_some(partition));
             let patience = if is_new {
                 1
-            } else if licence.depth > 0 {
+            } else if displacement.depth > 0 {
                 MOST_FAILURES
             } else {
                 usize::MAX
             };
             if self.is_stopped
-                || (licence.depth > 0 && self.is_spent())
+                || (displacement.depth > 0 && self.is_spent())
                 || failures.get(&kind).is_some_and(|&failures| failures >= patience)
             {
                 return true;
             }
-            let is_met = self.relocate(replica, licence);
+            let is_met = self.relocate(replica, displacement);
             if !is_met {
                 *failures.entry(kind).or_default() += 1;
             }
@@ -185,41 +189,44 @@ impl Search<'_> {
     fn mend(&mut self, tiers: fn(Tier) -> bool) {
         for depth in 0..=2 {
             self.renew_budget();
-            let offenders = self.state.rules.offenders(&self.state.placement, tiers);
-            let licence = Licence { is_choosy: depth > 0 && tiers(Tier::Soft), ..Licence::to_depth(depth) };
-            let offenders = self.most_useful_first(offenders);
-            for &replica in &offenders {
+            let violators = self.state.rules.violators(&self.state.placement, tiers);
+            let displacement = DisplacementLimits {
+                keeps_soft_rules: depth > 0 && tiers(Tier::Soft),
+                ..DisplacementLimits::to_depth(depth)
+            };
+            let violators = self.most_useful_first(violators);
+            for &replica in &violators {
                 if self.is_stopped || (depth > 0 && self.is_spent()) {
                     return;
                 }
-                if self.state.rules.offence(&self.state.placement, replica, tiers).is_some() {
-                    self.relocate(replica, &licence);
+                if self.state.rules.broken_rule(&self.state.placement, replica, tiers).is_some() {
+                    self.relocate(replica, &displacement);
                 }
             }
             if depth == 0 {
-                let remaining = self.state.rules.offenders(&self.state.placement, tiers);
+                let remaining = self.state.rules.violators(&self.state.placement, tiers);
                 self.regroup(&remaining, tiers, None);
             }
         }
     }
 
-    fn most_useful_first(&mut self, mut offenders: Vec<ReplicaId>) -> Vec<ReplicaId> {
+    fn most_useful_first(&mut self, mut violators: Vec<ReplicaId>) -> Vec<ReplicaId> {
         let before = self.state.score();
-        offenders.sort_by_cached_key(|&replica| {
+        violators.sort_by_cached_key(|&replica| {
             let cost = to_f64(self.state.placement.cost_to_displace(replica)) + 1.0;
             let relief = before - self.state.score_after(|state| state.set(replica, Spot::NOWHERE));
             let gains = [relief.breach, relief.overload, relief.soft].map(|gain| ordered((gain as f64 / cost) as f32));
-            (Reverse(gains), ordered(self.sites.appeal.bulk(&self.state.placement, replica)), replica)
+            (Reverse(gains), ordered(self.host_picker.heuristic.bulk(&self.state.placement, replica)), replica)
         });
-        offenders
+        violators
     }
 
     /// Lowers the score by changing one replica, in the cheapest way that does.
-    fn relocate(&mut self, replica: ReplicaId, licence: &Licence) -> bool {
+    fn relocate(&mut self, replica: ReplicaId, displacement: &DisplacementLimits) -> bool {
         let spot = self.state.spot(replica);
         if !spot.is_placed() {
-            return self.attempt(|search| search.settle(replica, licence))
-                || (licence.depth == 1 && self.attempt(|search| search.escort(replica, None)));
+            return self.attempt(|search| search.settle(replica, displacement))
+                || (displacement.depth == 1 && self.attempt(|search| search.companions(replica, None)));
         }
         if !spot.active {
             return self.attempt(|search| search.discard(replica));
@@ -227,7 +234,7 @@ impl Search<'_> {
         let (before, placement) = (self.state.score(), &self.state.placement);
         let (may_move, must_move) = (placement.may_move(replica), placement.model.state(spot.host).must_empty());
         let needs_resize = spot.size != placement.row(replica).size;
-        let moves = |search: &mut Self| may_move && search.settle(replica, licence);
+        let moves = |search: &mut Self| may_move && search.settle(replica, displacement);
         let hands_over = |search: &mut Self| search.hand_over(replica, |state: &State| state.score() < before);
         let resizes = |search: &mut Self| needs_resize && search.state.send(replica, spot.host) == replica;
         // What must leave moves at once. Otherwise what copies no data comes first, and what disturbs others last.
@@ -235,15 +242,15 @@ impl Search<'_> {
             || self.attempt(hands_over)
             || self.attempt(resizes)
             || (!must_move && self.attempt(moves))
-            || (licence.depth == 1 && may_move && self.attempt(|search| search.escort(replica, None)))
-            || (licence.depth > 0 && self.attempt(|search| search.make_room(replica, licence)))
+            || (displacement.depth == 1 && may_move && self.attempt(|search| search.companions(replica, None)))
+            || (displacement.depth > 0 && self.attempt(|search| search.make_room(replica, displacement)))
             || self.attempt(|search| search.hand_over(replica, |_| true) && moves(search))
     }
 
     /// Drops the replicas that partitions have too many of, the worst placed first.
     fn drop_surplus(&mut self) {
         for partition in self.state.model().partitions.ids() {
-            while self.state.census_of(partition).surplus > 0 && self.drop_worst(partition) {}
+            while self.state.replica_counts_of(partition).surplus > 0 && self.drop_worst(partition) {}
         }
     }
 
@@ -256,24 +263,25 @@ impl Search<'_> {
                 continue;
             }
             let is_leaving = placement.model.state(spot.host).is_being_emptied();
-            let crowding = self.sites.appeal.cost(placement, replica, false)(spot.host);
+            let crowding = self.host_picker.heuristic.cost(placement, replica, false)(spot.host);
             let position = placement.found(replica).position;
             let (mark, firm) = (self.state.mark(), self.state.firm_score());
             self.state.lift(replica);
             // Rules that span partitions may only hold again once the others have shrunk too.
-            let (after, is_reckless) = (self.state.score(), self.state.firm_score().forbidden > firm.forbidden);
+            let (after, is_unsafe_change) = (self.state.score(), self.state.firm_score().forbidden > firm.forbidden);
             self.state.rollback(mark);
             if after.surplus < before.surplus {
-                let merit = (after.forbidden, after.overfilled, !is_leaving, after.for_repair().merit(), after.soft);
-                let merit = (merit, Reverse(ordered(crowding)), after.steps, Reverse(position));
+                let quality =
+                    (after.forbidden, after.overfilled, !is_leaving, after.for_repair().quality(), after.soft);
+                let quality = (quality, Reverse(ordered(crowding)), after.steps, Reverse(position));
                 best = best
                     .into_iter()
-                    .chain((!is_reckless && after.overfilled <= before.overfilled).then_some((merit, replica)))
+                    .chain((!is_unsafe_change && after.overfilled <= before.overfilled).then_some((quality, replica)))
                     .min();
             }
         }
         let Some((_, worst)) = best else { return false };
-        self.sites.freed.insert((self.state.model().partitions[partition].workload, self.state.spot(worst).host));
+        self.host_picker.freed.insert((self.state.model().partitions[partition].workload, self.state.spot(worst).host));
         self.state.lift(worst);
         true
     }

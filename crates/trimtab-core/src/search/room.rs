@@ -5,26 +5,27 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Search;
-use super::appeal::ordered;
-use super::sites::Range;
-use crate::model::{Claim, HostId, ReplicaId, to_f64};
+use super::heuristic::ordered;
+use super::host_picker::Range;
+use crate::model::{HostId, Priority, ReplicaId, to_f64};
+use crate::placement::{Placement, Spot};
 use crate::rules::Tier;
-use crate::state::{Mark, Placement, Spot, State};
+use crate::state::{Mark, State};
 
 /// How far a replica may go to get a place.
 #[derive(Clone)]
-pub(super) struct Licence<'a> {
+pub(super) struct DisplacementLimits<'a> {
     pub range: Range<'a>,
     /// How long a chain of displaced replicas may get.
     pub depth: usize,
-    /// Replicas with a weaker claim than this may lose their place.
-    pub evicts_below: Option<Claim>,
+    /// Replicas with a lower priority than this may lose their place.
+    pub evicts_below: Option<Priority>,
     /// It is after a better place, and so wants one that no soft rule minds.
-    pub is_choosy: bool,
+    pub keeps_soft_rules: bool,
 }
 
-impl Licence<'_> {
-    /// The licence of a rival that must leave `host` for a replica with this one.
+impl DisplacementLimits<'_> {
+    /// The displacement limits of a rival that must leave `host` for a replica with this one.
     fn onward(&self, placement: &Placement, replica: ReplicaId, rival: ReplicaId, host: HostId) -> Self {
         let (own, theirs) = (placement.workload(replica), placement.workload(rival));
         let mut range = self.range.clone();
@@ -35,18 +36,18 @@ impl Licence<'_> {
         }
         // A host that a pool clears for itself must not be made up for by one more.
         range.bars_empty_hosts |=
-            own.owner != theirs.owner && own.tenant.is_some() && own.tenant == theirs.tenant && theirs.claim.pooled;
-        Self { range, depth: self.depth - 1, evicts_below: self.evicts_below, is_choosy: false }
+            own.owner != theirs.owner && own.tenant.is_some() && own.tenant == theirs.tenant && theirs.priority.pooled;
+        Self { range, depth: self.depth - 1, evicts_below: self.evicts_below, keeps_soft_rules: false }
     }
 
     /// Whether it is any use to displace a rival. One that wants the same as a choosy replica would only lose it.
     fn may_displace(&self, placement: &Placement, replica: ReplicaId, rival: ReplicaId) -> bool {
         let (own, theirs) = (placement.workload(replica), placement.workload(rival));
-        rival != replica && !(self.is_choosy && !own.prefer.is_empty() && own.prefer == theirs.prefer)
+        rival != replica && !(self.keeps_soft_rules && !own.prefer.is_empty() && own.prefer == theirs.prefer)
     }
 
     pub fn to_depth(depth: usize) -> Self {
-        Self { range: Range::default(), depth, evicts_below: None, is_choosy: false }
+        Self { range: Range::default(), depth, evicts_below: None, keeps_soft_rules: false }
     }
 }
 
@@ -95,34 +96,34 @@ const LONG_CHAIN: usize = 16;
 
 impl Search<'_> {
     /// Sends a replica to the best host that takes it as it is, or else makes room. On failure nothing has changed.
-    pub(super) fn settle(&mut self, replica: ReplicaId, licence: &Licence) -> bool {
-        if !licence.is_choosy
-            && let Some(host) = self.sites.best(self.state, replica, &licence.range)
+    pub(super) fn settle(&mut self, replica: ReplicaId, displacement: &DisplacementLimits) -> bool {
+        if !displacement.keeps_soft_rules
+            && let Some(host) = self.host_picker.best(self.state, replica, &displacement.range)
         {
             self.state.send(replica, host);
             return true;
         }
-        licence.depth > 0 && self.make_room(replica, licence)
+        displacement.depth > 0 && self.make_room(replica, displacement)
     }
 
     /// Tries to clear each of the likeliest hosts, and keeps the chain that scores best.
-    pub(super) fn make_room(&mut self, replica: ReplicaId, licence: &Licence) -> bool {
+    pub(super) fn make_room(&mut self, replica: ReplicaId, displacement: &DisplacementLimits) -> bool {
         if self.is_spent() {
             return false;
         }
         let (start, before) = (self.state.mark(), self.state.score());
         let mut best = None;
-        let is_later_link = !licence.range.barred.is_empty();
-        for host in self.hosts_to_clear(replica, licence, HOSTS_TRIED[usize::from(is_later_link)]) {
+        let is_later_link = !displacement.range.barred.is_empty();
+        for host in self.hosts_to_clear(replica, displacement, HOSTS_TRIED[usize::from(is_later_link)]) {
             if self.is_spent() {
                 break;
             }
             // Its own place comes free too late for a rival, unless one of them goes by way of a third host.
             let attempts = if self.state.spot(replica).active { &[false, true][..] } else { &[false] };
-            if attempts.iter().any(|&vacates| self.take(replica, host, licence, vacates, start)) {
+            if attempts.iter().any(|&vacates| self.take(replica, host, displacement, vacates, start)) {
                 let (score, outcome) = (self.state.score(), self.state.outcome_since(start));
                 self.state.rollback(start);
-                let is_short = outcome.len() <= SHORT_CHAIN && licence.evicts_below.is_none();
+                let is_short = outcome.len() <= SHORT_CHAIN && displacement.evicts_below.is_none();
                 let is_enough = score < before && (is_short || outcome.len() > LONG_CHAIN);
                 if best.as_ref().is_none_or(|(best, _)| score < *best) {
                     best = Some((score, outcome));
@@ -136,46 +137,47 @@ impl Search<'_> {
     }
 
     /// The hosts that are nearest to taking the replica, among those whose objections others' leaving could lift.
-    fn hosts_to_clear(&mut self, replica: ReplicaId, licence: &Licence, count: usize) -> Vec<HostId> {
+    fn hosts_to_clear(&mut self, replica: ReplicaId, displacement: &DisplacementLimits, count: usize) -> Vec<HostId> {
         const MOST_HOSTS_WEIGHED: usize = 1024;
         const MOST_HOSTS_RANKED: usize = 128;
         let (state, placement) = (&*self.state, &self.state.placement);
-        let mut hosts = licence.range.only.unwrap_or(&self.sites.open).to_vec();
+        let mut hosts = displacement.range.only.unwrap_or(&self.host_picker.open).to_vec();
         let now = placement.spots[replica];
         let must_stay = now.active && !placement.may_move(replica);
         let is_resize = |host| host == now.host && now.size != placement.row(replica).size;
         hosts.retain(|&host| {
-            !licence.range.bars(placement, host) && (is_resize(host) || (host != now.host && !must_stay))
+            !displacement.range.bars(placement, host) && (is_resize(host) || (host != now.host && !must_stay))
         });
         if hosts.len() > MOST_HOSTS_WEIGHED {
-            self.dice.shuffle(&mut hosts);
+            self.rng.shuffle(&mut hosts);
         }
         let is_ranked = hosts.len() <= MOST_HOSTS_RANKED;
         let weigh = |host: HostId| {
             let to = placement.spot_on(replica, host);
             let Objections { others, room, obstacle } = Objections::to(state, replica, to);
-            let strain = state.rules.strain_of(placement, replica, to, |kind| !kind.tier.is_hard())?;
-            let is_prey = |&other: &ReplicaId| may_evict(state, other, licence);
-            let lacks_prey = licence.evicts_below.is_some() && !placement.residents(host).iter().any(is_prey);
-            let wishes = (lacks_prey, strain.last_resorts, if licence.is_choosy { strain.soft } else { 0 });
-            let nearness = (others, room, is_ranked.then(|| self.sites.rank(placement, replica, host)));
-            Some((wishes, nearness, obstacle, host))
+            let penalty = state.rules.penalty_of(placement, replica, to, |kind| !kind.tier.is_hard())?;
+            let is_victim = |&other: &ReplicaId| may_evict(state, other, displacement);
+            let lacks_victim = displacement.evicts_below.is_some() && !placement.residents(host).iter().any(is_victim);
+            let soft_cost =
+                (lacks_victim, penalty.last_resorts, if displacement.keeps_soft_rules { penalty.soft } else { 0 });
+            let nearness = (others, room, is_ranked.then(|| self.host_picker.rank(placement, replica, host)));
+            Some((soft_cost, nearness, obstacle, host))
         };
         let could_be_cleared = |&host: &HostId| {
             let to = placement.spot_on(replica, host);
             let could_go =
-                |&rival: &ReplicaId| licence.may_displace(placement, replica, rival) && placement.may_move(rival);
+                |&rival: &ReplicaId| displacement.may_displace(placement, replica, rival) && placement.may_move(rival);
             // The rules that name the most rivals come first in the book, so they are asked last.
             let objectors: SmallVec<[_; 4]> = state.rules.objectors(placement, replica, to).collect();
             objectors.iter().rev().all(|(_, rule, _)| rule.rivals(placement, replica, to).iter().any(could_go))
         };
-        let is_allowed = |&&host: &&HostId| state.rules.terms.allows(placement.row(replica).workload, host);
+        let is_allowed = |&&host: &&HostId| state.rules.eligibility.allows(placement.row(replica).workload, host);
         let weighed = hosts.iter().filter(is_allowed).filter_map(|&host| weigh(host)).take(MOST_HOSTS_WEIGHED);
         // Where one host's obstacle can't be cleared, the like of it seldom can, so each kind gets its turn.
         let mut turns = FxHashMap::<_, usize>::default();
         let mut turn = |obstacle| *turns.entry(obstacle).and_modify(|turn| *turn += 1).or_default();
         let in_turn =
-            weighed.sorted().map(|(wishes, nearness, obstacle, host)| (wishes, turn(obstacle), nearness, host));
+            weighed.sorted().map(|(soft_cost, nearness, obstacle, host)| (soft_cost, turn(obstacle), nearness, host));
         let nearest = in_turn.sorted().map(|(.., host)| host).filter(could_be_cleared).take(count).collect();
         self.spend(HOST_WORK * hosts.len().min(MOST_HOSTS_WEIGHED));
         nearest
@@ -183,14 +185,21 @@ impl Search<'_> {
 
     /// Clears a host for a replica and sends it there. If it `vacates`, rivals may take the place that it leaves.
     /// On failure it rolls back to `start`.
-    fn take(&mut self, replica: ReplicaId, host: HostId, licence: &Licence, vacates: bool, start: Mark) -> bool {
+    fn take(
+        &mut self,
+        replica: ReplicaId,
+        host: HostId,
+        displacement: &DisplacementLimits,
+        vacates: bool,
+        start: Mark,
+    ) -> bool {
         let to = self.state.placement.spot_on(replica, host);
         let from = self.state.spot(replica);
         if vacates {
             self.state.set(replica, Spot::NOWHERE);
         }
         while self.state.rules.objectors(&self.state.placement, replica, to).next().is_some() {
-            if self.is_spent() || !self.displace_a_rival(replica, to, licence) {
+            if self.is_spent() || !self.displace_a_rival(replica, to, displacement) {
                 self.state.rollback(start);
                 return false;
             }
@@ -209,25 +218,26 @@ impl Search<'_> {
     }
 
     /// Gets rid of one replica that the first objecting rule names, and so lessens its objection.
-    fn displace_a_rival(&mut self, replica: ReplicaId, to: Spot, licence: &Licence) -> bool {
+    fn displace_a_rival(&mut self, replica: ReplicaId, to: Spot, displacement: &DisplacementLimits) -> bool {
         let before = Objections::to(self.state, replica, to);
         let is_lessened = |state: &State| Objections::to(state, replica, to).strength() < before.strength();
-        let rivals = self.rivals(replica, to, licence, |state| before.relief(&Objections::to(state, replica, to)));
+        let rivals = self.rivals(replica, to, displacement, |state| before.relief(&Objections::to(state, replica, to)));
         let mark = self.state.mark();
         for &rival in rivals.iter().take(RIVALS_TRIED) {
-            let (work, onward) = (self.sites.work, licence.onward(&self.state.placement, replica, rival, to.host));
+            let (work, onward) =
+                (self.host_picker.work, displacement.onward(&self.state.placement, replica, rival, to.host));
             let has_gone = match self.state.spot(rival).active {
                 true => self.hand_over(rival, is_lessened) || self.settle(rival, &onward),
                 false => self.discard(rival),
             };
-            self.spend(self.sites.work - work);
+            self.spend(self.host_picker.work - work);
             if has_gone && is_lessened(self.state) {
                 return true;
             }
             self.state.rollback(mark);
         }
-        let prey = rivals.into_iter().filter(|&rival| may_evict(self.state, rival, licence));
-        let weakest = prey.min_by_key(|&rival| self.state.placement.workload(rival).claim);
+        let victims = rivals.into_iter().filter(|&rival| may_evict(self.state, rival, displacement));
+        let weakest = victims.min_by_key(|&rival| self.state.placement.workload(rival).priority);
         weakest.map(|victim| self.state.lift(victim)).is_some()
     }
 
@@ -237,7 +247,7 @@ impl Search<'_> {
         &mut self,
         replica: ReplicaId,
         to: Spot,
-        licence: &Licence,
+        displacement: &DisplacementLimits,
         relief: impl Fn(&State) -> f64,
     ) -> Vec<ReplicaId> {
         let placement = &self.state.placement;
@@ -245,12 +255,12 @@ impl Search<'_> {
         let Some((_, rule, _)) = objectors.min_by_key(|(kind, ..)| kind.tier == Tier::Room) else { return Vec::new() };
         let mut rivals = rule.rivals(placement, replica, to);
         rivals.retain(|&rival| {
-            licence.may_displace(placement, replica, rival)
+            displacement.may_displace(placement, replica, rival)
                 && (placement.may_move(rival) || placement.spots[rival].leads)
         });
         rivals.sort_unstable();
         if rivals.len() > RIVALS_WEIGHED {
-            self.dice.shuffle(&mut rivals);
+            self.rng.shuffle(&mut rivals);
             rivals.truncate(RIVALS_WEIGHED);
         }
         self.spend(RIVAL_WORK * rivals.len());
@@ -262,32 +272,37 @@ impl Search<'_> {
             let relief = relief(self.state);
             self.state.rollback(mark);
             if relief > 0.0 {
-                let bulk = self.sites.appeal.bulk(&self.state.placement, rival);
+                let bulk = self.host_picker.heuristic.bulk(&self.state.placement, rival);
                 weighed.push((ordered(((cost + 1.0) / relief) as f32), ordered(bulk), rival));
             }
         }
         weighed.into_iter().sorted().map(|(.., rival)| rival).collect()
     }
 
-    /// Passes a replica's lead to a sibling, if that is lawful and `helps`.
+    /// Passes a replica's lead to a sibling, if that is feasible and `helps`.
     pub(super) fn hand_over(&mut self, leader: ReplicaId, helps: impl Fn(&State) -> bool) -> bool {
         if !self.state.spot(leader).leads {
             return false;
         }
         let (mark, before) = (self.state.mark(), self.state.score());
         let mut best = None;
-        for heir in self.state.placement.siblings(leader) {
-            if self.state.spot(heir).active {
-                self.state.lead(heir);
+        for successor in self.state.placement.siblings(leader) {
+            if self.state.spot(successor).active {
+                self.state.lead(successor);
                 let (score, placement) = (self.state.score(), &self.state.placement);
                 if score.forbidden <= before.forbidden && score.overfilled <= before.overfilled && helps(self.state) {
-                    let appeal = ordered(self.sites.appeal.cost(placement, heir, true)(placement.spots[heir].host));
-                    best = best.into_iter().chain([((score, appeal, placement.found(heir).position), heir)]).min();
+                    let heuristic = ordered(self.host_picker.heuristic.cost(placement, successor, true)(
+                        placement.spots[successor].host,
+                    ));
+                    best = best
+                        .into_iter()
+                        .chain([((score, heuristic, placement.found(successor).position), successor)])
+                        .min();
                 }
                 self.state.rollback(mark);
             }
         }
-        best.map(|(_, heir)| self.state.lead(heir)).is_some()
+        best.map(|(_, successor)| self.state.lead(successor)).is_some()
     }
 
     /// Drops a dormant copy, unless it must be kept.
@@ -303,9 +318,9 @@ impl Search<'_> {
 }
 
 /// A replica that the plan only adds loses nothing by not being added.
-fn may_evict(state: &State, replica: ReplicaId, licence: &Licence) -> bool {
+fn may_evict(state: &State, replica: ReplicaId, displacement: &DisplacementLimits) -> bool {
     let placement = &state.placement;
     let is_expendable = (placement.workload(replica).stateless && placement.may_move(replica))
         || !placement.origin(replica).is_placed();
-    is_expendable && licence.evicts_below.is_some_and(|claim| placement.workload(replica).claim < claim)
+    is_expendable && displacement.evicts_below.is_some_and(|priority| placement.workload(replica).priority < priority)
 }

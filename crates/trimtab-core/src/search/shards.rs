@@ -7,14 +7,15 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
 use super::anneal::{Job, Targets};
-use super::appeal::ordered;
 use super::balance::approach;
-use super::sites::Range;
-use super::{Search, crew};
+use super::heuristic::ordered;
+use super::host_picker::Range;
+use super::{Search, workers};
 use crate::goals::Bands;
 use crate::model::{HostId, Id, PartitionId, ReplicaId, Table, to_f64};
+use crate::placement::Spot;
 use crate::rules::Tier;
-use crate::state::{Mark, Spot, State};
+use crate::state::{Mark, State};
 
 /// The fewest hosts in a shard. With fewer, replicas have too little choice.
 pub(super) const SHARD_HOSTS: usize = 400;
@@ -34,7 +35,7 @@ impl Search<'_> {
     /// at first, and once joined they finish with each partition left to one shard. Returns whether that helped.
     pub(super) fn balance_in_shards(&mut self, bands: &Bands, peers: &[HostId], count: usize) -> bool {
         let shards = deal(self.state, bands, peers, count);
-        let turns: Vec<_> = (0..count).map(|shard| (shard, self.dice.seed())).collect();
+        let turns: Vec<_> = (0..count).map(|shard| (shard, self.rng.seed())).collect();
         let (options, trials, done) = (self.options, self.trials_per_move(), AtomicUsize::new(0));
         let (start, before) = (self.state.mark(), self.state.score());
         if trials > 0 {
@@ -50,23 +51,27 @@ impl Search<'_> {
             false => self.shortlist(bands, peers),
         };
         let may_change = |replica: ReplicaId| changeable.contains(replica.index());
-        let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
+        let outcomes = workers::run_each(self.state, &turns, |state, &(shard, seed)| {
             let (start, job) = (state.mark(), Job { is_free: Some(&may_change), ..job(shard, seed) });
-            let excuses = approach(&job, state);
-            if excuses.is_some() {
-                Job { excuses: excuses.as_ref(), ..job }.trim(state, trials, 0.0..JOIN);
+            let relaxed_ranges = approach(&job, state);
+            if relaxed_ranges.is_some() {
+                Job { relaxed_ranges: relaxed_ranges.as_ref(), ..job }.trim(state, trials, 0.0..JOIN);
             }
-            (state.outcome_since(start), excuses)
+            (state.outcome_since(start), relaxed_ranges)
         });
         outcomes.iter().for_each(|(outcome, _)| self.join(outcome));
         if trials > 0 {
             let keepers = self.keepers(&shards);
-            let roster = self.state.placement.roster.clone();
-            let outcomes = crew::run_each(self.state, &turns, |state, &(shard, seed)| {
+            let replica_index = self.state.placement.replica_index.clone();
+            let outcomes = workers::run_each(self.state, &turns, |state, &(shard, seed)| {
                 let (start, job) = (state.mark(), job(shard, !seed));
-                let is_free = |replica| may_change(replica) && keepers[roster.partition[replica]] == shard;
-                if let Some(excuses) = &outcomes[shard].1 {
-                    Job { excuses: Some(excuses), is_free: Some(&is_free), ..job }.trim(state, trials, JOIN..1.0);
+                let is_free = |replica| may_change(replica) && keepers[replica_index.partition[replica]] == shard;
+                if let Some(relaxed_ranges) = &outcomes[shard].1 {
+                    Job { relaxed_ranges: Some(relaxed_ranges), is_free: Some(&is_free), ..job }.trim(
+                        state,
+                        trials,
+                        JOIN..1.0,
+                    );
                 }
                 state.outcome_since(start)
             });
@@ -94,8 +99,9 @@ impl Search<'_> {
             let is_neutral =
                 |&host: &HostId| self.state.placement.native(self.state.placement.partition(replica), host).is_none();
             let hosts: Vec<_> =
-                (0..HOSTS_TRIED).filter_map(|_| self.dice.pick(&shards[shard])).filter(is_neutral).collect();
-            if let Some(host) = self.sites.best(self.state, replica, &Range { only: Some(&hosts), ..Range::default() })
+                (0..HOSTS_TRIED).filter_map(|_| self.rng.pick(&shards[shard])).filter(is_neutral).collect();
+            if let Some(host) =
+                self.host_picker.best(self.state, replica, &Range { only: Some(&hosts), ..Range::default() })
             {
                 let (mark, before) = (self.state.mark(), self.state.score());
                 self.state.set(replica, Spot { host, ..spot });
@@ -113,7 +119,7 @@ impl Search<'_> {
         let mut keeper = |partition| {
             let spots = placement.spots_of(partition).iter().zip(placement.origins_of(partition));
             let candidates = spots.filter(|(spot, _)| spot.active).filter_map(|(spot, origin)| {
-                Some((spot.host != origin.host, self.dice.below(1 << 16), shard_of[spot.host]?))
+                Some((spot.host != origin.host, self.rng.below(1 << 16), shard_of[spot.host]?))
             });
             candidates.max().map_or(0, |(.., shard)| shard)
         };
@@ -127,10 +133,10 @@ impl Search<'_> {
         self.state.set_all(outcome);
         for partition in self.state.by_partition(&earlier) {
             let (mark, clashed) = (self.state.mark(), self.state.score().rules());
-            let offends = |&(replica, _): &_| {
-                self.state.rules.offence(&self.state.placement, replica, |tier| tier != Tier::Room).is_some()
+            let violates = |&(replica, _): &_| {
+                self.state.rules.broken_rule(&self.state.placement, replica, |tier| tier != Tier::Room).is_some()
             };
-            if clashed > rules && partition.iter().any(offends) {
+            if clashed > rules && partition.iter().any(violates) {
                 self.state.set_all(partition);
                 if self.state.score().rules() >= clashed {
                     self.state.rollback(mark);

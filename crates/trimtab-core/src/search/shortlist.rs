@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use fixedbitset::FixedBitSet;
 
 use super::Search;
-use super::appeal::ordered;
+use super::heuristic::ordered;
 use crate::goals::Bands;
 use crate::model::{HostId, Id, ReplicaId, Table, to_f64};
 use crate::state::Mark;
@@ -24,7 +24,7 @@ impl Search<'_> {
             Some(_) => None,
             None => {
                 let cost = to_f64(placement.model.cost_of_moving(placement.partition(replica)).max(1));
-                Some(ordered(self.sites.appeal.bulk(placement, replica) / cost as f32))
+                Some(ordered(self.host_picker.heuristic.bulk(placement, replica) / cost as f32))
             }
         };
         let mut worths: Table<ReplicaId, Option<i32>> = placement.spots.ids().map(worth).collect();

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Search;
 use super::anneal::{self, Targets};
-use super::appeal::ordered;
+use super::heuristic::ordered;
 use crate::model::{Amount, HostId, ReplicaId};
 use crate::rules::Tier;
 use crate::state::{Attempt, State};
@@ -60,7 +60,7 @@ impl Search<'_> {
                 let (placement, before) = (&self.state.placement, self.state.score());
                 let is_culprit = |&replica: &ReplicaId| {
                     placement.is_arrival(replica, placement.spots[replica])
-                        && self.state.rules.offence(placement, replica, |tier| tier == Tier::Room).is_some()
+                        && self.state.rules.broken_rule(placement, replica, |tier| tier == Tier::Room).is_some()
                 };
                 let culprits: Vec<_> = placement.residents(host).iter().copied().filter(is_culprit).sorted().collect();
                 let go_back = |state: &mut State, replica| match state.placement.origin(replica) {
@@ -81,26 +81,26 @@ impl Search<'_> {
     /// Sends a replica to the one of `hosts` that it overfills least, among those that other rules allow.
     pub(super) fn force(&mut self, replica: ReplicaId, hosts: &[HostId]) -> Option<ReplicaId> {
         let (state, placement) = (&*self.state, &self.state.placement);
-        let appeal = self.sites.appeal.cost(placement, replica, placement.spots[replica].leads);
+        let heuristic = self.host_picker.heuristic.cost(placement, replica, placement.spots[replica].leads);
         let mut best = None;
         for &host in hosts.iter().filter(|&&host| host != placement.spots[replica].host) {
             let to = placement.spot_on(replica, host);
             let Some(shortage) = state.rules.shortage(placement, replica, to) else { continue };
-            let room = (shortage, ordered(appeal(host)));
-            if best.is_some_and(|(strain, best_room, _)| strain == Default::default() && best_room <= room) {
+            let room = (shortage, ordered(heuristic(host)));
+            if best.is_some_and(|(penalty, best_room, _)| penalty == Default::default() && best_room <= room) {
                 continue;
             }
-            let strain = state.rules.strain_of(placement, replica, to, |kind| kind.tier != Tier::Room);
-            best = best.into_iter().chain(strain.map(|strain| (strain, room, host))).min();
+            let penalty = state.rules.penalty_of(placement, replica, to, |kind| kind.tier != Tier::Room);
+            best = best.into_iter().chain(penalty.map(|penalty| (penalty, room, host))).min();
         }
-        drop(appeal);
-        self.sites.work += hosts.len();
+        drop(heuristic);
+        self.host_picker.work += hosts.len();
         best.map(|(.., host)| self.state.send(replica, host))
     }
 
     /// Moves replicas among `hosts` until none is overfilled, or the trials are spent. Returns the trials made.
     pub(super) fn shuffle_to_fit(&mut self, hosts: &[HostId], trials: usize) -> usize {
-        let job = anneal::Job::new(hosts, Targets::Limits, self.dice.seed(), self.options);
+        let job = anneal::Job::new(hosts, Targets::Limits, self.rng.seed(), self.options);
         if self.state.score().overfilled > 0 { job.reach(self.state, trials) } else { 0 }
     }
 
@@ -130,7 +130,7 @@ impl Search<'_> {
         let in_cache = MOST_REPLICAS * placement.model.hosts.len() / placement.spots.len().max(1);
         let most = in_cache.max(FEWEST_HOSTS).min(most);
         if hosts.len() > most {
-            self.dice.shuffle(&mut hosts);
+            self.rng.shuffle(&mut hosts);
             hosts.truncate(most);
         }
         hosts.extend(core);

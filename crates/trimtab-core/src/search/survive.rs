@@ -7,12 +7,13 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::appeal::ordered;
+use super::heuristic::ordered;
 use super::losses::{Domain, Losses, is_doomed};
 use super::placing::{bulk, fullness};
 use crate::Options;
 use crate::model::{HostId, PartitionId, ReplicaId};
-use crate::state::{Attempt, Spot, State};
+use crate::placement::Spot;
+use crate::state::{Attempt, State};
 
 /// Up to so many pairs of a replica and a host, every single move is tried.
 const FEW_PAIRS: usize = 600;
@@ -20,19 +21,19 @@ const FEW_PAIRS: usize = 600;
 type Changes = Vec<(ReplicaId, Spot)>;
 
 /// The losses that the policy asks a cluster to survive.
-pub(crate) struct Watch {
+pub(crate) struct SurvivalGuard {
     domains: Vec<Domain>,
     spares: Vec<HostId>,
 }
 
 /// A loss that is not survived, with each stranded replica's partition and host.
-type Weakness<'a> = (&'a Domain, Vec<(PartitionId, HostId)>);
+type UnsurvivedLoss<'a> = (&'a Domain, Vec<(PartitionId, HostId)>);
 
-fn exposure_of(weaknesses: &[Weakness]) -> usize {
-    weaknesses.iter().map(|(_, stranded)| stranded.len()).sum()
+fn exposure_of(unsurvived_losses: &[UnsurvivedLoss]) -> usize {
+    unsurvived_losses.iter().map(|(_, stranded)| stranded.len()).sum()
 }
 
-impl Watch {
+impl SurvivalGuard {
     pub fn new(state: &State) -> Option<Self> {
         let labels = state.model().policy.survive.iter().sorted();
         let domains = labels.flat_map(|label| Domain::all(state.model(), label)).collect_vec();
@@ -40,16 +41,16 @@ impl Watch {
     }
 
     pub fn exposure(&self, state: &State) -> usize {
-        exposure_of(&self.weaknesses(&mut self.losses(state)))
+        exposure_of(&self.unsurvived_losses(&mut self.losses(state)))
     }
 
     /// Makes moves that lower the exposure, within the state's allowance. Returns what it was before.
     pub fn mend(&self, state: &mut State, options: &Options) -> usize {
-        let mut weaknesses = self.weaknesses(&mut self.losses(state));
-        let (before, mut trials) = (exposure_of(&weaknesses), trials(state));
-        while let Some((changes, left)) = self.best_remedy(state, &weaknesses, &mut trials, options) {
+        let mut unsurvived_losses = self.unsurvived_losses(&mut self.losses(state));
+        let (before, mut trials) = (exposure_of(&unsurvived_losses), trials(state));
+        while let Some((changes, left)) = self.best_remedy(state, &unsurvived_losses, &mut trials, options) {
             state.set_all(&changes);
-            weaknesses = left;
+            unsurvived_losses = left;
         }
         before
     }
@@ -77,22 +78,22 @@ impl Watch {
         Losses::new(state.model(), &state.layout(), &self.spares, Losses::LEAST_BUDGET)
     }
 
-    fn weaknesses(&self, losses: &mut Losses) -> Vec<Weakness<'_>> {
-        weaknesses_among(losses, &self.domains.iter().collect_vec())
+    fn unsurvived_losses(&self, losses: &mut Losses) -> Vec<UnsurvivedLoss<'_>> {
+        unsurvived_losses_among(losses, &self.domains.iter().collect_vec())
     }
 
     /// The remedy that leaves the least exposed, and then costs least. A large cluster takes the first that helps.
     fn best_remedy(
         &self,
         state: &mut State,
-        weaknesses: &[Weakness],
+        unsurvived_losses: &[UnsurvivedLoss],
         trials: &mut usize,
         options: &Options,
-    ) -> Option<(Changes, Vec<Weakness<'_>>)> {
+    ) -> Option<(Changes, Vec<UnsurvivedLoss<'_>>)> {
         let is_small = state.spots().len() * state.model().hosts.len() <= FEW_PAIRS;
-        let weak = weaknesses.iter().map(|&(domain, _)| domain).collect_vec();
-        let (mut least, mut best) = (exposure_of(weaknesses), None);
-        for changes in remedies(state, weaknesses, is_small, *trials) {
+        let weak = unsurvived_losses.iter().map(|&(domain, _)| domain).collect_vec();
+        let (mut least, mut best) = (exposure_of(unsurvived_losses), None);
+        for changes in remedies(state, unsurvived_losses, is_small, *trials) {
             if *trials == 0 || least == 0 || (best.is_some() && !is_small) || options.should_stop() {
                 break;
             }
@@ -101,8 +102,8 @@ impl Watch {
             state.set_all(&changes);
             let mut losses = self.losses(state);
             state.rollback(mark);
-            if exposure_of(&weaknesses_among(&mut losses, &weak)) < least {
-                let left = self.weaknesses(&mut losses);
+            if exposure_of(&unsurvived_losses_among(&mut losses, &weak)) < least {
+                let left = self.unsurvived_losses(&mut losses);
                 if exposure_of(&left) < least {
                     (least, best) = (exposure_of(&left), Some((changes, left)));
                 }
@@ -112,8 +113,8 @@ impl Watch {
     }
 }
 
-fn weaknesses_among<'a>(losses: &mut Losses, domains: &[&'a Domain]) -> Vec<Weakness<'a>> {
-    let stranded = losses.try_each(domains, |setback| setback.stranded());
+fn unsurvived_losses_among<'a>(losses: &mut Losses, domains: &[&'a Domain]) -> Vec<UnsurvivedLoss<'a>> {
+    let stranded = losses.try_each(domains, |failed_rebuild| failed_rebuild.stranded());
     domains.iter().zip(stranded).filter_map(|(&domain, stranded)| Some((domain, stranded?))).collect()
 }
 
@@ -124,14 +125,15 @@ fn trials(state: &State) -> usize {
     (WORK / (state.spots().len() + state.model().hosts.len())).clamp(8, 2_000)
 }
 
-/// Lawful changes that might help. On a small cluster the cheapest come first; on a large one, the most sweeping.
-fn remedies(state: &mut State, weaknesses: &[Weakness], is_small: bool, most: usize) -> Vec<Changes> {
+/// Feasible changes that might help. On a small cluster the cheapest come first; on a large one, the most sweeping.
+fn remedies(state: &mut State, unsurvived_losses: &[UnsurvivedLoss], is_small: bool, most: usize) -> Vec<Changes> {
     let placement = &state.placement;
     let resident = |&(partition, host): &(PartitionId, HostId)| {
         let is_there = |&replica: &ReplicaId| placement.spots[replica].host == host;
         placement.replicas(partition).find(is_there).filter(|_| !is_doomed(&placement.model, partition))
     };
-    let stranded = weaknesses.iter().flat_map(|(domain, all)| all.iter().filter_map(resident).map(|id| (*domain, id)));
+    let stranded =
+        unsurvived_losses.iter().flat_map(|(domain, all)| all.iter().filter_map(resident).map(|id| (*domain, id)));
     let stranded = stranded.collect_vec();
     if stranded.is_empty() {
         return Vec::new();
@@ -142,7 +144,7 @@ fn remedies(state: &mut State, weaknesses: &[Weakness], is_small: bool, most: us
         let mark = state.mark();
         if change(state) {
             let (score, changes) = (state.score(), state.outcome_since(mark));
-            let is_allowed = score.is_lawful() && score.last_resorts <= before.last_resorts;
+            let is_allowed = score.is_feasible() && score.last_resorts <= before.last_resorts;
             if is_allowed && score.is_as_sound_as(&before) && !changes.is_empty() {
                 found.push(((score.move_cost, score.moves, score), changes));
             }
@@ -161,7 +163,8 @@ fn remedies(state: &mut State, weaknesses: &[Weakness], is_small: bool, most: us
     for &(domain, replica) in stranded.iter().step_by(stranded.len().div_ceil(most.max(4) / 2)) {
         let shortage = |host| state.rules.shortage(&state.placement, replica, state.placement.spot_on(replica, host));
         let outside = hosts.iter().filter(|&&host| !domain.contains(host));
-        let allowed = outside.filter(|&&host| state.rules.terms.allows(state.placement.row(replica).workload, host));
+        let allowed =
+            outside.filter(|&&host| state.rules.eligibility.allows(state.placement.row(replica).workload, host));
         let nearest = allowed.filter_map(|&host| Some((shortage(host).filter(|&short| short > 0)?, host))).sorted();
         for (_, host) in nearest.take(if is_small { usize::MAX } else { 1 }).collect_vec() {
             propose(state, &|state| clear_room(state, replica, host, &hosts));
@@ -203,16 +206,16 @@ fn is_free_for(state: &State, replica: ReplicaId, host: HostId) -> bool {
 /// Moves a replica to the fullest of the hosts that suit it, which leaves the large gaps whole.
 fn send_away(state: &mut State, replica: ReplicaId, hosts: &[HostId], may_take: impl Fn(HostId) -> bool) -> bool {
     let placement = &state.placement;
-    let merit = |host: HostId| {
+    let quality = |host: HostId| {
         let to = placement.spot_on(replica, host);
-        let strain = state.rules.strain(placement, replica, to).filter(|strain| strain.hard <= 0)?;
-        Some((strain, Reverse(ordered(fullness(placement, replica, to))), host))
+        let penalty = state.rules.penalty(placement, replica, to).filter(|penalty| penalty.hard <= 0)?;
+        Some((penalty, Reverse(ordered(fullness(placement, replica, to))), host))
     };
     let free = hosts.iter().copied().filter(|&host| may_take(host) && is_free_for(state, replica, host));
-    let Some((.., host)) = free.filter_map(merit).min() else { return false };
+    let Some((.., host)) = free.filter_map(quality).min() else { return false };
     let (mark, before) = (state.mark(), state.score());
     let is_sent = try_sending(state, replica, host)
-        && state.score().is_lawful()
+        && state.score().is_feasible()
         && state.score().last_resorts <= before.last_resorts;
     if !is_sent {
         state.rollback(mark);

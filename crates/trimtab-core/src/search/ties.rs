@@ -3,7 +3,8 @@
 use super::Search;
 use super::exact::score_in_practice;
 use crate::model::HostId;
-use crate::state::{Mark, Spot};
+use crate::placement::Spot;
+use crate::state::Mark;
 
 /// With more pairs of a changed replica and a host, ties stay as the search left them.
 const MOST_PAIRS: usize = 20_000;
@@ -12,7 +13,7 @@ impl Search<'_> {
     /// Moves each arrival to a better-ranked host, where nothing else tells the two apart.
     pub(super) fn break_ties(&mut self) {
         let arrivals = self.state.changes_since(Mark::START);
-        if arrivals.len() * self.sites.open.len() > MOST_PAIRS {
+        if arrivals.len() * self.host_picker.open.len() > MOST_PAIRS {
             return;
         }
         let (start, score) = (self.state.mark(), self.state.score());
@@ -23,10 +24,10 @@ impl Search<'_> {
             if !spot.active || placement.native(partition, spot.host).is_some() {
                 continue;
             }
-            let rank = |host| self.sites.rank(placement, replica, host);
+            let rank = |host| self.host_picker.rank(placement, replica, host);
             let is_better =
                 |&host: &HostId| rank(host) < rank(spot.host) && placement.native(partition, host).is_none();
-            let mut hosts: Vec<_> = self.sites.open.iter().copied().filter(is_better).collect();
+            let mut hosts: Vec<_> = self.host_picker.open.iter().copied().filter(is_better).collect();
             hosts.sort_by_cached_key(|&host| rank(host));
             let ties =
                 |&host: &HostId| self.state.score_after(|state| state.set(replica, Spot { host, ..spot })) == score;

@@ -17,7 +17,9 @@ impl State {
             states.iter().flat_map(|&(host, _)| placement.residents(host)).copied().sorted().dedup().collect();
         let partitions: Vec<_> = residents.iter().map(|&replica| placement.partition(replica)).dedup().collect();
         // Count out all that is on those hosts, and count it in again in the new states.
-        partitions.iter().for_each(|&partition| self.census.count(&self.placement, partition, -1, &mut self.counted));
+        partitions
+            .iter()
+            .for_each(|&partition| self.replica_counts.count(&self.placement, partition, -1, &mut self.counted));
         for &replica in &residents {
             self.rules.count(&self.placement, replica, self.spot(replica), -1);
             self.placement.leave(replica);
@@ -34,7 +36,9 @@ impl State {
             self.rules.count(&self.placement, replica, origin, 1);
         }
         self.rules.rebase(&self.placement);
-        partitions.iter().for_each(|&partition| self.census.count(&self.placement, partition, 1, &mut self.counted));
+        partitions
+            .iter()
+            .for_each(|&partition| self.replica_counts.count(&self.placement, partition, 1, &mut self.counted));
         if !is_patched {
             *self = self.as_found();
         }

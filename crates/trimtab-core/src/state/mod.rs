@@ -2,35 +2,27 @@
 //!
 //! [`State::set`] is the only way that anything changes. It keeps the [`Score`] exact, so any compound change is
 //! judged by making it, comparing scores, and rolling back.
-//!
-//! A replica's **origin** is the spot where it was **found**, at the start. A **dormant** copy is placed but not active.
 
 mod host_change;
-mod placement;
-mod roster;
-mod score;
 mod shift;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-pub(crate) use placement::Placement;
-pub(crate) use roster::{Found, Roster, Spot};
-pub(crate) use score::{Allowance, Breach, Score};
-
-use crate::goals::Gauge;
+use crate::goals::GoalTracker;
 use crate::model::{HostId, Id, Layout, Model, PartitionId, ReplicaId, Table};
-use crate::rules::{Census, Kind, Rulebook, Tier};
+use crate::placement::{Allowance, Placement, ReplicaIndex, Score, Spot};
+use crate::rules::{Kind, ReplicaCounts, RuleSet, Tier};
 
 #[derive(Clone)]
 pub(crate) struct State {
     pub placement: Placement,
-    pub rules: Rulebook,
-    pub gauge: Gauge,
+    pub rules: RuleSet,
+    pub goal_tracker: GoalTracker,
     pub allowance: Allowance,
-    census: Census,
-    /// The part of the score that comes from the census.
+    replica_counts: ReplicaCounts,
+    /// The part of the score that comes from the replica counts.
     counted: Score,
     /// Each change, as the replica and the spot that it left.
     journal: Vec<(ReplicaId, Spot)>,
@@ -68,9 +60,9 @@ impl Attempt for State {
 
 impl State {
     pub fn new(model: Arc<Model>, layout: &Layout, spares: &[HostId]) -> Self {
-        let roster = Roster::new(&model, layout);
-        let mut placement = Placement::new(model, roster, spares);
-        let mut rules = Rulebook::new(&placement);
+        let replica_index = ReplicaIndex::new(&model, layout);
+        let mut placement = Placement::new(model, replica_index, spares);
+        let mut rules = RuleSet::new(&placement);
         for replica in placement.spots.ids() {
             let origin = placement.origin(replica);
             if origin.is_placed() {
@@ -79,13 +71,21 @@ impl State {
             }
         }
         rules.rebase(&placement);
-        let census = Census::new(&placement);
+        let replica_counts = ReplicaCounts::new(&placement);
         let mut counted = Score::default();
         for partition in placement.model.partitions.ids() {
-            census.count(&placement, partition, 1, &mut counted);
+            replica_counts.count(&placement, partition, 1, &mut counted);
         }
-        let gauge = Gauge::new(&placement);
-        Self { placement, rules, gauge, allowance: Allowance::UNLIMITED, census, counted, journal: Vec::new() }
+        let goal_tracker = GoalTracker::new(&placement);
+        Self {
+            placement,
+            rules,
+            goal_tracker,
+            allowance: Allowance::UNLIMITED,
+            replica_counts,
+            counted,
+            journal: Vec::new(),
+        }
     }
 
     /// A new state whose start is where this one is now.
@@ -103,13 +103,13 @@ impl State {
 
     #[inline]
     pub fn score(&self) -> Score {
-        let mut score = self.firm_score() + self.rules.fluid_score();
-        score.goal = self.gauge.distance();
+        let mut score = self.firm_score() + self.rules.non_monotonic_score();
+        score.goal = self.goal_tracker.distance();
         score.forbidden += i64::from(!self.allowance.covers(&score));
         score
     }
 
-    /// The part of the score that placing more partitions can't lower, their own census aside.
+    /// The part of the score that placing more partitions can't lower, their own replica counts aside.
     #[inline]
     pub fn firm_score(&self) -> Score {
         self.counted + self.rules.firm_score()
@@ -119,7 +119,7 @@ impl State {
         self.counted.unmet > 0
     }
 
-    /// Whether every evicted replica has a weaker claim than some replica that the plan starts or enlarges.
+    /// Whether every evicted replica has a lower priority than some replica that the plan starts or enlarges.
     pub fn justifies_evictions(&self) -> bool {
         if !self.lacks_replicas() {
             return true;
@@ -128,7 +128,7 @@ impl State {
         let changes = self.changes_since(Mark::START);
         let strongest = |is_counted: &dyn Fn(ReplicaId, Spot) -> bool| {
             let counted = changes.iter().filter(|&&(replica, origin)| is_counted(replica, origin));
-            counted.map(|&(replica, _)| placement.workload(replica).claim).max()
+            counted.map(|&(replica, _)| placement.workload(replica).priority).max()
         };
         let evicted = strongest(&|replica, origin| {
             origin.active && !self.spot(replica).active && placement.shortfall(placement.partition(replica)) > 0
@@ -148,7 +148,7 @@ impl State {
         let placement = &self.placement;
         let is_there = |sibling| placement.origin(sibling).host == to.host || self.spot(sibling).host == to.host;
         let is_local = |kind: Kind| kind.tier == Tier::Own && kind.local;
-        !placement.siblings(replica).any(is_there) && self.rules.strain_of(placement, replica, to, is_local).is_some()
+        !placement.siblings(replica).any(is_there) && self.rules.penalty_of(placement, replica, to, is_local).is_some()
     }
 
     /// Holds replicas as they were found. The state must be at its start.
@@ -166,13 +166,13 @@ impl State {
     pub fn restart(&mut self) {
         self.rollback(Mark::START);
         self.allowance = Allowance::UNLIMITED;
-        self.aim();
+        self.track_goal();
     }
 
     /// What one partition's replica count and steps add to the score.
-    pub fn census_of(&self, partition: PartitionId) -> Score {
+    pub fn replica_counts_of(&self, partition: PartitionId) -> Score {
         let mut score = Score::default();
-        self.census.count(&self.placement, partition, 1, &mut score);
+        self.replica_counts.count(&self.placement, partition, 1, &mut score);
         score
     }
 
@@ -188,18 +188,18 @@ impl State {
 
     fn write(&mut self, replica: ReplicaId, to: Spot) {
         let (from, partition) = (self.spot(replica), self.placement.partition(replica));
-        self.census.count(&self.placement, partition, -1, &mut self.counted);
+        self.replica_counts.count(&self.placement, partition, -1, &mut self.counted);
         if from.is_placed() {
             self.rules.count(&self.placement, replica, from, -1);
             self.placement.leave(replica);
-            self.gauge.count(&self.placement, replica, from, -1);
+            self.goal_tracker.count(&self.placement, replica, from, -1);
         }
         if to.is_placed() {
             self.placement.enter(replica, to);
             self.rules.count(&self.placement, replica, to, 1);
-            self.gauge.count(&self.placement, replica, to, 1);
+            self.goal_tracker.count(&self.placement, replica, to, 1);
         }
-        self.census.count(&self.placement, partition, 1, &mut self.counted);
+        self.replica_counts.count(&self.placement, partition, 1, &mut self.counted);
     }
 
     pub fn mark(&self) -> Mark {
@@ -271,12 +271,12 @@ impl State {
     }
 
     pub fn layout(&self) -> Layout {
-        self.placement.roster.layout(self.model(), self.spots())
+        self.placement.replica_index.layout(self.model(), self.spots())
     }
 
     /// Sets the goal's targets by the load that hosts carry now.
-    pub fn aim(&mut self) {
-        self.gauge = Gauge::new(&self.placement);
+    pub fn track_goal(&mut self) {
+        self.goal_tracker = GoalTracker::new(&self.placement);
     }
 
     /// Holds room for a replica on its way to `to` (`sign` 1), or lets go of it (-1). It stays where it is

@@ -1,7 +1,8 @@
 //! Changes that keep a partition whole: one leader, and each copy that was found under its own id.
 
-use super::{Spot, State};
+use super::State;
 use crate::model::{Held, HostId, PartitionId, ReplicaId};
+use crate::placement::Spot;
 
 impl State {
     /// Puts a replica on a host that has no active one of its partition, reusing a copy that was found there.
@@ -9,21 +10,21 @@ impl State {
     pub fn send(&mut self, replica: ReplicaId, host: HostId) -> ReplicaId {
         let partition = self.placement.partition(replica);
         let (to, origin) = (self.placement.spot_on(replica, host), self.placement.origin(replica));
-        let mut traveller = replica;
+        let mut moving = replica;
         if origin.is_placed() && !origin.active && origin.host != host {
             // A dormant copy goes back to sleep where it was, and an idle id travels instead.
             let idle = self.placement.idle_ids(partition).next();
             if let Some(idle) = idle {
                 self.set(replica, if self.spot(replica).is_placed() { origin } else { Spot::NOWHERE });
-                traveller = idle;
+                moving = idle;
             }
         }
-        let native = self.placement.native(partition, host).unwrap_or(traveller);
-        if native != traveller {
+        let native = self.placement.native(partition, host).unwrap_or(moving);
+        if native != moving {
             let elsewhere = self.spot(native);
-            let at_own_origin = elsewhere.host == self.placement.origin(traveller).host;
+            let at_own_origin = elsewhere.host == self.placement.origin(moving).host;
             debug_assert!(!(elsewhere.active && at_own_origin));
-            self.set(traveller, if elsewhere.active { elsewhere } else { Spot::NOWHERE });
+            self.set(moving, if elsewhere.active { elsewhere } else { Spot::NOWHERE });
         }
         self.set(native, to);
         native
@@ -54,8 +55,8 @@ impl State {
         let mut best = None;
         for replica in self.placement.replicas(partition) {
             if self.spot(replica).active {
-                let merit = (self.score_after(|state| state.lead(replica)), self.placement.found(replica).position);
-                best = best.into_iter().chain([(merit, replica)]).min();
+                let quality = (self.score_after(|state| state.lead(replica)), self.placement.found(replica).position);
+                best = best.into_iter().chain([(quality, replica)]).min();
             }
         }
         if let Some((_, leader)) = best {

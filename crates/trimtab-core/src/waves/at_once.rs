@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Action, Scheduler, copying_hosts, next_step};
 use crate::model::{GroupId, ReplicaId};
-use crate::state::Spot;
+use crate::placement::Spot;
 
 type Move = (ReplicaId, Action, Spot);
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Action, Scheduler, next_step};
 use crate::model::{HostId, ReplicaId};
-use crate::state::Spot;
+use crate::placement::Spot;
 
 /// How often one replica may step aside.
 const MOST_DETOURS: usize = 2;
@@ -42,7 +42,7 @@ impl Scheduler<'_> {
         }
         // A host that must lose several replicas for one to fit shows no gain from the first.
         for is_patient in [false, true] {
-            if self.wave.strides.is_empty() && pending.len() > 1 {
+            if self.wave.scheduled_steps.is_empty() && pending.len() > 1 {
                 movers.iter().take(MOST_TRIED).any(|&mover| self.step_aside(mover, &pending, &awaited, is_patient));
             }
         }

@@ -12,14 +12,14 @@ mod queues;
 use precedence::Precedence;
 use queues::Queues;
 
-use crate::HostState;
-use crate::ReplicaState;
 use crate::model::{Amount, HostId, PartitionId, ReplicaId, Table};
-use crate::state::{Mark, Placement, Score, Spot, State};
+use crate::placement::{Placement, Score, Spot};
+use crate::state::{Mark, State};
+use crate::{HostState, ReplicaState};
 
 /// A step, by id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stride {
+pub(crate) struct ScheduledStep {
     pub partition: PartitionId,
     pub action: Action,
     /// The host that it acts on; for a move, the target.
@@ -36,14 +36,14 @@ pub(crate) enum Action {
     Activate,
 }
 
-impl Stride {
+impl ScheduledStep {
     /// The host whose replica it changes.
     pub fn source(&self) -> HostId {
         if let Action::Move { from } = self.action { from } else { self.host }
     }
 }
 
-pub(crate) type Waves = Vec<Vec<Stride>>;
+pub(crate) type Waves = Vec<Vec<ScheduledStep>>;
 
 #[derive(Default)]
 pub(crate) struct Schedule {
@@ -122,12 +122,12 @@ fn act_out(
 
 /// The one wave of a plan that only starts new partitions. It frees nothing and copies nothing, so what is safe at
 /// its end is safe throughout.
-fn births(placement: &Placement, changed: &[ReplicaId]) -> Option<Vec<Stride>> {
+fn births(placement: &Placement, changed: &[ReplicaId]) -> Option<Vec<ScheduledStep>> {
     let is_new = |&replica: &ReplicaId| !placement.origins_of(placement.partition(replica))[0].is_placed();
     changed.iter().all(is_new).then(|| {
         let mut leaders_first = changed.to_vec();
         leaders_first.sort_by_key(|&replica| (placement.partition(replica), !placement.spots[replica].leads));
-        let add = |replica| Stride {
+        let add = |replica| ScheduledStep {
             partition: placement.partition(replica),
             action: Action::Add,
             host: placement.spots[replica].host,
@@ -176,7 +176,7 @@ struct Scheduler<'a> {
 /// The wave being filled.
 #[derive(Default)]
 struct Wave {
-    strides: Vec<Stride>,
+    scheduled_steps: Vec<ScheduledStep>,
     /// The steps that take effect when it ends. Adds free nothing, and take effect at once.
     under_way: Vec<(ReplicaId, Action, Spot)>,
     added: Vec<ReplicaId>,
@@ -190,18 +190,18 @@ impl Scheduler<'_> {
     /// Whether there was anything that could be done.
     fn run_wave(&mut self) -> bool {
         self.start_what_can();
-        if self.wave.strides.is_empty() && !self.precedence.is_empty() {
+        if self.wave.scheduled_steps.is_empty() && !self.precedence.is_empty() {
             // Those that were let go first wait for more than room, so perhaps for the very steps that yielded.
             self.take_detours();
-            if self.wave.strides.is_empty() {
+            if self.wave.scheduled_steps.is_empty() {
                 self.precedence = Precedence::default();
                 self.start_what_can();
             }
         }
-        if self.wave.strides.is_empty() {
+        if self.wave.scheduled_steps.is_empty() {
             self.take_detours();
         }
-        let Wave { mut strides, under_way, added, .. } = std::mem::take(&mut self.wave);
+        let Wave { mut scheduled_steps, under_way, added, .. } = std::mem::take(&mut self.wave);
         for &(replica, _, to) in under_way.iter().filter(|(.., to)| to.is_placed()) {
             self.state.hold_room(replica, to, -1);
         }
@@ -211,9 +211,9 @@ impl Scheduler<'_> {
         for replica in under_way.iter().map(|&(replica, ..)| replica).chain(added) {
             self.queues.enqueue(&self.state.placement, replica, self.target[replica]);
         }
-        strides.sort_by_key(|stride| stride.partition);
-        let is_any = !strides.is_empty();
-        self.schedule.waves.extend(is_any.then_some(strides));
+        scheduled_steps.sort_by_key(|scheduled| scheduled.partition);
+        let is_any = !scheduled_steps.is_empty();
+        self.schedule.waves.extend(is_any.then_some(scheduled_steps));
         is_any
     }
 
@@ -251,10 +251,10 @@ impl Scheduler<'_> {
             return false;
         }
         // The first to start leads, so the others wait for the one that should, unless it needs their data.
-        let usurps = to.leads && !placement.spots[replica].active && !self.target[replica].leads;
+        let leads_too_early = to.leads && !placement.spots[replica].active && !self.target[replica].leads;
         let is_unfit = match action {
             Action::Lead => !placement.is_live(replica, placement.spots[replica]),
-            _ => usurps && placement.found(replica).state != ReplicaState::Inactive,
+            _ => leads_too_early && placement.found(replica).state != ReplicaState::Inactive,
         };
         !is_unfit && self.state.rules.blockers(placement, replica, to, &self.target).next().is_none()
     }
@@ -267,7 +267,7 @@ impl Scheduler<'_> {
         let placement = &self.state.placement;
         let (partition, copying) = (placement.partition(replica), copying_hosts(placement, replica, action, to.host));
         let host = if action == Action::Drop { placement.spots[replica].host } else { to.host };
-        self.wave.strides.push(Stride { partition, action, host });
+        self.wave.scheduled_steps.push(ScheduledStep { partition, action, host });
         self.precedence.release(replica, self.target[replica].host);
         self.wave.busy.insert(partition, action == Action::Add);
         self.wave.copies += u32::from(copying[0].is_some());

@@ -4,7 +4,8 @@
 use itertools::Itertools;
 
 use crate::model::{ReplicaId, Table};
-use crate::state::{Spot, State};
+use crate::placement::Spot;
+use crate::state::State;
 
 /// Swaps targets within partitions wherever that lets more moves start at once. The state is at its start.
 pub(super) fn pair_up(state: &State, target: &mut Table<ReplicaId, Spot>, changed: &[ReplicaId]) {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Action;
 use crate::model::{Amount, HostId, ReplicaId, Table};
-use crate::state::{Placement, Spot};
+use crate::placement::{Placement, Spot};
 
 #[derive(Default)]
 pub(super) struct Precedence {

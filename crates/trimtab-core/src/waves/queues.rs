@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Scheduler, copying_hosts, next_step};
 use crate::model::{HostId, ReplicaId, Table};
-use crate::state::{Placement, Spot};
+use crate::placement::{Placement, Spot};
 
 #[derive(Default)]
 pub(super) struct Queues {

@@ -1,9 +1,10 @@
 //! Situations with known answers, in clusters too large for the exhaustive search to hide a weak heuristic.
 
-use crate::common::with;
 use trimtab_core::{
     Cluster, Goal, Group, Host, HostState, Op, Options, Plan, Planner, Quantity, Status, Tenant, Workload,
 };
+
+use crate::common::with;
 
 fn hosts(prefix: &str, count: usize, cpu: u64) -> Vec<Host> {
     (0..count)

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::common::{random, with};
 use itertools::Itertools;
 use trimtab_core::{Cluster, Fate, Name, Options, Plan, Planner, Quantity, Question, Status, WhatIf};
-use trimtab_format::pretend;
+use trimtab_format::what_if::{self, from_flags};
+
+use crate::common::{random, with};
 
 /// Each explanation is dozens of plans, so this takes every so many of the seeds, and only small clusters.
 const STRIDE: usize = 5;
@@ -23,13 +24,13 @@ fn every_fix_mends_what_was_asked_harms_nothing_and_is_no_larger_than_it_must_be
         assert_eq!(explanation.status, Status::Partial, "seed {seed}");
         for fix in &explanation.fixes {
             fixes += 1;
-            let after = plan(&cluster, &fix.flags).unwrap();
+            let after = plan(&cluster, &what_if::flags(&fix.edits())).unwrap();
             if let Err(fault) = judge(&before, &after, &asked) {
                 failures.push(format!("seed {seed}: {fix:?} {fault}"));
             }
-            for smaller in one_smaller(&fix.flags) {
+            for smaller in one_smaller(&what_if::flags(&fix.edits())) {
                 numbers += 1;
-                let is_mended = || explain(&pretended(&cluster, &smaller), &asked.question()).status == Status::Ok;
+                let is_mended = || explain(&edited(&cluster, &smaller), &asked.question()).status == Status::Ok;
                 let is_enough = |after| judge(&before, &after, &asked).is_ok() && breaks_nothing_new(&before, &after);
                 if plan(&cluster, &smaller).is_some_and(is_enough) && is_mended() {
                     failures.push(format!("seed {seed}: {fix:?} works as {smaller:?}"));
@@ -64,11 +65,11 @@ fn an_explanation_tells_of_the_plan_that_plan_gives() {
 fn replacing_a_host_gives_a_safe_plan_with_no_move_for_a_preference() {
     for (seed, mut cluster) in small_clusters() {
         let old = cluster.hosts[seed as usize % cluster.hosts.len()].name.clone();
-        WhatIf::AddHosts { count: 1, like: old.clone(), labels: BTreeMap::new() }.apply(&mut cluster).unwrap();
-        WhatIf::Replace { old, new: "new-1".into() }.apply(&mut cluster).unwrap();
+        let add = WhatIf::AddHosts { count: 1, like: old.clone(), labels: BTreeMap::new() };
+        what_if::apply(&mut cluster, &[add, WhatIf::Replace { old, new: "new-1".into() }]).unwrap();
         let Ok(mut planner) = Planner::new(cluster) else { continue };
         let plan = planner.plan(&Options::default()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        assert_eq!(planner.check_plan(&plan), Ok(()), "seed {seed}");
+        assert_eq!(planner.check_plan(&plan).map(drop), Ok(()), "seed {seed}");
         assert!(plan.steps().all(|step| step.op.as_str() != "move" || step.why != "prefer"), "seed {seed}");
     }
 }
@@ -89,12 +90,12 @@ fn small_clusters() -> impl Iterator<Item = (u64, Cluster)> {
     clusters.filter(|(_, cluster)| cluster.hosts.len() <= MOST_HOSTS)
 }
 
-fn pretended(cluster: &Cluster, flags: &[String]) -> Cluster {
-    with(cluster.clone(), |cluster| pretend(cluster, flags).unwrap())
+fn edited(cluster: &Cluster, flags: &[String]) -> Cluster {
+    with(cluster.clone(), |cluster| what_if::apply(cluster, &from_flags(flags).unwrap()).unwrap())
 }
 
 fn plan(cluster: &Cluster, flags: &[String]) -> Option<Plan> {
-    Some(Planner::new(pretended(cluster, flags)).ok()?.plan(&Options::default()).unwrap())
+    Some(Planner::new(edited(cluster, flags)).ok()?.plan(&Options::default()).unwrap())
 }
 
 fn explain(cluster: &Cluster, question: &Question) -> trimtab_core::Explanation {

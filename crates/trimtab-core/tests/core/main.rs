@@ -7,4 +7,5 @@ mod fixes;
 mod headroom;
 mod measures;
 mod optimum;
+mod prerequisites;
 mod properties;

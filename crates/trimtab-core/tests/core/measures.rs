@@ -1,8 +1,9 @@
 //! Usage, utilisation and divergence, on clusters small enough to work out by hand.
 
+use trimtab_core::*;
+
 use crate::common::script::assignment;
 use crate::common::with;
-use trimtab_core::*;
 
 /// `a` uses 6 of 10 CPUs, `b` 2 of 10, and the cordoned `c` 1 of 20.
 fn cluster() -> Cluster {

@@ -6,16 +6,17 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::panic::catch_unwind;
 
-use crate::common::{priced, random, with};
 use itertools::{Itertools, izip};
 use trimtab_core::{Assignment, Change, Cluster, Goal, HostState, Name, Op, Options, Plan, Planner, Status};
+
+use crate::common::{priced, random, with};
 
 #[test]
 fn the_checker_accepts_every_plan() {
     for_every_seed(|seed| {
         let cluster = random::cluster(seed);
         let plan = plan(&cluster, &Options::default())?;
-        planner(&cluster)?.check_plan(&plan).map_err(|fault| format!("{fault:?}"))
+        planner(&cluster)?.check_plan(&plan).map(drop).map_err(|fault| format!("{fault:?}"))
     });
 }
 
@@ -24,7 +25,7 @@ fn the_checker_accepts_every_plan_under_the_limits_of_imports() {
     for_every_seed(|seed| {
         let cluster = random::restricted(seed);
         let plan = plan(&cluster, &Options::default())?;
-        planner(&cluster)?.check_plan(&plan).map_err(|fault| format!("{fault:?}"))
+        planner(&cluster)?.check_plan(&plan).map(drop).map_err(|fault| format!("{fault:?}"))
     });
 }
 
@@ -58,8 +59,9 @@ fn planning_again_gives_no_step() {
 fn leaving_out_any_step_is_unsafe_or_worse() {
     for_every_seed(|seed| {
         let cluster = without_soft_rules(random::cluster(seed));
-        let (waves, planner) = (plan(&cluster, &Options::default())?.waves, planner(&cluster)?);
-        let (whole, findings) = planner.check_waves(&waves).map_err(|fault| fault.to_string())?;
+        let (plan, planner) = (plan(&cluster, &Options::default())?, planner(&cluster)?);
+        let checked = planner.check_plan(&plan).map_err(|fault| fault.to_string())?;
+        let (waves, whole, findings) = (&plan.waves, checked.assignment(), checked.findings());
         let places = waves.iter().enumerate().flat_map(|(wave, steps)| (0..steps.len()).map(move |step| (wave, step)));
         for (wave, step) in places {
             let mut rest = waves.clone();
@@ -68,10 +70,10 @@ fn leaving_out_any_step_is_unsafe_or_worse() {
             // A violation doesn't always say how far its rule is broken, and the step may have made that less.
             let lessens_a_breach = findings.violations.iter().any(|violation| violation.rule == left_out.why);
             let removes_a_surplus = matches!(left_out.op, Op::Drop(_)) && left_out.why == "replicas";
-            if let Ok((result, its_findings)) = planner.check_waves(&rest)
+            if let Ok(shorter) = checked.with_waves(&rest)
                 && !(lessens_a_breach || removes_a_surplus)
-                && its_findings == findings
-                && serves_the_goal_as_well(&planner, &result, &whole)
+                && shorter.findings() == findings
+                && serves_the_goal_as_well(&planner, &shorter.assignment(), &whole)
             {
                 return Err(format!("{left_out}, for {}, is needless", left_out.why));
             }
@@ -194,7 +196,7 @@ fn for_every_fifth_seed(property: fn(u64) -> Result<(), String>) {
 }
 
 /// Names every seed that fails, not only the first.
-fn for_every_seed(property: impl Fn(u64) -> Result<(), String> + std::panic::RefUnwindSafe) {
+pub fn for_every_seed(property: impl Fn(u64) -> Result<(), String> + std::panic::RefUnwindSafe) {
     let failure = |seed| {
         let outcome = catch_unwind(|| property(seed)).unwrap_or(Err("panicked".into()));
         outcome.err().map(|error| format!("seed {seed}: {error}"))
@@ -209,11 +211,11 @@ fn for_every_seed(property: impl Fn(u64) -> Result<(), String> + std::panic::Ref
     );
 }
 
-fn planner(cluster: &Cluster) -> Result<Planner, String> {
+pub fn planner(cluster: &Cluster) -> Result<Planner, String> {
     Planner::new(cluster.clone()).map_err(|invalid| format!("invalid: {invalid}"))
 }
 
-fn plan(cluster: &Cluster, options: &Options) -> Result<Plan, String> {
+pub fn plan(cluster: &Cluster, options: &Options) -> Result<Plan, String> {
     planner(cluster)?.plan(options).map_err(|error| format!("{error:?}"))
 }
 

@@ -4,27 +4,27 @@ mod json;
 mod node;
 mod pasted;
 mod slips;
-pub(crate) mod stream;
+pub mod stream;
 mod surroundings;
 mod tape;
 mod yaml;
 
 use std::cell::{Cell, RefCell};
 
-pub(crate) use node::Node;
-pub(crate) use pasted::Pasted;
-pub(crate) use surroundings::body;
+pub use node::Node;
+pub use pasted::Pasted;
+pub use surroundings::body;
 pub(crate) use tape::Tape;
 
 use crate::Source;
 use crate::error::{Diagnostic, Error, MAX_SHOWN};
 
 /// One reading of a source. It gathers mistakes as they are met, so that all are reported together.
-pub(crate) struct Document<'a> {
+pub struct Document<'a> {
     source: &'a Source,
     tape: &'a Tape,
     /// Plan files may come from a later release, with more keys.
-    pub ignores_unknown_keys: bool,
+    pub(crate) ignores_unknown_keys: bool,
     mistakes: RefCell<Vec<Found>>,
     has_gaps: Cell<bool>,
 }
@@ -36,10 +36,11 @@ struct Found {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(source: &'a Source, tape: &'a Tape) -> Self {
+    pub(crate) fn new(source: &'a Source, tape: &'a Tape) -> Self {
         Self { source, tape, ignores_unknown_keys: false, mistakes: RefCell::default(), has_gaps: Cell::new(false) }
     }
 
+    /// Its one top value.
     pub fn root(&self) -> Node<'_> {
         Node::new(self, 0)
     }
@@ -50,8 +51,8 @@ impl<'a> Document<'a> {
     }
 
     /// Refuses curly quotes, odd spaces and the like where they would change what a name is. For files that people type.
-    pub fn refuse_impostors(self) -> Result<Self, Error> {
-        match &self.tape.impostor {
+    pub fn refuse_lookalikes(self) -> Result<Self, Error> {
+        match &self.tape.lookalike {
             Some(error) => Err(error.clone().in_source(self.source).into()),
             None => Ok(self),
         }
@@ -73,6 +74,7 @@ impl<'a> Document<'a> {
         mistakes.iter().map(describe).collect()
     }
 
+    /// Fails with the mistakes met so far, if there are any.
     pub fn check(&self) -> Result<(), Error> {
         let diagnostics = self.diagnostics();
         if diagnostics.is_empty() { Ok(()) } else { Err(Error::new(diagnostics)) }

@@ -13,7 +13,7 @@ const FEW_KEYS: usize = 8;
 
 /// One value of a document. Asking it for what it is not notes a mistake, and gives `None`.
 #[derive(Clone, Copy)]
-pub(crate) struct Node<'a> {
+pub struct Node<'a> {
     document: &'a Document<'a>,
     index: usize,
 }
@@ -23,10 +23,11 @@ impl<'a> Node<'a> {
         Self { document, index }
     }
 
-    pub fn document(self) -> &'a Document<'a> {
+    pub(crate) fn document(self) -> &'a Document<'a> {
         self.document
     }
 
+    /// Whether it is `null`, or nothing at all.
     pub fn is_null(self) -> bool {
         self.token().kind == Kind::Null
     }
@@ -41,10 +42,12 @@ impl<'a> Node<'a> {
         self.is_null() && !self.is_blank()
     }
 
+    /// Whether it is a list.
     pub fn is_list(self) -> bool {
         self.token().kind == Kind::List
     }
 
+    /// Whether it is a map.
     pub fn is_map(self) -> bool {
         self.token().kind == Kind::Map
     }
@@ -60,12 +63,18 @@ impl<'a> Node<'a> {
         self.is_map().then(|| self.pairs().find(|(name, _)| name.as_key() == Some(key)))?.map(|(_, value)| value)
     }
 
+    /// The value of a key that must be there.
+    pub fn required(self, key: &str) -> Option<Self> {
+        self.get(key).or_else(|| self.refuse(format!("`{key}` is missing"), None))
+    }
+
     /// What it holds: a list's items, or a map's keys and values in turn. Notes no mistake.
     #[inline]
     pub fn children(self) -> impl Iterator<Item = Self> + Clone {
         self.document.tape.children(self.index).map(move |index| Self { index, ..self })
     }
 
+    /// Its text. `expected` says what that should be, for the mistake if it is a list or a map.
     #[inline]
     pub fn text(self, expected: &str) -> Option<&'a str> {
         self.as_text().or_else(|| self.mismatch(expected))
@@ -80,6 +89,7 @@ impl<'a> Node<'a> {
         self.refuse(format!("this is {} bytes long, past the limit of {most} for {kind}", text.len()), None)
     }
 
+    /// A list's items.
     #[inline]
     pub fn items(self) -> Option<impl Iterator<Item = Self> + Clone> {
         if self.is_list() { Some(self.children()) } else { self.mismatch("a list, such as `[a, b]`") }
@@ -119,6 +129,7 @@ impl<'a> Node<'a> {
         self.document.note(Found { token: self.index, message: message.into(), help });
     }
 
+    /// Notes that it is not what was expected.
     #[cold]
     pub fn mismatch<T>(self, expected: &str) -> Option<T> {
         let found = match self.token().kind {

@@ -6,7 +6,7 @@ use crate::Source;
 use crate::error::Error;
 
 /// Every JSON object or array of a source that starts a line, or follows another.
-pub(crate) struct Pasted<'a> {
+pub struct Pasted<'a> {
     source: &'a Source,
     tapes: Vec<Tape>,
     other_lines: Vec<&'a str>,
@@ -38,6 +38,7 @@ impl<'a> Pasted<'a> {
         Ok(Self { source, tapes, other_lines })
     }
 
+    /// Whether it found no value.
     pub fn is_empty(&self) -> bool {
         self.tapes.is_empty()
     }

@@ -1,12 +1,12 @@
 //! The causes behind a parser's complaints, which are often hard to see on a screen.
 
-use super::surroundings::{is_chatter, is_fence};
+use super::surroundings::{is_fence, is_terminal_noise};
 use super::tape::SyntaxError;
 
 const NO_COMMENTS: (&str, &str) = ("JSON has no comments", "delete it, or use YAML, whose comments start with #");
 
 /// What a character is, if word processors and web pages put it in place of one that means something in a file.
-fn impostor(character: char) -> Option<(&'static str, &'static str)> {
+fn lookalike(character: char) -> Option<(&'static str, &'static str)> {
     Some(match character {
         '\u{A0}' | '\u{202F}' => ("a non-breaking space", "replace it with a plain space"),
         '\u{2000}'..='\u{200A}' | '\u{3000}' => ("a typographic space", "replace it with a plain space"),
@@ -18,13 +18,13 @@ fn impostor(character: char) -> Option<(&'static str, &'static str)> {
 }
 
 fn blame(at: usize, character: char) -> Option<SyntaxError> {
-    let (what, remedy) = impostor(character)?;
+    let (what, remedy) = lookalike(character)?;
     let mut error = SyntaxError::new(at, format!("this is {what} (U+{:04X})", character as u32));
     error.help = Some(format!("{remedy}; if it is meant, put the whole text in straight quotes"));
     Some(error)
 }
 
-/// An impostor in unquoted YAML, which would quietly make `“a”` another zone than `a`. Within prose it is just text.
+/// A lookalike in unquoted YAML, which would quietly make `“a”` another zone than `a`. Within prose it is just text.
 pub(super) fn in_plain_text(text: &str, start: usize) -> Option<SyntaxError> {
     if text.is_ascii() {
         return None;
@@ -59,25 +59,27 @@ fn stray_line(start: usize, line: &str) -> Option<SyntaxError> {
         _ if is_fence(line) => {
             ("this code fence has text outside it, or is never closed", "save only what is inside, and all of it")
         }
-        _ if is_chatter(line) => ("this looks like a prompt or a log line", "delete it, or save the output with `>`"),
+        _ if is_terminal_noise(line) => {
+            ("this looks like a prompt or a log line", "delete it, or save the output with `>`")
+        }
         _ => return None,
     };
     Some(SyntaxError { at: start, message: message.into(), help: Some(help.into()) })
 }
 
-fn slip_in_line(start: usize, line: &str, stumbled_at: usize) -> Option<SyntaxError> {
+fn slip_in_line(start: usize, line: &str, error_at: usize) -> Option<SyntaxError> {
     let found = |at, message: &str, help: &str| SyntaxError { at, message: message.into(), help: Some(help.into()) };
-    let from_there = stumbled_at.checked_sub(start).and_then(|at| line.get(at..)).unwrap_or_default();
+    let from_there = error_at.checked_sub(start).and_then(|at| line.get(at..)).unwrap_or_default();
     if let Some(at) = line.find("\u{1b}[") {
         return Some(found(start + at, "this is a terminal's colour code", "save the output without colour"));
     }
     if is_comment(from_there) {
-        return Some(found(stumbled_at, NO_COMMENTS.0, NO_COMMENTS.1));
+        return Some(found(error_at, NO_COMMENTS.0, NO_COMMENTS.1));
     }
     // One that is far off, or in the midst of a word, is more likely part of a text.
     let is_suspect = |&(at, _): &(usize, char)| {
-        start + at == stumbled_at || line[..at].chars().next_back().is_none_or(|before| " :-".contains(before))
+        start + at == error_at || line[..at].chars().next_back().is_none_or(|before| " :-".contains(before))
     };
-    let is_near = |&(at, _): &(usize, char)| (start + at).abs_diff(stumbled_at) < 120;
+    let is_near = |&(at, _): &(usize, char)| (start + at).abs_diff(error_at) < 120;
     line.char_indices().filter(is_near).filter(is_suspect).find_map(|(at, character)| blame(start + at, character))
 }

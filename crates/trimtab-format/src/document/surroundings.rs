@@ -7,8 +7,8 @@ const LINE_ENDS: [char; 2] = ['\n', '\r'];
 const REACH: usize = 64 << 10;
 
 /// The text without such lines at its two ends. Any other line stays, since it may be a rule.
-pub(crate) fn body(text: &str) -> Range<usize> {
-    let is_around = |line: &&str| line.trim().is_empty() || is_fence(line) || is_chatter(line);
+pub fn body(text: &str) -> Range<usize> {
+    let is_around = |line: &&str| line.trim().is_empty() || is_fence(line) || is_terminal_noise(line);
     let before = first_lines(text).split_inclusive(LINE_ENDS).take_while(is_around);
     let start = before.clone().map(str::len).sum();
     let after = last_lines(&text[start..]).split_inclusive(LINE_ENDS).rev().take_while(is_around);
@@ -35,7 +35,7 @@ pub(super) fn is_fence(line: &str) -> bool {
     line.starts_with("```") || line.starts_with("~~~")
 }
 
-pub(super) fn is_chatter(line: &str) -> bool {
+pub(super) fn is_terminal_noise(line: &str) -> bool {
     is_prompt(line) || is_harmless_log(line)
 }
 

@@ -13,7 +13,7 @@ pub(crate) struct Tape {
     /// The texts that escapes or folding make differ from their spelling.
     pub(super) unescaped: Vec<Box<str>>,
     /// The first character of unquoted YAML that only looks like the one that was meant.
-    pub(super) impostor: Option<SyntaxError>,
+    pub(super) lookalike: Option<SyntaxError>,
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl Tape {
             .map_err(|error| shifted(slips::explain(text, error)).in_source(source))?;
         if start > 0 {
             tape.tokens.iter_mut().for_each(|token| token.at += start as u32);
-            tape.impostor = tape.impostor.map(shifted);
+            tape.lookalike = tape.lookalike.map(shifted);
         }
         match tape.tokens.first().map(|root| root.kind) {
             None | Some(Kind::Null) => Err(Diagnostic::new(format!("{} is empty", source.name())).into()),

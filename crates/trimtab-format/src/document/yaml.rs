@@ -81,8 +81,8 @@ impl Builder<'_> {
                     "" | "~" | "null" | "Null" | "NULL" if is_plain => self.tape.push(Kind::Null, at, span.len()),
                     value => self.tape.push_text(self.text, value, || at),
                 }
-                if is_plain && self.tape.impostor.is_none() {
-                    self.tape.impostor = self.text.get(at..end).and_then(|typed| slips::in_plain_text(typed, at));
+                if is_plain && self.tape.lookalike.is_none() {
+                    self.tape.lookalike = self.text.get(at..end).and_then(|typed| slips::in_plain_text(typed, at));
                 }
                 if let Some(open) = self.open.last_mut() {
                     open.may_merge |= is_plain && value == "<<";

@@ -99,7 +99,7 @@ record!(Spread {
         skew: "How uneven the domains may be, with neither `max` nor `min_domains`.",
         among: "For an even spread of a workload, the domains among which the emptiest is sought.",
         expected_domains: "For an even spread of a workload: with fewer domains, the emptiest counts as holding none.",
-        soft: "A wish, not a rule.",
+        soft: "Whether it is a soft rule, which gives way where it must.",
     ],
 });
 
@@ -147,7 +147,7 @@ record!(Group {
         max: "At most so many replicas of its workloads in one domain.",
         together: "All of them in one domain, in place of `max`.",
         at_once: "With `together` on one host: all of them move in one wave.",
-        soft: "A wish, not a rule.",
+        soft: "Whether it is a soft rule, which gives way where it must.",
     ],
 });
 
@@ -166,7 +166,7 @@ record!(Workload {
         leader_resources: "What a leader uses on top. Needs `leader`.",
         require: "Every label of its hosts matches one of these values, such as {zone: [a, b]}.",
         avoid: "No label of its hosts matches one of these values, such as {host: [a7]}.",
-        prefer: "As `require`, but a wish.",
+        prefer: "As `require`, but as a soft rule.",
         tolerate: "The taints that its hosts may have.",
         spread: "How its replicas are spread, in place of the policy's spreads. [] is none.",
         groups: "The groups that it belongs to.",

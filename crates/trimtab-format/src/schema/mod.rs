@@ -5,6 +5,7 @@
 mod assignment;
 mod cluster;
 mod collections;
+mod findings;
 mod plan;
 mod record;
 mod scalars;
@@ -66,7 +67,7 @@ pub(crate) fn check_version(root: Node) -> Option<()> {
 }
 
 /// The help for an unknown word: the nearest known one, or else all of them.
-pub(crate) fn suggest(typed: &str, known: &[&str]) -> String {
+pub fn suggest(typed: &str, known: &[&str]) -> String {
     match Mistake::nearest(typed, known.iter().copied()) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => format!("expected one of: {}", known.join(", ")),

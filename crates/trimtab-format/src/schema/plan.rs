@@ -1,10 +1,11 @@
 //! The keys of a plan file.
 
-use trimtab_core::{Cost, Name, Op, Plan, Reason, Step, Summary, Unplaced, Violation};
+use trimtab_core::{Cost, Name, Op, PartitionName, Plan, Step, Summary, Unplaced, WhatIf};
 
 use super::record::record;
 use super::{Key, Record, Shape, Value, suggest};
 use crate::document::Node;
+use crate::what_if;
 use crate::writer::{Layout, Writer};
 
 record!(Plan {
@@ -82,28 +83,25 @@ record!(Unplaced {
     ],
 });
 
-record!(Reason {
-    blank: Reason::default(),
-    layout: Inline in Inline,
-    required: [
-        rule: "The hard rule's name.",
-    ],
-    always: [
-        hosts: "How many hosts it rules out.",
-        message: "About the nearest miss.",
-    ],
-});
+/// What-ifs are recorded as their flags.
+impl Value for Vec<WhatIf> {
+    fn read(node: Node) -> Option<Self> {
+        let flags = Vec::<String>::read(node)?;
+        flags
+            .chunks(2)
+            .map(what_if::from_flag)
+            .collect::<Result<_, _>>()
+            .map_or_else(|cause| node.refuse(cause, None), Some)
+    }
 
-record!(Violation {
-    blank: Violation::default(),
-    layout: Inline in Lines,
-    required: [
-        rule: "The hard rule's name.",
-    ],
-    always: [
-        message: "Where and how it is broken.",
-    ],
-});
+    fn write(&self, out: &mut Writer) {
+        what_if::flags(self).write(out);
+    }
+
+    fn shape() -> Shape {
+        Vec::<String>::shape()
+    }
+}
 
 const OPS: [&str; 6] = ["add", "move", "drop", "lead", "resize", "activate"];
 
@@ -129,7 +127,9 @@ impl Value for Step {
             }
         };
         let mut step = Self::new(keys.workload, keys.partition, op, keys.why);
-        (step.address, step.makes_room_for) = (keys.address, keys.makes_room_for);
+        let other = keys.makes_room_for.as_ref().and_then(|path| path.rsplit_once('/'));
+        step.makes_room_for = other.map(|(workload, partition)| PartitionName::new(workload, partition).into());
+        step.address = keys.address;
         Some(step)
     }
 
@@ -149,7 +149,7 @@ impl Value for Step {
             }
             out.key("why").text(&self.why);
             if let Some(partition) = &self.makes_room_for {
-                out.key("makes_room_for").text(partition);
+                out.key("makes_room_for").text(&partition.path());
             }
         });
     }

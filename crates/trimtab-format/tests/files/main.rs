@@ -1,17 +1,12 @@
 //! Cluster and plan files, through the crate's public functions.
 
 mod errors;
-mod helix;
-mod kafka;
-mod kubernetes;
 mod merging;
 mod output;
 mod plans;
-mod proxmox;
 mod saved;
 mod schema;
 mod spelling;
-mod table;
 mod tokens;
 
 use trimtab_core::{Cluster, Planner};

@@ -1,7 +1,7 @@
 //! Files as people really save them: each reads as the clean one does, or is refused for its cause.
 
-use trimtab_format::foreign::roadef;
 use trimtab_format::{Source, Syntax, read_cluster, read_plan};
+use trimtab_systems::roadef;
 
 use crate::{CLUSTER_V1, PLAN_V1, assert_says, cluster, refusal, sources, written};
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use trimtab_control::manager::Event;
+use trimtab_status::Event;
 
 use super::NARROW_IT;
 use super::filter::Filter;

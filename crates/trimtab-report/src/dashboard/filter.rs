@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use maud::{Markup, html};
-use trimtab_control::manager::{HostStatus, Status, WorkloadStatus};
+use trimtab_status::{HostStatus, Status, WorkloadStatus};
 
 use crate::parts::name;
 

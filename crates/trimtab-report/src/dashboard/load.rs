@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use trimtab_control::manager::HostStatus;
 use trimtab_core::Quantity;
+use trimtab_status::HostStatus;
 
 use crate::condition::Condition;
 use crate::wording::{amount, roughly};

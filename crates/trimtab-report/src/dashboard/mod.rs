@@ -1,4 +1,4 @@
-//! A manager's dashboard, made of the report's parts. Not a public interface.
+//! A manager's dashboard, made of the report's parts.
 //!
 //! The page has a script that keeps fetching a [`View`]. That is a few elements, each of which takes the place of
 //! the page's element with the same id.
@@ -15,7 +15,7 @@ mod workloads;
 use std::sync::LazyLock;
 
 use maud::{Markup, html};
-use trimtab_control::manager::{Event, Status};
+use trimtab_status::{Event, Status};
 
 use self::filter::Filter;
 use self::load::Load;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use trimtab_control::manager::{Status, StepStatus, Trouble};
+use trimtab_status::{Status, StepStatus, Trouble};
 
 use super::NARROW_IT;
 use super::filter::Filter;

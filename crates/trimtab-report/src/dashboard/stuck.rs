@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use maud::html;
-use trimtab_control::manager::Trouble;
+use trimtab_status::Trouble;
 
 use super::NARROW_IT;
 use super::filter::Filter;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use trimtab_control::manager::Status;
+use trimtab_status::Status;
 
 use super::load::{Load, Usage, resources};
 use super::workloads::Health;

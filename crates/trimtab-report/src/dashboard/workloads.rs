@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use trimtab_control::manager::WorkloadStatus;
+use trimtab_status::WorkloadStatus;
 
 use super::NARROW_IT;
 use super::filter::Filter;

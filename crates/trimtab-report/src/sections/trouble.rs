@@ -43,7 +43,7 @@ fn obstacles(group: &[&Unplaced], titles: &Titles) -> Markup {
                     td { b { (Text::name(&reason.rule)) } }
                     td.number { @if reason.hosts > 0 { (counted(reason.hosts, "host")) } }
                     td.drawn { (meter(reason.hosts, most_hosts)) }
-                    td { (Text::message(&reason.message)) }
+                    td { (Text::message(&reason.objection.to_string())) }
                 }
             }
         }
@@ -55,7 +55,9 @@ fn obstacles(group: &[&Unplaced], titles: &Titles) -> Markup {
 pub fn broken(violations: &[Violation]) -> Option<Section> {
     let by_rule = violations.iter().into_group_map_by(|violation| &violation.rule).into_iter();
     let by_rule = by_rule.sorted_by_key(|(rule, breaches)| (Reverse(breaches.len()), *rule)).collect_vec();
-    let list = |breaches: &[&Violation]| messages(breaches.iter().map(|it| it.message.as_str()));
+    let list = |breaches: &[&Violation]| {
+        messages(breaches.iter().map(|it| it.to_string()).collect_vec().iter().map(String::as_str))
+    };
     let body = html! {
         @for (rule, breaches) in by_rule.iter().take(MOST_RULES) {
             @let places = counted(breaches.len(), "place");

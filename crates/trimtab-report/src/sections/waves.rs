@@ -7,11 +7,11 @@ use trimtab_core::{Op, Plan, Step, Titles};
 use crate::charts::{meter, timeline};
 use crate::page::Section;
 use crate::parts::{IN_THE_PLAN, Text, Tone, left_out, name, step_cells, title};
-use crate::wording::{Tally, by_motive, counted, is_eviction, number, purpose};
+use crate::wording::{Tally, by_reason, counted, is_eviction, number, purpose};
 
 /// A plan of so few steps has its waves open.
 const FEW_STEPS: usize = 24;
-const MOST_MOTIVES: usize = 24;
+const MOST_REASONS: usize = 24;
 const MOST_WAVES: usize = 12;
 const MOST_STEPS: usize = 40;
 
@@ -45,10 +45,10 @@ pub fn section(plan: &Plan, titles: &Titles) -> Option<Section> {
 }
 
 fn motives(plan: &Plan, total: usize) -> Markup {
-    let motives = by_motive(plan);
+    let motives = by_reason(plan);
     html! {
         table {
-            @for (why, tally) in motives.iter().take(MOST_MOTIVES) {
+            @for (why, tally) in motives.iter().take(MOST_REASONS) {
                 tr {
                     th scope="row" { (Text::name(why)) small { (purpose(why)) } }
                     td.tally { (tally.words()) }
@@ -56,7 +56,7 @@ fn motives(plan: &Plan, total: usize) -> Markup {
                 }
             }
         }
-        (left_out(motives.len(), MOST_MOTIVES, "reason", IN_THE_PLAN))
+        (left_out(motives.len(), MOST_REASONS, "reason", IN_THE_PLAN))
     }
 }
 
@@ -76,7 +76,7 @@ fn row(step: &Step, titles: &Titles) -> Markup {
             (step_cells(step.op.as_str(), partition, from, step.op.host(), step.address.as_deref()))
             td.was {
                 (Text::name(&step.why))
-                @if let Some(partition) = &step.makes_room_for { ": makes room for " (name(&titles.path(partition))) }
+                @if let Some(partition) = &step.makes_room_for { ": makes room for " (name(&titles.partition(&partition.workload, &partition.partition))) }
             }
         }
     }

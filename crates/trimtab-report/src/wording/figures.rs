@@ -1,29 +1,7 @@
-//! Numbers and lists, as people say them.
+//! Shares and amounts, as people say them.
 
-use itertools::Itertools;
 use trimtab_core::Quantity;
-
-/// `1,234,567`.
-pub fn number(count: usize) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        _ => format!("{},{:03}", number(count / 1000), count % 1000),
-    }
-}
-
-/// `1 move`, `2 moves`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
-}
-
-/// `a`, `a and b`, `a, b and c`.
-pub fn listed(items: &[String]) -> String {
-    match items {
-        [] => String::new(),
-        [only] => only.clone(),
-        [first @ .., last] => format!("{} and {last}", first.iter().format(", ")),
-    }
-}
+use trimtab_core::text::number;
 
 /// A share to one decimal: `5%`, `4.9%`. A small share doesn't pass for none.
 pub fn percent(share: f64) -> String {
@@ -57,6 +35,8 @@ pub fn roughly(used: Quantity) -> Quantity {
 
 #[cfg(test)]
 mod tests {
+    use trimtab_core::text::{counted, listed};
+
     use super::*;
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use trimtab_control::manager::{Event, Progress};
+use trimtab_status::{Event, Progress};
 
 use super::{counted, number};
 

@@ -1,6 +1,4 @@
-//! The words that the page shares with trimtab's terminal output, so that the two agree. Not a public interface.
-
-#![allow(missing_docs)]
+//! The phrases that the pages share with trimtab's terminal output, so that the two agree.
 
 mod figures;
 mod live;
@@ -8,9 +6,10 @@ mod steps;
 mod trouble;
 mod verdict;
 
-pub use figures::{amount, counted, listed, number, percent, roughly, whole_percent};
+pub use figures::{amount, percent, roughly, whole_percent};
 pub use live::{age, holdings, remaining, timestamp};
-pub use steps::{Tally, by_motive, is_eviction, purpose, steps_overview};
+pub use steps::{Tally, by_reason, is_eviction, purpose, steps_overview};
+pub use trimtab_core::text::{counted, listed, number};
 pub use trouble::{by_obstacles, is_content, missing, tenancy_words, trouble_overview};
 pub use verdict::{reservations, safe_headline, unchecked};
 

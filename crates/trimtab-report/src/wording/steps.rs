@@ -18,7 +18,7 @@ pub fn steps_overview(plan: &Plan) -> String {
 }
 
 /// The steps of each `why`, the commonest first.
-pub fn by_motive(plan: &Plan) -> Vec<(&str, Tally)> {
+pub fn by_reason(plan: &Plan) -> Vec<(&str, Tally)> {
     let mut tallies = BTreeMap::<&str, Tally>::new();
     for run in plan.waves.iter().chain([&plan.unordered_steps]).flat_map(|wave| wave.chunk_by(|a, b| a.why == b.why)) {
         tallies.entry(&run[0].why).or_default().add(run);
@@ -26,6 +26,7 @@ pub fn by_motive(plan: &Plan) -> Vec<(&str, Tally)> {
     tallies.into_iter().sorted_by_key(|(_, tally)| Reverse(tally.total())).collect()
 }
 
+/// What a step's `why` means, as in `to even out the load`.
 pub fn purpose(why: &str) -> &'static str {
     match why {
         "balance" => "to even out the load",
@@ -36,7 +37,7 @@ pub fn purpose(why: &str) -> &'static str {
         "state" => "to leave hosts that are draining, offline or down",
         "retiring" => "to leave retiring hosts",
         "room" => "to make room for other replicas",
-        "priority" => "to give way to a stronger claim",
+        "priority" => "to give way to a higher priority",
         "survive" => "to be able to lose a host or a domain",
         "prefer" => "to reach preferred hosts",
         "capacity" => "to relieve hosts that are too full",
@@ -53,6 +54,7 @@ pub fn purpose(why: &str) -> &'static str {
     }
 }
 
+/// Whether it drops a replica to make room for one of higher priority.
 pub fn is_eviction(step: &Step) -> bool {
     Kind::of(step) == Kind::Eviction
 }
@@ -93,6 +95,7 @@ impl Kind {
 pub struct Tally([usize; Kind::NOUNS.len()]);
 
 impl Tally {
+    /// Counts steps.
     pub fn of<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Self {
         let mut tally = Self::default();
         tally.add(steps);
@@ -103,10 +106,12 @@ impl Tally {
         steps.into_iter().for_each(|step| self.0[Kind::of(step) as usize] += 1);
     }
 
+    /// How many there are in all.
     pub fn total(&self) -> usize {
         self.0.iter().sum()
     }
 
+    /// `8 moves and 1 leader change`.
     pub fn words(&self) -> String {
         let kinds = self.0.into_iter().zip(Kind::NOUNS).filter(|&(count, _)| count > 0);
         listed(&kinds.map(|(count, noun)| counted(count, noun)).collect_vec())

@@ -24,6 +24,7 @@ pub fn trouble_overview(unplaced: &[Unplaced], violations: &[Violation]) -> Stri
     format!("{replicas}, {joint} {rules}")
 }
 
+/// How many replicas they lack in all.
 pub fn missing<'a>(unplaced: impl IntoIterator<Item = &'a Unplaced>) -> usize {
     unplaced.into_iter().map(|partition| partition.count as usize).sum()
 }
@@ -38,6 +39,7 @@ pub fn by_obstacles(unplaced: &[Unplaced]) -> Vec<Vec<&Unplaced>> {
     groups.into_values().sorted_by_key(|group| Reverse(group.len())).collect()
 }
 
+/// Whether it has every replica placed, within its limit of hosts.
 pub fn is_content(tenancy: &Tenancy) -> bool {
     tenancy.unplaced == 0 && tenancy.more_hosts == 0 && tenancy.limit.is_none_or(|limit| tenancy.hosts <= limit)
 }

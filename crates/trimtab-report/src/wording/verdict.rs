@@ -26,6 +26,7 @@ pub fn reservations(plan: &Plan) -> impl Iterator<Item = (String, String)> {
     unchecked(&plan.summary.unchecked).chain(over_caps)
 }
 
+/// The same for the facts that a cluster lacks.
 pub fn unchecked(facts: &BTreeMap<Name, String>) -> impl Iterator<Item = (String, String)> {
     facts.iter().map(|(fact, reason)| (format!("Not checked for {fact}"), format!("{}.", reason.trim_end_matches('.'))))
 }

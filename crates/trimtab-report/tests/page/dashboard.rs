@@ -1,7 +1,7 @@
 //! What the dashboard says of clusters of each size and state.
 
-use trimtab_control::manager::{HostStatus, Status, Trouble, WorkloadStatus};
 use trimtab_report::dashboard::{View, Viewer};
+use trimtab_status::{HostStatus, Status, Trouble, WorkloadStatus};
 
 use crate::{assert_says, words};
 

@@ -102,8 +102,9 @@ fn ten_thousand_long_names_and_a_million_steps_stay_under_five_megabytes() {
         plan.waves = vec![vec![Step::new("web", "0", Op::Add("h".into()), "replicas"); 100]; 10_000];
         let wordy = Step::new(name(0), name(0), Op::Move { from: name(0).into(), to: name(1).into() }, name(0));
         plan.waves[..20].fill(vec![wordy; 100]);
-        let (mut unplaced, mut violation) = (Unplaced::default(), Violation::default());
-        (unplaced.count, violation.message) = (1, name(0).repeat(10));
+        let cause = trimtab_core::Cause::Recorded { facts: Default::default(), message: name(0).repeat(10) };
+        let (mut unplaced, violation) = (Unplaced::default(), Violation::new("capacity", cause));
+        unplaced.count = 1;
         (plan.unplaced, plan.violations) = (vec![unplaced; 10_000], vec![violation; 10_000]);
     });
     assert!(html.len() < 5_000_000, "{} bytes", html.len());

@@ -7,10 +7,11 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{Extensions, StatusCode};
 use tokio::sync::watch;
-use trimtab_control::manager::{Event, Progress, Survey};
+use trimtab_control::manager::StateCopy;
 use trimtab_format::tokens::{Role, Token};
+use trimtab_status::{Event, Progress};
 
-use super::keyring::Tokens;
+use super::token_store::Tokens;
 use crate::handle::Handle;
 use crate::problem::Problem;
 
@@ -73,12 +74,12 @@ impl Caller {
     }
 
     /// Works on a copy of as much of the cluster as it may see.
-    pub async fn survey<T: Send + 'static>(
+    pub async fn state_copy<T: Send + 'static>(
         &self,
         handle: &Handle,
-        work: impl FnOnce(Survey) -> T + Send + 'static,
+        work: impl FnOnce(StateCopy) -> T + Send + 'static,
     ) -> Result<T, Problem> {
-        handle.survey(self.tenant().map(String::from), work).await
+        handle.state_copy(self.tenant().map(String::from), work).await
     }
 
     pub async fn progress(&self, handle: &Handle) -> Result<Progress, Problem> {

@@ -4,8 +4,8 @@
 //! gives it, and what a tenant sees is for the manager to say.
 
 mod caller;
-mod keyring;
 pub mod tls;
+mod token_store;
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -21,7 +21,7 @@ use tokio_rustls::TlsAcceptor;
 use trimtab_format::tokens::{self, Role, Token};
 
 pub use self::caller::Caller;
-use self::keyring::Keyring;
+use self::token_store::TokenStore;
 use crate::handle::Handle;
 use crate::problem::Problem;
 use crate::{Error, Settings, guard};
@@ -37,7 +37,7 @@ pub enum Audience {
 
 /// What stands between the port and the routes.
 pub struct Gate {
-    keyring: Option<Arc<Keyring>>,
+    token_store: Option<Arc<TokenStore>>,
     pub tls: Option<TlsAcceptor>,
 }
 
@@ -47,14 +47,14 @@ impl Gate {
         if !(is_guarded || settings.insecure || settings.listen.ip().to_canonical().is_loopback()) {
             return Err(Error::Exposed(settings.listen));
         }
-        let keyring = settings.tokens.as_deref().map(Keyring::open).transpose().map_err(Error::Tokens)?;
-        Ok(Self { keyring, tls: settings.tls.as_ref().map(tls::acceptor).transpose().map_err(Error::Tls)? })
+        let token_store = settings.tokens.as_deref().map(TokenStore::open).transpose().map_err(Error::Tokens)?;
+        Ok(Self { token_store, tls: settings.tls.as_ref().map(tls::acceptor).transpose().map_err(Error::Tls)? })
     }
 
     /// No page of another origin has a token, so with tokens there is no need to guard against one.
     pub fn before(&self, router: Router, handle: &Handle) -> Router {
-        let router = router.layer(middleware::from_fn_with_state(self.keyring.clone(), identify));
-        match self.keyring {
+        let router = router.layer(middleware::from_fn_with_state(self.token_store.clone(), identify));
+        match self.token_store {
             Some(_) => router,
             None => router.layer(middleware::from_fn_with_state(handle.clone(), guard::guard)),
         }
@@ -85,12 +85,14 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> String {
 }
 
 /// Notes who the caller is, or else why nobody knows. It refuses nothing, since some routes are for anyone.
-async fn identify(State(keyring): State<Option<Arc<Keyring>>>, mut request: Request, next: Next) -> Response {
+async fn identify(State(token_store): State<Option<Arc<TokenStore>>>, mut request: Request, next: Next) -> Response {
     let address = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
-    let caller = match (keyring, bearer(&request)) {
+    let caller = match (token_store, bearer(&request)) {
         (None, _) => Ok(Caller::Unchecked(address)),
         (Some(_), None) => Err("this manager needs a token: pass --token-file, or send `Authorization: Bearer TOKEN`"),
-        (Some(keyring), Some(hash)) => keyring.holder_of(&hash).await.ok_or("this token is unknown, or was revoked"),
+        (Some(token_store), Some(hash)) => {
+            token_store.holder_of(&hash).await.ok_or("this token is unknown, or was revoked")
+        }
     };
     request.extensions_mut().insert(caller.map_err(|message| Problem::new(StatusCode::UNAUTHORIZED, message)));
     next.run(request).await

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-use trimtab_control::manager::{Command, Outcome, Partitions, Purpose, Refusal, Survey};
+use serde::Deserialize;
+use trimtab_control::manager::{Command, Partitions, Purpose, Refusal, StateCopy};
 use trimtab_format::write_plan;
+use trimtab_status::{ApplyPreview, Outcome};
 
 use super::extract::{Query, Sender};
 use super::upload::Upload;
@@ -66,20 +66,6 @@ pub struct Steps {
     host: Option<String>,
 }
 
-#[derive(Serialize)]
-struct LossPreview {
-    #[serde(flatten)]
-    outcome: Outcome,
-    fingerprint: String,
-}
-
-#[derive(Serialize)]
-struct Preview {
-    message: &'static str,
-    changes: Vec<String>,
-    plan: Box<RawValue>,
-}
-
 pub async fn drain(State(handle): State<Handle>, sender: Sender, Query(hosts): Query<Hosts>) -> Done {
     Ok(Json(send(&handle, sender, Command::Drain(hosts.selector)).await??))
 }
@@ -109,8 +95,8 @@ pub async fn accept_loss(
     let mut partitions = Partitions::of(loss.workload, loss.partition);
     (partitions.host, partitions.tenant) = (loss.from, sender.caller.tenant().map(Into::into));
     if loss.dry_run {
-        let outcome = handle.ask(move |manager, now| manager.preview_loss(&partitions, now)).await??;
-        return Ok(Json(LossPreview { fingerprint: outcome.fingerprint(), outcome }).into_response());
+        let preview = handle.ask(move |manager, now| manager.preview_loss(&partitions, now)).await??;
+        return Ok(Json(preview).into_response());
     }
     let command = Command::AcceptLoss { partitions, confirmed: loss.fingerprint };
     Ok(Json(send(&handle, sender, command).await??).into_response())
@@ -157,8 +143,8 @@ async fn review_and_send(handle: &Handle, sender: Sender, upload: Upload, purpos
     let (_turn, upload) = (handle.reviewing.lock().await, Arc::new(upload));
     for _ in 0..MOST_REVIEWS {
         let upload = upload.clone();
-        let review = move |survey: Survey| Ok::<_, Problem>(survey.review(&upload.sources()?, purpose)?);
-        let review = match sender.caller.survey(handle, review).await? {
+        let review = move |state_copy: StateCopy| Ok::<_, Problem>(state_copy.review(&upload.sources()?, purpose)?);
+        let review = match sender.caller.state_copy(handle, review).await? {
             Ok(review) => Box::new(review),
             // Its own first attempt may be what stands in its way, as when a `restore` has filled the store.
             Err(problem) => {
@@ -173,12 +159,21 @@ async fn review_and_send(handle: &Handle, sender: Sender, upload: Upload, purpos
     Err(Problem::unavailable("the cluster keeps changing while the files are checked; try again"))
 }
 
-async fn preview(handle: &Handle, caller: &Caller, upload: Upload, purpose: Purpose) -> Result<Json<Preview>, Problem> {
-    let work = caller.survey(handle, move |survey| {
-        let (review, mut file) = (survey.review(&upload.sources()?, purpose)?, Vec::new());
+async fn preview(
+    handle: &Handle,
+    caller: &Caller,
+    upload: Upload,
+    purpose: Purpose,
+) -> Result<Json<ApplyPreview>, Problem> {
+    let work = caller.state_copy(handle, move |state_copy| {
+        let (review, mut file) = (state_copy.review(&upload.sources()?, purpose)?, Vec::new());
         write_plan(&review.preview()?, &mut file).map_err(Problem::bug)?;
         let plan = serde_json::from_slice(&file).map_err(Problem::bug)?;
-        Ok(Json(Preview { message: "dry run: nothing is stored", changes: review.changes().to_vec(), plan }))
+        Ok(Json(ApplyPreview {
+            message: "dry run: nothing is stored".into(),
+            changes: review.changes().to_vec(),
+            plan,
+        }))
     });
     work.await?
 }

@@ -14,7 +14,7 @@ use crate::handle::Handle;
 use crate::problem::Problem;
 
 #[derive(Deserialize)]
-pub struct Narrowing {
+pub struct FilterQuery {
     #[serde(default)]
     filter: String,
 }
@@ -24,7 +24,7 @@ pub struct Narrowing {
 pub async fn page(
     State(handle): State<Handle>,
     caller: Result<Caller, Problem>,
-    Query(Narrowing { filter }): Query<Narrowing>,
+    Query(FilterQuery { filter }): Query<FilterQuery>,
 ) -> Response {
     let first = match caller {
         Ok(caller @ Caller::Unchecked(_)) => {
@@ -39,7 +39,7 @@ pub async fn page(
 pub async fn view(
     State(handle): State<Handle>,
     caller: Caller,
-    Query(Narrowing { filter }): Query<Narrowing>,
+    Query(FilterQuery { filter }): Query<FilterQuery>,
 ) -> Result<Response, Problem> {
     let signed_in = caller.token().map(|token| (token.name.clone(), token.role.as_str().into()));
     let viewer = Viewer { signed_in, is_admin: caller.is_admin(), is_tenant: caller.tenant().is_some() };
@@ -53,7 +53,7 @@ async fn look(handle: &Handle, caller: &Caller, viewer: Viewer, filter: String) 
         return leader.map(|leader| View::of_standby(&leader, &viewer)).ok_or(problem);
     }
     let events = caller.events(handle, None).await?;
-    caller.survey(handle, move |survey| View::of_cluster(&survey.status(), &events, &viewer, &filter)).await
+    caller.state_copy(handle, move |state_copy| View::of_cluster(&state_copy.status(), &events, &viewer, &filter)).await
 }
 
 fn respond(html: String) -> Response {

@@ -5,8 +5,9 @@ use axum::extract::{self, FromRequestParts};
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use tokio::task;
-use trimtab_control::manager::{Command, Manager, Outcome, Refusal, Request};
+use trimtab_control::manager::{Command, Manager, Refusal, Request};
 use trimtab_core::Name;
+use trimtab_status::Outcome;
 
 use crate::access::{Caller, sha256};
 use crate::limits;

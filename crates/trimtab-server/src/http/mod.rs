@@ -1,5 +1,6 @@
 //! The HTTP interface, for operators and for programs in any language.
 
+mod ask;
 mod commands;
 mod dashboard;
 mod extract;

@@ -1,7 +1,6 @@
 //! The OpenAPI document.
 
 use axum::Json;
-use axum::http::Method;
 use serde_json::{Value, json};
 
 use super::table::{ENDPOINTS, Endpoint, Gives};
@@ -24,7 +23,8 @@ pub async fn document() -> Json<Value> {
 
 fn operation(endpoint: &Endpoint) -> Value {
     let refer = |kind: &str, name: &str| json!({"$ref": format!("#/components/{kind}/{name}")});
-    let headers: &[&str] = if endpoint.method == Method::POST { &["Idempotency-Key", "From"] } else { &[] };
+    let headers: &[&str] =
+        if matches!(endpoint.gives, Gives::Json("Outcome")) { &["Idempotency-Key", "From"] } else { &[] };
     let content = match endpoint.gives {
         Gives::Json(schema) => json!({"application/json": {"schema": refer("schemas", schema)}}),
         Gives::Other(media_type) => json!({media_type: {}}),
@@ -41,8 +41,8 @@ fn operation(endpoint: &Endpoint) -> Value {
         operation["responses"]["401"] = refer("responses", "Unauthorized");
         operation["responses"]["403"] = refer("responses", "Forbidden");
     }
-    if endpoint.takes_files {
-        operation["requestBody"] = refer("requestBodies", "Files");
+    if let Some(body) = endpoint.body {
+        operation["requestBody"] = refer("requestBodies", body);
     }
     operation
 }

@@ -9,8 +9,9 @@ use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::{task, time};
-use trimtab_control::manager::{Event, Manager, Now, Progress, Status};
+use trimtab_control::manager::{Manager, Now};
 use trimtab_format::{Syntax, write_cluster};
+use trimtab_status::{Events, Progress, Status};
 
 use super::extract::Query;
 use crate::access::Caller;
@@ -56,15 +57,10 @@ struct Standing {
     status: Status,
 }
 
-#[derive(Serialize)]
-pub struct Events {
-    events: Vec<Event>,
-}
-
 pub async fn status(State(handle): State<Handle>, caller: Caller) -> Response {
     let ((role, leader), managers) = (handle.role(Ok(())), handle.managers());
-    let status = caller.survey(&handle, move |survey| {
-        Json(Standing { role, leader, managers, status: survey.status() }).into_response()
+    let status = caller.state_copy(&handle, move |state_copy| {
+        Json(Standing { role, leader, managers, status: state_copy.status() }).into_response()
     });
     status.await.unwrap_or_else(|problem| {
         let (role, leader) = handle.role(handle.standing().as_ref().copied());
@@ -87,8 +83,9 @@ pub async fn cluster(
     caller: Caller,
     Query(Sizes { measured }): Query<Sizes>,
 ) -> Result<impl IntoResponse, Problem> {
-    let file = caller.survey(&handle, move |survey| {
-        let (cluster, mut file) = (if measured { survey.measured_cluster() } else { survey.cluster() }, Vec::new());
+    let file = caller.state_copy(&handle, move |state_copy| {
+        let (cluster, mut file) =
+            (if measured { state_copy.measured_cluster() } else { state_copy.cluster() }, Vec::new());
         write_cluster(&cluster, Syntax::Json, &mut file).map(|()| file).map_err(Problem::bug)
     });
     Ok(([(CONTENT_TYPE, "application/json")], file.await??))
@@ -135,14 +132,14 @@ pub async fn health() -> &'static str {
 
 pub async fn readiness(State(handle): State<Handle>) -> Result<&'static str, Problem> {
     let outdated = probe(&handle, |manager, _| manager.outdated_store()).await;
-    let hindrance = outdated.unwrap_or_else(|problem| Some(problem.message));
-    hindrance.map_or(Ok("ok\n"), |message| Err(Problem::unavailable(message)))
+    let cause = outdated.unwrap_or_else(|problem| Some(problem.message));
+    cause.map_or(Ok("ok\n"), |message| Err(Problem::unavailable(message)))
 }
 
 pub async fn metrics(State(handle): State<Handle>) -> impl IntoResponse {
     let gather = |manager: &mut Manager, now| Figures { progress: manager.progress(), workloads: manager.health(now) };
     let figures = probe(&handle, gather).await.ok();
-    let text = handle.metrics.render(handle.standing().is_ok(), &handle.vitals.borrow(), figures.as_ref());
+    let text = handle.metrics.render(handle.standing().is_ok(), &handle.store_info.borrow(), figures.as_ref());
     ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
 }
 

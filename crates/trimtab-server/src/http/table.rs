@@ -3,7 +3,7 @@
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
 
-use super::{commands, dashboard, openapi, queries};
+use super::{ask, commands, dashboard, openapi, queries};
 use crate::access::Audience;
 use crate::handle::Handle;
 
@@ -13,7 +13,8 @@ pub struct Endpoint {
     pub summary: &'static str,
     /// Names of parameters in `components.json`.
     pub parameters: &'static [&'static str],
-    pub takes_files: bool,
+    /// The name of a request body in `components.json`.
+    pub body: Option<&'static str>,
     pub gives: Gives,
     /// Admins alone, unless its row says more.
     pub audience: Audience,
@@ -46,7 +47,7 @@ pub static RPCS: [(&str, Audience); 5] = [
     ("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", EVERY_ROLE),
 ];
 
-pub static ENDPOINTS: [Endpoint; 22] = [
+pub static ENDPOINTS: [Endpoint; 23] = [
     get("/v1/status", Json("Status"), |method| on(method, queries::status))
         .open_to(VIEWERS)
         .about("Who leads, and what is running, waiting or stuck"),
@@ -65,14 +66,17 @@ pub static ENDPOINTS: [Endpoint; 22] = [
         .open_to(VIEWERS)
         .about("What has happened lately, and who did it. With `since`, it waits for more")
         .with(&["since", "timeout"]),
+    route(Method::POST, "/v1/ask", Other("application/json"), |method| on(method, ask::ask))
+        .about("Answers a question about the cluster, as `--format json` would. It changes nothing")
+        .taking("Request"),
     post("/v1/apply", |method| on(method, commands::apply))
         .open_to(TENANTS)
         .about("Stores policy, tenants, groups and workloads, all or nothing")
         .with(&["dry_run", "allow_delete", "allow_repartition"])
-        .taking_files(),
+        .taking("Files"),
     post("/v1/restore", |method| on(method, commands::restore))
         .about("Fills an empty store from a snapshot, and pauses")
-        .taking_files(),
+        .taking("Files"),
     post("/v1/drain", |method| on(method, commands::drain)).about("Empties hosts").with(&["selector"]),
     post("/v1/cordon", |method| on(method, commands::cordon)).about("Keeps new replicas off hosts").with(&["selector"]),
     post("/v1/uncordon", |method| on(method, commands::uncordon))
@@ -115,31 +119,16 @@ pub static ENDPOINTS: [Endpoint; 22] = [
 
 type Handler = fn(MethodFilter) -> MethodRouter<Handle>;
 
+const fn route(method: Method, path: &'static str, gives: Gives, handler: Handler) -> Endpoint {
+    Endpoint { method, path, summary: "", parameters: &[], body: None, gives, audience: ADMINS, handler }
+}
+
 const fn get(path: &'static str, gives: Gives, handler: Handler) -> Endpoint {
-    Endpoint {
-        method: Method::GET,
-        path,
-        summary: "",
-        parameters: &[],
-        takes_files: false,
-        gives,
-        audience: ADMINS,
-        handler,
-    }
+    route(Method::GET, path, gives, handler)
 }
 
 const fn post(path: &'static str, handler: Handler) -> Endpoint {
-    let gives = Json("Outcome");
-    Endpoint {
-        method: Method::POST,
-        path,
-        summary: "",
-        parameters: &[],
-        takes_files: false,
-        gives,
-        audience: ADMINS,
-        handler,
-    }
+    route(Method::POST, path, Json("Outcome"), handler)
 }
 
 impl Endpoint {
@@ -158,8 +147,8 @@ impl Endpoint {
         self
     }
 
-    const fn taking_files(mut self) -> Self {
-        self.takes_files = true;
+    const fn taking(mut self, body: &'static str) -> Self {
+        self.body = Some(body);
         self
     }
 }

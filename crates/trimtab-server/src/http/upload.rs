@@ -8,11 +8,12 @@ use hyper::body::Body as _;
 use serde::Deserialize;
 use tokio::time::timeout;
 use trimtab_format::Source;
+use trimtab_status::{BODY_LIMIT, FILES_MEDIA_TYPE};
 
+use crate::limits;
 use crate::problem::Problem;
-use crate::{BODY_LIMIT, FILES_MEDIA_TYPE, limits};
 
-/// A body that is one cluster file, or several with their names.
+/// A body within the limits. Most are one cluster file, or several with their names.
 pub struct Upload {
     pub bytes: Bytes,
     is_bundle: bool,
@@ -34,6 +35,9 @@ struct File {
 impl Upload {
     /// For a large body, this takes a while.
     pub fn sources(&self) -> Result<Vec<Source>, Problem> {
+        if self.bytes.is_empty() {
+            return Err(Problem::invalid("the body is empty; send a cluster file"));
+        }
         let sources = if self.is_bundle {
             let Bundle { files } = serde_json::from_slice(&self.bytes)
                 .map_err(|error| Problem::invalid(format!("the body is not {FILES_MEDIA_TYPE}: {error}")))?;
@@ -62,7 +66,6 @@ impl<S: Sync> FromRequest<S> for Upload {
         let mut body = request.into_body();
         let read = timeout(limits::UPLOAD, Limited::new(&mut body, BODY_LIMIT).collect()).await;
         match read.map(|read| read.map(|body| body.to_bytes())) {
-            Ok(Ok(bytes)) if bytes.is_empty() => Err(Problem::invalid("the body is empty; send a cluster file")),
             Ok(Ok(bytes)) => Ok(Self { bytes, is_bundle }),
             Ok(Err(error)) if error.is::<LengthLimitError>() => {
                 discard(body);

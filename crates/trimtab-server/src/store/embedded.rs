@@ -145,8 +145,8 @@ fn malformed() -> redb::Error {
 /// redb asserts that a file is sound, so on some damage it panics. That becomes an error, with nothing printed.
 fn without_panic(read: impl FnOnce() -> Result<Entries, redb::Error> + Send) -> Result<Entries, redb::Error> {
     const THREAD: &str = "trimtab-load";
-    static HUSH: Once = Once::new();
-    HUSH.call_once(|| {
+    static QUIET_PANICS: Once = Once::new();
+    QUIET_PANICS.call_once(|| {
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
             if thread::current().name() != Some(THREAD) {

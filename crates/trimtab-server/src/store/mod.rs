@@ -45,14 +45,14 @@ pub trait Store: Send + 'static {
     fn resign(&mut self) {}
 
     /// What it learns of its surroundings, whether or not it is in charge.
-    fn vitals(&self) -> watch::Receiver<Vitals> {
+    fn store_info(&self) -> watch::Receiver<StoreInfo> {
         watch::Sender::default().subscribe()
     }
 }
 
 /// What a shared store knows besides its entries.
 #[derive(Clone, Debug, Default)]
-pub struct Vitals {
+pub struct StoreInfo {
     /// The addresses of those that stand for election, in order.
     pub managers: Vec<String>,
     /// The size of its database.

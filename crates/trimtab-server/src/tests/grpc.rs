@@ -4,7 +4,8 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::Channel;
 use tonic::{Code, Streaming};
 use trimtab_control::wire::{Heartbeat, Registration, Session};
-use trimtab_proto::v1::{self, manager_client::ManagerClient};
+use trimtab_proto::v1::manager_client::ManagerClient;
+use trimtab_proto::v1::{self};
 
 use super::*;
 

@@ -1,9 +1,9 @@
 use serde_json::json;
 use tempfile::TempDir;
+use trimtab_status::{BODY_LIMIT, FILES_MEDIA_TYPE};
 
 use super::*;
 use crate::http::table::{ENDPOINTS, Gives};
-use crate::{BODY_LIMIT, FILES_MEDIA_TYPE};
 
 #[tokio::test]
 async fn every_route_refuses_a_page_of_another_origin() {

@@ -205,7 +205,9 @@ async fn a_caller_that_is_refused_while_it_sends_still_hears_why() {
     let mut stream = TcpStream::connect(server.address).await.unwrap();
     let head = "POST /v1/apply HTTP/1.1\r\nAuthorization: Bearer admin\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n";
     let (chunk, mut response) = (format!("100000\r\n{}\r\n", " ".repeat(1 << 20)), String::new());
-    for part in [head].into_iter().chain(vec![chunk.as_str(); (crate::BODY_LIMIT >> 20) + 16]).chain(["0\r\n\r\n"]) {
+    for part in
+        [head].into_iter().chain(vec![chunk.as_str(); (trimtab_status::BODY_LIMIT >> 20) + 16]).chain(["0\r\n\r\n"])
+    {
         stream.write_all(part.as_bytes()).await.unwrap();
     }
     stream.read_to_string(&mut response).await.unwrap();

@@ -1,13 +1,12 @@
 use std::io::{self, IsTerminal, Write};
 
-use serde::{Deserialize, Serialize};
-use trimtab_control::manager::Outcome;
+use trimtab_client::admin::call::AcceptLoss;
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::change::Change;
 use crate::failure::Failure;
 use crate::output::{self, Format};
-use crate::remote::{Call, Remote};
+use crate::remote::Remote;
 use crate::render;
 
 /// Give up the writes that a partition waits for, and go on from its best remaining copy, or from nothing
@@ -39,16 +38,11 @@ Examples:
 
 Look at `trimtab status` first: if the host that it names comes back, nothing is lost.";
 
-#[derive(Serialize, Deserialize)]
-struct Preview {
-    #[serde(flatten)]
-    outcome: Outcome,
-    fingerprint: String,
-}
-
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        let preview: Preview = Remote::new(&self.change.server)?.ask(&self.call().with("dry_run", true))?;
+        let loss =
+            AcceptLoss { workload: &self.workload, partition: self.partition.as_deref(), from: self.from.as_deref() };
+        let preview = Remote::new(&self.change.server)?.send(&loss.preview())?;
         let page = render::loss(&preview.outcome);
         if self.dry_run {
             self.change.output.print(|| page, || &preview)?;
@@ -62,12 +56,7 @@ impl Args {
             let _ = writeln!(io::stderr(), "Nothing was changed.");
             return Ok(Answer::No);
         }
-        self.change.send_shown(&self.call().with("fingerprint", preview.fingerprint))
-    }
-
-    fn call(&self) -> Call {
-        let call = Call::post("/v1/accept-loss").with("workload", &self.workload);
-        call.with_any("partition", self.partition.as_ref()).with_any("from", self.from.as_ref())
+        self.change.send_shown(&loss.commit(&preview))
     }
 }
 

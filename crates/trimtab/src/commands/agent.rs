@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use trimtab_client::{Agent, Config};
 use trimtab_core::{Name, Quantity};
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::hook::{Check, Hook, Program, Scratch};
 use crate::logging;

@@ -1,17 +1,19 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use trimtab_control::manager::Outcome;
+use itertools::Itertools;
+use trimtab_api::Input;
+use trimtab_client::admin::Call;
+use trimtab_client::admin::call::Apply;
 use trimtab_format::{Source, read_plan};
+use trimtab_status::{ApplyPreview, Outcome};
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::change::Change;
 use crate::failure::Failure;
 use crate::output::{self, Format};
-use crate::remote::{self, Call, Remote};
-use crate::{input, render};
+use crate::remote::Remote;
+use crate::render;
 
 /// Give a manager policy, tenants, groups and workloads, all or nothing
 #[derive(clap::Args)]
@@ -41,26 +43,22 @@ Examples:
 
 What the files don't name stays. With --dry-run or --wait, the exit status is 1 if the plan is partial.";
 
-#[derive(Deserialize)]
-struct Preview {
-    plan: Box<RawValue>,
-}
-
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        let call = Call::post("/v1/apply").with("allow_delete", self.allow_delete).with("dry_run", self.dry_run);
-        let call = call.with_any("allow_repartition", self.allow_repartition.then_some(true));
-        let call = call.sending(&input::read_files(&self.files)?)?;
-        if self.dry_run { self.preview(&call) } else { self.change.send(&call) }
+        let input = Input::read(&self.files)?;
+        let files = input.sources().iter().map(|source| (source.name(), source.text())).collect_vec();
+        let apply = Apply { files: &files, allow_delete: self.allow_delete, allow_repartition: self.allow_repartition };
+        if self.dry_run { self.preview(&apply.preview()) } else { self.change.send(&apply.commit()) }
     }
 
-    fn preview(&self, call: &Call) -> Result<Answer, Failure> {
-        let body = Remote::new(&self.change.server)?.bytes(call)?;
-        let plan = read_plan(&Source::new("the manager's plan", remote::parse::<Preview>(&body)?.plan.get())?)?;
+    fn preview(&self, call: &Call<ApplyPreview>) -> Result<Answer, Failure> {
+        let body = Remote::new(&self.change.server)?.send_raw(call)?;
+        let ApplyPreview { message, changes, plan } = call.parse(&body)?;
+        let plan = read_plan(&Source::new("the manager's plan", plan.get())?)?;
         match self.change.output.format {
             Format::Json => output::print_with(|out| out.write_all(&body).and_then(|()| writeln!(out)))?,
             Format::Text => {
-                let mut page = render::outcome(&remote::parse::<Outcome>(&body)?);
+                let mut page = render::outcome(&Outcome { message, changes });
                 render::preview(&mut page, &plan);
                 output::print_page(&page)?;
             }

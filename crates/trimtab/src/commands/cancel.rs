@@ -1,7 +1,8 @@
-use super::Answer;
+use trimtab_client::admin::call;
+
+use crate::answer::Answer;
 use crate::change::Change;
 use crate::failure::Failure;
-use crate::remote::Call;
 
 /// End a running step that hangs, so that it is planned elsewhere
 #[derive(clap::Args)]
@@ -27,7 +28,6 @@ The partition then keeps off that host for three leases. To keep it off for good
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        let call = Call::post("/v1/cancel").with("workload", &self.workload);
-        self.change.send(&call.with_any("partition", self.partition).with_any("host", self.host))
+        self.change.send(&call::cancel(&self.workload, self.partition.as_deref(), self.host.as_deref()))
     }
 }

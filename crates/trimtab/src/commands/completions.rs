@@ -2,7 +2,7 @@ use std::io::Write;
 
 use clap_complete::Shell;
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output;
 

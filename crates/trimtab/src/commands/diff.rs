@@ -1,13 +1,15 @@
-use std::mem::ManuallyDrop;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use trimtab_core::{Assignment, Name, Plan, Planner, Titles};
-use trimtab_format::{Source, is_plan, read_plan};
+use trimtab_api::question::Diff;
+use trimtab_api::{Input, Request};
+use trimtab_core::Titles;
+use trimtab_format::what_if::from_flags;
+use trimtab_format::{Source, refuse_stdin_twice};
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::{input, json, render, what_if};
+use crate::{render, what_if};
 
 /// Measure how far apart two assignments are
 #[derive(clap::Args)]
@@ -32,54 +34,11 @@ The exit status is 0 however far apart they are.";
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        input::refuse_stdin_twice([&self.baseline, &self.other])?;
-        let what_if = &self.what_if.0;
-        let (baseline, other) = (Side::read(&self.baseline, what_if)?, Side::read(&self.other, what_if)?);
-        if !what_if.is_empty() && matches!((&baseline, &other), (Side::Plan(_), Side::Plan(_))) {
-            return Err(Failure::Usage("what-if flags change a cluster file, and both of these are plans".into()));
-        }
-        let led_workloads = [baseline.led_workloads(), other.led_workloads()].concat();
-        let diff = trimtab_core::diff(baseline.assignment(), other.assignment(), &led_workloads);
-        let titles = baseline.titles().or(other.titles()).unwrap_or_default();
-        self.output.print(|| render::diff(&diff, &titles), || json::Diff::of(&diff))?;
-        Ok(Answer::Yes)
-    }
-}
-
-enum Side {
-    Cluster(ManuallyDrop<Planner>),
-    Plan(ManuallyDrop<Plan>),
-}
-
-impl Side {
-    fn read(file: &Path, what_if: &[String]) -> Result<Self, Failure> {
-        let source = Source::read(file)?;
-        Ok(if is_plan(&source) {
-            Self::Plan(ManuallyDrop::new(read_plan(&source)?))
-        } else {
-            // Comparing deletes nothing, so partitions that are on their way out are no mistake.
-            Self::Cluster(input::planner(&[source], true, what_if)?)
-        })
-    }
-
-    fn assignment(&self) -> &Assignment {
-        match self {
-            Self::Cluster(planner) => &planner.cluster().assignment,
-            Self::Plan(plan) => &plan.assignment,
-        }
-    }
-
-    fn titles(&self) -> Option<Titles> {
-        if let Self::Cluster(planner) = self { Some(Titles::of(planner.cluster())) } else { None }
-    }
-
-    fn led_workloads(&self) -> Vec<Name> {
-        match self {
-            Self::Cluster(planner) => {
-                let led = planner.cluster().workloads.iter().filter(|workload| workload.leader);
-                led.map(|workload| workload.name.clone()).collect()
-            }
-            Self::Plan(plan) => plan.led_workloads.clone(),
-        }
+        refuse_stdin_twice([&self.baseline, &self.other])?;
+        let baseline = Input::read([&self.baseline])?;
+        let mut request = Request::new(Diff { other: (&Source::read(&self.other)?).into() });
+        request.what_if = from_flags(&self.what_if.0)?;
+        let response = baseline.ask(&request)?;
+        self.output.respond(&response, |diff| render::diff(diff, &Titles::of(response.planner.cluster())))
     }
 }

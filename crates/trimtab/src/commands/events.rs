@@ -1,16 +1,19 @@
 use std::io::{self, Write};
 use std::thread;
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use trimtab_control::manager::Event;
+use trimtab_client::admin::call;
+use trimtab_status::Event;
 
-use super::Answer;
-use crate::change::Hindrance;
+use crate::answer::Answer;
+use crate::change::Notice;
 use crate::failure::Failure;
 use crate::output::{self, Format, Output};
-use crate::remote::{self, Call, Remote};
+use crate::remote::Remote;
 use crate::render;
 use crate::server_flags::ServerFlags;
+
+const RETRY: Duration = Duration::from_millis(200);
 
 /// Show what has happened lately, and who did it
 #[derive(clap::Args)]
@@ -30,15 +33,10 @@ Examples:
   trimtab events
   trimtab events --follow --format json | jq 'select(.kind == \"offline\")'";
 
-#[derive(Deserialize, Serialize)]
-struct Events {
-    events: Vec<Event>,
-}
-
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         let mut remote = Remote::new(&self.server)?;
-        let history: Events = remote.ask(&Call::get("/v1/events"))?;
+        let history = remote.send(&call::events(None))?;
         if self.follow {
             self.follow(&mut remote, history.events)?;
         } else if self.output.format == Format::Json {
@@ -51,21 +49,23 @@ impl Args {
 
     /// Outlasts a manager's restart, and ends when nothing reads it any more.
     fn follow(&self, remote: &mut Remote, mut events: Vec<Event>) -> Result<(), Failure> {
-        let (mut since, mut hindrance) = (0, Hindrance::default());
+        let (mut since, mut notice) = (0, Notice::default());
         loop {
             if let unwritten @ Err(_) = self.print(&events) {
                 return output::forgive_closed_pipe(unwritten);
             }
             since = events.last().map_or(since, |event| event.id);
-            let answer = remote.try_each(&Call::get("/v1/events").with("since", since));
-            hindrance.is(answer.as_ref().err().map(|silence| silence.waiting()));
-            events = match answer {
-                Ok(body) => remote::parse::<Events>(&body?)?.events,
-                Err(_) => {
-                    thread::sleep(remote::RETRY);
-                    Vec::new()
+            events.clear();
+            match remote.send_once(&call::events(Some(since))) {
+                Ok(answer) => {
+                    notice.show(None);
+                    events = answer.events;
                 }
-            };
+                Err(error) => {
+                    notice.show_unreachable(error)?;
+                    thread::sleep(RETRY);
+                }
+            }
         }
     }
 

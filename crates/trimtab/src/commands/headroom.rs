@@ -1,12 +1,11 @@
-use std::mem::ManuallyDrop;
+use trimtab_api::question::{Fit, Shrink, Survive};
+use trimtab_core::Name;
 
-use trimtab_core::Options;
-
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::input::Input;
+use crate::input::InputFlags;
 use crate::output::Output;
-use crate::{json_headroom as json, render};
+use crate::render;
 
 /// Say how much room is left: to lose a host, to grow, or to give hosts up
 #[derive(clap::Args)]
@@ -25,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    input: Input,
+    input: InputFlags,
 }
 
 const EXAMPLES: &str = "\
@@ -39,36 +38,23 @@ The exit status is 1 if a loss is not survived, no more fit, or no host could go
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        let (planner, options) = (self.input.load()?, Options::default());
-        let is_yes = match (self.fit.as_deref(), self.survive.as_deref()) {
+        match (self.fit.as_deref(), self.survive.as_deref()) {
             (Some(workload), _) => {
-                let fit = ManuallyDrop::new(planner.fit(workload, &options)?);
-                let title =
-                    planner.cluster().workloads_called(workload).first().map_or(workload.into(), |it| it.title());
-                self.output.print_about(&planner, || render::fit(&fit, &title), || json::Fit::of(&fit))?;
-                fit.more != Some(0)
+                let response = self.input.ask(Fit { workload: workload.into() })?;
+                let called = response.planner.cluster().workloads_called(workload);
+                let title = called.first().map_or(workload.into(), |workload| workload.title());
+                self.output.respond(&response, |fit| render::fit(fit, &title))
             }
             (None, Some(label)) if !self.shrink => {
-                let survival = planner.survival(label, &options)?;
-                self.output.print_with_doubts(
-                    &planner,
-                    &survival.unchecked,
-                    || render::survival(&survival, label),
-                    || json::Survival::of(&survival),
-                )?;
-                survival.survives()
+                let response = self.input.ask(Survive { label: label.into() })?;
+                self.output.respond(&response, |survival| render::survival(survival, label))
             }
             (None, survive) => {
-                let (shrink, hosts) = (planner.shrink(survive, &options)?, planner.cluster().hosts.len());
-                let survive = survive.or(planner.cluster().policy.survive.first().map(|label| label.as_str()));
-                self.output.print_about(
-                    &planner,
-                    || render::shrink(&shrink, hosts, survive),
-                    || json::Shrink::of(&shrink),
-                )?;
-                !shrink.removable.is_empty()
+                let response = self.input.ask(Shrink { survive: survive.map(Name::from) })?;
+                let cluster = response.planner.cluster();
+                let survive = survive.or(cluster.policy.survive.first().map(Name::as_str));
+                self.output.respond(&response, |shrink| render::shrink(shrink, cluster.hosts.len(), survive))
             }
-        };
-        Ok(if is_yes { Answer::Yes } else { Answer::No })
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! The life cycle of hosts.
 
-use super::Answer;
+use trimtab_client::admin::call;
+
+use crate::answer::Answer;
 use crate::change::Change;
 use crate::failure::Failure;
-use crate::remote::Call;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -48,15 +49,12 @@ pub struct Hosts {
 
 impl Command {
     pub fn run(self) -> Result<Answer, Failure> {
-        let (hosts, call) = match self {
-            Self::Drain(hosts) => (hosts, Call::post("/v1/drain")),
-            Self::Cordon(hosts) => (hosts, Call::post("/v1/cordon")),
-            Self::Uncordon(hosts) => (hosts, Call::post("/v1/uncordon")),
-            Self::Down(hosts) => (hosts, Call::post("/v1/down")),
-            Self::Remove { hosts, allow_delete } => {
-                (hosts, Call::post("/v1/remove").with("allow_delete", allow_delete))
-            }
-        };
-        hosts.change.send(&call.with("selector", &hosts.selector))
+        match self {
+            Self::Drain(hosts) => hosts.change.send(&call::drain(&hosts.selector)),
+            Self::Cordon(hosts) => hosts.change.send(&call::cordon(&hosts.selector)),
+            Self::Uncordon(hosts) => hosts.change.send(&call::uncordon(&hosts.selector)),
+            Self::Down(hosts) => hosts.change.send(&call::down(&hosts.selector)),
+            Self::Remove { hosts, allow_delete } => hosts.change.send(&call::remove(&hosts.selector, allow_delete)),
+        }
     }
 }

@@ -1,11 +1,11 @@
-use itertools::Itertools;
-use trimtab_core::{Name, Options, Titles};
+use trimtab_api::question::Maintenance;
+use trimtab_core::Titles;
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::input::Input;
+use crate::input::InputFlags;
 use crate::output::Output;
-use crate::{json_headroom as json, render};
+use crate::render;
 
 /// Sort hosts into the fewest batches for a rolling restart
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    input: Input,
+    input: InputFlags,
 }
 
 const EXAMPLES: &str = "\
@@ -34,21 +34,8 @@ The exit status is 1 if a host is blocked.";
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        let planner = self.input.load()?;
-        let select = |selector: &String| planner.cluster().select(selector);
-        let mut hosts: Vec<Name> = (self.hosts.iter().map(select).flatten_ok().try_collect())
-            .map_err(|invalid| Failure::Usage(format!("--hosts {invalid}")))?;
-        if self.hosts.is_empty() {
-            hosts.extend(planner.cluster().hosts.iter().map(|host| host.name.clone()));
-        }
-        let mut answer = match self.evacuate {
-            true => planner.maintenance_with_evacuation(&hosts, &Options::default())?,
-            false => planner.maintenance(&hosts)?,
-        };
-        let plans = answer.batches.iter_mut().filter_map(|batch| batch.plan.as_mut());
-        plans.for_each(|plan| plan.what_if.clone_from(&self.input.what_if.0));
-        let page = || render::maintenance(&answer, self.evacuate, &Titles::of(planner.cluster()));
-        self.output.print_about(&planner, page, || json::Maintenance::of(&answer))?;
-        Ok(if answer.blocked.is_empty() { Answer::Yes } else { Answer::No })
+        let response = self.input.ask(Maintenance { hosts: self.hosts, evacuate: self.evacuate })?;
+        let titles = Titles::of(response.planner.cluster());
+        self.output.respond(&response, |answer| render::maintenance(answer, self.evacuate, &titles))
     }
 }

@@ -7,7 +7,7 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 use itertools::Itertools;
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::{destination, output};
 

@@ -27,17 +27,3 @@ pub mod snapshot;
 pub mod status;
 pub mod token;
 pub mod usage;
-
-use trimtab_core::Status;
-
-/// A command's verdict, which becomes the exit status.
-pub enum Answer {
-    Yes,
-    No,
-}
-
-impl From<Status> for Answer {
-    fn from(status: Status) -> Self {
-        if status == Status::Ok { Self::Yes } else { Self::No }
-    }
-}

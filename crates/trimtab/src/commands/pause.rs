@@ -1,8 +1,9 @@
-use super::Answer;
+use trimtab_client::admin::call;
+
+use crate::answer::Answer;
 use crate::change::{self, Change};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::remote::Call;
 use crate::server_flags::ServerFlags;
 
 #[derive(clap::Subcommand)]
@@ -23,8 +24,8 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<Answer, Failure> {
         match self {
-            Self::Pause { output, server } => change::send(&server, &output, &Call::post("/v1/pause")),
-            Self::Resume(change) => change.send(&Call::post("/v1/resume")),
+            Self::Pause { output, server } => change::send(&server, &output, &call::pause()),
+            Self::Resume(change) => change.send(&call::resume()),
         }
     }
 }

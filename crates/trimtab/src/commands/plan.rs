@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use trimtab_format::{is_plan, write_plan};
+use trimtab_api::question;
+use trimtab_format::{STANDARD_STREAM, is_plan, write_plan};
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::input::{Input, STANDARD_STREAM};
+use crate::input::InputFlags;
 use crate::output::{self, Format, Output};
 use crate::planning::Planning;
 use crate::{destination, render, stop};
@@ -15,7 +16,7 @@ use crate::{destination, render, stop};
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    input: Input,
+    input: InputFlags,
     /// Write the plan file here, whole or not at all
     #[arg(short = 'o', long = "output", value_name = "PLAN")]
     destination: Option<PathBuf>,
@@ -44,27 +45,28 @@ impl Args {
         if self.destination.take_if(|path| path == Path::new(STANDARD_STREAM)).is_some() {
             self.output.format = Format::Json;
         }
-        let sources = self.input.read()?;
+        let request = self.input.request(question::Plan { no_waves: self.no_waves })?;
+        let input = self.input.read()?;
         if let Some(path) = &self.destination {
             // Only a plan file may be replaced by the plan that carries on from it.
-            destination::vet(path, self.input.with_files(&sources), |source| !is_plan(source))?;
+            destination::check_writable(path, self.input.with_files(input.sources()), |source| !is_plan(source))?;
         }
         let explain_command = self.planning.command("explain", &self.input);
-        self.planning.end_state_only = self.no_waves;
-        let (planner, plan) = self.planning.plan(&mut self.input, sources, start)?;
+        let response = self.planning.ask(input, request, start)?;
+        let (planner, plan) = (&response.planner, &response.answer);
 
         let (destination, is_text) = (self.destination.as_deref(), matches!(self.output.format, Format::Text));
         let (written, page) = rayon::join(
-            || destination.map_or(Ok(()), |path| destination::write(path, |file| write_plan(&plan, file))),
-            || is_text.then(|| render::plan(&planner, &plan, stop::cause(), destination)),
+            || destination.map_or(Ok(()), |path| destination::write(path, |file| write_plan(plan, file))),
+            || is_text.then(|| render::plan(planner, plan, stop::cause(), destination)),
         );
         written?;
         match page {
             Some(mut page) => {
-                render::point_to_explain(&mut page, &plan, &explain_command);
+                render::point_to_explain(&mut page, plan, &explain_command);
                 output::print_page(&page)?;
             }
-            None => output::print_with(|out| write_plan(&plan, out))?,
+            None => output::print_with(|out| write_plan(plan, out))?,
         }
         Ok(plan.status.into())
     }

@@ -1,27 +1,30 @@
 use std::io::Write;
-use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use itertools::Itertools;
-use trimtab_core::{Plan, Planner};
-use trimtab_format::{Source, read_plan};
+use serde::Serialize;
+use serde_json::json;
+use trimtab_api::question::{self, CheckPlan, Safety};
+use trimtab_api::{Input, Response};
+use trimtab_core::Plan;
+use trimtab_format::what_if::{flags, shell_words};
+use trimtab_format::{STANDARD_STREAM, Source, read_plan, refuse_stdin_twice};
 use trimtab_report::Report;
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::input::{self, Input, STANDARD_STREAM};
+use crate::input::InputFlags;
 use crate::output::{self, Format, Output};
 use crate::planning::Planning;
-use crate::what_if::shell_words;
-use crate::{destination, json, render};
+use crate::{destination, render};
 
 /// Draw the cluster before and after a plan, as one HTML file
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    input: Input,
+    input: InputFlags,
     /// Write the page here, whole or not at all; `-` is standard output
     #[arg(short = 'o', long = "output", value_name = "HTML")]
     destination: PathBuf,
@@ -42,23 +45,32 @@ Examples:
 
 The exit status is 1 if the plan is partial, or if --plan isn't safe. An unsafe plan isn't drawn.";
 
+/// The JSON for a plan that isn't safe. Its first two keys are null.
+#[derive(Serialize)]
+struct NotDrawn<'a> {
+    report: (),
+    status: (),
+    #[serde(flatten)]
+    safety: &'a Response<Safety>,
+}
+
 impl Args {
-    pub fn run(mut self, start: Instant) -> Result<Answer, Failure> {
+    pub fn run(self, start: Instant) -> Result<Answer, Failure> {
         if self.prints_page() && self.output.format == Format::Json {
             return Err(Failure::Usage("`-o -` and `--format json` both want standard output; name a file".into()));
         }
-        input::refuse_stdin_twice(self.input.files.iter().chain(&self.plan))?;
-        let sources = self.input.read()?;
+        refuse_stdin_twice(self.input.files.iter().chain(&self.plan))?;
+        let input = self.input.read()?;
         let plan_source = self.plan.as_deref().map(Source::read).transpose()?;
         if !self.prints_page() {
-            let inputs = self.input.with_files(&sources).chain(self.plan.iter().zip(&plan_source));
-            destination::vet(&self.destination, inputs, |_| true)?;
+            let inputs = self.input.with_files(input.sources()).chain(self.plan.iter().zip(&plan_source));
+            destination::check_writable(&self.destination, inputs, |_| true)?;
         }
         match plan_source {
-            Some(source) => self.draw_if_safe(&sources, &source),
+            Some(source) => self.draw_if_safe(input, read_plan(&source)?),
             None => {
-                let (planner, plan) = self.planning.plan(&mut self.input, sources, start)?;
-                self.draw(&planner, &plan, false)
+                let response = self.planning.ask(input, self.input.request(question::Plan::default())?, start)?;
+                self.draw(&response, &response.answer, false)
             }
         }
     }
@@ -67,38 +79,35 @@ impl Args {
         self.destination == Path::new(STANDARD_STREAM)
     }
 
-    fn draw_if_safe(&mut self, sources: &[Source], plan: &Source) -> Result<Answer, Failure> {
-        let plan = ManuallyDrop::new(read_plan(plan)?);
+    fn draw_if_safe(&self, input: Input, plan: Plan) -> Result<Answer, Failure> {
         if !plan.unordered_steps.is_empty() {
             return Err(Failure::Usage(
                 "a plan made with --no-waves has no waves to draw; plan again without it".into(),
             ));
         }
-        self.input.what_if.follow(&plan.what_if);
-        let planner = self.input.build(sources)?;
-        let made_for = &plan.summary.fingerprint;
-        let is_stale = !made_for.is_empty() && *made_for != planner.fingerprint();
-        let Err(fault) = planner.check_plan(&plan) else { return self.draw(&planner, &plan, is_stale) };
+        let request = self.input.request(CheckPlan { plan })?;
+        let (response, plan) = (input.ask(&request)?, &request.question.plan);
+        let Err(fault) = &response.answer.tasks else { return self.draw(&response, plan, response.answer.is_stale) };
 
-        let page = || render::safety(&plan, Some(&fault), is_stale);
+        let page = || render::safety(plan, Some(fault), response.answer.is_stale);
         if self.prints_page() {
             // Whatever reads standard output expects HTML. With standard error gone, the status says it all.
             let _ = anstream::stderr().write_all(page().as_str().as_bytes());
         } else {
-            let safety = json::Safety::of(&plan, Some(&fault), is_stale);
-            self.output.print(page, || json::Report::of(&self.destination, &plan, safety))?;
+            self.output.print(page, || NotDrawn { report: (), status: (), safety: &response })?;
         }
         Ok(Answer::No)
     }
 
-    fn draw(&self, planner: &Planner, plan: &Plan, is_stale: bool) -> Result<Answer, Failure> {
-        let report = Report::new(planner, plan).with_title(self.title());
-        let html = self.notes(is_stale).fold(report, Report::with_note).to_html();
+    fn draw<A>(&self, response: &Response<A>, plan: &Plan, is_stale: bool) -> Result<Answer, Failure> {
+        let report = Report::new(&response.planner, plan).with_title(self.title());
+        let html = self.notes(flags(&response.what_if), is_stale).fold(report, Report::with_note).to_html();
         if self.prints_page() {
             output::print_with(|out| out.write_all(html.as_bytes()))?;
         } else {
             destination::write(&self.destination, |file| file.write_all(html.as_bytes()))?;
-            let json = || json::Report::of(&self.destination, plan, json::Safety::of(plan, None, is_stale));
+            let (report, status) = (self.destination.display().to_string(), plan.status.as_str());
+            let json = || json!({"report": report, "status": status, "safe": true, "stale": is_stale, "fault": null});
             self.output.print(|| render::report(plan, &self.destination), json)?;
         }
         Ok(plan.status.into())
@@ -112,8 +121,7 @@ impl Args {
         if names.is_empty() { "standard input".into() } else { names }
     }
 
-    fn notes(&self, is_stale: bool) -> impl Iterator<Item = String> {
-        let what_if = &self.input.what_if.0;
+    fn notes(&self, what_if: Vec<String>, is_stale: bool) -> impl Iterator<Item = String> {
         let notes = [
             (!what_if.is_empty()).then(|| format!("What if: {}", shell_words(what_if))),
             self.plan

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
+use trimtab_client::admin::call;
 use trimtab_format::Source;
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::change;
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::remote::Call;
 use crate::server_flags::ServerFlags;
 
 /// Fill a manager's empty store from a snapshot
@@ -29,6 +29,7 @@ A snapshot may be old, so the manager starts paused. Look at its status, and the
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        change::send(&self.server, &self.output, &Call::post("/v1/restore").sending(&[Source::read(&self.file)?])?)
+        let file = Source::read(&self.file)?;
+        change::send(&self.server, &self.output, &call::restore((file.name(), file.text())))
     }
 }

@@ -1,9 +1,9 @@
-use trimtab_control::routes::Routes;
+use trimtab_client::admin::call;
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::remote::{Call, Remote};
+use crate::remote::Remote;
 use crate::render;
 use crate::server_flags::ServerFlags;
 
@@ -31,7 +31,7 @@ The exit status is 1 if a partition has no live replica.";
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         let workload = &self.workload;
-        let mut answer: Routes = Remote::new(&self.server)?.ask(&Call::get("/v1/routes").with("workload", workload))?;
+        let mut answer = Remote::new(&self.server)?.send(&call::routes(workload))?;
         if answer.routes.is_empty() {
             return Err(Failure::Usage(format!("there is no workload `{workload}`; `trimtab status` lists them")));
         }

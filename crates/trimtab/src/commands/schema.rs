@@ -1,6 +1,6 @@
 use trimtab_format::{write_cluster_schema, write_plan_schema};
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output;
 

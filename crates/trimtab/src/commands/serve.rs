@@ -7,8 +7,8 @@ use trimtab_client::Settings as Client;
 use trimtab_control::manager::Config;
 use trimtab_server::{Error, Server, Settings};
 
-use super::Answer;
 use crate::access_flags::AccessFlags;
+use crate::answer::Answer;
 use crate::etcd_flags::EtcdFlags;
 use crate::failure::Failure;
 use crate::logging;

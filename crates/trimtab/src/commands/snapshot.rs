@@ -1,10 +1,9 @@
 use std::path::{Path, PathBuf};
 
-use trimtab_format::{Syntax, read_cluster, write_cluster};
+use trimtab_format::{STANDARD_STREAM, Syntax, read_cluster, write_cluster};
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::input::STANDARD_STREAM;
 use crate::remote::Remote;
 use crate::server_flags::ServerFlags;
 use crate::{destination, output};
@@ -44,7 +43,7 @@ impl Args {
             None if extension.is_some_and(|extension| extension.eq_ignore_ascii_case("json")) => Syntax::Json,
             _ => Syntax::Yaml,
         };
-        let cluster = read_cluster(&[Remote::new(&self.server)?.snapshot()?])?;
+        let cluster = read_cluster(&[Remote::new(&self.server)?.cluster_file(false)?])?;
         match destination {
             Some(path) => destination::write(&path, |file| write_cluster(&cluster, syntax, file))?,
             None => output::print_with(|out| write_cluster(&cluster, syntax, out))?,

@@ -1,9 +1,9 @@
-use trimtab_control::manager::Status;
+use trimtab_client::admin::{Error, call};
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output::{self, Format, Output};
-use crate::remote::{self, Call, Remote};
+use crate::remote::Remote;
 use crate::render;
 use crate::server_flags::ServerFlags;
 
@@ -26,12 +26,17 @@ The exit status is 1 if a partition is not served, or can take no writes.";
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        let body = Remote::new(&self.server)?.bytes(&Call::get("/v1/status"))?;
-        let status: Status = remote::parse(&body)?;
+        let call = call::status();
+        let body = Remote::new(&self.server)?.send_raw(&call)?;
+        let status = call.parse(&body)?;
         match self.output.format {
             Format::Text => output::print_page(&render::status(&status))?,
-            Format::Json => output::print_json(&remote::parse::<serde_json::Value>(&body)?)?,
+            Format::Json => {
+                // It has keys besides the status, such as the manager's role.
+                let whole = serde_json::from_slice::<serde_json::Value>(&body);
+                output::print_json(&whole.map_err(|error| Error::Malformed(error.to_string()))?)?;
+            }
         }
-        Ok(if status.progress.is_available() { Answer::Yes } else { Answer::No })
+        Ok(status.progress.is_available().into())
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use trimtab_format::tokens::{self, Role};
 use trimtab_format::{Source, write_atomically};
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output;
 

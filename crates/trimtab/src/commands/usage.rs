@@ -1,17 +1,17 @@
-use trimtab_core::UsageBy;
+use trimtab_api::question::Usage;
 
-use super::Answer;
+use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::input::Input;
+use crate::input::InputFlags;
 use crate::output::Output;
-use crate::{json, render};
+use crate::render;
 
 /// Show who uses what
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    input: Input,
+    input: InputFlags,
     /// Sum by `host`, `workload`, `tenant`, or a label of hosts
     #[arg(long, default_value = "host", value_name = "WHAT")]
     by: String,
@@ -27,10 +27,7 @@ Examples:
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        let (planner, by) = (self.input.load()?, UsageBy::from(self.by.as_str()));
-        // The mistake's path is `by`, which here is a flag.
-        let usage = planner.usage(&by).map_err(|invalid| Failure::Usage(format!("--{invalid}")))?;
-        self.output.print(|| render::usage(&usage, &self.by), || json::Usage::of(&usage))?;
-        Ok(Answer::Yes)
+        let response = self.input.ask(Usage { by: Some(self.by.as_str().into()) })?;
+        self.output.respond(&response, |usage| render::usage(usage, &self.by))
     }
 }

@@ -12,15 +12,14 @@ use std::fs::File;
 use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::task::spawn_blocking;
-use tokio::time::timeout;
-use trimtab_client::{Health, Key, Outcome, Service, Task, Verb};
-
 pub use check::Check;
 use group::Group;
 pub use program::Program;
 pub use scratch::Scratch;
 use scratch::Slot;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+use trimtab_client::{Health, Key, Outcome, Service, Task, Verb};
 
 /// How long a `follow` waits for the disk, before it runs with its output unkept.
 const FOLLOW_PATIENCE: Duration = Duration::from_millis(50);

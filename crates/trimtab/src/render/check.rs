@@ -1,23 +1,24 @@
 //! The answers of `check`.
 
-use trimtab_control::manager;
-use trimtab_core::{Fault, Findings, Plan, Policy, Status, Titles};
+use std::collections::BTreeMap;
+
+use trimtab_core::{Fault, Findings, Name, Plan, Status, Titles};
+use trimtab_format::what_if::{flags, shell_words};
 
 use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
 use super::{status, steps, trouble, words};
-use crate::what_if::shell_words;
 
 /// Ends any answer with what the cluster's description lacks.
-pub fn with_unchecked(mut page: Page, policy: &Policy) -> Page {
-    if !policy.unchecked.is_empty() {
+pub fn with_unchecked(mut page: Page, unchecked: &BTreeMap<Name, String>) -> Page {
+    if !unchecked.is_empty() {
         page.gap();
     }
-    words::unchecked(&policy.unchecked)
+    words::unchecked(unchecked)
         .for_each(|(heading, rest)| page.line(Text::styled(WARNING, heading) + format!(": {rest}")));
     page
 }
 
-pub fn findings(findings: &Findings, live: Option<&manager::Status>, titles: &Titles) -> Page {
+pub fn findings(findings: &Findings, live: Option<&trimtab_status::Status>, titles: &Titles) -> Page {
     if let Some((live, headline)) = live.and_then(|live| Some((live, status::outage(&live.progress, Some(live))?))) {
         let mut page = Page::new(headline);
         status::troubles(&mut page, live);
@@ -36,7 +37,7 @@ pub fn findings(findings: &Findings, live: Option<&manager::Status>, titles: &Ti
 pub fn safety(plan: &Plan, fault: Option<&Fault>, is_stale: bool) -> Page {
     let mut page = verdict(plan, fault);
     if !plan.what_if.is_empty() {
-        page.line(format!("Checked as it was planned, with {}.", shell_words(&plan.what_if)));
+        page.line(format!("Checked as it was planned, with {}.", shell_words(flags(&plan.what_if))));
     }
     if is_stale {
         page.line(Text::styled(WARNING, "Stale") + ": the cluster has changed since this plan was made.");

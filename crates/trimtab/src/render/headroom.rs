@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 use trimtab_core::{Fit, Loss, Repairs, Shrink, Status, Survival};
+use trimtab_format::what_if::{flags, shell_words};
 
 use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
 use super::steps;
 use super::words::{amount, counted, number};
-use crate::what_if::shell_words;
 
 const MOST_LOSSES: usize = 12;
 const MOST_NAMES: usize = 24;
@@ -19,8 +19,14 @@ pub fn survival(survival: &Survival, label: &str) -> Page {
         repairs(&mut page, survival.repairs);
         return page;
     }
-    let verdict = if survival.proven() { "✗ Doesn't survive" } else { "✗ May not survive" };
-    let verdict = Text::styled(BAD, format!("{verdict} the loss of every {label}"));
+    let verdict = if survival.proven() { "✗ Would not survive" } else { "✗ May not survive" };
+    let first = failures.first().map_or("", |loss| &loss.domain);
+    let first = if label == "host" { first.into() } else { format!("{label} {first}") };
+    let others = match failures.len() {
+        ..=1 => String::new(),
+        count => format!(", or of {}", counted(count - 1, &format!("other {label}"))),
+    };
+    let verdict = Text::styled(BAD, format!("{verdict} the loss of {first}{others}"));
     let mut page = Page::new(verdict + format!(": {} of {all} can't be lost.", number(failures.len())));
     repairs(&mut page, survival.repairs);
     page.heading("If lost");
@@ -37,7 +43,7 @@ pub fn survival(survival: &Survival, label: &str) -> Page {
         page.line(Text::styled(FAINT, "No moves and no added hosts were found that mend them all."));
     } else {
         page.heading("Fixes, each tried");
-        let rows = survival.fixes.iter().map(|fix| [fix.message.as_str().into(), shell_words(&fix.flags).into()]);
+        let rows = survival.fixes.iter().map(|fix| [Text::plain(fix), shell_words(flags(&fix.edits())).into()]);
         page.table(rows);
         page.line(Text::styled(FAINT, "  Give a fix's flags to `trimtab plan`, and carry that plan out."));
     }
@@ -70,7 +76,8 @@ pub fn fit(fit: &Fit, workload: &str) -> Page {
     if let Some(reason) = &fit.reason {
         page.gap();
         page.table(
-            [("The next", reason.clone()), ("Bound", bound)].map(|(name, it)| [Text::styled(FAINT, name), it.into()]),
+            [("The next", reason.to_string()), ("Bound", bound)]
+                .map(|(name, it)| [Text::styled(FAINT, name), it.into()]),
         );
     }
     page

@@ -1,7 +1,7 @@
 //! What a manager says of commands, events and routes.
 
-use trimtab_control::manager::{Event, Outcome};
 use trimtab_control::routes::{Member, Route};
+use trimtab_status::{Event, Outcome};
 
 use super::page::{BAD, FAINT, GOOD, Page, STRONG, Text, WARNING};
 use super::words::{counted, number, timestamp};

@@ -40,9 +40,7 @@ pub fn maintenance(answer: &Maintenance, evacuates: bool, titles: &Titles) -> Pa
     }
     if !answer.blocked.is_empty() {
         page.heading("Blocked");
-        page.capped_table(&answer.blocked, MOST_BLOCKED, |it: &Blocked| {
-            [it.host.as_str().into(), it.reason.as_str().into()]
-        });
+        page.capped_table(&answer.blocked, MOST_BLOCKED, |it: &Blocked| [it.host.as_str().into(), Text::plain(it)]);
         let remedy = if evacuates {
             "No other replica was moved to make room. Run `trimtab plan --drain HOST`, which does that, or add hosts."
         } else {

@@ -80,15 +80,15 @@ fn figures(policy: &Policy, summary: &Summary, before: &[HostUtilization]) -> Ve
         ("Hosts in use", Some(hosts.into())),
         ("Imbalance", (policy.goal == Goal::Balance).then(|| imbalance(summary, policy.tolerance)).flatten()),
         ("Move cost", (summary.moves > 0).then(|| move_cost(summary, &policy.move_cost).into())),
-        ("Unmet wishes", (!summary.unmet_wishes.is_empty()).then(|| unmet_wishes(summary))),
+        ("Soft rules broken", (!summary.unmet_wishes.is_empty()).then(|| broken_soft_rules(summary))),
     ];
     figures.into_iter().filter_map(|(name, figure)| Some([Text::styled(FAINT, name), figure?])).collect()
 }
 
-fn unmet_wishes(summary: &Summary) -> Text {
-    let mut wishes =
+fn broken_soft_rules(summary: &Summary) -> Text {
+    let mut rules =
         summary.unmet_wishes.iter().map(|(rule, &replicas)| format!("{rule}, for {}", counted(replicas, "replica")));
-    Text::styled(WARNING, wishes.join("; "))
+    Text::styled(WARNING, rules.join("; "))
 }
 
 /// The worst resource on each side.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use trimtab_control::manager::{HostStatus, Progress, Status, StepStatus, WorkloadStatus};
+use trimtab_status::{HostStatus, Progress, Status, StepStatus, WorkloadStatus};
 
 use super::page::{BAD, FAINT, GOOD, Page, STRONG, Text, WARNING};
 use super::words::{self, counted, listed, number, percent, remaining};

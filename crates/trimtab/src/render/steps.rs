@@ -5,7 +5,7 @@ use trimtab_core::{Op, Plan, Step, Titles};
 
 use super::page::{FAINT, Page, Text, WARNING};
 pub use super::words::steps_overview as overview;
-use super::words::{by_motive, is_eviction, purpose};
+use super::words::{by_reason, is_eviction, purpose};
 
 /// A plan with more steps is only tallied.
 const MOST_STEPS: usize = 24;
@@ -61,7 +61,7 @@ fn title(wave: Option<usize>) -> String {
 
 /// A row for each `why`, the commonest first.
 fn reasons(plan: &Plan) -> impl Iterator<Item = [Text; 3]> {
-    by_motive(plan)
+    by_reason(plan)
         .into_iter()
         .map(|(why, tally)| [why.into(), tally.words().into(), Text::styled(FAINT, purpose(why))])
 }
@@ -74,7 +74,9 @@ fn row(wave: String, step: &Step, titles: &Titles) -> [Text; 5] {
     };
     let address = step.address.as_ref().map(|address| format!(" at {address}")).unwrap_or_default();
     let why = match &step.makes_room_for {
-        Some(partition) => format!("{}: makes room for {}", step.why, titles.path(partition)),
+        Some(partition) => {
+            format!("{}: makes room for {}", step.why, titles.partition(&partition.workload, &partition.partition))
+        }
         None => step.why.to_string(),
     };
     let partition = titles.partition(&step.workload, &step.partition);
@@ -94,7 +96,7 @@ mod tests {
     #[test]
     fn a_long_plan_is_tallied_but_still_shows_whom_an_eviction_serves() {
         let mut eviction = Step::new("batch", "0", Op::Drop("a".into()), "priority");
-        eviction.makes_room_for = Some("db/3".into());
+        eviction.makes_room_for = Some(trimtab_core::PartitionName::new("db", "3").into());
         let adds = (0..100).map(|partition| Step::new("db", partition.to_string(), Op::Add("a".into()), "replicas"));
         let mut plan = Plan::default();
         plan.waves = vec![vec![eviction], adds.collect()];
@@ -106,7 +108,7 @@ mod tests {
 
 Why
   replicas  100 adds    to reach the wanted number of replicas
-  priority  1 eviction  to give way to a stronger claim
+  priority  1 eviction  to give way to a higher priority
 
 Evictions
   wave 1  drop  batch/0  from a  priority: makes room for db/3

@@ -38,7 +38,7 @@ fn list_unplaced(page: &mut Page, unplaced: &[Unplaced], titles: &Titles) {
         page.table(group[0].reasons.iter().map(|reason| {
             let hosts =
                 if reason.hosts > 0 { format!("rules out {}", counted(reason.hosts, "host")) } else { String::new() };
-            [format!("  {}", reason.rule), hosts, reason.message.clone()].map(Text::from)
+            [format!("  {}", reason.rule), hosts, reason.objection.to_string()].map(Text::from)
         }));
     }
     page.more(missing(groups.iter().skip(MOST_GROUPS).flatten().copied()));
@@ -47,7 +47,7 @@ fn list_unplaced(page: &mut Page, unplaced: &[Unplaced], titles: &Titles) {
 fn list_violations(page: &mut Page, violations: &[Violation]) {
     let by_rule = violations.iter().into_group_map_by(|violation| &violation.rule);
     page.table(by_rule.iter().sorted_by_key(|&(&rule, _)| rule).flat_map(|(rule, violations)| {
-        let shown = violations.iter().take(MOST_VIOLATIONS_OF_A_RULE).map(|violation| violation.message.clone());
+        let shown = violations.iter().take(MOST_VIOLATIONS_OF_A_RULE).map(|violation| violation.to_string());
         let hidden = violations.len().saturating_sub(MOST_VIOLATIONS_OF_A_RULE);
         let lines = shown.chain((hidden > 0).then(|| format!("… and {} more", number(hidden))));
         lines.map(move |line| [Text::styled(BAD, rule), line.into()])

@@ -1,13 +1,12 @@
 //! Headless Chromium, driven through its DevTools pipe. It reaches local files and 127.0.0.1 only.
 
-use std::env;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
-use std::thread;
 use std::time::Duration;
+use std::{env, thread};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;

@@ -1,11 +1,11 @@
-//! The flags for etcd. What several managers do under faults is in the example service's tests.
+//! The flags for etcd. What several managers do under faults is in the end-to-end tests.
 
 use crate::support::Folder;
 
 #[cfg(not(feature = "etcd"))]
 #[test]
 fn a_binary_without_etcd_says_how_to_get_it() {
-    Folder::with_cluster("").run("serve --etcd http://127.0.0.1:1").refuses_for(&["protoc", "--features etcd"]);
+    Folder::with_cluster("").run("serve --etcd http://127.0.0.1:1").refuses_for(&["--no-default-features"]);
 }
 
 #[cfg(feature = "etcd")]

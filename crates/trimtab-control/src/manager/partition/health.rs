@@ -1,43 +1,28 @@
 //! Whether a partition is served, and what its replicas are busy with.
 
-use super::{Partition, Phase, Replica, Tenure, World};
-use crate::manager::Hosts;
-use crate::manager::host::Host;
+use super::{Context, Health, Partition, Phase, Replica, Tenure};
+use crate::manager::host::{Host, Hosts};
 use crate::wire::Verb;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(in crate::manager) struct Health {
-    /// It has never been served, and nothing is known to be in its way. None of the rest is then so.
-    pub is_creating: bool,
-    /// It has no live replica, or no leader where it needs one.
-    pub is_unavailable: bool,
-    pub is_leaderless: bool,
-    pub is_under_replicated: bool,
-    pub is_lost: bool,
-    pub is_read_only: bool,
-    /// It is without a leader since a `lead` failed, or keeps off a host on which that did.
-    pub fails_to_lead: bool,
-}
-
 impl Partition {
-    pub(super) fn assess(&self, world: &mut World) -> Health {
-        let hosts = world.hosts;
-        if self.terms.wanted == 0 {
+    pub(super) fn assess(&self, context: &mut Context) -> Health {
+        let hosts = context.hosts;
+        if self.desired.wanted == 0 {
             return Health::default();
         }
         if self.is_being_created(hosts) {
             return Health { is_creating: true, ..Health::default() };
         }
         let live = self.replicas.iter().filter(|replica| self.is_serving(replica, hosts)).count();
-        let lacks_leader = self.terms.is_led && self.confirmed_leader().is_none();
-        let is_between_leaders = lacks_leader && !self.has_lead_failed && !world.has_reached(self.leader_due);
+        let lacks_leader = self.desired.is_led && self.confirmed_leader().is_none();
+        let is_between_leaders = lacks_leader && !self.has_lead_failed && !context.has_reached(self.leader_due);
         let is_leaderless = lacks_leader && !is_between_leaders;
         Health {
             is_creating: false,
             is_unavailable: live == 0 || is_leaderless,
             is_leaderless,
-            is_under_replicated: live < self.terms.wanted as usize,
-            is_lost: live == 0 && !self.is_within_grace(world.now) && self.is_lost(hosts),
+            is_under_replicated: live < self.desired.wanted as usize,
+            is_lost: live == 0 && !self.is_within_grace(context.now) && self.is_lost(hosts),
             is_read_only: self.is_read_only && !lacks_leader,
             fails_to_lead: (self.has_lead_failed && self.is_electing(hosts))
                 || self.bars.iter().any(|bar| bar.until.is_some() && bar.cause == super::Cause::Failing(Verb::Lead)),
@@ -47,7 +32,7 @@ impl Partition {
     fn is_being_created(&self, hosts: &Hosts) -> bool {
         let is_well =
             |replica: &Replica| replica.seen.failure.is_none() && hosts.get(&replica.host).is_some_and(Host::is_online);
-        let awaits_first_leader = self.terms.is_led && self.leadership.is_none() && self.has_live_replica(hosts);
+        let awaits_first_leader = self.desired.is_led && self.leadership.is_none() && self.has_live_replica(hosts);
         let is_new = (!self.has_data && self.tenure() == Tenure::Over) || awaits_first_leader;
         is_new && self.bars.is_empty() && self.replicas.iter().filter(|it| it.phase.is_active()).all(is_well)
     }
@@ -65,16 +50,18 @@ impl Partition {
             Phase::Adding => ("add", "copying"),
             Phase::Syncing if is_online() => ("sync", "catching up"),
             _ if replica.is_resizing() => ("resize", "resizing"),
-            _ if self.heir.as_ref() == Some(&replica.host) && replica.arrival.is_none() => ("lead", "handing over"),
+            _ if self.successor.as_ref() == Some(&replica.host) && replica.arrival.is_none() => {
+                ("lead", "handing over")
+            }
             _ => return None,
         })
     }
 
-    pub(super) fn date_steps(&mut self, world: &World) {
+    pub(super) fn date_steps(&mut self, context: &Context) {
         for index in 0..self.replicas.len() {
-            let is_running = self.running_step(&self.replicas[index], world.hosts).is_some();
+            let is_running = self.running_step(&self.replicas[index], context.hosts).is_some();
             let began = &mut self.replicas[index].step_began_ms;
-            *began = is_running.then(|| began.unwrap_or(world.wall_ms));
+            *began = is_running.then(|| began.unwrap_or(context.wall_ms));
         }
     }
 }

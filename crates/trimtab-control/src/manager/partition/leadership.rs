@@ -1,35 +1,8 @@
 //! One leader at a time. A new one is named only once the old has confirmed `follow`, or its lease has surely run out.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Bar, Cause, Partition, Replica, World};
-use crate::Moment;
-use crate::manager::handovers::Permission;
-use crate::manager::{HostName, Hosts};
+use super::{Bar, Cause, Context, Leadership, Partition, Permission, Replica, Tenure};
+use crate::manager::host::{HostName, Hosts};
 use crate::wire::{Record, Role, Verb};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::manager) struct Leadership {
-    pub host: HostName,
-    pub epoch: u64,
-    pub tenure: Tenure,
-    /// Once it is revoked, by when its lease has run out. Later renewals of the host's lease come with the order to
-    /// follow, and so don't count.
-    #[serde(skip)]
-    pub ends_by: Moment,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(in crate::manager) enum Tenure {
-    /// The partition is being [recovered](super::recovery). The manager of another store may have named a leader.
-    Unknown,
-    Granted,
-    /// Its `lead` has succeeded.
-    Confirmed,
-    Revoked,
-    Over,
-}
 
 impl Partition {
     pub fn tenure(&self) -> Tenure {
@@ -54,7 +27,7 @@ impl Partition {
 
     pub fn is_electing(&self, hosts: &Hosts) -> bool {
         let has_candidate = || self.has_live_replica(hosts);
-        self.terms.is_led && self.tenure() != Tenure::Confirmed && has_candidate()
+        self.desired.is_led && self.tenure() != Tenure::Confirmed && has_candidate()
     }
 
     pub fn may_be_led_by(&self, host: &str) -> bool {
@@ -63,14 +36,14 @@ impl Partition {
             .is_some_and(|it| it.host == host && !matches!(it.tenure, Tenure::Over | Tenure::Unknown))
     }
 
-    pub(super) fn observe_role(&mut self, host: &str, record: &Record, world: &mut World) {
-        if self.replica(host).is_some() && world.ledger.is_credible(record.latest_epoch()) {
+    pub(super) fn observe_role(&mut self, host: &str, record: &Record, context: &mut Context) {
+        if self.replica(host).is_some() && context.store.is_credible(record.latest_epoch()) {
             self.epoch = self.epoch.max(record.latest_epoch());
         }
         // Its agent has followed another in this epoch, and so refuses it.
         let epoch = self.granted_epoch();
         if self.leader().is_some_and(|leader| leader == host) && record.epoch < epoch && record.followed == epoch {
-            self.revoke(world);
+            self.revoke(context);
         }
         let Some(leadership) = self.leadership.as_mut().filter(|it| it.host == host && it.epoch == record.epoch) else {
             return;
@@ -81,9 +54,9 @@ impl Partition {
             (Tenure::Granted, Role::Leader) => {
                 (leadership.tenure, self.has_lead_failed) = (Tenure::Confirmed, false);
                 let is_disproved = |bar: &mut Bar| bar.host == host && bar.cause == Cause::Failing(Verb::Lead);
-                world.news.upsets_plan |= self.bars.extract_if(.., is_disproved).count() > 0;
+                context.signals.invalidates_plan |= self.bars.extract_if(.., is_disproved).count() > 0;
             }
-            (_, Role::Resigning) => self.revoke(world),
+            (_, Role::Resigning) => self.revoke(context),
             _ => {}
         }
     }
@@ -99,47 +72,47 @@ impl Partition {
         }
     }
 
-    fn revoke(&mut self, world: &mut World) {
+    fn revoke(&mut self, context: &mut Context) {
         let Some(host) = self.leader().cloned() else { return };
-        let ends_by = world.hosts.get(&host).map_or(world.grace_ends, |host| host.leased_until);
+        let ends_by = context.hosts.get(&host).map_or(context.grace_ends, |host| host.leased_until);
         self.leadership.iter_mut().for_each(|it| (it.tenure, it.ends_by) = (Tenure::Revoked, ends_by));
         if let Some(index) = self.position(&host) {
-            self.restamp(index, world);
+            self.restamp(index, context);
         }
     }
 
-    pub(super) fn end_leadership_if_due(&mut self, world: &mut World) {
+    pub(super) fn end_leadership_if_due(&mut self, context: &mut Context) {
         if let Some(host) = self.leader() {
-            let is_fit = self.replica(host).is_some_and(|replica| self.is_serving(replica, world.hosts))
-                && world.host_is(host, |host| !host.is_leaving)
+            let is_fit = self.replica(host).is_some_and(|replica| self.is_serving(replica, context.hosts))
+                && context.host_is(host, |host| !host.is_leaving)
                 && !self.holds_up_its_successor(host)
                 && self.leadership.as_ref().is_some_and(|leadership| leadership.epoch == self.epoch);
-            let better = self.best_candidate(world).filter(|better| better.host != *host);
+            let better = self.best_candidate(context).filter(|better| better.host != *host);
             let yields = better.is_some_and(|better| {
-                self.heir.as_ref() == Some(&better.host)
+                self.successor.as_ref() == Some(&better.host)
                     || (self.is_barred_from(host) && !self.is_barred_from(&better.host))
             });
             let works = self.tenure() == Tenure::Confirmed;
-            if !is_fit || !self.terms.is_led || (yields && !works) {
-                self.revoke(world);
+            if !is_fit || !self.desired.is_led || (yields && !works) {
+                self.revoke(context);
             } else if yields {
-                self.hand_over(world);
+                self.hand_over(context);
             }
         }
         if let Some(last) = self.leadership.as_mut().filter(|last| last.tenure == Tenure::Revoked)
-            && world.has_reached(last.ends_by)
+            && context.has_reached(last.ends_by)
         {
             last.tenure = Tenure::Over;
         }
     }
 
     /// Gives up a leader that works, if its workload's handovers may go on.
-    fn hand_over(&mut self, world: &mut World) {
-        if world.handovers == Permission::Granted && self.is_confirmed_by_agents(world) {
-            self.revoke(world);
-            (self.leader_due, world.news.hands_over) = (world.now + world.config.handover(), true);
+    fn hand_over(&mut self, context: &mut Context) {
+        if context.handovers == Permission::Granted && self.is_confirmed_by_agents(context) {
+            self.revoke(context);
+            (self.leader_due, context.signals.hands_over) = (context.now + context.config.handover(), true);
         } else {
-            world.news.awaits_handover = true;
+            context.signals.awaits_handover = true;
         }
     }
 
@@ -159,39 +132,41 @@ impl Partition {
         self.is_barred_from(host) && self.is_being_replaced(host)
     }
 
-    /// The heir, or else the last leader, or else the first in the list that is staying.
-    fn best_candidate(&self, world: &World) -> Option<&Replica> {
-        let candidates = self.replicas.iter().filter(|it| self.is_serving(it, world.hosts) && world.is_sure(&it.host));
+    /// The successor, or else the last leader, or else the first in the list that is staying.
+    fn best_candidate(&self, context: &Context) -> Option<&Replica> {
+        let candidates =
+            self.replicas.iter().filter(|it| self.is_serving(it, context.hosts) && context.is_sure(&it.host));
         candidates.filter(|replica| !self.is_condemned(&replica.host)).min_by_key(|replica| {
-            let is_closed = world.host_is(&replica.host, |host| !host.state().is_open());
+            let is_closed = context.host_is(&replica.host, |host| !host.state().is_open());
             let is_last = self.leadership.as_ref().is_some_and(|last| last.host == replica.host);
-            let (is_barred, is_heir) = (self.is_barred_from(&replica.host), self.heir.as_ref() == Some(&replica.host));
-            (is_barred, !is_heir, !is_last, self.is_being_replaced(&replica.host), is_closed)
+            let (is_barred, is_successor) =
+                (self.is_barred_from(&replica.host), self.successor.as_ref() == Some(&replica.host));
+            (is_barred, !is_successor, !is_last, self.is_being_replaced(&replica.host), is_closed)
         })
     }
 
-    pub(super) fn elect(&mut self, world: &mut World) {
-        if !self.terms.is_led || self.tenure() != Tenure::Over {
+    pub(super) fn elect(&mut self, context: &mut Context) {
+        if !self.desired.is_led || self.tenure() != Tenure::Over {
             return;
         }
-        let Some(host) = self.best_candidate(world).map(|replica| replica.host.clone()) else { return };
+        let Some(host) = self.best_candidate(context).map(|replica| replica.host.clone()) else { return };
         let index = self.position(&host).unwrap_or_default();
         // The plan chose the first replica to lead a new partition, so it is given a while to be ready.
         if self.leadership.is_none() && index > 0 && !self.replicas[0].phase.is_leaving() {
-            let since = *self.waiting_since.get_or_insert(world.now);
-            if !world.has_reached(since + world.config.lease) {
+            let since = *self.waiting_since.get_or_insert(context.now);
+            if !context.has_reached(since + context.config.lease) {
                 return;
             }
         }
-        world.news.interrupts_plan |= index > 0 && self.heir.as_ref() != Some(&host);
+        context.signals.interrupts_plan |= index > 0 && self.successor.as_ref() != Some(&host);
         if self.leadership.is_none() {
-            self.leader_due = world.now + world.config.handover();
+            self.leader_due = context.now + context.config.handover();
         }
         self.replicas[..=index].rotate_right(1);
-        self.epoch = self.epoch.max(world.ledger.epoch_floor()) + 1;
-        self.leadership = Some(Leadership { host, epoch: self.epoch, tenure: Tenure::Granted, ends_by: world.now });
+        self.epoch = self.epoch.max(context.store.epoch_floor()) + 1;
+        self.leadership = Some(Leadership { host, epoch: self.epoch, tenure: Tenure::Granted, ends_by: context.now });
         self.waiting_since = None;
         // The last leader has lost its exemption.
-        self.note_absences(world);
+        self.note_absences(context);
     }
 }

@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Partition, Phase, Replica, World};
-use crate::manager::host::Host;
-use crate::manager::{HostName, Hosts};
+use super::{Context, Partition, Phase, Replica};
+use crate::manager::host::{Host, HostName, Hosts};
 
 impl Partition {
     /// Of the copies that work, the one that had every write most lately.
@@ -43,43 +42,43 @@ impl Partition {
     }
 
     /// Goes on from the copy on one host, or from nothing.
-    pub fn accept_loss(&mut self, kept: Option<&HostName>, world: &mut World) {
+    pub fn accept_loss(&mut self, kept: Option<&HostName>, context: &mut Context) {
         self.is_inherited = true;
         if self.is_recovering() {
             // A host that has not reported may have led in any epoch.
-            world.ledger.raise_epoch_floor(world.wall_ms);
+            context.store.raise_epoch_floor(context.wall_ms);
         }
         if let Some(host) = kept.filter(|host| self.replica(host).is_none()) {
-            self.replicas.push(Replica::new(host.clone(), Phase::Adopting, self.terms.size.clone()));
+            self.replicas.push(Replica::new(host.clone(), Phase::Adopting, self.desired.size.clone()));
         }
         let kept_index = kept.and_then(|host| self.position(host));
         let is_recorded = kept_index.is_some_and(|index| self.replicas[index].is_reported_held());
         if let Some(index) = kept_index {
             self.replicas[index].phase = Phase::Live;
         }
-        self.go_on_from(kept.cloned().as_slice(), world);
+        self.go_on_from(kept.cloned().as_slice(), context);
         match kept_index {
             Some(index) if !is_recorded => self.replicas[index].phase = Phase::Adopting,
             Some(_) => {}
-            None => self.drop_every_copy(world),
+            None => self.drop_every_copy(context),
         }
     }
 
-    fn drop_every_copy(&mut self, world: &mut World) {
+    fn drop_every_copy(&mut self, context: &mut Context) {
         let is_gone = |replica: &Replica| replica.phase == Phase::Missing && !replica.is_reported_held();
         let is_left = |replica: &Replica| !replica.phase.is_leaving() && !is_gone(replica);
         while let Some(index) = self.replicas.iter().position(is_left) {
-            self.dismiss(index, world);
+            self.dismiss(index, context);
         }
     }
 
     /// An operator has removed the hosts of the last copies with every write, and has allowed that to lose data.
-    pub fn fall_back_on_older_copy(&mut self, world: &mut World) {
+    pub fn fall_back_on_older_copy(&mut self, context: &mut Context) {
         let held = self.replicas.iter().filter(|replica| replica.phase.is_held());
-        let best = self.best_copy(world.hosts).or(most_recent(held)).cloned();
+        let best = self.best_copy(context.hosts).or(most_recent(held)).cloned();
         if let Some(host) = best.filter(|_| !self.is_recovering() && !self.replicas.iter().any(|it| it.is_whole)) {
-            world.tell("lost", &host, format!("goes on from its copy on {host}, which may lack the latest writes"));
-            self.go_on_from(&[host], world);
+            context.tell("lost", &host, format!("goes on from its copy on {host}, which may lack the latest writes"));
+            self.go_on_from(&[host], context);
         }
     }
 }

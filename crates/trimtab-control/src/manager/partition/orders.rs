@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::{Partition, Phase, Replica, Tenure};
 use crate::Key;
-use crate::manager::Hosts;
-use crate::manager::host::Host;
+use crate::manager::host::{Host, Hosts};
 use crate::routes::{Member, Route};
 use crate::wire::{Goal, Membership, Order};
 
@@ -15,7 +14,7 @@ impl Partition {
             _ if self.is_recovering() => Goal::Keep,
             Phase::Adopting => Goal::Adopt,
             // One that is late must copy the others, which may have taken writes by now.
-            Phase::Founding if !self.has_data || self.terms.restarts || self.has_live_replica(hosts) => Goal::Add,
+            Phase::Founding if !self.has_data || self.desired.restarts || self.has_live_replica(hosts) => Goal::Add,
             Phase::Adding if self.may_catch_up(replica, hosts) => Goal::Add,
             Phase::Syncing if self.may_catch_up(replica, hosts) => Goal::Sync,
             Phase::Abandoned => Goal::Drop,
@@ -69,20 +68,20 @@ impl Partition {
             return false;
         }
         if self.has_live_replica(hosts) {
-            let needs_no_leader = !self.terms.is_led || self.has_leader_stood_aside();
+            let needs_no_leader = !self.desired.is_led || self.has_leader_stood_aside();
             return self.has_leader_heard_of(replica) || (needs_no_leader && self.is_recorded_as_member(replica));
         }
         // With no source, it must lack nothing: it is whole, or else all that was whole is lost and it may start anew.
         let is_to_come = |other: &Replica| other.is_whole && !hosts.get(&other.host).is_some_and(Host::is_down);
-        let starts_anew = (self.terms.restarts || !self.has_data) && !self.replicas.iter().any(is_to_come);
+        let starts_anew = (self.desired.restarts || !self.has_data) && !self.replicas.iter().any(is_to_come);
         self.tenure() == Tenure::Over && (replica.is_whole || starts_anew)
     }
 
     pub fn may_drop(&self, replica: &Replica, hosts: &Hosts) -> bool {
         match self.leader() {
             Some(_) => self.has_leader_heard_of(replica),
-            None if !self.terms.guards_data() || !self.has_data => true,
-            None => !self.terms.is_led && self.has_live_replica(hosts),
+            None if !self.desired.guards_data() || !self.has_data => true,
+            None => !self.desired.is_led && self.has_live_replica(hosts),
         }
     }
 

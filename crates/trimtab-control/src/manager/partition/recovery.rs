@@ -7,10 +7,9 @@
 
 use std::sync::Arc;
 
-use super::{Leadership, Partition, Phase, Replica, Tenure, World};
+use super::{Context, Leadership, Partition, Phase, Replica, Tenure};
 use crate::Moment;
-use crate::manager::host::{Host, Presence};
-use crate::manager::{HostName, Hosts};
+use crate::manager::host::{Host, HostName, Hosts, Presence};
 use crate::wire::{Data, Member, Membership};
 
 /// Why a partition has no copy in service that is known to have every write.
@@ -46,10 +45,10 @@ impl Partition {
 
     /// Serves nothing until agents have settled it. A leader that another manager named may go on until `leases_end`.
     pub fn begin_recovery(&mut self, leases_end: Moment) {
-        if self.terms.is_led || self.terms.keeps_data() {
+        if self.desired.is_led || self.desired.keeps_data() {
             let (host, ends_by) = (HostName::default(), leases_end);
             self.leadership = Some(Leadership { host, epoch: 0, tenure: Tenure::Unknown, ends_by });
-            self.heir = None;
+            self.successor = None;
             self.replicas.iter_mut().for_each(|replica| replica.seen.data = None);
         }
     }
@@ -61,7 +60,7 @@ impl Partition {
 
     /// Why its writes are out of reach, if they are.
     pub fn shortfall(&self, hosts: &Hosts) -> Option<Shortfall> {
-        if !self.terms.keeps_data() {
+        if !self.desired.keeps_data() {
             return None;
         }
         if self.is_recovering() {
@@ -86,44 +85,44 @@ impl Partition {
     }
 
     /// Ends the recovery, if it can be.
-    pub(super) fn recover(&mut self, world: &mut World) {
-        let ends_by = self.leadership.as_ref().map_or(world.now, |leadership| leadership.ends_by);
-        self.is_outgrown = world.is_outgrown && self.terms.keeps_data();
-        if !world.has_reached(ends_by) {
+    pub(super) fn recover(&mut self, context: &mut Context) {
+        let ends_by = self.leadership.as_ref().map_or(context.now, |leadership| leadership.ends_by);
+        self.is_outgrown = context.is_outgrown && self.desired.keeps_data();
+        if !context.has_reached(ends_by) {
             return;
         }
-        let in_sync = match self.terms.keeps_data() {
-            true => self.hosts_in_sync(world.hosts).ok(),
+        let in_sync = match self.desired.keeps_data() {
+            true => self.hosts_in_sync(context.hosts).ok(),
             false => Some(self.replicas.iter().filter(|it| it.is_whole).map(|it| it.host.clone()).collect()),
         };
         match in_sync {
-            Some(in_sync) => self.go_on_from(&in_sync, world),
+            Some(in_sync) => self.go_on_from(&in_sync, context),
             // A host with no replica of it may be what it waits for, and that host's report doesn't come here.
-            None => _ = world.has_reached(world.now + world.config.doubt()),
+            None => _ = context.has_reached(context.now + context.config.doubt()),
         }
     }
 
     /// Takes the copies on these hosts to have every write. All others must catch up.
-    pub(super) fn go_on_from(&mut self, in_sync: &[HostName], world: &mut World) {
+    pub(super) fn go_on_from(&mut self, in_sync: &[HostName], context: &mut Context) {
         for index in 0..self.replicas.len() {
             let replica = &mut self.replicas[index];
             if !in_sync.contains(&replica.host) {
-                self.exclude(index, world);
+                self.exclude(index, context);
             } else if replica.phase != Phase::Missing {
                 (replica.phase, replica.is_whole, replica.joined) = (Phase::Live, true, 0);
-                self.restamp(index, world);
+                self.restamp(index, context);
             }
         }
         self.has_data = !in_sync.is_empty();
         if self.is_recovering() {
             (self.is_inherited, self.is_outgrown) = (self.is_inherited || self.has_data, false);
             let whole = self.replicas.iter().rev().filter(|replica| replica.is_whole);
-            let last = whole.max_by_key(|replica| replica.seen.epoch).filter(|_| self.terms.is_led);
-            let over = |host| Leadership { host, epoch: self.epoch, tenure: Tenure::Over, ends_by: world.now };
+            let last = whole.max_by_key(|replica| replica.seen.epoch).filter(|_| self.desired.is_led);
+            let over = |host| Leadership { host, epoch: self.epoch, tenure: Tenure::Over, ends_by: context.now };
             self.leadership = last.map(|last| over(last.host.clone()));
         }
         self.replicas.iter_mut().for_each(|replica| replica.seen.membership = None);
-        world.news.upsets_plan = true;
+        context.signals.invalidates_plan = true;
     }
 
     fn latest_membership(&self) -> Option<&Arc<Membership>> {
@@ -155,7 +154,8 @@ impl Partition {
         let holds = |member: &&Member| self.replica(&member.host).is_some_and(Replica::is_reported_held);
         let in_sync = latest.members.iter().filter(|member| member.is_in_sync).filter(holds);
         let in_sync: Vec<_> = in_sync.map(|member| member.host.clone()).collect();
-        let has_led_since = self.terms.is_led && self.replicas.iter().any(|replica| replica.seen.epoch > latest.epoch);
+        let has_led_since =
+            self.desired.is_led && self.replicas.iter().any(|replica| replica.seen.epoch > latest.epoch);
         if in_sync.is_empty() || has_led_since { Err(Shortfall::default()) } else { Ok(in_sync) }
     }
 
@@ -182,7 +182,7 @@ impl Partition {
         shortfall.unless_empty()?;
         // The last to lead has every write. Where there are no leaders, all that were listed do.
         let last = held.clone().rev().max_by_key(|replica| (replica.seen.epoch, replica.is_whole));
-        let in_sync = held.filter(|replica| match self.terms.is_led {
+        let in_sync = held.filter(|replica| match self.desired.is_led {
             true => last.is_some_and(|last| last.host == replica.host),
             false => replica.is_whole,
         });

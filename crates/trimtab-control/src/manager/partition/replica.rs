@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::Moment;
-use crate::manager::HostName;
+use crate::manager::host::HostName;
 use crate::manager::spec::Size;
 use crate::wire::{Data, Failure, Membership, Role};
 

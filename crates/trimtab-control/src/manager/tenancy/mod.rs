@@ -1,6 +1,6 @@
 //! What one tenant may see and change.
 //!
-//! Nothing here censors a finished answer. A tenant's answers are worked out from a survey that holds nothing of any
+//! Nothing here censors a finished answer. A tenant's answers are worked out from a copy of the state that holds nothing of any
 //! other, so no message, hint or plan can name what it must not.
 
 mod rights;
@@ -10,20 +10,15 @@ mod view;
 use rustc_hash::FxHashSet;
 use trimtab_core::{Cluster, Op, Step, Workload};
 use trimtab_format::{Source, read_cluster};
+use trimtab_status::Progress;
 
 pub(super) use self::troubles::troubles_by_tenant;
 use super::partition::{Partition, Phase, Replica};
 use super::snapshot::Observed;
 use super::spec::Spec;
-use super::{Event, Manager, Progress, Purpose, Refusal, Review, Survey};
+use super::{Manager, Refusal, StateCopy};
 use crate::Key;
-
-impl Event {
-    /// Whether a tenant is shown it: it is about that tenant alone, or stops or starts everyone's moves.
-    pub fn is_for(&self, tenant: &str) -> bool {
-        self.tenant.as_deref() == Some(tenant) || matches!(self.kind.as_str(), "pause" | "resume")
-    }
-}
+use crate::manager::review::{Purpose, Review};
 
 impl Manager {
     /// How far it has come with one tenant's workloads, or else with all. No tenant waits for another's steps.
@@ -32,7 +27,7 @@ impl Manager {
         let Progress { paused, planning, braked, outdated, .. } = self.progress();
         let is_own = |key: &Key| self.spec.owner(key.workload()) == Some(tenant);
         let partial = self.execution.verdict.troubles_of(tenant).next().is_some();
-        let steps_waiting = self.execution.schedule.steps_of(is_own);
+        let steps_waiting = self.execution.schedule.steps_of(|workload| self.spec.owner(workload) == Some(tenant));
         let mut progress =
             Progress { paused, planning, braked, outdated, partial, steps_waiting, ..Progress::default() };
         let mut creating = 0;
@@ -73,7 +68,7 @@ impl Manager {
     }
 }
 
-impl Survey {
+impl StateCopy {
     /// Reviews files in the tenant's view, and then puts its workloads among everyone's.
     pub(super) fn review_for(&self, tenant: &str, files: &[Source], purpose: Purpose) -> Result<Review, Refusal> {
         if purpose == Purpose::Restore {
@@ -145,10 +140,7 @@ impl Survey {
         }
         let no_plan = |_| Refusal::Conflict("no plan can be made; an admin can see why".into());
         let is_drop = |step: &&Step| matches!(step.op, Op::Drop(_)) && is_anothers(&step.workload);
-        let gainer = |step: &Step| {
-            let name = subject_of(step.makes_room_for.as_deref()?, |name| spec.workload(name).is_some())?;
-            spec.workload(name).filter(|it| is_favoured(it))
-        };
+        let gainer = |step: &Step| spec.workload(&step.makes_room_for.as_ref()?.workload).filter(|it| is_favoured(it));
         let plan = review.preview().map_err(no_plan)?;
         let evictions = Vec::from_iter(plan.steps().filter(is_drop).filter_map(|step| Some((step, gainer(step)?))));
         if evictions.is_empty() {
@@ -161,9 +153,4 @@ impl Survey {
             Err(Refusal::Forbidden(format!("{name} would evict replicas of others, so only an admin may apply this")))
         })
     }
-}
-
-/// The name that a text starts with. A name may hold a space or a slash itself, so it is the longest.
-fn subject_of(text: &str, is_name: impl Fn(&str) -> bool) -> Option<&str> {
-    text.rmatch_indices([' ', '/']).map(|(end, _)| &text[..end]).find(|start| is_name(start))
 }

@@ -1,4 +1,4 @@
-//! What a tenant's files may not do: change anything but its own workloads, or give one a stronger claim.
+//! What a tenant's files may not do: change anything but its own workloads, or give one a higher priority.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -6,8 +6,10 @@ use trimtab_core::{Cluster, HostState, Name, Override, Partitions, Workload};
 use trimtab_format::{Error, Source};
 
 use crate::manager::guards::declared_replicas;
+use crate::manager::host::HostName;
+use crate::manager::refusal::Refusal;
 use crate::manager::spec::Spec;
-use crate::manager::{HostName, Refusal, Survey};
+use crate::manager::state_copy::StateCopy;
 
 const COUNT_BY_ANY_LABEL: &str = "make a rule of a label that not every host has";
 const USE_ANY_NAME: &str = "use `.` or `..` as a name, or one with a `/` or a control character";
@@ -20,7 +22,7 @@ type Objection = (Vec<Name>, String);
 /// Compares what a tenant's files make of its `view` with that view. To repeat what is there already is no change.
 pub(super) fn check(
     tenant: &str,
-    whole: &Survey,
+    whole: &StateCopy,
     view: &Spec,
     wanted: &Cluster,
     states: &[(HostName, HostState)],

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use trimtab_core::{Plan, Unplaced, Workload};
+use trimtab_core::text::counted;
+use trimtab_core::{Facts, Plan, Unplaced, Workload};
+use trimtab_status::Trouble;
 
-use super::subject_of;
 use crate::Key;
-use crate::manager::Trouble;
-use crate::manager::planning::Verdict;
 use crate::manager::reporting::MOST_LISTED;
 use crate::manager::spec::Spec;
-use crate::manager::status::counted;
+use crate::manager::verdict::Verdict;
 
 impl Verdict {
     pub(super) fn troubles_of(&self, tenant: &str) -> impl Iterator<Item = Trouble> {
@@ -31,7 +30,7 @@ pub(in crate::manager) fn troubles_by_tenant(plan: &Plan, spec: &Spec) -> BTreeM
         spec.owner(&unplaced.workload).into_iter().for_each(|tenant| tell(tenant, &|| lack(unplaced)));
     }
     for violation in &plan.violations {
-        for (tenant, subject) in culprits(&violation.rule, &violation.message, spec) {
+        for (tenant, subject) in responsible_tenants(&violation.facts(), spec) {
             tell(tenant, &|| Trouble::new("violation", format!("{}: {subject} breaks this rule", violation.rule)));
         }
     }
@@ -49,49 +48,38 @@ fn lack(unplaced: &Unplaced) -> Trouble {
     )
 }
 
-/// The tenants that a violation is of, each with a name of its own to call it by. A message starts with its subject.
-fn culprits<'a>(rule: &str, message: &'a str, spec: &'a Spec) -> Vec<(&'a str, &'a str)> {
-    let cluster = &spec.cluster;
-    let after = |lead: &str| message.strip_prefix(lead).unwrap_or_default();
-    let tenant = |text| subject_of(text, |name| cluster.tenants.iter().any(|it| it.name == name)).map(|it| (it, it));
+/// The tenants that a violation is about, each with the name of its own to call it by. A host alone is nobody's.
+fn responsible_tenants<'a>(facts: &Facts, spec: &'a Spec) -> Vec<(&'a str, &'a str)> {
     let owned = |workload: &'a Workload| Some((workload.tenant.as_deref()?, workload.name.as_str()));
-    match rule {
-        "quota" => Vec::from_iter(tenant(after("tenant "))),
-        "max_hosts" => Vec::from_iter(tenant(after("the pool of "))),
-        "group" => {
-            let group = subject_of(after("group "), |name| cluster.groups.iter().any(|it| it.name == name));
-            let members = cluster.workloads.iter().filter(|it| it.groups.iter().any(|it| Some(it.as_str()) == group));
-            members.filter_map(owned).collect()
-        }
-        // The subject of these is a host.
-        "capacity" => Vec::new(),
-        "isolation" if after("host ").contains(" runs ") => Vec::new(),
-        _ => {
-            let name = subject_of(message, |name| spec.workload(name).is_some());
-            Vec::from_iter(name.and_then(|name| owned(spec.workload(name)?)))
-        }
+    if let Some(workload) = &facts.workload {
+        return Vec::from_iter(spec.workload(workload).and_then(owned));
     }
+    if let Some(group) = &facts.group {
+        return spec.cluster.workloads.iter().filter(|it| it.groups.contains(group)).filter_map(owned).collect();
+    }
+    let tenants = spec.cluster.tenants.iter().filter(|tenant| facts.tenant.as_ref() == Some(&tenant.name));
+    tenants.map(|tenant| (tenant.name.as_str(), tenant.name.as_str())).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use trimtab_core::Planner;
+
     use super::*;
 
     #[test]
-    fn a_violation_goes_to_the_owner_of_its_subject_alone() {
+    fn a_violation_goes_to_the_owner_of_its_subject_whatever_its_sentence_starts_with() {
         let file = "
-tenants: [{name: a}, {name: a b}]
-workloads: [{name: web, tenant: a}, {name: host, tenant: a}, {name: web/api, tenant: a b}, {name: web v2}]";
+hosts: [{name: h, capacity: {cpu: 1}, taints: [x]}]
+tenants: [{name: a}, {name: a b, quota: {cpu: 1}}]
+workloads:
+  - {name: host, tenant: a, tolerate: [x]}
+  - {name: vm, tenant: a b, resources: {cpu: 2}, annotations: {name: host}}
+assignment: {host: {0: [h]}, vm: {0: [h]}}";
         let spec = Spec::read(file.into()).unwrap();
-        for (rule, message, expected) in [
-            ("barred", "web/0 keeps failing on h", Some(("a", "web"))),
-            ("barred", "web/api/0 keeps failing on h", Some(("a b", "web/api"))),
-            ("barred", "web v2/0 keeps failing on h", None),
-            ("quota", "tenant a b uses 2 of cpu", Some(("a b", "a b"))),
-            ("capacity", "host h uses 2 of cpu", None),
-            ("isolation", "host h runs x and y", None),
-        ] {
-            assert_eq!(culprits(rule, message, &spec), Vec::from_iter(expected), "{message}");
-        }
+        let violations = Planner::new(spec.cluster.clone()).unwrap().check().violations;
+        let told = violations.iter().map(|it| (it.rule.as_str(), responsible_tenants(&it.facts(), &spec)));
+        let expected = [("capacity", vec![]), ("quota", vec![("a b", "a b")]), ("taint", vec![("a b", "vm")])];
+        assert_eq!(told.sorted().collect_vec(), expected);
     }
 }

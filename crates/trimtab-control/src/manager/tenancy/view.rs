@@ -6,10 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use trimtab_core::{Cluster, Host, HostState, Quantity, Workload};
 
 use crate::Key;
+use crate::manager::composing;
 use crate::manager::partition::Partition;
-use crate::manager::planning::Verdict;
 use crate::manager::spec::Spec;
-use crate::manager::{Survey, composing};
+use crate::manager::state_copy::StateCopy;
+use crate::manager::verdict::Verdict;
 
 type Partitions = [(Key, Arc<Partition>)];
 
@@ -17,7 +18,7 @@ pub(super) fn is_reserved_against(host: &Host, tenant: &str) -> bool {
     host.reserved_for.as_ref().is_some_and(|owner| owner != tenant)
 }
 
-impl Survey {
+impl StateCopy {
     pub(in crate::manager) fn view_of(&self, tenant: &str) -> Self {
         let is_own = |workload: &str| self.spec.owner(workload) == Some(tenant);
         let (partitions, others): (Vec<_>, Vec<_>) =

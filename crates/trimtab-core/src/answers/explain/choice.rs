@@ -2,14 +2,16 @@
 
 use std::cmp::Reverse;
 
-use crate::Goal;
+use super::explanation::{PlacementReason, Verdict};
 use crate::goals::{Rank, Ranking};
 use crate::model::{HostId, ReplicaId};
+use crate::placement::{Score, Spot};
 use crate::rules::Tier;
-use crate::state::{Score, Spot, State};
+use crate::state::State;
+use crate::{Advantage, Goal};
 
 /// How a replica's host compares with the best of the others. `None` if there is nothing to add to its being there.
-pub(super) fn of_host(change: &mut State, replica: ReplicaId) -> Option<String> {
+pub(super) fn of_host(change: &mut State, replica: ReplicaId) -> Option<PlacementReason> {
     let (mark, now) = (change.mark(), change.spot(replica));
     let is_arrival = change.placement.is_arrival(replica, now);
     go_back_to_turn(change, replica);
@@ -21,35 +23,32 @@ pub(super) fn of_host(change: &mut State, replica: ReplicaId) -> Option<String> 
     let others: Vec<_> = placement.model.hosts.ids().filter(|host| !is_left(host) && fits(host)).collect();
     let runner_up =
         others.into_iter().min_by_key(|&host| (score_on(change, replica, host), rank(change, &ranking, replica, host)));
-    let sentence = match runner_up {
-        None => Some("there was no other host to choose".into()),
-        Some(other) => {
-            let (own_name, name) =
-                (change.model().hosts[now.host].name.clone(), change.model().hosts[other].name.clone());
-            match (is_arrival, advantage(change, &ranking, replica, other)) {
-                (true, Some(advantage)) => Some(format!("{own_name} beat the runner-up, {name}: {advantage}")),
-                (true, None) => Some(format!("{name} would do as well; the search came upon {own_name} first")),
-                (false, _) => rank(change, &ranking, replica, now.host)
-                    .advantage_over(&rank(change, &ranking, replica, other))
-                    .map(|criterion| format!("{own_name} also outranks the runner-up, {name}: {criterion}")),
-            }
+    let reason = runner_up.map_or(Some(PlacementReason::OnlyHost), |other| {
+        let [host, runner_up] = [now.host, other].map(|host| change.model().host_name(host));
+        if is_arrival {
+            return Some(PlacementReason::Chosen {
+                host,
+                runner_up,
+                advantage: advantage(change, &ranking, replica, other),
+            });
         }
-    };
+        let criterion =
+            rank(change, &ranking, replica, now.host).advantage_over(&rank(change, &ranking, replica, other))?;
+        Some(PlacementReason::Outranks { host, runner_up, criterion })
+    });
     change.rollback(mark);
-    sentence
+    reason
 }
 
-/// Why a replica is not on another host that fits it, to follow "It could go there, but".
-pub(super) fn against(change: &mut State, replica: ReplicaId, other: HostId) -> String {
+/// Why a replica is not on another host that fits it.
+pub(super) fn against(change: &mut State, replica: ReplicaId, other: HostId) -> Verdict {
     let (now, ranking) = (change.spot(replica), Ranking::new(change.model()));
-    let own = change.model().hosts[now.host].name.clone();
+    let [own, host] = [now.host, other].map(|host| change.model().host_name(host));
+    let partition = change.placement.partition_name(replica);
     if !change.placement.is_arrival(replica, now) {
-        return format!("it is already on {own}, and the plan has no need to move it");
+        return Verdict::NeedNotGo { partition, host, own };
     }
-    match advantage(change, &ranking, replica, other) {
-        Some(advantage) => format!("{own} is better: {advantage}"),
-        None => format!("the search came upon {own} first"),
-    }
+    Verdict::GoesElsewhere { partition, host, own, advantage: advantage(change, &ranking, replica, other) }
 }
 
 /// Under `fit`, new replicas choose one at a time, so those that chose later are taken away.
@@ -57,7 +56,7 @@ fn go_back_to_turn(change: &mut State, replica: ReplicaId) {
     let placement = &change.placement;
     let is_new = |replica| !placement.origin(replica).is_placed();
     if placement.model.policy.goal == Goal::Fit && is_new(replica) {
-        let turn = |replica| (Reverse(placement.workload(replica).claim), replica);
+        let turn = |replica| (Reverse(placement.workload(replica).priority), replica);
         let later: Vec<_> =
             placement.spots.ids().filter(|&other| is_new(other) && turn(other) > turn(replica)).collect();
         later.into_iter().for_each(|other| change.set(other, Spot::NOWHERE));
@@ -83,9 +82,9 @@ fn rank(change: &State, ranking: &Ranking, replica: ReplicaId, host: HostId) -> 
 const MOST_SIBLINGS: usize = 2000;
 
 /// The first thing, in the order of what a plan strives for, in which the replica's host beats another.
-fn advantage(change: &mut State, ranking: &Ranking, replica: ReplicaId, other: HostId) -> Option<String> {
+fn advantage(change: &mut State, ranking: &Ranking, replica: ReplicaId, other: HostId) -> Option<Advantage> {
     let (now, here, there) = (change.spot(replica), change.score(), score_on(change, replica, other));
-    let (placement, goal) = (&change.placement, change.model().policy.goal.as_str());
+    let (placement, goal) = (&change.placement, change.model().policy.goal);
     let criterion = rank(change, ranking, replica, now.host).advantage_over(&rank(change, ranking, replica, other));
     if there < here {
         return None;
@@ -94,15 +93,16 @@ fn advantage(change: &mut State, ranking: &Ranking, replica: ReplicaId, other: H
         let to = Spot { host: other, ..now };
         let strained = change.rules.of(placement.row(replica).workload).find(|(kind, rule)| {
             !kind.tier.is_hard()
-                && rule.strain(placement, replica, to).total > rule.strain(placement, replica, now).total
+                && rule.penalty(placement, replica, to).total > rule.penalty(placement, replica, now).total
         });
-        return Some(strained.map_or("it keeps the rules better".into(), |(kind, rule)| {
-            let rule_kind = if kind.tier == Tier::Soft { "soft rule" } else { "rule" };
-            format!("the {rule_kind} `{}` decided, since {}", kind.name, rule.objection(placement, replica, to))
+        return Some(strained.map_or(Advantage::Rules, |(kind, rule)| Advantage::Rule {
+            rule: kind.name.into(),
+            is_soft: kind.tier == Tier::Soft,
+            objection: rule.objection(placement, replica, to),
         }));
     }
     if there.goal > here.goal {
-        return Some(format!("the goal, `{goal}`, decided"));
+        return Some(Advantage::Goal(goal));
     }
-    criterion.map(String::from).or_else(|| (there > here).then(|| "it takes fewer steps".into()))
+    criterion.map(Advantage::Rank).or((there > here).then_some(Advantage::FewerSteps))
 }

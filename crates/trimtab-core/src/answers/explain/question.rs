@@ -1,13 +1,13 @@
-//! What is asked about, and the answer in one sentence.
+//! What is asked about, and the answer in short.
 
 use itertools::Itertools;
 
-use super::ending::{Ending, needs};
-use super::{Account, Fate};
-use crate::answers::what_if::suggestion;
+use super::explanation::{Fate, ReplicaExplanation, Topic, Verdict};
+use super::plan_end::{PlanEnd, needs};
 use crate::model::{HostId, Layout, PartitionId, ReplicaId, WorkloadId};
 use crate::state::State;
-use crate::{AnswerError, Name, Planner};
+use crate::suggest::suggestion;
+use crate::{AnswerError, Name, Planner, ReplicaSet};
 
 /// What to explain. By default, the first workload that the plan leaves in trouble.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -106,46 +106,39 @@ impl Scope {
         self.host.filter(|_| self.subject.is_some())
     }
 
-    pub fn partitions(&self, start: &Layout, ending: &Ending) -> Vec<PartitionId> {
+    pub fn partitions(&self, start: &Layout, plan_end: &PlanEnd) -> Vec<PartitionId> {
         let is_on_host =
             |layout: &Layout, partition| layout.of(partition).iter().any(|held| Some(held.host) == self.host);
         match self.subject {
             Some((_, Some(partition))) => vec![partition],
-            Some((workload, None)) => ending.model.workloads[workload].partitions().collect(),
+            Some((workload, None)) => plan_end.model.workloads[workload].partitions().collect(),
             None => {
-                let all = ending.model.partitions.ids();
-                all.filter(|&partition| is_on_host(start, partition) || is_on_host(&ending.layout, partition)).collect()
+                let all = plan_end.model.partitions.ids();
+                all.filter(|&partition| is_on_host(start, partition) || is_on_host(&plan_end.layout, partition))
+                    .collect()
             }
         }
     }
 
-    pub fn verdict(&self, end: &State, accounts: &[Account], troubled: &[ReplicaId]) -> String {
+    pub fn verdict(&self, end: &State, replica_explanations: &[ReplicaExplanation], troubled: &[ReplicaId]) -> Verdict {
         let (placement, model) = (&end.placement, end.model());
         let host = self.host_alone().map(|host| &model.hosts[host]);
-        let title = match (self.subject, host) {
-            (Some((_, Some(partition))), _) => model.title(partition),
-            (Some((workload, None)), _) => model.workloads[workload].title.to_string(),
-            (None, host) => host.map(|host| format!("{} is {}", host.name, host.state.as_str())).unwrap_or_default(),
+        let topic = match (self.subject, host) {
+            (Some((_, Some(partition))), _) => Topic::Replicas(ReplicaSet::Partition(model.partition_name(partition))),
+            (Some((workload, None)), _) => Topic::Replicas(ReplicaSet::Workload(model.workloads[workload].called())),
+            (None, Some(host)) => Topic::Host { host: host.name.clone(), state: host.state },
+            (None, None) => return Verdict::NoTrouble,
         };
         let lacking = troubled.iter().filter(|&&replica| !end.spot(replica).is_placed());
         let lacking = lacking.map(|&replica| placement.partition(replica)).dedup();
         let missing = lacking.map(|partition| placement.shortfall(partition)).sum();
-        let verbs = |account: &Account| match account.fate {
-            Fate::Stuck => ["stays in breach of a rule", "stay in breach of a rule"],
-            Fate::Stays => ["stays", "stay"],
-            _ if host.is_some_and(|host| account.host.as_ref() == Some(&host.name)) => ["arrives", "arrive"],
-            _ if host.is_some() => ["leaves", "leave"],
-            Fate::Unplaced => ["is unplaced", "are unplaced"],
-            Fate::Moved => ["moves", "move"],
-            Fate::Added => ["is added", "are added"],
-            Fate::Dropped => ["is dropped", "are dropped"],
-        };
-        let counts = accounts.iter().counts_by(verbs);
-        let clauses = accounts.iter().unique_by(|account| verbs(account)).enumerate().map(|(index, account)| {
-            let count = if account.fate == Fate::Unplaced { missing } else { counts[&verbs(account)] };
-            let noun = if index == 0 { [" replica", " replicas"] } else { [""; 2] };
-            format!("{count}{} {}", noun[usize::from(count != 1)], verbs(account)[usize::from(count != 1)])
+        let fates = replica_explanations.iter().map(|explained| match (explained.fate, host) {
+            (fate @ (Fate::Stuck | Fate::Stays), _) | (fate, None) => fate,
+            (_, Some(host)) if explained.host.as_ref() == Some(&host.name) => Fate::Added,
+            _ => Fate::Dropped,
         });
-        if accounts.is_empty() { format!("{title}: no replica") } else { format!("{title}: {}", clauses.format(", ")) }
+        let counts = fates.clone().counts();
+        let counts = fates.unique().map(|fate| (fate, if fate == Fate::Unplaced { missing } else { counts[&fate] }));
+        Verdict::Replicas { topic, counts: counts.collect() }
     }
 }

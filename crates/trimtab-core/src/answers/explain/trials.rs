@@ -5,33 +5,30 @@ use std::iter::zip;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::ending::Ending;
-use crate::answers::fix::smallest;
+use super::plan_end::PlanEnd;
+use crate::answers::bisect::smallest;
 use crate::model::ReplicaId;
 use crate::state::State;
-use crate::{Cluster, Effort, Fix, Name, Options, Planner, WhatIf};
+use crate::{Cluster, Effort, Fix, Name, Options, Planner, Remedy};
 
 /// Up to so many replicas, every trial is the very plan that the user would get.
 const FEW_REPLICAS: usize = 500;
 
-/// What to do in words, and as changes.
-pub(super) type Turn = (String, Vec<WhatIf>);
-
-/// One number of a remedy. At 0 it changes nothing, and the higher, the more it gives.
-pub(super) struct Dial<'a> {
+/// A remedy with a number to choose. At 0 it changes nothing, and the higher the number, the more it gives.
+pub(super) struct Variable<'a> {
     most: u64,
     likely: Option<u64>,
-    turn: Box<dyn Fn(u64) -> Turn + Send + Sync + 'a>,
+    remedy: Box<dyn Fn(u64) -> Remedy + Send + Sync + 'a>,
 }
 
-impl<'a> Dial<'a> {
-    pub fn new(most: impl Into<u64>, turn: impl Fn(u64) -> Turn + Send + Sync + 'a) -> Self {
-        Self { most: most.into(), likely: None, turn: Box::new(turn) }
+impl<'a> Variable<'a> {
+    pub fn new(most: impl Into<u64>, remedy: impl Fn(u64) -> Remedy + Send + Sync + 'a) -> Self {
+        Self { most: most.into(), likely: None, remedy: Box::new(remedy) }
     }
 
     /// A change that is made or not.
-    pub fn switch(message: String, changes: Vec<WhatIf>) -> Self {
-        Self::new(1_u64, move |_| (message.clone(), changes.clone()))
+    pub fn switch(remedy: Remedy) -> Self {
+        Self::new(1_u64, move |_| remedy.clone())
     }
 
     /// A good guess saves trials.
@@ -42,7 +39,7 @@ impl<'a> Dial<'a> {
 
 pub(super) struct Trials<'a> {
     cluster: &'a Cluster,
-    ending: &'a Ending,
+    plan_end: &'a PlanEnd,
     /// The partitions to mend, by workload and name.
     asked: Vec<(Name, Name)>,
     options: Options,
@@ -57,48 +54,48 @@ pub(super) fn is_large(state: &State) -> bool {
 impl<'a> Trials<'a> {
     pub fn new(
         cluster: &'a Cluster,
-        ending: &'a Ending,
+        plan_end: &'a PlanEnd,
         end: &State,
         troubled: &[ReplicaId],
         options: &Options,
     ) -> Self {
-        let model = &ending.model;
+        let model = &plan_end.model;
         let partitions = troubled.iter().map(|&replica| end.placement.partition(replica)).dedup();
         let asked = partitions.map(|id| (model.workload_of(id).name.clone(), model.partition_names[id].clone()));
         Self {
             cluster,
-            ending,
+            plan_end,
             asked: asked.collect(),
             options: options.clone().on_progress(|_| {}),
             is_large: is_large(end),
         }
     }
 
-    /// The remedy with its dials as low as they go, if it works at all.
-    pub fn prove(&self, dials: &[Dial]) -> Option<Fix> {
-        let turns = |numbers: &[u64]| -> (Vec<String>, Vec<WhatIf>) {
-            let turned = zip(dials, numbers).filter(|&(_, &number)| number > 0);
-            let (messages, changes): (Vec<_>, Vec<_>) = turned.map(|(dial, &number)| (dial.turn)(number)).unzip();
-            (messages, changes.concat())
+    /// The remedy with its variables as low as they go, if it works at all.
+    pub fn prove(&self, variables: &[Variable]) -> Option<Fix> {
+        let remedies = |numbers: &[u64]| {
+            zip(variables, numbers)
+                .filter(|&(_, &number)| number > 0)
+                .map(|(variable, &number)| (variable.remedy)(number))
+                .collect_vec()
         };
-        let works = |numbers: &[u64]| self.works(&turns(numbers).1);
+        let works = |numbers: &[u64]| self.works(&remedies(numbers));
         let numbers = if self.is_large {
-            let estimate = lowest(dials, |numbers| self.works_quickly(&turns(numbers).1))?;
-            if works(&estimate) { estimate } else { lowest(dials, works)? }
+            let estimate = lowest(variables, |numbers| self.works_quickly(&remedies(numbers)))?;
+            if works(&estimate) { estimate } else { lowest(variables, works)? }
         } else {
-            lowest(dials, works)?
+            lowest(variables, works)?
         };
-        let (messages, changes) = turns(&numbers);
-        (!self.options.should_stop()).then(|| Fix::new(messages.join(", and "), &changes))
+        (!self.options.should_stop()).then(|| Fix { remedies: remedies(&numbers) })
     }
 
-    fn works(&self, changes: &[WhatIf]) -> bool {
+    fn works(&self, changes: &[Remedy]) -> bool {
         // A plan begins with the same repairs, and the goal undoes none, so a large cluster is spared balancing.
         let repairs_all = || self.plan(changes, &self.repairs(self.options.effort)).is_some_and(|it| it.is_flawless());
         (self.is_large && repairs_all()) || self.mends(self.plan(changes, &self.options))
     }
 
-    fn works_quickly(&self, changes: &[WhatIf]) -> bool {
+    fn works_quickly(&self, changes: &[Remedy]) -> bool {
         self.mends(self.plan(changes, &self.repairs(Effort::Quick)))
     }
 
@@ -108,31 +105,30 @@ impl<'a> Trials<'a> {
         options
     }
 
-    fn mends(&self, ending: Option<Ending>) -> bool {
-        ending.is_some_and(|ending| ending.mends(&self.asked, self.ending))
+    fn mends(&self, plan_end: Option<PlanEnd>) -> bool {
+        plan_end.is_some_and(|plan_end| plan_end.mends(&self.asked, self.plan_end))
     }
 
-    fn plan(&self, changes: &[WhatIf], options: &Options) -> Option<Ending> {
-        let mut cluster = (!options.should_stop()).then(|| self.cluster.clone())?;
-        changes.iter().try_for_each(|change| change.apply(&mut cluster)).ok()?;
-        Ending::of(&mut Planner::new(cluster).ok()?, options).ok()
+    fn plan(&self, changes: &[Remedy], options: &Options) -> Option<PlanEnd> {
+        let cluster = Remedy::apply_all(changes, (!options.should_stop()).then_some(self.cluster)?)?;
+        PlanEnd::of(&mut Planner::new(cluster).ok()?, options).ok()
     }
 }
 
-/// Numbers that work, none of which works one lower. The first dial is turned down first.
-fn lowest(dials: &[Dial], works: impl Fn(&[u64]) -> bool) -> Option<Vec<u64>> {
-    let mut known = FxHashMap::from_iter([(vec![0; dials.len()], false)]);
+/// Numbers that work, none of which works one lower. The first variable is lowered first.
+fn lowest(variables: &[Variable], works: impl Fn(&[u64]) -> bool) -> Option<Vec<u64>> {
+    let mut known = FxHashMap::from_iter([(vec![0; variables.len()], false)]);
     let mut works = |numbers: Vec<u64>| *known.entry(numbers).or_insert_with_key(|numbers| works(numbers));
-    let mut numbers = dials.iter().map(|dial| dial.most).collect_vec();
+    let mut numbers = variables.iter().map(|variable| variable.most).collect_vec();
     if !works(numbers.clone()) {
         return None;
     }
     loop {
         let before = numbers.clone();
-        for (index, dial) in dials.iter().enumerate() {
+        for (index, variable) in variables.iter().enumerate() {
             let mut works_at = |number| works([&numbers[..index], &[number], &numbers[index + 1..]].concat());
             let high =
-                dial.likely.filter(|&likely| likely < numbers[index] && works_at(likely)).unwrap_or(numbers[index]);
+                variable.likely.filter(|&likely| likely < numbers[index] && works_at(likely)).unwrap_or(numbers[index]);
             let lower = high.checked_sub(1).filter(|&lower| works_at(lower));
             numbers[index] = lower.and_then(|lower| smallest(0..=lower, works_at)).unwrap_or(high);
         }

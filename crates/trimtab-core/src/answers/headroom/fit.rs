@@ -7,10 +7,11 @@ use rustc_hash::FxHashSet;
 
 use super::{Repairs, fit_bound};
 use crate::model::{HostId, PartitionId, WorkloadId};
-use crate::search::Watch;
-use crate::search::placing::{Need, Obstacle, Placing, is_final};
-use crate::state::{Score, State};
-use crate::{AnswerError, Name, Options, Partitions, Plan, Planner, Resources, Status, Workload};
+use crate::placement::Score;
+use crate::search::SurvivalGuard;
+use crate::search::placing::{Limit, Need, Placing, is_final};
+use crate::state::State;
+use crate::{AnswerError, Name, Obstacle, Options, Partitions, Plan, Planner, Resources, Status, Workload};
 
 /// The most replicas that one trial places.
 const MOST_REPLICAS: u64 = 250_000;
@@ -28,8 +29,8 @@ pub struct Fit {
     /// The resource that runs out first, or else the rule that refuses the next partition.
     pub limited_by: Option<Name>,
     /// Why the next one is not placed.
-    pub reason: Option<String>,
-    /// The witness: a checked plan for the repaired cluster, with the workload given so many more partitions.
+    pub reason: Option<Obstacle>,
+    /// A checked plan for the repaired cluster, with the workload given so many more partitions.
     pub plan: Option<Plan>,
     /// What each replica of a new partition was taken to use.
     pub size: Resources,
@@ -55,7 +56,7 @@ struct Grown {
 
 /// A number of partitions that did not fit.
 struct Refusal {
-    obstacle: Obstacle,
+    limit: Limit,
     proven: bool,
     /// How many were placed before the first that was not.
     placed: u64,
@@ -87,7 +88,8 @@ impl Planner {
         repairs: Repairs,
     ) -> Result<Fit, AnswerError> {
         let probe = self.grown(workload, &size, 1)?;
-        let watch = Watch::new(&probe.state).map(|watch| (watch.exposure(&probe.state), watch));
+        let survival_guard = SurvivalGuard::new(&probe.state)
+            .map(|survival_guard| (survival_guard.exposure(&probe.state), survival_guard));
         let bound = fit_bound::most_partitions(&probe.state, probe.partitions[0], &probe.hosts);
         let most = (if bound.is_some() { MOST_REPLICAS } else { UNLIMITED_REPLICAS } / replicas).max(1);
         // The count is in this range. One past the bound is tried too, to learn what stops it.
@@ -96,27 +98,28 @@ impl Planner {
         let (mut fitted, mut refusal) = (None, None);
         while open.end - open.start > 1 {
             let mut grown = self.grown(workload, &size, next)?;
-            let guess = match grown.place(repairs).and_then(|()| grown.keeps_surviving(watch.as_ref())) {
+            let guess = match grown.place(repairs).and_then(|()| grown.keeps_surviving(survival_guard.as_ref())) {
                 Ok(()) => {
                     (open.start, fitted, stride) = (next, Some(grown), stride * 2);
                     next + (stride / 2).min((open.end - next) / 2)
                 }
                 Err(refused) => {
                     let guess = if fitted.is_none() { refused.placed } else { open.start.midpoint(next) };
-                    (open.end, refusal) = (next, Some(refused));
+                    (open.end, refusal) = (next, Some(*refused));
                     guess
                 }
             };
             next = guess.min(open.end - 1).max(open.start + 1);
         }
-        let plan = fitted.map(|mut grown| grown.planner.witness(&mut grown.state, "replicas")).transpose()?.flatten();
-        let Some(Refusal { obstacle, proven, .. }) = refusal else {
-            let reason = bound.map(|_| format!("no more than {most} were tried"));
+        let plan =
+            fitted.map(|mut grown| grown.planner.plan_of_changes(&mut grown.state, "replicas")).transpose()?.flatten();
+        let Some(Refusal { limit, proven, .. }) = refusal else {
+            let reason = bound.map(|_| Obstacle::TrialLimit { most });
             return Ok(Fit { more: bound.map(|_| most), bound, limited_by: None, reason, plan, size, repairs });
         };
         // Under a rule that more replicas can mend, a larger number may fit where a smaller doesn't.
         let is_last = proven && probe.state.rules.of(workload).all(|(kind, _)| is_final(kind) || !kind.tier.is_hard());
-        let (more, limited_by, reason) = (Some(open.start), Some(obstacle.limit), Some(obstacle.message));
+        let (more, limited_by, reason) = (Some(open.start), Some(limit.name), Some(limit.obstacle));
         Ok(Fit { more, bound: if is_last { more } else { bound }, limited_by, reason, plan, size, repairs })
     }
 
@@ -140,7 +143,7 @@ impl Planner {
         let first = partitions.iter().flat_map(|&partition| placement.replicas(partition)).next();
         let takes_one = |&host: &HostId| {
             let to = |replica| placement.spot_on(replica, host).leading(false);
-            first.is_some_and(|replica| state.rules.strain_of(placement, replica, to(replica), is_final).is_some())
+            first.is_some_and(|replica| state.rules.penalty_of(placement, replica, to(replica), is_final).is_some())
         };
         let hosts = model.hosts.ids().filter(takes_one).collect();
         Ok(Grown { planner, state, partitions, hosts })
@@ -164,18 +167,17 @@ fn size_of_new_partition(workload: &Workload) -> Resources {
 }
 
 impl Grown {
-    /// `watch` comes with the exposure that the cluster had without the new partitions.
-    fn keeps_surviving(&self, watch: Option<&(usize, Watch)>) -> Result<(), Refusal> {
-        if watch.is_none_or(|(before, watch)| watch.exposure(&self.state) <= *before) {
+    /// `survival_guard` comes with the exposure that the cluster had without the new partitions.
+    fn keeps_surviving(&self, survival_guard: Option<&(usize, SurvivalGuard)>) -> Result<(), Box<Refusal>> {
+        if survival_guard.is_none_or(|(before, survival_guard)| survival_guard.exposure(&self.state) <= *before) {
             return Ok(());
         }
-        let labels = self.state.model().policy.survive.iter().join(" or ");
-        let message = format!("with it, more replicas would find no place after the loss of a {labels}");
+        let obstacle = Obstacle::GrowthNotSurvived { labels: self.state.model().policy.survive.clone() };
         let placed = self.partitions.len() as u64 / 2;
-        Err(Refusal { obstacle: Obstacle { limit: "survive".into(), message }, proven: false, placed })
+        Err(Refusal { limit: Limit { name: "survive".into(), obstacle }, proven: false, placed }.into())
     }
 
-    fn place(&mut self, repairs: Repairs) -> Result<(), Refusal> {
+    fn place(&mut self, repairs: Repairs) -> Result<(), Box<Refusal>> {
         const BUDGET: usize = 500_000;
         let (state, mut needs) = (&mut self.state, Vec::new());
         let mut ceiling = state.score();
@@ -183,7 +185,7 @@ impl Grown {
             let is_led = state.model().workload_of(partition).leader.is_some();
             needs.extend(state.placement.replicas(partition).map(Need::Host));
             needs.extend(state.placement.replicas(partition).take(is_led.into()).map(Need::Leader));
-            ceiling = ceiling - state.census_of(partition);
+            ceiling = ceiling - state.replica_counts_of(partition);
         }
         let is_flawless = repairs.status == Status::Ok && !state.model().stays_put;
         let ceiling = Some(if is_flawless { Score::default() } else { ceiling });
@@ -193,8 +195,8 @@ impl Grown {
             let placed = self.partitions.iter().position(|&partition| Some(partition) == first_short);
             // The hosts that were full from the start have their say too.
             let open = state.model().hosts.ids().filter(|&host| state.model().state(host).is_open()).collect_vec();
-            let obstacle = Placing { hosts: &open, ..placing }.obstacle(state, &[], &stuck);
-            Refusal { obstacle, proven: stuck.proven, placed: placed.unwrap_or(self.partitions.len() / 2) as u64 }
+            let limit = Placing { hosts: &open, ..placing }.limit(state, &[], &stuck);
+            Refusal { limit, proven: stuck.proven, placed: placed.unwrap_or(self.partitions.len() / 2) as u64 }.into()
         })
     }
 }

@@ -4,7 +4,8 @@ use itertools::{Itertools, izip};
 
 use crate::Scope;
 use crate::model::{Amount, DomainId, HostId, LabelId, PartitionId, SpreadRow, Table, UNLIMITED, WorkloadId};
-use crate::state::{Placement, State};
+use crate::placement::Placement;
+use crate::state::State;
 
 /// A count of replicas or partitions.
 type Count = i128;
@@ -100,14 +101,14 @@ impl Limits<'_> {
     fn of_spread(&self, spread: &SpreadRow) -> Count {
         let (spec, label, model) = (&spread.spec, spread.label, self.state.model());
         let (skew, is_even) = (Count::from(spec.skew), spec.max.is_none() && spec.min_domains.is_none());
-        let is_able =
-            |&host: &HostId| model.state(host).is_open() && self.state.rules.terms.allows(self.workload, host);
-        let able = self.sum_by(label, model.hosts.ids().filter(is_able).map(|host| (host, 1)));
+        let is_eligible =
+            |&host: &HostId| model.state(host).is_open() && self.state.rules.eligibility.allows(self.workload, host);
+        let eligible = self.sum_by(label, model.hosts.ids().filter(is_eligible).map(|host| (host, 1)));
         let gaps = self.sum_by(label, self.gaps.iter().copied());
         if spec.of == Scope::Partition {
             // With `count` in one domain, each other holds within `skew` of that, or has no host left.
             let least_in_all = |count: Count| {
-                let in_each = able.iter().map(|&hosts| hosts.min(count - skew).max(0));
+                let in_each = eligible.iter().map(|&hosts| hosts.min(count - skew).max(0));
                 count + in_each.clone().sum::<Count>() - in_each.max().unwrap_or(0)
             };
             let counts = 1..=self.replicas.min(model.hosts.len() as Count);
@@ -121,7 +122,7 @@ impl Limits<'_> {
         if let Some(max) = spec.max {
             return self.capped(label, |domain| Count::from(max) - held[domain]);
         }
-        let domains = able.ids().filter(|&domain| is_even && able[domain] > 0);
+        let domains = eligible.ids().filter(|&domain| is_even && eligible[domain] > 0);
         let Some(lowest_end) = domains.clone().map(|domain| held[domain] + gaps[domain]).min() else { return ENDLESS };
         // An excess that the workload came with may be traded for one elsewhere.
         let lowest_now = domains.map(|domain| held[domain]).min().unwrap_or(0);

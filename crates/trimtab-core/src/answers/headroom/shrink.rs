@@ -22,7 +22,7 @@ pub struct Shrink {
     pub removable: Vec<Name>,
     /// No more than so many could.
     pub bound: usize,
-    /// The witness: a checked plan for the cluster with those hosts draining.
+    /// A checked plan for the cluster with those hosts draining.
     pub plan: Option<Plan>,
 }
 
@@ -92,11 +92,11 @@ impl Trials<'_> {
 
     fn large_set(&self, candidates: &[HostId], bound: usize) -> Result<Found, AnswerError> {
         let size = self.planner.model().partitions.len() + self.planner.model().hosts.len();
-        let mut witness = None;
+        let mut plan_of_changes = None;
         let hosts = grow(candidates, bound, (100_000 / size).clamp(8, 100), |hosts| {
-            self.without(hosts).map(|plan| plan.map(|plan| witness = Some(plan)).is_some())
+            self.without(hosts).map(|plan| plan.map(|plan| plan_of_changes = Some(plan)).is_some())
         })?;
-        Ok(witness.map(|plan| (hosts, plan)))
+        Ok(plan_of_changes.map(|plan| (hosts, plan)))
     }
 
     /// A plan that empties the hosts, does no harm and leaves the spares alone.

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Repairs;
-use crate::answers::what_if::suggestion;
 use crate::model::{Held, HostId, PartitionId, Table};
 use crate::search::losses::{Domain, Losses};
-use crate::{AnswerError, Fix, Name, Options, Planner, measures};
+use crate::suggest::suggestion;
+use crate::{AnswerError, Fix, Name, Obstacle, Options, Planner, measures};
 
 /// Whether a cluster survives the loss of any one host, or of any one value of a label.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Survival {
     /// How many losses were tried.
@@ -35,7 +35,7 @@ pub struct Loss {
     /// Whether every partition would still have a live replica, or restart.
     pub served: bool,
     /// What can't be rebuilt, and why.
-    pub reason: String,
+    pub reason: Obstacle,
     /// Whether there is no way to rebuild, and not just none that was found.
     pub proven: bool,
 }
@@ -96,21 +96,31 @@ impl Planner {
         let domains = Domain::all(model, label);
         let budget = (WORK.0 / domains.len().max(1)).clamp(Losses::LEAST_BUDGET, WORK.1);
         let mut losses = Losses::new(model, layout, &measures::spares(model, layout), budget);
-        let setbacks = losses.try_each(&domains.iter().collect_vec(), |setback| {
-            (setback.reason(), setback.stuck.proven, setback.stranded(), setback.keeps_serving())
+        let failed_rebuilds = losses.try_each(&domains.iter().collect_vec(), |failed_rebuild| {
+            (
+                failed_rebuild.reason(),
+                failed_rebuild.stuck.proven,
+                failed_rebuild.stranded(),
+                failed_rebuild.keeps_serving(),
+            )
         });
         let at_risk = if repairs.steps > 0 { self.at_risk_today(&domains) } else { vec![None; domains.len()] };
-        let failures = itertools::izip!(domains, setbacks, at_risk).filter_map(|(domain, setback, at_risk)| {
-            let until_repaired = at_risk.map(|partition| {
-                let title = self.model().title(partition);
-                (format!("{title} has no other live replica until the cluster is repaired"), true, Vec::new(), false)
+        let failures =
+            itertools::izip!(domains, failed_rebuilds, at_risk).filter_map(|(domain, failed_rebuild, at_risk)| {
+                let until_repaired = at_risk.map(|partition| {
+                    (
+                        Obstacle::AwaitsRepair { partition: self.model().partition_name(partition) },
+                        true,
+                        Vec::new(),
+                        false,
+                    )
+                });
+                let (reason, proven, stranded, served) = match failed_rebuild {
+                    Some((.., true)) | None if until_repaired.is_some() => until_repaired,
+                    failed_rebuild => failed_rebuild,
+                }?;
+                Some(Failure { loss: Loss { domain: domain.name, served, reason, proven }, stranded })
             });
-            let (reason, proven, stranded, served) = match setback {
-                Some((.., true)) | None if until_repaired.is_some() => until_repaired,
-                setback => setback,
-            }?;
-            Some(Failure { loss: Loss { domain: domain.name, served, reason, proven }, stranded })
-        });
         Ok((failures.collect(), repairs))
     }
 

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::survive::Failure;
-use crate::answers::fix::smallest;
-use crate::answers::setting::quoted;
+use crate::answers::bisect::smallest;
+use crate::answers::names::unused_values;
 use crate::model::{HostId, LEADERS, to_f64};
 use crate::search::losses::is_doomed;
-use crate::{Change, Fix, Name, Options, Plan, Planner, Setting, WhatIf};
+use crate::{Change, Fix, Name, Options, Plan, Planner, Remedy};
 
 impl Planner {
     pub(super) fn survival_fixes(&self, label: &str, failures: &[Failure], options: &Options) -> Vec<Fix> {
@@ -18,17 +18,16 @@ impl Planner {
         if stranded.clone().any(|&(partition, _)| is_doomed(self.model(), partition)) {
             return Vec::new();
         }
-        let moves = self.plan_to_survive(label, options).filter(|plan| !plan.waves.is_empty()).map(|plan| {
-            let (count, noun) = (plan.summary.moves, if plan.summary.moves == 1 { "move" } else { "moves" });
-            Fix::new(format!("run a plan with policy.survive set: {count} {noun}"), &[self.survive_setting(label)])
-        });
+        let plan = self.plan_to_survive(label, options).filter(|plan| !plan.waves.is_empty());
+        let moves = plan.map(|plan| self.surviving(label, plan.summary.moves));
         let most = failures.iter().map(|failure| failure.stranded.len()).max().unwrap_or(0);
-        moves.into_iter().chain(self.fix_by_hosts(label, first_host, most, options)).collect()
+        let remedies = moves.into_iter().chain(self.fix_by_hosts(label, first_host, most, options));
+        remedies.map(|remedy| Fix { remedies: vec![remedy] }).collect()
     }
 
     /// The plan under `policy.survive`, if its result does survive.
     pub(super) fn plan_to_survive(&self, label: &str, options: &Options) -> Option<Plan> {
-        let mut planner = self.pretending(&self.survive_setting(label))?;
+        let mut planner = self.with_remedy(self.surviving(label, 0))?;
         let plan = planner.plan(options).ok()?;
         planner.apply(Change::Assign(plan.assignment.clone())).ok()?;
         planner.survives(label, options).then_some(plan)
@@ -38,35 +37,33 @@ impl Planner {
         self.failures(label, options).is_ok_and(|(failures, _)| failures.is_empty())
     }
 
-    fn survive_setting(&self, label: &str) -> WhatIf {
-        let labels = self.cluster().policy.survive.iter().cloned().chain([label.into()]).unique().collect_vec();
-        let value = format!("[{}]", labels.iter().map(|label| quoted(label)).join(","));
-        WhatIf::Set(Setting::of_policy(&["survive"], value, move |policy| policy.survive.clone_from(&labels)))
+    fn surviving(&self, label: &str, moves: usize) -> Remedy {
+        let labels = self.cluster().policy.survive.iter().cloned().chain([label.into()]).unique().collect();
+        Remedy::Survive { labels, moves }
     }
 
-    fn pretending(&self, what_if: &WhatIf) -> Option<Self> {
-        let mut cluster = self.cluster().clone();
-        what_if.apply(&mut cluster).ok()?;
-        Self::new(cluster).ok()
+    fn with_remedy(&self, remedy: Remedy) -> Option<Self> {
+        Self::new(Remedy::apply_all(&[remedy], self.cluster())?).ok()
     }
 
     /// The fewest new hosts of one kind. With one for each stranded replica, more would not help.
-    fn fix_by_hosts(&self, label: &str, lost: HostId, stranded: usize, options: &Options) -> Option<Fix> {
-        let mut best: Option<(usize, Name, BTreeMap<Name, Name>)> = None;
+    fn fix_by_hosts(&self, label: &str, lost: HostId, stranded: usize, options: &Options) -> Option<Remedy> {
         // New hosts in an old domain may be lost with it, so a second one may be needed for that.
-        let most = (stranded + 1).min(self.model().hosts.len() * 4);
+        let (mut most, mut best) = ((stranded + 1).min(self.model().hosts.len() * 4) as u64, None);
         for (like, labels) in self.kinds_of_host(label, lost) {
-            let survives = |count: u64| {
-                let more = WhatIf::AddHosts { count: count as usize, like: like.clone(), labels: labels.clone() };
-                self.pretending(&more).is_some_and(|planner| planner.survives(label, options))
+            let remedy = |count: u64| Remedy::AddHosts {
+                count: count as usize,
+                like: like.clone(),
+                labels: labels.clone(),
+                domains: BTreeMap::new(),
             };
-            let most = best.as_ref().map_or(most, |(count, ..)| count - 1);
-            best = smallest(1..=most as u64, survives).map(|count| (count as usize, like, labels)).or(best);
+            let survives =
+                |count| self.with_remedy(remedy(count)).is_some_and(|planner| planner.survives(label, options));
+            if let Some(count) = smallest(1..=most, survives) {
+                (most, best) = (count - 1, Some(remedy(count)));
+            }
         }
-        let (count, like, labels) = best?;
-        let place = labels.iter().map(|(label, value)| format!(", with {label}={value}")).join("");
-        let message = format!("add {count} {} like {like}{place}", if count == 1 { "host" } else { "hosts" });
-        Some(Fix::new(message, &[WhatIf::AddHosts { count, like, labels }]))
+        best
     }
 
     /// Copies of the lost host and of the largest elsewhere, in their own domain or in a new one.
@@ -84,9 +81,7 @@ impl Planner {
             let larger = largest.filter(|&host| model.capacity[host] != model.capacity[lost]);
             return [lost].into_iter().chain(larger).map(|host| copy(host, BTreeMap::new())).collect();
         }
-        let is_unused = |value: &Name| model.hosts.iter().all(|host| host.label(label) != Some(value));
-        let kind = label.rsplit('/').next().unwrap_or_default();
-        let fresh = (1..).map(|number| Name::from(format!("new-{kind}-{number}"))).find(is_unused);
+        let fresh = unused_values(model, label).next();
         let in_new_domain = copy(lost, fresh.map(|value| (label.into(), value)).into_iter().collect());
         largest.map(|host| copy(host, BTreeMap::new())).into_iter().chain([in_new_domain]).collect()
     }

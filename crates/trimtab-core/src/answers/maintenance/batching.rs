@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::outage::Outages;
+use crate::Obstacle;
 use crate::model::{HostId, Layout, Model, PartitionId, Table};
 
 /// With up to so many hosts, every colouring is tried for as long as the budget lasts.
@@ -32,7 +33,7 @@ pub(super) struct Quorums {
     /// For each host, the partitions that can spare nothing.
     needing: Table<HostId, Vec<PartitionId>>,
     /// Why some of those can't, although they have replicas enough.
-    objections: FxHashMap<(HostId, PartitionId), String>,
+    objections: FxHashMap<(HostId, PartitionId), Obstacle>,
 }
 
 /// Each host's batch, if it has one yet.
@@ -41,6 +42,10 @@ type Batches = Vec<Vec<HostId>>;
 
 impl Quorums {
     pub fn new(model: &Model, layout: &Layout) -> Self {
+        Self::with_outages(model, layout, Outages::new(model, layout).as_ref())
+    }
+
+    pub fn with_outages(model: &Model, layout: &Layout, outages: Option<&Outages>) -> Self {
         let (mut quorums, mut needing) = (Vec::new(), Table::filled(model.hosts.len(), Vec::new()));
         let mut memberships = Table::filled(model.hosts.len(), Vec::new());
         for partition in model.partitions.ids() {
@@ -56,7 +61,7 @@ impl Quorums {
             }
         }
         let mut objections = FxHashMap::default();
-        if let Some(outages) = Outages::new(model, layout) {
+        if let Some(outages) = outages {
             for host in model.hosts.ids() {
                 let counted = needing[host].len();
                 for (partition, objection) in outages.objections(&[host]) {
@@ -70,7 +75,7 @@ impl Quorums {
         Self { quorums, memberships, needing, objections }
     }
 
-    pub fn objection(&self, host: HostId, partition: PartitionId) -> Option<&String> {
+    pub fn objection(&self, host: HostId, partition: PartitionId) -> Option<&Obstacle> {
         self.objections.get(&(host, partition))
     }
 

@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use super::batching::Quorums;
 use super::outage::{Outages, survives_without};
-use super::{Batch, Blocked, Maintenance};
+use super::{Batch, Maintenance};
 use crate::answers::grow::grow;
 use crate::model::{HostId, Table};
-use crate::search::placing::{Need, Placing};
+use crate::search::placing::{Need, Placing, Stuck};
 use crate::state::{Mark, State};
-use crate::{AnswerError, Change, Plan, Planner};
+use crate::{AnswerError, Change, Obstacle, Plan, Planner};
 
 /// The hosts that one exhaustive search may look at.
 const BUDGET: usize = 50_000;
@@ -25,14 +25,8 @@ pub(super) fn in_batches(mut planner: Planner, hosts: &[HostId]) -> Result<Maint
         let mut movers = Movers { state: planner.state().clone(), quorums: &quorums, is_done: &is_done, keeps_survive };
         let Some((batch, plan)) = movers.next_batch(&planner, &waiting)? else {
             let blocked = waiting.iter().sorted().map(|&host| {
-                let cleared = movers.clear(&[host], true).and_then(|()| movers.bears_outage(&[host]));
-                let why = cleared.err().unwrap_or_else(|| "its moves have no safe order".into());
-                let reason = match quorums.needing(host) {
-                    [] => why,
-                    [_] => format!("{}, and {why}", planner.why_needed(&quorums, host)),
-                    needed => format!("{} of its replicas can't be spared, and {why}", needed.len()),
-                };
-                Blocked { host: planner.model().hosts[host].name.clone(), reason }
+                let obstacle = movers.obstacle(&[host]).unwrap_or(Obstacle::NoSafeOrder);
+                planner.blocked(&quorums, host, Some(obstacle))
             });
             let proven = batches.len() <= 1 || (is_least && waiting.is_empty() && batches.len() == plain.len());
             return Ok(Maintenance { blocked: blocked.collect(), batches, proven });
@@ -61,41 +55,42 @@ impl Movers<'_> {
         planner: &Planner,
         waiting: &[HostId],
     ) -> Result<Option<(Vec<HostId>, Plan)>, AnswerError> {
-        let mut able = waiting.iter().copied().filter(|&host| self.clear(&[host], false).is_ok()).collect_vec();
+        let mut eligible =
+            waiting.iter().copied().filter(|&host| self.clear(&[host], |_, _, _, _| ()).is_none()).collect_vec();
         let trials = (1_000_000 / (self.state.spots().len() + 1)).clamp(24, 1_000);
-        while let Some(mut candidates) = self.quorums.first_fit(able.iter().copied()).into_iter().next() {
+        while let Some(mut candidates) = self.quorums.first_fit(eligible.iter().copied()).into_iter().next() {
             candidates.sort_by_key(|&host| self.quorums.needing(host).len());
-            let clears = |hosts: &[HostId]| Ok::<_, AnswerError>(self.clear(hosts, false).is_ok());
+            let clears = |hosts: &[HostId]| Ok::<_, AnswerError>(self.clear(hosts, |_, _, _, _| ()).is_none());
             let mut batch = grow(&candidates, candidates.len(), trials, clears)?;
             while !batch.is_empty() {
-                if self.clear(&batch, false).and_then(|()| self.bears_outage(&batch)).is_ok()
-                    && let Some(plan) = planner.witness(&mut self.state, "maintenance")?
+                if self.obstacle(&batch).is_none()
+                    && let Some(plan) = planner.plan_of_changes(&mut self.state, "maintenance")?
                 {
                     return Ok(Some((batch, plan)));
                 }
                 batch.truncate(batch.len() / 2);
             }
-            able.retain(|&host| host != candidates[0]);
+            eligible.retain(|&host| host != candidates[0]);
         }
         Ok(None)
     }
 
-    /// Whether a batch that has just been cleared may be away.
-    fn bears_outage(&self, batch: &[HostId]) -> Result<(), String> {
+    /// Clears a batch, and says what still keeps it from being away.
+    fn obstacle(&mut self, batch: &[HostId]) -> Option<Obstacle> {
+        let uncleared = self.clear(batch, |placing, state, needs, stuck| placing.limit(state, needs, stuck).obstacle);
         let model = self.state.model();
-        let Some(layout) = Outages::matter(model).then(|| self.state.layout()) else { return Ok(()) };
-        if let Some((_, objection)) =
-            Outages::new(model, &layout).and_then(|it| it.objections(batch).into_iter().next())
-        {
-            return Err(objection);
+        if uncleared.is_some() || !Outages::matter(model) {
+            return uncleared;
         }
-        let survives = !self.keeps_survive || survives_without(model, &layout, batch);
-        survives.then_some(()).ok_or_else(|| "while it is away, the cluster would not keep `policy.survive`".into())
+        let layout = self.state.layout();
+        let first = Outages::new(model, &layout)?.objections(batch).into_iter().next().map(|(_, obstacle)| obstacle);
+        let is_exposed = || self.keeps_survive && !survives_without(model, &layout, batch);
+        first.or_else(|| is_exposed().then_some(Obstacle::OutageNotSurvived))
     }
 
     /// Moves off the hosts what can't be spared: to hosts that are done if they can take it all, so that it need not
-    /// move again. If it can't be moved, says why when `explains`.
-    fn clear(&mut self, batch: &[HostId], explains: bool) -> Result<(), String> {
+    /// move again. If it can't be moved, returns what `describe` makes of that.
+    fn clear<T>(&mut self, batch: &[HostId], describe: impl Fn(&Placing, &State, &[Need], &Stuck) -> T) -> Option<T> {
         let state = &mut self.state;
         state.rollback(Mark::START);
         let (ceiling, placement) = (Some(state.score()), &state.placement);
@@ -103,7 +98,7 @@ impl Movers<'_> {
         let replicas = batch.iter().flat_map(needed).filter_map(|(partition, host)| placement.native(partition, host));
         let replicas = replicas.collect_vec();
         if replicas.is_empty() {
-            return Ok(());
+            return None;
         }
         let batch = batch.iter().sorted().collect_vec();
         let may_take = |host: &HostId| placement.is_in_service(*host) && batch.binary_search(&host).is_err();
@@ -112,11 +107,11 @@ impl Movers<'_> {
         let needs = Need::lifting(state, &replicas);
         let lifted = state.mark();
         if (Placing { hosts: &done, ceiling, budget: BUDGET / 16 }).meet(state, &needs).is_ok() {
-            return Ok(());
+            return None;
         }
         state.rollback(lifted);
         let placing = Placing { hosts: &others, ceiling, budget: BUDGET };
-        let stuck = placing.meet(state, &needs);
-        stuck.map_err(|stuck| if explains { placing.obstacle(state, &needs, &stuck).message } else { String::new() })
+        let stuck = placing.meet(state, &needs).err()?;
+        Some(describe(&placing, state, &needs, &stuck))
     }
 }

@@ -9,9 +9,9 @@ use itertools::Itertools;
 
 use self::batching::Quorums;
 use self::outage::Outages;
-use super::what_if::suggestion;
 use crate::model::{HostId, Model};
-use crate::{AnswerError, Name, Options, Plan, Planner};
+use crate::suggest::suggestion;
+use crate::{AnswerError, Name, Obstacle, Options, Plan, Planner};
 
 /// An order in which to restart hosts.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,22 +41,25 @@ pub struct Batch {
 pub struct Blocked {
     /// The host.
     pub host: Name,
-    /// Which partition needs it, and why.
-    pub reason: String,
+    /// How many partitions can't spare their replica on it.
+    pub needed_by: usize,
+    /// Why the first of them can't.
+    pub need: Option<Obstacle>,
+    /// When evacuating, why its replicas can't be moved off first.
+    pub evacuation: Option<Obstacle>,
 }
 
 impl Planner {
     /// Sorts hosts into the fewest batches for a rolling restart. Nothing moves.
     pub fn maintenance(&self, hosts: &[Name]) -> Result<Maintenance, AnswerError> {
-        let (model, quorums) = (self.model(), Quorums::new(self.model(), self.layout()));
+        let (model, outages) = (self.model(), Outages::new(self.model(), self.layout()));
+        let quorums = Quorums::with_outages(model, self.layout(), outages.as_ref());
         let hosts = self.host_ids(hosts)?;
         let (free, blocked): (Vec<_>, Vec<_>) = hosts.iter().partition(|&&host| quorums.needing(host).is_empty());
-        let blocked = blocked
-            .into_iter()
-            .map(|host| Blocked { host: model.hosts[host].name.clone(), reason: self.why_needed(&quorums, host) });
+        let blocked = blocked.into_iter().map(|host| self.blocked(&quorums, host, None));
         let (mut batches, is_least) = quorums.fewest_batches(model, &free);
         let least = batches.len();
-        if let Some(outages) = Outages::new(model, self.layout()) {
+        if let Some(outages) = outages {
             batches = outages.split(batches);
         }
         let proven = is_least && batches.len() == least;
@@ -83,21 +86,16 @@ impl Planner {
         names.iter().map(id).process_results(|ids| ids.sorted().dedup().collect())
     }
 
-    fn why_needed(&self, quorums: &Quorums, host: HostId) -> String {
-        let partitions = quorums.needing(host);
-        let (model, first) = (self.model(), partitions[0]);
-        let live = self.layout().of(first).iter().filter(|held| held.is_live(model)).count();
-        let (title, least) = (model.title(first), batching::min_active(model, first));
-        let why = match (quorums.objection(host, first), live) {
-            (Some(objection), _) => objection.clone(),
-            (_, 1) => format!("it has the only live replica of {title}"),
-            _ => format!("{title} has {live} live replicas and must keep {least}"),
-        };
-        match partitions.len() - 1 {
-            0 => why,
-            1 => format!("{why}; 1 more partition needs it too"),
-            more => format!("{why}; {more} more partitions need it too"),
-        }
+    fn blocked(&self, quorums: &Quorums, host: HostId, evacuation: Option<Obstacle>) -> Blocked {
+        let (model, partitions) = (self.model(), quorums.needing(host));
+        let need = partitions.first().map(|&first| {
+            quorums.objection(host, first).cloned().unwrap_or_else(|| Obstacle::MinActive {
+                partition: model.partition_name(first),
+                live: self.layout().of(first).iter().filter(|held| held.is_live(model)).count(),
+                needed: batching::min_active(model, first),
+            })
+        });
+        Blocked { host: model.host_name(host), needed_by: partitions.len(), need, evacuation }
     }
 }
 

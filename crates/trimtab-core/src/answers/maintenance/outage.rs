@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::measures::{self, Load};
 use crate::model::{Amount, HostId, Label, Layout, Model, PartitionId, Table, UNLIMITED, to_f64};
 use crate::search::losses::{Domain, Losses};
-use crate::{HostState, Quantity};
+use crate::{HostState, Obstacle, Quantity};
 
 pub(super) struct Outages<'a> {
     model: &'a Model,
@@ -44,7 +44,7 @@ impl<'a> Outages<'a> {
     }
 
     /// The partitions that can't do without some hosts, each with the reason.
-    pub fn objections(&self, away: &[HostId]) -> Vec<(PartitionId, String)> {
+    pub fn objections(&self, away: &[HostId]) -> Vec<(PartitionId, Obstacle)> {
         let (model, away) = (self.model, away.iter().copied().sorted().collect_vec());
         let extra = |partition| model.workload_of(partition).leader.map(|extra| &model.sizes[extra]);
         let affected = away.iter().flat_map(|&host| &self.partitions[host]).copied();
@@ -60,7 +60,7 @@ impl<'a> Outages<'a> {
                     measures::leader(model, partition, list).is_some_and(|host| away.binary_search(&host).is_ok());
                 let leaderless = extra(partition)
                     .filter(|_| loses_leader)
-                    .and_then(|extra| self.elect(partition, extra, &rest, &mut taken).err());
+                    .and_then(|extra| self.elect(partition, extra, &rest, &mut taken));
                 Some((partition, leaderless.or_else(|| self.exposure(partition, &live, &rest))?))
             });
         objections.collect()
@@ -84,14 +84,14 @@ impl<'a> Outages<'a> {
         batches.into_iter().flat_map(split).collect()
     }
 
-    /// Gives the lead to the standby that has the most room for it. `taken` is what other new leaders use.
+    /// Gives the lead to the standby that has the most room for it, or says that none has. `taken` is what other new leaders use.
     fn elect(
         &self,
         partition: PartitionId,
         extra: &[Amount],
         standbys: &[HostId],
         taken: &mut FxHashMap<(HostId, usize), Amount>,
-    ) -> Result<(), String> {
+    ) -> Option<Obstacle> {
         let model = self.model;
         let tightest = |host: HostId| {
             let needs = izip!(0.., extra, &self.load[host], &model.limit[host]).filter(|&(_, &amount, ..)| amount > 0);
@@ -107,27 +107,28 @@ impl<'a> Outages<'a> {
             .iter()
             .filter_map(|&host| tightest(host))
             .min_by(|left, right| left.0.cmp(&right.0).then(left.1.total_cmp(&right.1)));
-        let Some((overflows, _, host, resource, used)) = best else { return Ok(()) };
+        let (overflows, _, host, resource, used) = best?;
         if overflows {
-            let [used, limit] = [used, model.limit[host][resource]].map(|amount| Quantity(amount).rounded());
-            let (title, host, resource) = (model.title(partition), &model.hosts[host].name, &model.resources[resource]);
-            return Err(format!(
-                "no standby can lead {title}: {host} would need {used} of {resource}, and may use {limit}"
-            ));
+            return Some(Obstacle::NoRoomToLead {
+                partition: model.partition_name(partition),
+                host: model.host_name(host),
+                resource: model.resources[resource].clone(),
+                needed: Quantity(used),
+                limit: Quantity(model.limit[host][resource]),
+            });
         }
         extra.iter().enumerate().for_each(|(resource, amount)| *taken.entry((host, resource)).or_default() += amount);
-        Ok(())
+        None
     }
 
     /// Says so if the partition is left in one domain of a label that the policy is to survive the loss of.
-    fn exposure(&self, partition: PartitionId, live: &[HostId], rest: &[HostId]) -> Option<String> {
+    fn exposure(&self, partition: PartitionId, live: &[HostId], rest: &[HostId]) -> Option<Obstacle> {
         let is_one_domain =
             |label: &Label, hosts: &[HostId]| hosts.iter().map(|&host| label.domain[host].ok_or(host)).all_equal();
         let label = self.survived.iter().find(|label| is_one_domain(label, rest) && !is_one_domain(label, live))?;
-        let (title, label) = (self.model.title(partition), &label.name);
-        let message =
-            format!("{title} would be live on only one {label}, and `policy.survive` is to be able to lose any");
-        (!self.model.workload_of(partition).restarts()).then_some(message)
+        let obstacle =
+            || Obstacle::OneDomain { partition: self.model.partition_name(partition), label: label.name.clone() };
+        (!self.model.workload_of(partition).restarts()).then(obstacle)
     }
 }
 
@@ -140,6 +141,6 @@ pub(super) fn survives_without(model: &Model, layout: &Layout, away: &[HostId]) 
     away.iter().for_each(|&host| model.hosts[host].state = HostState::Offline);
     let domains = model.policy.survive.iter().flat_map(|label| Domain::all(&model, label)).collect_vec();
     let mut losses = Losses::new(&model, layout, &[], Losses::LEAST_BUDGET);
-    let served = losses.try_each(&domains.iter().collect_vec(), |setback| setback.keeps_serving());
+    let served = losses.try_each(&domains.iter().collect_vec(), |failed_rebuild| failed_rebuild.keeps_serving());
     !served.contains(&Some(false))
 }

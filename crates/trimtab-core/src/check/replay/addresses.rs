@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Guard;
-use super::wave::{Action, Change, Wave};
-use crate::check::Fault;
+use super::guard::Guard;
+use super::wave::{Action, Wave};
+use crate::Fault;
+use crate::check::order::{Constraints, Counter, Leaving};
 use crate::model::{Held, HostId, Layout, Model};
 
 pub(super) struct Addresses<'a> {
@@ -20,7 +21,14 @@ impl<'a> Addresses<'a> {
 }
 
 impl Guard for Addresses<'_> {
-    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
+    fn departure(&mut self, leaving: &Leaving, order: &mut Constraints) {
+        if let Some(index) = leaving.address {
+            let is_free = !self.taken.contains(&(leaving.host, index));
+            order.free_on_departure(Counter::Address(leaving.host, index), leaving, 1, is_free.into());
+        }
+    }
+
+    fn wave(&mut self, wave: &Wave, order: &mut Constraints) -> Result<(), Fault> {
         let model = self.model;
         wave.check_each(|change| {
             let (Action::Add { new: held } | Action::Move { new: held, .. } | Action::Activate { old: held }) =
@@ -28,7 +36,7 @@ impl Guard for Addresses<'_> {
             else {
                 return Ok(());
             };
-            let (host, title) = (&model.hosts[held.host], || model.title(change.partition));
+            let (host, title) = (&model.hosts[held.host], || model.partition_name(change.partition));
             let is_needed = model.workload_of(change.partition).needs_address;
             ensure!(held.address.is_some() || !is_needed, "address", "{} needs an address on {}", title(), host.name);
             if let Some(wanted @ (_, index)) = change.made().and_then(address) {
@@ -40,11 +48,15 @@ impl Guard for Addresses<'_> {
                     title(),
                     host.name
                 );
+                order.take(Counter::Address(held.host, index), change.at, 1);
             }
             Ok(())
         })?;
-        for freed in wave.changes.iter().filter_map(Change::removed).filter_map(address) {
-            self.taken.remove(&freed);
+        for change in &wave.changes {
+            if let Some(freed @ (host, index)) = change.removed().and_then(address) {
+                self.taken.remove(&freed);
+                order.free(Counter::Address(host, index), change.at, 1, 0);
+            }
         }
         Ok(())
     }

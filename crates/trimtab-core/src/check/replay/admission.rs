@@ -1,12 +1,12 @@
 //! A replica arrives only on an open host that `selector`, `taint`, `reservation`, `largest_replica` and `spare` allow.
 
-use super::Guard;
+use super::guard::Guard;
 use super::wave::Wave;
-use crate::Quantity;
-use crate::check::Fault;
+use crate::check::order::Constraints;
 use crate::check::rules::admission::refusal;
 use crate::measures::spares;
 use crate::model::{HostId, Layout, Model};
+use crate::{Fault, Quantity};
 
 pub(super) struct Admission<'a> {
     model: &'a Model,
@@ -20,12 +20,13 @@ impl<'a> Admission<'a> {
 }
 
 impl Guard for Admission<'_> {
-    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
+    fn wave(&mut self, wave: &Wave, _: &mut Constraints) -> Result<(), Fault> {
         let model = self.model;
         wave.check_each(|change| {
             let Some(host) = change.arrival() else { return Ok(()) };
             let state = model.state(host);
-            let arrives = || format!("{} arrives on host {}", model.title(change.partition), model.hosts[host].name);
+            let arrives =
+                || format!("{} arrives on host {}", model.partition_name(change.partition), model.hosts[host].name);
             ensure!(state.is_open(), "state", "{}, which is {}", arrives(), state.as_str());
             if let Some(refusal) = refusal(model, model.workload_of(change.partition), host) {
                 return Err(Fault::new(refusal.rule(), format!("{}, which {refusal}", arrives())));

@@ -1,11 +1,11 @@
 //! Data is never replaced by an empty copy, and its last copy is never dropped.
 
-use super::Guard;
+use super::guard::Guard;
 use super::wave::{Action, Change, Wave};
-use crate::ReplicaState;
-use crate::check::Fault;
-use crate::check::facts::any_live;
+use crate::check::definitions::any_live;
+use crate::check::order::Constraints;
 use crate::model::{Held, Layout, Model};
+use crate::{Fault, ReplicaState};
 
 pub(super) struct Data<'a> {
     model: &'a Model,
@@ -25,7 +25,7 @@ impl<'a> Data<'a> {
             !needs_source || any_live(model, wave.before(partition)),
             "data",
             "{} has no live replica to copy from, so an empty one would replace its data",
-            model.title(partition)
+            model.partition_name(partition)
         );
         Ok(())
     }
@@ -34,13 +34,18 @@ impl<'a> Data<'a> {
         let model = self.model;
         let is_needed = model.partitions[partition].wanted > 0 && !model.workload_of(partition).stateless;
         let is_kept = wave.after(partition).iter().any(|held| holds_data(held) && !model.state(held.host).is_away());
-        ensure!(is_kept || !is_needed, "data", "{} has no other copy of its data in reach", model.title(partition));
+        ensure!(
+            is_kept || !is_needed,
+            "data",
+            "{} has no other copy of its data in reach",
+            model.partition_name(partition)
+        );
         Ok(())
     }
 }
 
 impl Guard for Data<'_> {
-    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
+    fn wave(&mut self, wave: &Wave, _: &mut Constraints) -> Result<(), Fault> {
         wave.check_each(|change| match change.action {
             Action::Add { .. } | Action::Move { .. } => self.check_source(wave, change),
             Action::Activate { old } if !holds_data(&old) => self.check_source(wave, change),

@@ -1,14 +1,15 @@
-//! An active replica is dropped only if it is surplus, or evicted for a stronger claim.
+//! An active replica is dropped only if it is surplus, or evicted for a replica of higher priority.
 
 use fixedbitset::FixedBitSet;
 
+use super::guard::Guard;
 use super::wave::{Action, Change, Wave};
-use super::{Guard, Position};
-use crate::HostState;
-use crate::check::Fault;
-use crate::check::facts::{active, any_live, counted, is_live};
+use crate::check::definitions::{active, any_live, counted_hosts, is_live};
+use crate::check::order::Constraints;
+use crate::check::position::Position;
 use crate::measures::leader;
-use crate::model::{Claim, Held, Id, Layout, Model, PartitionId};
+use crate::model::{Held, Id, Layout, Model, PartitionId, Priority};
+use crate::{Fault, HostState};
 
 pub(super) struct Drops<'a> {
     model: &'a Model,
@@ -18,7 +19,7 @@ pub(super) struct Drops<'a> {
     evicted: FixedBitSet,
     added: FixedBitSet,
     /// Of the replicas that took room anywhere.
-    strongest_claim: Option<Claim>,
+    strongest_priority: Option<Priority>,
 }
 
 impl<'a> Drops<'a> {
@@ -30,14 +31,14 @@ impl<'a> Drops<'a> {
             evictions: Vec::new(),
             evicted: none.clone(),
             added: none,
-            strongest_claim: None,
+            strongest_priority: None,
         }
     }
 
     fn check_drop(&mut self, wave: &Wave, change: &Change, old: &Held) -> Result<(), Fault> {
         let (model, partition) = (self.model, change.partition);
         let (row, rest, host) = (&model.partitions[partition], wave.after(partition), &model.hosts[old.host].name);
-        let title = || model.title(partition);
+        let title = || model.partition_name(partition);
         let leads = leader(model, partition, wave.before(partition)) == Some(old.host);
         ensure!(!leads || active(rest) == 0, "leader", "{} is led from {host}, which must hand over first", title());
         if active(rest) < row.wanted {
@@ -63,10 +64,11 @@ impl<'a> Drops<'a> {
 }
 
 impl Guard for Drops<'_> {
-    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
+    fn wave(&mut self, wave: &Wave, _: &mut Constraints) -> Result<(), Fault> {
         wave.check_each(|change| {
             if self.takes_room(change) {
-                self.strongest_claim = self.strongest_claim.max(Some(self.model.workload_of(change.partition).claim));
+                self.strongest_priority =
+                    self.strongest_priority.max(Some(self.model.workload_of(change.partition).priority));
             }
             match change.action {
                 Action::Drop { old } if old.is_active() => self.check_drop(wave, change, &old)?,
@@ -86,19 +88,19 @@ impl Guard for Drops<'_> {
                     !is_move,
                     "replicas",
                     "{} changes host by a drop and an add, not a move",
-                    model.title(partition)
+                    model.partition_name(partition)
                 );
                 Ok(())
             })?;
         }
         self.evictions.iter().try_for_each(|&(at, partition)| {
             at.blame(|| {
-                let is_outranked = Some(model.workload_of(partition).claim) < self.strongest_claim;
+                let is_outranked = Some(model.workload_of(partition).priority) < self.strongest_priority;
                 ensure!(
                     is_outranked,
                     "eviction",
-                    "{} is evicted, but no stronger claim takes room",
-                    model.title(partition)
+                    "{} is evicted, but nothing of higher priority takes room",
+                    model.partition_name(partition)
                 );
                 Ok(())
             })
@@ -118,5 +120,5 @@ fn is_needed(model: &Model, partition: PartitionId, old: &Held, rest: &[Held]) -
     let wanted = model.partitions[partition].wanted;
     let enough = if model.state(old.host) == HostState::Down { wanted.min(1) } else { wanted };
     let is_last_live = is_live(model, old) && !any_live(model, rest);
-    counted(model, rest).count() < enough as usize || (is_last_live && enough > 0)
+    counted_hosts(model, rest).count() < enough as usize || (is_last_live && enough > 0)
 }

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Guard;
+use super::guard::Guard;
 use super::wave::{Action, Wave};
-use crate::Quantity;
-use crate::check::Fault;
+use crate::check::order::Constraints;
 use crate::measures::load;
 use crate::model::{Amount, HostId, Layout, Model};
+use crate::{Fault, Quantity};
 
 pub(super) struct Kept<'a> {
     model: &'a Model,
@@ -23,7 +23,7 @@ impl<'a> Kept<'a> {
 }
 
 impl Guard for Kept<'_> {
-    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
+    fn wave(&mut self, wave: &Wave, _: &mut Constraints) -> Result<(), Fault> {
         for change in &wave.changes {
             let Action::Move { old, .. } = change.action else { continue };
             for &resource in &self.model.transient {

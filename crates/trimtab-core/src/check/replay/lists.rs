@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::check::facts::active;
+use crate::check::definitions::active;
 use crate::model::{Held, HostId, Layout, Model, PartitionId, SizeId, Table};
 
 /// Each list lies in one allocation, with room behind it for the replicas that it may gain.

@@ -1,40 +1,44 @@
 //! Whether a replica may move or start at all: `blocked`, `budget`, `stay_put` and `wait_for_offline`.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
-use super::Guard;
+use super::guard::Guard;
 use super::wave::{Action, Change, Wave};
-use crate::check::Fault;
-use crate::model::{HostId, Model};
-use crate::{HostState, Name};
+use crate::check::order::{Constraints, Counter};
+use crate::check::position::Position;
+use crate::model::{Amount, HostId, Model};
+use crate::{Fault, HostState, Name};
 
 pub(super) struct Mobility<'a> {
     model: &'a Model,
-    /// How much of each budget the wave has used.
-    disruptions: FxHashMap<&'a Name, u32>,
+    /// The steps of the wave that use each budget.
+    disruptions: BTreeMap<&'a Name, Vec<Position>>,
 }
 
 impl<'a> Mobility<'a> {
     pub fn new(model: &'a Model) -> Self {
-        Self { model, disruptions: FxHashMap::default() }
+        Self { model, disruptions: BTreeMap::new() }
     }
 
     fn check_arrival(&self, wave: &Wave, &Change { partition, .. }: &Change) -> Result<(), Fault> {
         let model = self.model;
         if let Some(cause) = &model.workload_of(partition).blocked {
-            return Err(Fault::new("blocked", format!("{} can start on no host: {cause}", model.title(partition))));
+            return Err(Fault::new(
+                "blocked",
+                format!("{} can start on no host: {cause}", model.partition_name(partition)),
+            ));
         }
         let mut others = wave.after(partition).iter().filter(|held| model.policy.wait_for_offline && held.is_active());
         if let Some(offline) = others.find(|held| model.state(held.host) == HostState::Offline) {
-            let (title, host) = (model.title(partition), &model.hosts[offline.host].name);
+            let (title, host) = (model.partition_name(partition), &model.hosts[offline.host].name);
             return Err(Fault::new("wait_for_offline", format!("{title} waits for offline host {host}")));
         }
         Ok(())
     }
 
-    fn check_disruption(&mut self, &Change { partition, .. }: &Change, from: HostId) -> Result<(), Fault> {
+    fn check_disruption(&mut self, &Change { at, partition, .. }: &Change, from: HostId) -> Result<(), Fault> {
         let (model, workload) = (self.model, self.model.workload_of(partition));
-        let leaves = || format!("{} leaves host {}", model.title(partition), model.hosts[from].name);
+        let leaves = || format!("{} leaves host {}", model.partition_name(partition), model.hosts[from].name);
         ensure!(
             !model.stays_put || model.state(from).is_being_emptied(),
             "stay_put",
@@ -46,9 +50,9 @@ impl<'a> Mobility<'a> {
         }
         for budget in &workload.budgets {
             let (used, most) = (self.disruptions.entry(budget).or_default(), model.policy.budgets[budget]);
-            *used += 1;
+            used.push(at);
             ensure!(
-                *used <= most,
+                used.len() <= most as usize,
                 "budget",
                 "{}, and the disruption budget {budget} allows {most} in a wave",
                 leaves()
@@ -59,8 +63,7 @@ impl<'a> Mobility<'a> {
 }
 
 impl Guard for Mobility<'_> {
-    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
-        self.disruptions.clear();
+    fn wave(&mut self, wave: &Wave, order: &mut Constraints) -> Result<(), Fault> {
         wave.check_each(|change| {
             if change.arrival().is_some() {
                 self.check_arrival(wave, change)?;
@@ -71,6 +74,13 @@ impl Guard for Mobility<'_> {
                 }
                 _ => Ok(()),
             }
-        })
+        })?;
+        // A step holds its share of a budget only while it runs.
+        for (name, steps) in std::mem::take(&mut self.disruptions) {
+            let room = Amount::from(self.model.policy.budgets[name]) - steps.len() as Amount;
+            steps.iter().for_each(|&step| order.take(Counter::Budget(name.clone()), step, 1));
+            steps.iter().for_each(|&step| order.free(Counter::Budget(name.clone()), step, 1, room));
+        }
+        Ok(())
     }
 }

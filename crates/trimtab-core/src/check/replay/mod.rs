@@ -9,75 +9,71 @@ mod at_once;
 mod caps;
 mod data;
 mod drops;
+mod guard;
 mod isolation;
 mod kept;
 mod lists;
 mod mobility;
 mod room;
+mod sequence;
 mod span;
 mod throttle;
 mod wave;
 
-use super::breaches::Breaches;
-use super::directory::Directory;
-use super::facts::active;
-use super::rules::{arrivals, spread};
-use super::{Fault, Outcome, findings};
-use crate::model::{Amount, Layout, Model};
-use crate::{Quantity, Step};
+use guard::Guard;
 use lists::Lists;
 use wave::{Action, Wave};
 
-/// One concern of safety. A wave must cost it no more than the wave's own size.
-trait Guard {
-    /// Judges a wave whose steps have been applied to the lists.
-    fn wave(&mut self, wave: &Wave) -> Result<(), Fault>;
-
-    /// Judges what only the plan's end can show.
-    fn end(&self, _end: &Layout) -> Result<(), Fault> {
-        Ok(())
-    }
-}
-
-/// Where a step is in the plan, counted from 0.
-#[derive(Clone, Copy)]
-struct Position {
-    wave: usize,
-    step: usize,
-}
-
-impl Position {
-    /// Runs a check, and lays its fault at this step.
-    fn blame<T>(self, check: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-        check().map_err(|fault| Fault { wave: Some(self.wave + 1), step: Some(self.step + 1), ..fault })
-    }
-}
+use super::definitions::active;
+use super::directory::Directory;
+use super::order::{Constraints, Departure, Leaving};
+use super::outcome::{Outcome, findings};
+use super::rules::{self, arrivals, spread};
+use crate::model::{Amount, Layout, Model};
+use crate::{Fault, Quantity, Step};
 
 /// Where the waves lead from `start`, if every one is safe and they leave no rule worse off.
 pub(crate) fn replay(model: &Model, start: &Layout, waves: &[Vec<Step>]) -> Result<Outcome, Fault> {
-    replay_in_order(model, start, waves, Wave::new(model, Lists::new(model, start)))
+    Replay { model, start, waves, folds: false }.run(&[], &mut Constraints::default())
 }
 
-/// The same where a wave may have several steps of one partition, which the executor takes as one.
-pub(crate) fn replay_folded(model: &Model, start: &Layout, waves: &[Vec<Step>]) -> Result<Outcome, Fault> {
-    replay_in_order(model, start, waves, Wave::new(model, Lists::new(model, start)).folding())
+pub(super) struct Replay<'a> {
+    pub model: &'a Model,
+    pub start: &'a Layout,
+    pub waves: &'a [Vec<Step>],
+    /// Whether a wave may have several steps of any kind for one partition, which the executor takes as one.
+    pub folds: bool,
 }
 
-fn replay_in_order(model: &Model, start: &Layout, waves: &[Vec<Step>], blank: Wave) -> Result<Outcome, Fault> {
-    let guards: &mut [&mut dyn Guard] = &mut [
-        &mut admission::Admission::new(model, start),
-        &mut mobility::Mobility::new(model),
-        &mut at_once::AtOnce::new(model),
-        &mut data::Data::new(model, start),
-        &mut drops::Drops::new(model),
-        &mut addresses::Addresses::new(model, start),
-        &mut throttle::Throttle::new(model, start),
-        &mut room::Room::new(model, start),
-        &mut isolation::Isolation::new(model, start),
-        &mut caps::Caps::new(model, start),
-        &mut span::Span::new(model, start),
-    ];
-    run(model, start, waves.iter().map(Vec::as_slice), blank, guards)
+impl Replay<'_> {
+    /// Where the waves lead, and what any other order of their steps must keep to.
+    pub fn with_constraints(self, departures: &[Departure]) -> Result<(Outcome, Constraints), Fault> {
+        let mut order = Constraints::recording(departures.len());
+        Ok((self.run(departures, &mut order)?, order))
+    }
+
+    fn run(self, departures: &[Departure], order: &mut Constraints) -> Result<Outcome, Fault> {
+        let Self { model, start, waves, folds } = self;
+        let guards: &mut [&mut dyn Guard] = &mut [
+            &mut sequence::Sequence::default(),
+            &mut admission::Admission::new(model, start),
+            &mut mobility::Mobility::new(model),
+            &mut at_once::AtOnce::new(model),
+            &mut data::Data::new(model, start),
+            &mut drops::Drops::new(model),
+            &mut addresses::Addresses::new(model, start),
+            &mut throttle::Throttle::new(model, start),
+            &mut room::Room::new(model, start),
+            &mut isolation::Isolation::new(model, start),
+            &mut caps::Caps::new(model, start),
+            &mut span::Span::new(model, start),
+        ];
+        for leaving in departures.iter().enumerate().filter_map(|(index, it)| Leaving::of(model, index, it)) {
+            guards.iter_mut().for_each(|guard| guard.departure(&leaving, order));
+        }
+        let blank = Wave::new(model, Lists::new(model, start), folds);
+        run(model, start, waves.iter().map(Vec::as_slice), blank, guards, order)
+    }
 }
 
 /// Where steps lead that claim no safe order, if each may be taken at all and they leave no rule worse off.
@@ -95,8 +91,9 @@ pub(crate) fn replay_unordered<'a>(
         &mut kept::Kept::new(model, start),
     ];
     // Each step stands as a wave of its own.
-    let blank = Wave::new(model, Lists::new(model, start));
-    let outcome = run(model, start, steps.into_iter().map(std::slice::from_ref), blank, guards);
+    let (waves, blank) =
+        (steps.into_iter().map(std::slice::from_ref), Wave::new(model, Lists::new(model, start), false));
+    let outcome = run(model, start, waves, blank, guards, &mut Constraints::default());
     outcome.map_err(|fault| Fault { wave: None, step: fault.wave, ..fault })
 }
 
@@ -106,6 +103,7 @@ fn run<'a>(
     waves: impl Iterator<Item = &'a [Step]>,
     mut wave: Wave,
     guards: &mut [&mut dyn Guard],
+    order: &mut Constraints,
 ) -> Result<Outcome, Fault> {
     let mut waves = waves.peekable();
     let has_steps = waves.peek().is_some();
@@ -113,7 +111,7 @@ fn run<'a>(
     let mut moves = Moves::default();
     for (number, steps) in waves.enumerate() {
         wave.apply(number, steps, &directory)?;
-        guards.iter_mut().try_for_each(|guard| guard.wave(&wave))?;
+        guards.iter_mut().try_for_each(|guard| guard.wave(&wave, order))?;
         moves.count(model, &wave);
     }
     let layout = wave.into_layout();
@@ -121,9 +119,9 @@ fn run<'a>(
     spread::check_arrivals(model, start, &layout)?;
     arrivals::check_caps(model, start, &layout)?;
     moves.check_caps(model, start)?;
-    let breaches = Breaches::described(model, &layout);
+    let breaches = rules::breaches(model, &layout);
     if !breaches.is_empty() && has_steps {
-        breaches.ensure_no_worse_than(&Breaches::measured(model, start))?;
+        breaches.ensure_no_worse_than(&rules::excesses(model, start))?;
     }
     let breaches = breaches.binding(model);
     Ok(Outcome {
@@ -151,7 +149,7 @@ impl Moves {
     /// The caps bind optional moves only. A move is known to be optional only if nothing was missing or broken.
     fn check_caps(&self, model: &Model, start: &Layout) -> Result<(), Fault> {
         let is_complete = || model.partitions.entries().all(|(id, row)| active(start.of(id)) == row.wanted);
-        let had_work = || !is_complete() || !Breaches::measured(model, start).is_empty();
+        let had_work = || !is_complete() || !rules::excesses(model, start).is_empty();
         let (count, cost) = (self.count, Quantity(self.cost));
         if let Some(max) = model.policy.max_moves {
             ensure!(count <= max || had_work(), "max_moves", "the plan has {count} optional moves, and may have {max}");

@@ -3,12 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::drops::evicts;
+use super::guard::Guard;
 use super::wave::Wave;
-use super::{Guard, Position};
-use crate::Scope;
-use crate::check::Fault;
-use crate::check::facts::{counted, hard_spreads, so_many, tally};
+use crate::check::definitions::{counted_hosts, hard_spreads, tally};
+use crate::check::order::Constraints;
+use crate::check::position::Position;
 use crate::model::{Held, LabelId, Layout, Model, PartitionId};
+use crate::{Fault, Scope};
 
 pub(super) struct Span<'a> {
     model: &'a Model,
@@ -31,12 +32,12 @@ impl<'a> Span<'a> {
     }
 
     fn domains(&self, label: LabelId, list: &[Held]) -> u32 {
-        tally(self.model, label, counted(self.model, list)).len() as u32
+        tally(self.model, label, counted_hosts(self.model, list)).len() as u32
     }
 }
 
 impl Guard for Span<'_> {
-    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
+    fn wave(&mut self, wave: &Wave, _: &mut Constraints) -> Result<(), Fault> {
         for change in wave.changes.iter().filter(|change| change.removed().is_some()) {
             let partition = change.partition;
             if evicts(self.model, wave, change) {
@@ -59,8 +60,8 @@ impl Guard for Span<'_> {
                     dip.domains >= self.domains(dip.label, end.of(dip.partition)),
                     "spread",
                     "{} is left in {} of {}, fewer than it starts and ends with",
-                    self.model.title(dip.partition),
-                    so_many(dip.domains, "domain"),
+                    self.model.partition_name(dip.partition),
+                    crate::text::counted(dip.domains as usize, "domain"),
                     self.model.labels[dip.label].name,
                 );
                 Ok(())

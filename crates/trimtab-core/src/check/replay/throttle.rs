@@ -1,10 +1,10 @@
 //! No host, and no wave, has more copies than the throttle allows, unless they are all of one group that moves at once.
 
-use super::Guard;
+use super::guard::Guard;
 use super::wave::{Change, Wave};
-use crate::HostState;
-use crate::check::Fault;
+use crate::check::order::Constraints;
 use crate::model::{GroupId, Held, HostId, Layout, Model, Table};
+use crate::{Fault, HostState};
 
 pub(super) struct Throttle<'a> {
     model: &'a Model,
@@ -44,7 +44,7 @@ impl<'a> Throttle<'a> {
 }
 
 impl Guard for Throttle<'_> {
-    fn wave(&mut self, wave: &Wave) -> Result<(), Fault> {
+    fn wave(&mut self, wave: &Wave, _: &mut Constraints) -> Result<(), Fault> {
         let (model, limits) = (self.model, self.model.policy.throttle);
         let mut in_wave = Copies::default();
         wave.check_each(|change| {

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use super::Position;
 use super::lists::Lists;
-use crate::check::Fault;
+use crate::check::definitions::{active, is_live};
 use crate::check::directory::Directory;
-use crate::check::facts::{active, is_live};
+use crate::check::position::Position;
 use crate::model::{Held, HostId, Layout, Model, PartitionId, Table};
-use crate::{HostState, Op, Step};
+use crate::{Fault, HostState, Op, Step};
 
 /// A step by id, with the replicas that it touches.
 pub(super) struct Change {
@@ -74,13 +73,9 @@ pub(super) struct Wave<'a> {
 }
 
 impl<'a> Wave<'a> {
-    pub fn new(model: &'a Model, lists: Lists) -> Self {
+    pub fn new(model: &'a Model, lists: Lists, folds: bool) -> Self {
         let touch_of = Table::filled(model.partitions.len(), None);
-        Self { model, changes: Vec::new(), lists, touched: Vec::new(), touch_of, earlier: Vec::new(), folds: false }
-    }
-
-    pub fn folding(self) -> Self {
-        Self { folds: true, ..self }
+        Self { model, changes: Vec::new(), lists, touched: Vec::new(), touch_of, earlier: Vec::new(), folds }
     }
 
     /// A partition's list when the wave began.
@@ -139,7 +134,7 @@ impl<'a> Wave<'a> {
                 may_share || self.folds,
                 "wave",
                 "{} already has step {} of this wave",
-                self.model.title(partition),
+                self.model.partition_name(partition),
                 first + 1
             );
         } else {
@@ -173,29 +168,40 @@ impl<'a> Wave<'a> {
     fn add(&mut self, partition: PartitionId, new: Held) -> Result<Action, Fault> {
         let (model, wanted) = (self.model, self.model.partitions[partition].wanted);
         let is_short = active(self.lists.of(partition)) < wanted;
-        ensure!(is_short, "replicas", "{} wants {wanted} and lacks no replica to add", model.title(partition));
+        ensure!(is_short, "replicas", "{} wants {wanted} and lacks no replica to add", model.partition_name(partition));
         self.lists.push(partition, new);
         Ok(Action::Add { new })
     }
 
     fn replace(&mut self, partition: PartitionId, place: usize, old: Held, new: Held) -> Result<Action, Fault> {
         let (model, from) = (self.model, &self.model.hosts[old.host]);
-        ensure!(!model.partitions[partition].pinned, "pinned", "{} is pinned to {}", model.title(partition), from.name);
+        ensure!(
+            !model.partitions[partition].pinned,
+            "pinned",
+            "{} is pinned to {}",
+            model.partition_name(partition),
+            from.name
+        );
         let is_offline = from.state == HostState::Offline;
-        ensure!(!is_offline, "state", "{} must stay on offline host {}", model.title(partition), from.name);
+        ensure!(!is_offline, "state", "{} must stay on offline host {}", model.partition_name(partition), from.name);
         self.lists.of_mut(partition)[place] = new;
         Ok(Action::Move { old, new })
     }
 
     fn lead(&mut self, partition: PartitionId, host: HostId) -> Result<Action, Fault> {
         let (model, (place, held)) = (self.model, self.find_active(partition, host)?);
-        ensure!(model.workload_of(partition).leader.is_some(), "leader", "{} has no leader", model.title(partition));
+        ensure!(
+            model.workload_of(partition).leader.is_some(),
+            "leader",
+            "{} has no leader",
+            model.partition_name(partition)
+        );
         let name = &model.hosts[host].name;
         ensure!(
             is_live(model, &held),
             "leader",
             "{} is not live on {name}, so can't lead there",
-            model.title(partition)
+            model.partition_name(partition)
         );
         self.lists.of_mut(partition)[..=place].rotate_right(1);
         Ok(Action::Lead)
@@ -208,7 +214,7 @@ impl<'a> Wave<'a> {
             !state.is_away(),
             "state",
             "{} can't be resized on {} host {name}",
-            model.title(partition),
+            model.partition_name(partition),
             state.as_str()
         );
         self.lists.of_mut(partition)[place].size = model.partitions[partition].size;
@@ -218,10 +224,10 @@ impl<'a> Wave<'a> {
     fn activate(&mut self, partition: PartitionId, host: HostId) -> Result<Action, Fault> {
         let (model, (place, old)) = (self.model, self.find(partition, host)?);
         let (row, name) = (&model.partitions[partition], &model.hosts[host].name);
-        ensure!(!old.is_active(), "step", "{} is already active on {name}", model.title(partition));
+        ensure!(!old.is_active(), "step", "{} is already active on {name}", model.partition_name(partition));
         // One too many, then a drop, would be a move by other means.
         let may_grow = !row.pinned || active(self.lists.of(partition)) < row.wanted;
-        ensure!(may_grow, "pinned", "{} is pinned, and lacks no replica", model.title(partition));
+        ensure!(may_grow, "pinned", "{} is pinned, and lacks no replica", model.partition_name(partition));
         self.lists.remove(partition, place);
         self.lists.push(partition, Held { address: old.address, ..Held::active(host, row.size) });
         Ok(Action::Activate { old })
@@ -231,7 +237,13 @@ impl<'a> Wave<'a> {
     fn copy_on(&self, host: HostId, partition: PartitionId, step: &Step) -> Result<Held, Fault> {
         let (model, target) = (self.model, &self.model.hosts[host]);
         let is_new = self.lists.of(partition).iter().all(|held| held.host != host);
-        ensure!(is_new, "distinct_hosts", "{} already has a replica on {}", model.title(partition), target.name);
+        ensure!(
+            is_new,
+            "distinct_hosts",
+            "{} already has a replica on {}",
+            model.partition_name(partition),
+            target.name
+        );
         let mut new = Held::active(host, model.partitions[partition].size);
         if let Some(address) = &step.address {
             new.address = target.addresses.iter().position(|known| known == address).map(|index| index as u32);
@@ -242,14 +254,14 @@ impl<'a> Wave<'a> {
 
     fn find(&self, partition: PartitionId, host: HostId) -> Result<(usize, Held), Fault> {
         let (model, list) = (self.model, self.lists.of(partition));
-        let absent = || format!("{} has no replica on {}", model.title(partition), model.hosts[host].name);
+        let absent = || format!("{} has no replica on {}", model.partition_name(partition), model.hosts[host].name);
         list.iter().copied().enumerate().find(|(_, held)| held.host == host).ok_or_else(|| Fault::new("step", absent()))
     }
 
     fn find_active(&self, partition: PartitionId, host: HostId) -> Result<(usize, Held), Fault> {
         let (model, (place, held)) = (self.model, self.find(partition, host)?);
         let (name, state) = (&model.hosts[host].name, held.state.as_str());
-        ensure!(held.is_active(), "step", "{} is {state} on {name}, not active", model.title(partition));
+        ensure!(held.is_active(), "step", "{} is {state} on {name}, not active", model.partition_name(partition));
         Ok((place, held))
     }
 }

@@ -1,9 +1,8 @@
 //! Under `stay_put` a domain may be over a cap as long as nothing arrives in it, even from within.
 
-use crate::Scope;
-use crate::check::Fault;
-use crate::check::facts::{all_counted, counted, domain_title, hard_spreads, tally};
+use crate::check::definitions::{all_counted, counted_hosts, hard_spreads, tally};
 use crate::model::{HostId, Layout, Model, WorkloadRow};
+use crate::{Fault, Scope};
 
 pub(in crate::check) fn check_caps(model: &Model, start: &Layout, end: &Layout) -> Result<(), Fault> {
     if !model.stays_put {
@@ -23,7 +22,7 @@ pub(in crate::check) fn check_caps(model: &Model, start: &Layout, end: &Layout) 
                 count <= max || entered.iter().all(|&(other, _)| other != domain),
                 rule,
                 "a replica arrives in {}, which ends with {count} of {name}, over the limit of {max}",
-                domain_title(model, label, domain)
+                model.domain_name(label, domain)
             );
         }
     }
@@ -38,7 +37,7 @@ pub(super) fn hosts<'a>(
     end: &'a Layout,
 ) -> impl Iterator<Item = HostId> {
     workload.partitions().flat_map(move |partition| {
-        let is_new = move |&host: &HostId| counted(model, start.of(partition)).all(|was| was != host);
-        counted(model, end.of(partition)).filter(is_new)
+        let is_new = move |&host: &HostId| counted_hosts(model, start.of(partition)).all(|was| was != host);
+        counted_hosts(model, end.of(partition)).filter(is_new)
     })
 }

@@ -1,5 +1,6 @@
 //! `barred`: no active replica is on a host that its partition must keep off.
 
+use crate::Cause;
 use crate::check::breaches::{Aspect, Breaches, Subject};
 use crate::model::{Layout, Model};
 
@@ -8,9 +9,9 @@ pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
         let partition = bars[0].0;
         let active = layout.of(partition).iter().filter(|held| held.is_active());
         let barred = active.filter(|held| bars.iter().any(|&&(_, host)| host == held.host));
-        let hosts: Vec<_> = barred.map(|held| model.hosts[held.host].name.as_str()).collect();
+        let hosts: Vec<_> = barred.map(|held| model.host_name(held.host)).collect();
         breaches.report(("barred", Subject::Partition(partition), Aspect::Whole), hosts.len() as u32, || {
-            format!("{} keeps failing on {}", model.title(partition), hosts.join(" and "))
+            Cause::Barred { partition: model.partition_name(partition), hosts }
         });
     }
 }

@@ -3,7 +3,7 @@
 use crate::check::breaches::{Aspect, Breaches, Subject};
 use crate::measures::load;
 use crate::model::{Layout, Model};
-use crate::{HostState, Quantity};
+use crate::{Cause, HostState, Quantity};
 
 pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
     let load = load(model, layout);
@@ -11,8 +11,12 @@ pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
         for (index, resource) in model.resources.iter().enumerate() {
             let (used, limit) = (load[id][index], model.limit[id][index]);
             breaches.report(("capacity", Subject::Host(id), Aspect::Resource(index)), used - limit, || {
-                let [over, used, limit] = [used - limit, used, limit].map(|amount| Quantity(amount).rounded());
-                format!("host {} uses {used} of {resource}, {over} over its limit of {limit}", host.name)
+                Cause::OverCapacity {
+                    host: host.name.clone(),
+                    resource: resource.clone(),
+                    used: Quantity(used),
+                    limit: Quantity(limit),
+                }
             });
         }
     }

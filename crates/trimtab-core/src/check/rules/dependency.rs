@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::Cause;
 use crate::check::breaches::{Aspect, Breaches, Subject};
-use crate::check::facts::{all_counted, domain_title, so_many, tally};
+use crate::check::definitions::{all_counted, tally};
 use crate::model::{Layout, Model};
 
 pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
@@ -20,12 +21,11 @@ pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
                 breaches.report(
                     ("dependency", Subject::Workload(dependent), Aspect::Dependency(index, domain)),
                     count,
-                    || {
-                        let (replicas, place) = (so_many(count, "replica"), domain_title(model, label, domain));
-                        format!(
-                            "{} has {replicas} in {place}, which has none of {}",
-                            row.name, model.workloads[provider].name
-                        )
+                    || Cause::LacksDependency {
+                        workload: row.called(),
+                        domain: model.domain_name(label, domain),
+                        count: count as usize,
+                        needs: model.workloads[provider].called(),
                     },
                 );
             }

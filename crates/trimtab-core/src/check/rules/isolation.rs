@@ -2,19 +2,19 @@
 
 use itertools::Itertools;
 
-use crate::HostState;
 use crate::check::breaches::{Aspect, Breaches, Subject};
-use crate::check::facts::{all_counted, so_many, tally};
-use crate::check::owners::{Owners, owner_title};
+use crate::check::definitions::{all_counted, tally};
+use crate::check::owners::Owners;
 use crate::model::{HOST_LABEL, Layout, Model};
+use crate::{Cause, HostState};
 
 pub(super) fn judge_hosts(model: &Model, layout: &Layout, breaches: &mut Breaches) {
     let owners = Owners::new(model, layout);
     for (id, host) in model.hosts.entries().filter(|(_, host)| host.state != HostState::Down) {
         let intruders = owners.of(id).skip(1).count() as u32;
-        breaches.report(("isolation", Subject::Host(id), Aspect::Whole), intruders, || {
-            let owners = owners.of(id).sorted().map(|owner| owner_title(model, owner)).format(" and ");
-            format!("host {} runs {owners}", host.name)
+        breaches.report(("isolation", Subject::Host(id), Aspect::Whole), intruders, || Cause::MixedOwners {
+            host: host.name.clone(),
+            owners: owners.of(id).sorted().map(|owner| model.owner_name(owner)).collect(),
         });
     }
 }
@@ -25,17 +25,19 @@ pub(super) fn judge_workloads(model: &Model, layout: &Layout, breaches: &mut Bre
         if workload.partitions().all(|partition| layout.of(partition).is_empty()) {
             continue;
         }
-        let (name, subject) = (&workload.name, Subject::Workload(id));
+        let subject = Subject::Workload(id);
         let due = asked.min(workload.partitions().map(|partition| model.partitions[partition].wanted).sum());
         let counts = tally(model, HOST_LABEL, all_counted(model, layout, workload));
         let has = counts.len() as u32;
-        breaches.report(("isolation", subject, Aspect::Whole), has.abs_diff(due), || {
-            format!("{name} is on {}, and must be on exactly {due}", so_many(has, "host"))
+        breaches.report(("isolation", subject, Aspect::Whole), has.abs_diff(due), || Cause::WrongHostCount {
+            workload: workload.called(),
+            hosts: has as usize,
+            needed: due as usize,
         });
         let with_missing_hosts = counts.iter().map(|&(_, count)| count).chain((has < due).then_some(0));
         if let Some((fewest, most)) = with_missing_hosts.minmax().into_option().filter(|_| has <= due) {
             breaches.report(("isolation", subject, Aspect::Evenness), (most - fewest).saturating_sub(1), || {
-                format!("{name} has from {fewest} to {most} replicas on its hosts, which may differ by one")
+                Cause::UnevenHosts { workload: workload.called(), fewest: fewest as usize, most: most as usize }
             });
         }
     }

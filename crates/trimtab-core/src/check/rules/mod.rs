@@ -13,13 +13,26 @@ pub(super) mod spread;
 mod state;
 mod tenant;
 
-pub(super) use replicas::SURPLUS;
-
 use super::breaches::Breaches;
 use crate::model::{Layout, Model};
 
+/// Where a layout breaks the hard rules, with the causes.
+pub(super) fn breaches(model: &Model, layout: &Layout) -> Breaches {
+    judge(model, layout, Breaches::new(true))
+}
+
+/// The same without causes, to compare against.
+pub(super) fn excesses(model: &Model, layout: &Layout) -> Breaches {
+    judge(model, layout, Breaches::new(false))
+}
+
+fn judge(model: &Model, layout: &Layout, mut breaches: Breaches) -> Breaches {
+    RULES.iter().for_each(|rule| rule(model, layout, &mut breaches));
+    breaches
+}
+
 /// Violations are listed in this order.
-pub(super) const RULES: &[fn(&Model, &Layout, &mut Breaches)] = &[
+const RULES: &[fn(&Model, &Layout, &mut Breaches)] = &[
     capacity::judge,
     state::judge,
     admission::judge,

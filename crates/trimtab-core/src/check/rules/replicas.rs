@@ -1,10 +1,8 @@
 //! `replicas`: a partition runs no more replicas than it wants. One on a host that is away can't be helped yet.
 
-use crate::check::breaches::{Aspect, Breaches, Subject};
-use crate::check::facts::so_many;
+use crate::Cause;
+use crate::check::breaches::{Aspect, Breaches, SURPLUS, Subject};
 use crate::model::{Layout, Model};
-
-pub(in crate::check) const SURPLUS: &str = "replicas";
 
 pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
     for (partition, row) in model.partitions.entries() {
@@ -13,7 +11,11 @@ pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
         breaches.report(
             (SURPLUS, Subject::Partition(partition), Aspect::Whole),
             running.saturating_sub(row.wanted),
-            || format!("{} runs {}, and wants {}", model.title(partition), so_many(running, "replica"), row.wanted),
+            || Cause::Surplus {
+                partition: model.partition_name(partition),
+                running: running as usize,
+                wanted: row.wanted as usize,
+            },
         );
     }
 }

@@ -2,35 +2,34 @@
 
 use rustc_hash::FxHashMap;
 
-use super::admission::{Refusal, refusal};
+use super::admission::refusal;
 use super::arrivals;
-use crate::check::Fault;
 use crate::check::breaches::{Aspect, Breaches, Subject};
-use crate::check::facts::{Tally, all_counted, counted, domain_title, hard_spreads, so_many, tally};
+use crate::check::definitions::{Tally, all_counted, counted_hosts, hard_spreads, tally};
 use crate::model::{DomainId, HostId, LabelId, Layout, Model, SpreadRow, TenantId, WorkloadRow};
-use crate::{Domains, Name, Scope, Selector};
+use crate::{Cause, Domains, Fault, Name, Refusal, ReplicaSet, Scope, Selector};
 
 pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
-    let mut able = AbleHosts::default();
+    let mut eligible = EligibleHosts::default();
     for (id, workload) in model.workloads.entries() {
         for (index, spread) in hard_spreads(workload, Scope::Partition) {
             for partition in workload.partitions() {
                 let rule = Rule { model, workload, spread, index, subject: Subject::Partition(partition) };
-                rule.judge(counted(model, layout.of(partition)), &mut able, breaches);
+                rule.judge(counted_hosts(model, layout.of(partition)), &mut eligible, breaches);
             }
         }
         for (index, spread) in
             hard_spreads(workload, Scope::Workload).filter(|(_, it)| !model.evens_only_arrivals(&it.spec))
         {
             let rule = Rule { model, workload, spread, index, subject: Subject::Workload(id) };
-            rule.judge(all_counted(model, layout, workload), &mut able, breaches);
+            rule.judge(all_counted(model, layout, workload), &mut eligible, breaches);
         }
     }
 }
 
 /// The spreads that bind only arrivals: no domain that has gained a replica ends too far above the emptiest.
 pub(in crate::check) fn check_arrivals(model: &Model, start: &Layout, end: &Layout) -> Result<(), Fault> {
-    let mut able = AbleHosts::default();
+    let mut eligible = EligibleHosts::default();
     for (id, workload) in model.workloads.entries() {
         for (index, spread) in
             hard_spreads(workload, Scope::Workload).filter(|(_, it)| model.evens_only_arrivals(&it.spec))
@@ -42,7 +41,7 @@ pub(in crate::check) fn check_arrivals(model: &Model, start: &Layout, end: &Layo
             let rule = Rule { model, workload, spread, index, subject: Subject::Workload(id) };
             let hosts = all_counted(model, end, workload);
             let counts = tally(model, spread.label, hosts.clone());
-            let Some((emptiest, fewest)) = rule.emptiest_with_room(hosts, &counts, &mut able) else { continue };
+            let Some((emptiest, fewest)) = rule.emptiest_with_room(hosts, &counts, &mut eligible) else { continue };
             for (domain, count) in entered.into_iter().map(|(domain, _)| (domain, count_in(&counts, domain))) {
                 let is_even = count.saturating_sub(fewest) <= spread.spec.skew;
                 ensure!(is_even, "spread", "at the plan's end, {}", rule.unevenness((domain, count), emptiest, fewest));
@@ -62,25 +61,37 @@ struct Rule<'a> {
 }
 
 impl<'a> Rule<'a> {
-    fn judge(&self, hosts: impl Iterator<Item = HostId> + Clone, able: &mut AbleHosts<'a>, breaches: &mut Breaches) {
+    fn judge(
+        &self,
+        hosts: impl Iterator<Item = HostId> + Clone,
+        eligible: &mut EligibleHosts<'a>,
+        breaches: &mut Breaches,
+    ) {
         let spec = &self.spread.spec;
         let site = |domain| ("spread", self.subject, Aspect::Spread(self.index, domain));
         let counts = tally(self.model, self.spread.label, hosts.clone());
         if let Some(max) = spec.max {
             for &(domain, count) in &counts {
-                let message = || format!("{}, over the limit of {max}", self.holding(domain, count));
-                breaches.report(site(Some(domain)), count.saturating_sub(max), message);
+                breaches.report(site(Some(domain)), count.saturating_sub(max), || Cause::OverMax {
+                    set: self.set(),
+                    domain: self.model.domain_name(self.spread.label, domain),
+                    count: count as usize,
+                    max: max as usize,
+                });
             }
         }
         if let Some(least) = spec.min_domains {
             let (due, has) = (least.min(hosts.count() as u32), counts.len() as u32);
-            breaches.report(site(None), due.saturating_sub(has), || {
-                format!("{} is in {} of {}, and needs {due}", self.title(), so_many(has, "domain"), spec.by)
+            breaches.report(site(None), due.saturating_sub(has), || Cause::TooFewDomains {
+                set: self.set(),
+                label: spec.by.clone(),
+                domains: has as usize,
+                needed: due as usize,
             });
         } else if spec.max.is_none()
             && let Some(&(fullest, most)) =
                 counts.iter().filter(|&&(_, count)| count > spec.skew).max_by_key(|entry| entry.1)
-            && let Some((emptiest, fewest)) = self.emptiest_with_room(hosts, &counts, able)
+            && let Some((emptiest, fewest)) = self.emptiest_with_room(hosts, &counts, eligible)
         {
             let excess: u32 =
                 counts.iter().map(|&(_, count)| count.saturating_sub(fewest).saturating_sub(spec.skew)).sum();
@@ -88,14 +99,15 @@ impl<'a> Rule<'a> {
         }
     }
 
-    fn unevenness(&self, (domain, count): (DomainId, u32), emptiest: Option<DomainId>, fewest: u32) -> String {
-        let holding = self.holding(domain, count);
-        match emptiest.map(|domain| domain_title(self.model, self.spread.label, domain)) {
-            None => format!("{holding}, and fewer values of {} than its spread expects", self.spread.spec.by),
-            Some(emptiest) if self.spread.spec.among == Domains::Able => {
-                format!("{holding} but {fewest} in {emptiest}, which could take one")
-            }
-            Some(emptiest) => format!("{holding} but {fewest} in {emptiest}"),
+    fn unevenness(&self, (domain, count): (DomainId, u32), emptiest: Option<DomainId>, fewest: u32) -> Cause {
+        let name = |domain| self.model.domain_name(self.spread.label, domain);
+        let emptiest = emptiest.map(|domain| (name(domain).value, fewest as usize));
+        Cause::Uneven {
+            set: self.set(),
+            domain: name(domain),
+            count: count as usize,
+            emptiest,
+            among: self.spread.spec.among,
         }
     }
 
@@ -105,15 +117,15 @@ impl<'a> Rule<'a> {
         &self,
         hosts: impl Iterator<Item = HostId>,
         counts: &Tally,
-        able: &mut AbleHosts<'a>,
+        eligible: &mut EligibleHosts<'a>,
     ) -> Option<(Option<DomainId>, u32)> {
         let (model, label, spec) = (self.model, self.spread.label, &self.spread.spec);
-        let domains = able.by_domain(model, self.workload, label, spec.among);
+        let domains = eligible.by_domain(model, self.workload, label, spec.among);
         if Some(domains.len() as u32) < spec.expected_domains {
             return Some((None, 0));
         }
         let taken = match self.subject {
-            Subject::Partition(_) => tally(model, label, hosts.filter(|&host| is_able(model, self.workload, host))),
+            Subject::Partition(_) => tally(model, label, hosts.filter(|&host| is_eligible(model, self.workload, host))),
             _ => Tally::new(),
         };
         let mut emptiest = None;
@@ -130,15 +142,10 @@ impl<'a> Rule<'a> {
         emptiest
     }
 
-    fn holding(&self, domain: DomainId, count: u32) -> String {
-        let domain = domain_title(self.model, self.spread.label, domain);
-        format!("{} has {} in {domain}", self.title(), so_many(count, "replica"))
-    }
-
-    fn title(&self) -> String {
+    fn set(&self) -> ReplicaSet {
         match self.subject {
-            Subject::Partition(partition) => self.model.title(partition),
-            _ => self.workload.title.to_string(),
+            Subject::Partition(partition) => ReplicaSet::Partition(self.model.partition_name(partition)),
+            _ => ReplicaSet::Workload(self.workload.called()),
         }
     }
 }
@@ -148,23 +155,23 @@ type Terms<'a> = (&'a Selector, &'a Selector, &'a [Name], Option<TenantId>);
 
 /// How many hosts of each domain are able to take a replica, shared by the workloads with the same terms.
 #[derive(Default)]
-struct AbleHosts<'a>(FxHashMap<(Terms<'a>, LabelId, Domains), Tally>);
+struct EligibleHosts<'a>(FxHashMap<(Terms<'a>, LabelId, Domains), Tally>);
 
-impl<'a> AbleHosts<'a> {
+impl<'a> EligibleHosts<'a> {
     fn by_domain(&mut self, model: &Model, workload: &'a WorkloadRow, label: LabelId, among: Domains) -> &Tally {
         let terms = (&workload.require, &workload.avoid, &workload.tolerate[..], workload.tenant);
-        let able = model.hosts.ids().filter(|&host| match among {
-            Domains::Able => is_able(model, workload, host),
+        let eligible = model.hosts.ids().filter(|&host| match among {
+            Domains::Able => is_eligible(model, workload, host),
             Domains::Selected => {
                 !matches!(refusal(model, workload, host), Some(Refusal::Required { .. } | Refusal::Avoided { .. }))
             }
             Domains::All => true,
         });
-        self.0.entry((terms, label, among)).or_insert_with(|| tally(model, label, able))
+        self.0.entry((terms, label, among)).or_insert_with(|| tally(model, label, eligible))
     }
 }
 
-fn is_able(model: &Model, workload: &WorkloadRow, host: HostId) -> bool {
+fn is_eligible(model: &Model, workload: &WorkloadRow, host: HostId) -> bool {
     model.state(host).is_open() && refusal(model, workload, host).is_none()
 }
 

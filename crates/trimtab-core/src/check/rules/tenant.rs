@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::Quantity;
 use crate::check::breaches::{Aspect, Breaches, Subject};
-use crate::check::facts::{all_counted, so_many};
+use crate::check::definitions::all_counted;
 use crate::measures::add;
 use crate::model::{Amount, Grid, HostId, Layout, Model, Table, TenantId};
+use crate::{Cause, Quantity};
 
 pub(super) fn judge_pools(model: &Model, layout: &Layout, breaches: &mut Breaches) {
     let mut pools = Table::<TenantId, FxHashSet<HostId>>::filled(model.tenants.len(), FxHashSet::default());
@@ -18,7 +18,7 @@ pub(super) fn judge_pools(model: &Model, layout: &Layout, breaches: &mut Breache
     for (id, tenant) in model.tenants.entries() {
         let (has, Some(max)) = (pools[id].len() as u32, tenant.max_hosts) else { continue };
         breaches.report(("max_hosts", Subject::Tenant(id), Aspect::Whole), has.saturating_sub(max), || {
-            format!("the pool of {} has {}, and may have {max}", tenant.name, so_many(has, "host"))
+            Cause::PoolTooLarge { tenant: tenant.name.clone(), hosts: has as usize, max: max as usize }
         });
     }
 }
@@ -30,8 +30,12 @@ pub(super) fn judge_quotas(model: &Model, layout: &Layout, breaches: &mut Breach
             let Some(index) = model.resource_id(resource) else { continue };
             let used = used[id][index];
             breaches.report(("quota", Subject::Tenant(id), Aspect::Resource(index)), used - quota.0, || {
-                let [over, used, quota] = [used - quota.0, used, quota.0].map(|amount| Quantity(amount).rounded());
-                format!("tenant {} uses {used} of {resource}, {over} over its quota of {quota}", tenant.name)
+                Cause::OverQuota {
+                    tenant: tenant.name.clone(),
+                    resource: resource.clone(),
+                    used: Quantity(used),
+                    quota,
+                }
             });
         }
     }

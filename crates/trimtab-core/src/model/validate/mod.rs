@@ -9,7 +9,6 @@ mod limits;
 mod policy;
 mod prices;
 mod report;
-mod suggest;
 #[cfg(test)]
 mod tests;
 mod workloads;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::counting::{Cap, tier};
 use super::shapes::PerPartition;
-use super::{Draft, Kind, Terms, Tier, selector};
+use super::{Draft, Eligibility, Kind, Tier, eligibility};
 use crate::model::{DomainId, HostId, LabelId, Model, Table, WorkloadId};
 use crate::{Domains, HostState, Scope, Spread};
 
@@ -52,7 +52,7 @@ pub(super) fn add(draft: &mut Draft) {
                     demand,
                     is_soft: spread.spec.soft,
                     of_workload: spread.spec.of == Scope::Workload,
-                    class: matches!(demand, Demand::Even { .. }).then(|| draft.terms.class(workload)),
+                    class: matches!(demand, Demand::Even { .. }).then(|| draft.eligibility.class(workload)),
                     among: spread.spec.among,
                     expected_domains: spread.spec.expected_domains.unwrap_or(0),
                     binds_only_arrivals: model.evens_only_arrivals(&spread.spec),
@@ -66,21 +66,21 @@ pub(super) fn add(draft: &mut Draft) {
     }
     for (shape, bound) in shapes {
         let kind = Kind::new("spread", tier(shape.is_soft, Tier::Own));
-        let able = Able::new(&model, &draft.terms, shape, bound[0]);
+        let eligible = EligibleHosts::new(&model, &draft.eligibility, shape, bound[0]);
         match shape.demand {
             _ if !shape.of_workload => {
-                draft.add(kind, PerPartition(partition::Spread::new(draft.placement, shape, able, &bound)), bound)
+                draft.add(kind, PerPartition(partition::Spread::new(draft.placement, shape, eligible, &bound)), bound)
             }
             Demand::Max(max) => draft.add(kind, Cap::new(shape.label, max, shape.is_soft, None), bound),
-            _ => draft.add(kind.fluid().regroups(), workload::Spread::new(shape, able), bound),
+            _ => draft.add(kind.non_monotonic().regroups(), workload::Spread::new(shape, eligible), bound),
         }
     }
 }
 
 /// The hosts whose domains count as too empty in an even spread: by default, those that could take a replica.
 #[derive(Clone)]
-struct Able {
-    terms: Arc<Terms>,
+struct EligibleHosts {
+    eligibility: Arc<Eligibility>,
     /// Any of the workloads, since they have the same terms.
     sample: WorkloadId,
     among: Domains,
@@ -88,17 +88,18 @@ struct Able {
     domains: i64,
 }
 
-impl Able {
-    fn new(model: &Model, terms: &Arc<Terms>, shape: Shape, sample: WorkloadId) -> Self {
-        let mut able = Self { terms: terms.clone(), sample, among: shape.among, hosts: Table::default(), domains: 0 };
+impl EligibleHosts {
+    fn new(model: &Model, eligibility: &Arc<Eligibility>, shape: Shape, sample: WorkloadId) -> Self {
+        let mut eligible =
+            Self { eligibility: eligibility.clone(), sample, among: shape.among, hosts: Table::default(), domains: 0 };
         if shape.class.is_some() {
             let mut hosts = Table::filled(model.labels[shape.label].values.len(), 0);
-            let usable = model.hosts.ids().filter(|&host| able.includes(model, host));
+            let usable = model.hosts.ids().filter(|&host| eligible.includes(model, host));
             usable.filter_map(|host| model.domain(shape.label, host)).for_each(|domain| hosts[domain] += 1);
-            able.domains = hosts.iter().filter(|&&hosts| hosts > 0).count() as i64;
-            able.hosts = hosts;
+            eligible.domains = hosts.iter().filter(|&&hosts| hosts > 0).count() as i64;
+            eligible.hosts = hosts;
         }
-        able
+        eligible
     }
 
     /// Follows a host that has opened or closed. Returns the fewer of the able hosts in its domain before and after,
@@ -106,7 +107,7 @@ impl Able {
     fn follow_host(&mut self, model: &Model, label: LabelId, host: HostId, was: HostState) -> Option<i64> {
         let change = i64::from(model.state(host).is_open()) - i64::from(was.is_open());
         let follows_states = self.among == Domains::Able && !self.hosts.is_empty();
-        let matters = change != 0 && follows_states && self.terms.allows(self.sample, host);
+        let matters = change != 0 && follows_states && self.eligibility.allows(self.sample, host);
         let hosts = &mut self.hosts[model.domain(label, host).filter(|_| matters)?];
         let before = std::mem::replace(hosts, *hosts + change);
         self.domains += i64::from(*hosts > 0) - i64::from(before > 0);
@@ -115,8 +116,8 @@ impl Able {
 
     fn includes(&self, model: &Model, host: HostId) -> bool {
         match self.among {
-            Domains::Able => model.state(host).is_open() && self.terms.allows(self.sample, host),
-            Domains::Selected => selector::allows(model, &model.workloads[self.sample], host),
+            Domains::Able => model.state(host).is_open() && self.eligibility.allows(self.sample, host),
+            Domains::Selected => eligibility::selects(model, &model.workloads[self.sample], host),
             Domains::All => true,
         }
     }

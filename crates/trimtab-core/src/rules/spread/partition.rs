@@ -2,17 +2,17 @@
 
 use smallvec::SmallVec;
 
-use super::{Able, Demand, Shape};
-use crate::HostState;
+use super::{Demand, EligibleHosts, Shape};
 use crate::model::{DomainId, HostId, PartitionId, ReplicaId, WorkloadId};
-use crate::rules::counting::{domain_of, place_name, weigh};
+use crate::placement::{Breach, Placement, Spot};
+use crate::rules::counting::{domain_of, weigh};
 use crate::rules::shapes::PartitionRule;
-use crate::state::{Breach, Placement, Spot};
+use crate::{HostState, Objection, ReplicaSet};
 
 #[derive(Clone)]
 pub(super) struct Spread {
     shape: Shape,
-    able: Able,
+    eligible: EligibleHosts,
     /// The most replicas that any of its partitions can have.
     most_replicas: i64,
 }
@@ -32,11 +32,11 @@ impl Tally {
 }
 
 impl Spread {
-    pub fn new(placement: &Placement, shape: Shape, able: Able, bound: &[WorkloadId]) -> Self {
+    pub fn new(placement: &Placement, shape: Shape, eligible: EligibleHosts, bound: &[WorkloadId]) -> Self {
         let partitions = bound.iter().flat_map(|&workload| placement.model.workloads[workload].partitions());
         let most_replicas =
-            partitions.map(|partition| placement.roster.span(partition).len() as i64).max().unwrap_or(0);
-        Self { shape, able, most_replicas }
+            partitions.map(|partition| placement.replica_index.span(partition).len() as i64).max().unwrap_or(0);
+        Self { shape, eligible, most_replicas }
     }
     #[inline]
     fn tally(&self, placement: &Placement, spots: &[Spot]) -> Tally {
@@ -69,18 +69,19 @@ impl Spread {
 
     /// The lowest count among the domains that have a host able to take one more.
     fn emptiest(&self, placement: &Placement, spots: &[Spot], tally: &Tally) -> Option<i64> {
-        let able_and_used = tally.0.iter().filter(|&&(domain, _)| self.able.hosts[domain] > 0);
-        if (able_and_used.clone().count() as i64) < self.able.domains {
+        let eligible_and_used = tally.0.iter().filter(|&&(domain, _)| self.eligible.hosts[domain] > 0);
+        if (eligible_and_used.clone().count() as i64) < self.eligible.domains {
             return Some(0);
         }
-        let takes_able_host = |domain, spot: Spot| {
+        let takes_eligible_host = |domain, spot: Spot| {
             domain_of(placement, self.shape.label, spot) == Some(domain)
-                && self.able.includes(&placement.model, spot.host)
+                && self.eligible.includes(&placement.model, spot.host)
         };
         let has_room = |domain| {
-            spots.iter().filter(|&&spot| takes_able_host(domain, spot)).count() < self.able.hosts[domain] as usize
+            spots.iter().filter(|&&spot| takes_eligible_host(domain, spot)).count()
+                < self.eligible.hosts[domain] as usize
         };
-        able_and_used.filter(|&&(domain, _)| has_room(domain)).map(|&(_, count)| count).min()
+        eligible_and_used.filter(|&&(domain, _)| has_room(domain)).map(|&(_, count)| count).min()
     }
 }
 
@@ -113,24 +114,24 @@ impl PartitionRule for Spread {
         })
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection {
         let (model, label) = (&placement.model, self.shape.label);
         let is_there =
             |&sibling: &ReplicaId| domain_of(placement, label, placement.spots[sibling]) == model.domain(label, host);
-        let (held, by) = (placement.siblings(replica).filter(is_there).count(), &model.labels[label].name);
-        let demand = match self.shape.demand {
-            Demand::Max(max) => format!("the most allowed is {max}"),
-            Demand::MinDomains(least) => format!("it must be in {least} values of {by}"),
-            Demand::Even { .. } => format!("another {by} has fewer"),
-        };
-        let title = model.title(placement.partition(replica));
-        format!("{} already has {held} of {title}, and {demand}", place_name(model, label, host))
+        let count = placement.siblings(replica).filter(is_there).count();
+        let (domain, set) =
+            (model.domain_of_host(label, host), ReplicaSet::Partition(placement.partition_name(replica)));
+        match self.shape.demand {
+            Demand::Max(max) => Objection::DomainFull { domain, set, count, max: max as usize },
+            Demand::MinDomains(least) => Objection::TooFewDomains { domain, set, count, needed: least as usize },
+            Demand::Even { .. } => Objection::Uneven { domain, set, count, among: self.shape.among },
+        }
     }
 
     /// One able host more or less is nothing to a partition that can't fill the domain, or can't reach every domain.
     fn follow_host(&mut self, placement: &Placement, host: HostId, was: HostState) -> bool {
-        let hosts = self.able.follow_host(&placement.model, self.shape.label, host, was);
-        hosts.is_none_or(|hosts| hosts > self.most_replicas || self.able.domains - 1 > self.most_replicas)
+        let hosts = self.eligible.follow_host(&placement.model, self.shape.label, host, was);
+        hosts.is_none_or(|hosts| hosts > self.most_replicas || self.eligible.domains - 1 > self.most_replicas)
     }
 
     /// No wave exceeds a `max` further, or leaves the partition in fewer domains than it both starts and ends in.

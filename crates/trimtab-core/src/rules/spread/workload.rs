@@ -2,21 +2,21 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Able, Demand, Shape};
+use super::{Demand, EligibleHosts, Shape};
 use crate::model::{DomainId, HostId, ReplicaId, WorkloadId};
-use crate::rules::counting::{Counts, Histogram, domain_of, place_name, weigh};
+use crate::placement::{Breach, Placement, Spot};
+use crate::rules::counting::{Counts, Histogram, domain_of, weigh};
 use crate::rules::{Regrouping, Rule};
-use crate::state::{Breach, Placement, Spot};
-use crate::{Domains, HostState};
+use crate::{HostState, Objection, ReplicaSet};
 
 #[derive(Clone)]
 pub(super) struct Spread {
     shape: Shape,
-    able: Able,
+    eligible: EligibleHosts,
     held: Counts<(WorkloadId, DomainId)>,
     /// Kept only if the rule binds only them.
     arrivals: Counts<(WorkloadId, DomainId)>,
-    lies: FxHashMap<WorkloadId, Lie>,
+    distributions: FxHashMap<WorkloadId, Distribution>,
 }
 
 /// What one domain has of a workload.
@@ -39,10 +39,10 @@ impl Share {
 
 /// How one workload lies.
 #[derive(Clone, Default)]
-struct Lie {
+struct Distribution {
     all: Histogram,
     /// Only the domains that could take another.
-    able: Histogram,
+    eligible: Histogram,
     /// Only the domains where one has arrived.
     entered: Histogram,
     /// Those on hosts without the label too.
@@ -51,22 +51,28 @@ struct Lie {
 }
 
 impl Spread {
-    pub fn new(shape: Shape, able: Able) -> Self {
-        Self { shape, able, held: Counts::default(), arrivals: Counts::default(), lies: FxHashMap::default() }
+    pub fn new(shape: Shape, eligible: EligibleHosts) -> Self {
+        Self {
+            shape,
+            eligible,
+            held: Counts::default(),
+            arrivals: Counts::default(),
+            distributions: FxHashMap::default(),
+        }
     }
 
-    fn lie(&self, workload: WorkloadId) -> Lie {
-        self.lies.get(&workload).cloned().unwrap_or_default()
+    fn distribution(&self, workload: WorkloadId) -> Distribution {
+        self.distributions.get(&workload).cloned().unwrap_or_default()
     }
 
     /// Counts a replica into or out of a domain.
-    fn shift(&self, lie: &mut Lie, domain: Option<DomainId>, from: Share, to: Share) {
-        lie.replicas += to.held - from.held;
+    fn shift(&self, distribution: &mut Distribution, domain: Option<DomainId>, from: Share, to: Share) {
+        distribution.replicas += to.held - from.held;
         if let Some(domain) = domain {
-            lie.all.shift(from.held, to.held);
-            lie.entered.shift(from.entered(), to.entered());
-            if self.able.domains > 0 && self.able.hosts[domain] > 0 {
-                lie.able.shift(from.held, to.held);
+            distribution.all.shift(from.held, to.held);
+            distribution.entered.shift(from.entered(), to.entered());
+            if self.eligible.domains > 0 && self.eligible.hosts[domain] > 0 {
+                distribution.eligible.shift(from.held, to.held);
             }
         }
     }
@@ -82,29 +88,33 @@ impl Spread {
     }
 
     fn lacks_domains(&self) -> bool {
-        self.able.domains < self.shape.expected_domains.into()
+        self.eligible.domains < self.shape.expected_domains.into()
     }
 
     /// The most that a domain may hold.
-    fn ceiling(&self, lie: &Lie) -> i64 {
+    fn ceiling(&self, distribution: &Distribution) -> i64 {
         match self.shape.demand {
             Demand::Even { skew } if self.lacks_domains() => skew.into(),
-            Demand::Even { skew } if self.able.domains > 0 => lie.able.lowest_of(self.able.domains) + i64::from(skew),
+            Demand::Even { skew } if self.eligible.domains > 0 => {
+                distribution.eligible.lowest_of(self.eligible.domains) + i64::from(skew)
+            }
             Demand::MinDomains(_) => 1,
-            _ => lie.replicas,
+            _ => distribution.replicas,
         }
     }
 
-    fn breach(&self, lie: &Lie) -> Breach {
+    fn breach(&self, distribution: &Distribution) -> Breach {
         let total = match self.shape.demand {
-            Demand::MinDomains(least) => lie.replicas.min(least.into()) - lie.all.domains(),
+            Demand::MinDomains(least) => distribution.replicas.min(least.into()) - distribution.all.domains(),
             _ => {
-                let (ceiling, judged) =
-                    (self.ceiling(lie), if self.shape.binds_only_arrivals { &lie.entered } else { &lie.all });
+                let (ceiling, judged) = (
+                    self.ceiling(distribution),
+                    if self.shape.binds_only_arrivals { &distribution.entered } else { &distribution.all },
+                );
                 judged.iter().map(|(count, domains)| domains * weigh(count - ceiling, self.shape.is_soft)).sum()
             }
         };
-        Breach::beyond(total, lie.inherited)
+        Breach::beyond(total, distribution.inherited)
     }
 }
 
@@ -114,70 +124,67 @@ impl Rule for Spread {
             return Breach::NONE;
         }
         let (workload, domain) = (placement.row(replica).workload, domain_of(placement, self.shape.label, spot));
-        let mut lie = self.lie(workload);
-        let before = self.breach(&lie);
+        let mut distribution = self.distribution(workload);
+        let before = self.breach(&distribution);
         let (share, is_arrival) = (self.share(workload, domain), self.is_arrival(placement, replica, spot));
-        self.shift(&mut lie, domain, share, share.with(sign, is_arrival));
+        self.shift(&mut distribution, domain, share, share.with(sign, is_arrival));
         if let Some(domain) = domain {
             self.held.add((workload, domain), sign);
             if is_arrival {
                 self.arrivals.add((workload, domain), sign);
             }
         }
-        let after = self.breach(&lie);
-        self.lies.insert(workload, lie);
+        let after = self.breach(&distribution);
+        self.distributions.insert(workload, distribution);
         after - before
     }
 
     fn rebase(&mut self, _: &Placement) {
-        let mut lies = std::mem::take(&mut self.lies);
-        lies.values_mut().for_each(|lie| lie.inherited = self.breach(lie).total);
-        self.lies = lies;
+        let mut distributions = std::mem::take(&mut self.distributions);
+        distributions.values_mut().for_each(|distribution| distribution.inherited = self.breach(distribution).total);
+        self.distributions = distributions;
     }
 
     fn follow_host(&mut self, placement: &Placement, host: HostId, was: HostState) -> bool {
-        self.able.follow_host(&placement.model, self.shape.label, host, was).is_none_or(|hosts| hosts > 0)
+        self.eligible.follow_host(&placement.model, self.shape.label, host, was).is_none_or(|hosts| hosts > 0)
     }
 
-    fn strain(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
+    fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         if !placement.counts(to) {
             return Breach::NONE;
         }
         let (workload, now) = (placement.row(replica).workload, placement.spots[replica]);
         let domain = domain_of(placement, self.shape.label, to);
-        let (mut lie, mut there) = (self.lie(workload), self.share(workload, domain));
+        let (mut distribution, mut there) = (self.distribution(workload), self.share(workload, domain));
         if placement.counts(now) {
             let left = domain_of(placement, self.shape.label, now);
             let share = self.share(workload, left);
             let rest = share.with(-1, self.is_arrival(placement, replica, now));
-            self.shift(&mut lie, left, share, rest);
+            self.shift(&mut distribution, left, share, rest);
             there = if left == domain { rest } else { there };
         }
-        let without = self.breach(&lie);
-        self.shift(&mut lie, domain, there, there.with(1, self.is_arrival(placement, replica, to)));
-        self.breach(&lie) - without
+        let without = self.breach(&distribution);
+        self.shift(&mut distribution, domain, there, there.with(1, self.is_arrival(placement, replica, to)));
+        self.breach(&distribution) - without
     }
 
-    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> String {
+    fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
         let (model, label) = (&placement.model, self.shape.label);
-        let held = self.share(placement.row(replica).workload, model.domain(label, to.host)).held;
-        let (place, by) = (place_name(model, label, to.host), &model.labels[label].name);
-        let (domains, expected) = (self.able.domains, self.shape.expected_domains);
-        let cause = match self.shape.among {
-            _ if self.lacks_domains() => {
-                format!("its spread expects {expected} values of {by}, where {domains} are left")
-            }
-            Domains::Able => format!("another {by} has fewer"),
-            _ => format!("another {by} has fewer, which its spread counts even if no host there is open"),
-        };
-        format!("{place} already has {held} of {}, and {cause}", placement.workload(replica).title)
+        let count = self.share(placement.row(replica).workload, model.domain(label, to.host)).held as usize;
+        let (domain, set) =
+            (model.domain_of_host(label, to.host), ReplicaSet::Workload(placement.workload(replica).called()));
+        if self.lacks_domains() {
+            let (expected, left) = (self.shape.expected_domains as usize, self.eligible.domains as usize);
+            return Objection::ExpectsMoreDomains { domain, set, count, expected, left };
+        }
+        Objection::Uneven { domain, set, count, among: self.shape.among }
     }
 
-    fn offends(&self, placement: &Placement, replica: ReplicaId) -> bool {
+    fn violates(&self, placement: &Placement, replica: ReplicaId) -> bool {
         let (workload, spot) = (placement.row(replica).workload, placement.spots[replica]);
-        let (lie, domain) = (self.lie(workload), domain_of(placement, self.shape.label, spot));
-        let is_excess = domain.is_none() || self.share(workload, domain).held > self.ceiling(&lie);
-        placement.counts(spot) && is_excess && self.breach(&lie).total > 0
+        let (distribution, domain) = (self.distribution(workload), domain_of(placement, self.shape.label, spot));
+        let is_excess = domain.is_none() || self.share(workload, domain).held > self.ceiling(&distribution);
+        placement.counts(spot) && is_excess && self.breach(&distribution).total > 0
     }
 
     /// Replicas that must leave their hosts may only be able to keep the spread even by leaving all at once.

@@ -1,7 +1,7 @@
 //! Brings the load of each of some hosts into a range, at the least move cost. A range is a balance band, or just
 //! the host's limits, so one engine balances, packs and squeezes.
 
-mod board;
+mod flat_state;
 mod lanes;
 mod moves;
 pub(super) mod priced;
@@ -9,11 +9,11 @@ mod walk;
 
 use std::ops::Range;
 
-use board::{Board, Lane};
+use flat_state::{FlatState, Lane};
 use rustc_hash::FxHashMap;
 use walk::Walk;
 
-use super::appeal::ordered;
+use super::heuristic::ordered;
 use crate::Options;
 use crate::goals::Bands;
 use crate::model::{Amount, HostId, LEADERS, ReplicaId, UNLIMITED, to_f64};
@@ -26,7 +26,7 @@ pub(super) enum Targets<'a> {
 }
 
 /// Hosts that can't be brought into range, each with a load that will do instead.
-pub(super) type Excuses = FxHashMap<HostId, Vec<Amount>>;
+pub(super) type RelaxedRanges = FxHashMap<HostId, Vec<Amount>>;
 
 pub(super) struct Job<'a> {
     /// In order. Replicas move only among these.
@@ -34,7 +34,7 @@ pub(super) struct Job<'a> {
     pub targets: Targets<'a>,
     pub seed: u64,
     pub options: &'a Options,
-    pub excuses: Option<&'a Excuses>,
+    pub relaxed_ranges: Option<&'a RelaxedRanges>,
     /// Which replicas may change, if not all.
     pub is_free: Option<&'a dyn Fn(ReplicaId) -> bool>,
 }
@@ -46,12 +46,12 @@ enum Stage {
     Trim(usize, Range<f32>),
 }
 
-/// The most resources that the board tracks. The state still guards the limits of any others.
+/// The most resources that the flat state tracks. The state still guards the limits of any others.
 const MOST_LANES: usize = 16;
 
 impl<'a> Job<'a> {
     pub fn new(hosts: &'a [HostId], targets: Targets<'a>, seed: u64, options: &'a Options) -> Self {
-        Self { hosts, targets, seed, options, excuses: None, is_free: None }
+        Self { hosts, targets, seed, options, relaxed_ranges: None, is_free: None }
     }
 
     /// Takes the most gainful moves first, and none that gains next to nothing. Then it tries to reach the ranges.
@@ -77,8 +77,8 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Excuses each host that is out of range now.
-    pub fn excuse(&self, state: &State) -> Excuses {
+    /// Relaxes the range of each host that is out of range now.
+    pub fn relax(&self, state: &State) -> RelaxedRanges {
         let placement = &state.placement;
         let is_out_of_range = |&&host: &&HostId| {
             let load = &placement.load[host];
@@ -99,8 +99,8 @@ impl<'a> Job<'a> {
     }
 
     fn run_with<const N: usize>(&self, state: &mut State, lanes: &[Lane], stage: Stage) -> usize {
-        let board = Board::<N>::new(state, self, lanes);
-        let mut walk = Walk::new(board, self.seed, self.options);
+        let flat_state = FlatState::<N>::new(state, self, lanes);
+        let mut walk = Walk::new(flat_state, self.seed, self.options);
         match stage {
             Stage::Approach(trials) => {
                 walk.descend();

@@ -2,10 +2,10 @@
 
 use std::hint::select_unpredictable;
 
-use super::board::{Board, Item, NONE};
+use super::flat_state::{FlatState, Item, NONE};
 use super::lanes::Lanes;
-use crate::search::dice::Dice;
-use crate::state::Spot;
+use crate::placement::Spot;
+use crate::search::rng::Rng;
 
 /// How many candidates a proposal looks at.
 const GLANCE: usize = 8;
@@ -40,8 +40,8 @@ fn cheapest(candidates: impl Iterator<Item = u32>, cost: impl Fn(u32) -> f32) ->
 const RULED_OUT: f32 = f32::INFINITY;
 
 pub(super) struct Proposer<'a, 'b, const N: usize> {
-    pub board: &'a Board<'b, N>,
-    pub dice: &'a mut Dice,
+    pub flat_state: &'a FlatState<'b, N>,
+    pub rng: &'a mut Rng,
     /// What a unit of move cost weighs against the penalties.
     pub price: f32,
 }
@@ -50,7 +50,7 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// A change that might bring a bin into range.
     #[inline]
     pub fn mend(&mut self, bin: u32) -> Proposal {
-        match self.dice.below(if self.board.led.is_empty() { 8 } else { 11 }) {
+        match self.rng.below(if self.flat_state.led.is_empty() { 8 } else { 11 }) {
             0 | 1 => self.push(bin),
             2 | 3 => self.pull(bin),
             4..=6 => self.resident(bin).and_then(|item| self.swap(item)),
@@ -62,21 +62,21 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// A change that might save a move, or open the way to.
     #[inline]
     pub fn economise(&mut self) -> Proposal {
-        let mut item = self.dice.pick(&self.board.loose.members)?;
+        let mut item = self.rng.pick(&self.flat_state.loose.members)?;
         // Where every bin costs the same, there is no move to save, and only room to make.
         for _ in 0..2 {
             if self.home(item).is_none() {
-                item = self.dice.pick(&self.board.loose.members)?;
+                item = self.rng.pick(&self.flat_state.loose.members)?;
             }
         }
-        match self.dice.below(if self.board.led.is_empty() { 8 } else { 9 }) {
+        match self.rng.below(if self.flat_state.led.is_empty() { 8 } else { 9 }) {
             0 => self.go_home(item),
             1 | 2 => self.exchange(item),
             3 => self.refill(item),
             4 => self.redirect(item),
             5..=7 => self.swap(item),
             _ => {
-                let bin = self.dice.below(self.board.bins.len()) as u32;
+                let bin = self.rng.below(self.flat_state.bins.len()) as u32;
                 self.lead(bin)
             }
         }
@@ -84,30 +84,30 @@ impl<const N: usize> Proposer<'_, '_, N> {
 
     #[inline]
     fn size(&self, item: u32) -> Lanes<N> {
-        self.board.items[item as usize].size
+        self.flat_state.items[item as usize].size
     }
 
     #[inline]
     fn bin(&self, item: u32) -> u32 {
-        self.board.items[item as usize].bin
+        self.flat_state.items[item as usize].bin
     }
 
     /// The change in move cost if an item went to a bin.
     #[inline]
-    fn fare(&self, item: u32, to: u32) -> f32 {
-        self.price * self.board.items[item as usize].fare_to(to)
+    fn move_price(&self, item: u32, to: u32) -> f32 {
+        self.price * self.flat_state.items[item as usize].move_price_to(to)
     }
 
     /// One of a bin's items, more often one that is away from home.
     #[inline]
     fn resident(&mut self, bin: u32) -> Option<u32> {
-        let contents = &self.board.contents[bin as usize];
-        let mut item = self.dice.pick(contents)?;
+        let contents = &self.flat_state.contents[bin as usize];
+        let mut item = self.rng.pick(contents)?;
         for _ in 0..GLANCE {
-            if self.board.items[item as usize].home != bin {
+            if self.flat_state.items[item as usize].home != bin {
                 break;
             }
-            item = self.dice.pick(contents)?;
+            item = self.rng.pick(contents)?;
         }
         Some(item)
     }
@@ -115,10 +115,10 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// The cheapest of a run of items from anywhere: loose ones, or any. A run costs one draw, and lies together
     /// in memory.
     #[inline(always)]
-    fn cheapest_stranger(&mut self, cost: impl Fn(&Item<N>) -> f32) -> Option<(f32, u32)> {
-        let (items, loose) = (&self.board.items, &self.board.loose.members);
+    fn cheapest_moved(&mut self, cost: impl Fn(&Item<N>) -> f32) -> Option<(f32, u32)> {
+        let (items, loose) = (&self.flat_state.items, &self.flat_state.loose.members);
         let cost = |item: u32| cost(&items[item as usize]);
-        if !loose.is_empty() && self.dice.below(4) > 0 {
+        if !loose.is_empty() && self.rng.below(4) > 0 {
             cheapest(loose[self.run(loose.len(), 2 * GLANCE)].iter().copied(), cost)
         } else {
             cheapest(self.run(items.len(), 2 * GLANCE).map(|item| item as u32), cost)
@@ -131,20 +131,20 @@ impl<const N: usize> Proposer<'_, '_, N> {
         if count <= length {
             return 0..count;
         }
-        let end = 1 + self.dice.below(count + length - 1);
+        let end = 1 + self.rng.below(count + length - 1);
         end.saturating_sub(length)..end.min(count)
     }
 
     /// The best bin for an item among a few, and what its arrival there would cost.
     #[inline]
     fn destination(&mut self, item: u32, barred: u32) -> Option<(f32, u32)> {
-        let (board, price, item) = (self.board, self.price, self.board.items[item as usize]);
+        let (flat_state, price, item) = (self.flat_state, self.price, self.flat_state.items[item as usize]);
         let cost = |bin| match bin == item.bin || bin == barred {
             true => RULED_OUT,
-            false => board.rise(bin, item.size) + price * item.cost_in(bin),
+            false => flat_state.rise(bin, item.size) + price * item.cost_in(bin),
         };
-        let near = cheapest(self.run(board.bins.len(), 2 * GLANCE).map(|bin| bin as u32), cost);
-        let needy = cheapest(self.dice.pick(&board.troubled.members).into_iter(), cost);
+        let near = cheapest(self.run(flat_state.bins.len(), 2 * GLANCE).map(|bin| bin as u32), cost);
+        let needy = cheapest(self.rng.pick(&flat_state.troubled.members).into_iter(), cost);
         let (cost, bin) =
             near.into_iter().chain(needy).reduce(|near, needy| if needy.0 < near.0 { needy } else { near })?;
         Some((cost - price * item.cost_in(item.bin), bin))
@@ -153,51 +153,53 @@ impl<const N: usize> Proposer<'_, '_, N> {
     #[inline]
     fn redirect(&mut self, item: u32) -> Proposal {
         let (arrival, to) = self.destination(item, NONE)?;
-        Some((self.board.rise(self.bin(item), -self.size(item)) + arrival, Change::Move(item, to)))
+        Some((self.flat_state.rise(self.bin(item), -self.size(item)) + arrival, Change::Move(item, to)))
     }
 
     /// What it adds to the move cost to send an item anywhere but home.
     #[inline(always)]
-    fn fare_away(&self, item: &Item<N>) -> f32 {
+    fn move_price_away(&self, item: &Item<N>) -> f32 {
         self.price * (item.cost - item.cost_in(item.bin))
     }
 
     fn push(&mut self, bin: u32) -> Proposal {
-        let (board, contents) = (self.board, &self.board.contents[bin as usize]);
+        let (flat_state, contents) = (self.flat_state, &self.flat_state.contents[bin as usize]);
         let run = contents[self.run(contents.len(), GLANCE)].iter().copied();
-        let (_, item) =
-            cheapest(run, |item| board.rise(bin, -self.size(item)) + self.fare_away(&board.items[item as usize]))?;
+        let (_, item) = cheapest(run, |item| {
+            flat_state.rise(bin, -self.size(item)) + self.move_price_away(&flat_state.items[item as usize])
+        })?;
         self.redirect(item)
     }
 
     fn pull(&mut self, bin: u32) -> Proposal {
-        let (board, price) = (self.board, self.price);
-        let (cost, item) = self.cheapest_stranger(|item| match item.bin == bin {
+        let (flat_state, price) = (self.flat_state, self.price);
+        let (cost, item) = self.cheapest_moved(|item| match item.bin == bin {
             true => RULED_OUT,
-            false => board.rises((bin, item.size), (item.bin, -item.size)) + price * item.fare_to(bin),
+            false => flat_state.rises((bin, item.size), (item.bin, -item.size)) + price * item.move_price_to(bin),
         })?;
         Some((cost, Change::Move(item, bin)))
     }
 
     fn swap(&mut self, own: u32) -> Proposal {
-        let (board, price, item) = (self.board, self.price, self.board.items[own as usize]);
-        let (cost, other) = self.cheapest_stranger(|other| {
-            let (difference, fares) = (other.size - item.size, item.fare_to(other.bin) + other.fare_to(item.bin));
-            let cost = board.rises((item.bin, difference), (other.bin, -difference)) + price * fares;
+        let (flat_state, price, item) = (self.flat_state, self.price, self.flat_state.items[own as usize]);
+        let (cost, other) = self.cheapest_moved(|other| {
+            let (difference, move_prices) =
+                (other.size - item.size, item.move_price_to(other.bin) + other.move_price_to(item.bin));
+            let cost = flat_state.rises((item.bin, difference), (other.bin, -difference)) + price * move_prices;
             if other.bin == item.bin { RULED_OUT } else { cost }
         })?;
         Some((cost, Change::Chain([(own, self.bin(other)), (other, item.bin)])))
     }
 
     fn home(&self, item: u32) -> Option<u32> {
-        let item = &self.board.items[item as usize];
+        let item = &self.flat_state.items[item as usize];
         (item.home != NONE && item.home != item.bin).then_some(item.home)
     }
 
     fn go_home(&mut self, item: u32) -> Proposal {
         let (home, size) = (self.home(item)?, self.size(item));
         Some((
-            self.board.rises((self.bin(item), -size), (home, size)) + self.fare(item, home),
+            self.flat_state.rises((self.bin(item), -size), (home, size)) + self.move_price(item, home),
             Change::Move(item, home),
         ))
     }
@@ -205,21 +207,24 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// An item goes home, and another leaves in its stead: for the same bin, or for a better one.
     fn exchange(&mut self, item: u32) -> Proposal {
         let Some(home) = self.home(item) else { return self.swap(item) };
-        let (board, size, away, homecoming) = (self.board, self.size(item), self.bin(item), self.fare(item, home));
-        let contents = &board.contents[home as usize];
+        let (flat_state, size, away, return_cost) =
+            (self.flat_state, self.size(item), self.bin(item), self.move_price(item, home));
+        let contents = &flat_state.contents[home as usize];
         let others = contents[self.run(contents.len(), 3 * GLANCE)].iter().copied();
-        if self.dice.below(2) == 0 {
+        if self.rng.below(2) == 0 {
             let (cost, other) = cheapest(others, |other| {
-                let other = &board.items[other as usize];
-                board.rises((home, size - other.size), (away, other.size - size)) + self.price * other.fare_to(away)
+                let other = &flat_state.items[other as usize];
+                flat_state.rises((home, size - other.size), (away, other.size - size))
+                    + self.price * other.move_price_to(away)
             })?;
-            return Some((cost + homecoming, Change::Chain([(item, home), (other, away)])));
+            return Some((cost + return_cost, Change::Chain([(item, home), (other, away)])));
         }
-        let at_home = |other: u32| board.rise(home, size - board.items[other as usize].size);
-        let (_, other) = cheapest(others, |other| at_home(other) + self.fare_away(&board.items[other as usize]))?;
+        let at_home = |other: u32| flat_state.rise(home, size - flat_state.items[other as usize].size);
+        let (_, other) =
+            cheapest(others, |other| at_home(other) + self.move_price_away(&flat_state.items[other as usize]))?;
         let (arrival, to) = self.destination(other, away)?;
         Some((
-            board.rise(away, -size) + homecoming + at_home(other) + arrival,
+            flat_state.rise(away, -size) + return_cost + at_home(other) + arrival,
             Change::Chain([(item, home), (other, to)]),
         ))
     }
@@ -227,38 +232,38 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// An item goes home, and one from anywhere else takes its place.
     fn refill(&mut self, own: u32) -> Proposal {
         let Some(home) = self.home(own) else { return self.swap(own) };
-        let (board, price, item) = (self.board, self.price, self.board.items[own as usize]);
-        let homecoming = board.rise(home, item.size) + self.fare(own, home);
-        let (cost, other) = self.cheapest_stranger(|other| {
-            let cost = board.rises((item.bin, other.size - item.size), (other.bin, -other.size))
-                + price * other.fare_to(item.bin);
+        let (flat_state, price, item) = (self.flat_state, self.price, self.flat_state.items[own as usize]);
+        let return_cost = flat_state.rise(home, item.size) + self.move_price(own, home);
+        let (cost, other) = self.cheapest_moved(|other| {
+            let cost = flat_state.rises((item.bin, other.size - item.size), (other.bin, -other.size))
+                + price * other.move_price_to(item.bin);
             if other.bin == item.bin || other.bin == home { RULED_OUT } else { cost }
         })?;
-        Some((cost + homecoming, Change::Chain([(own, home), (other, item.bin)])))
+        Some((cost + return_cost, Change::Chain([(own, home), (other, item.bin)])))
     }
 
     /// A leader on the bin hands over, or a follower on it takes over.
     fn lead(&mut self, bin: u32) -> Proposal {
-        let (board, placement) = (self.board, &self.board.state.placement);
-        let own = self.dice.pick(&board.contents[bin as usize])?;
-        let replica = board.items[own as usize].replica;
+        let (flat_state, placement) = (self.flat_state, &self.flat_state.state.placement);
+        let own = self.rng.pick(&flat_state.contents[bin as usize])?;
+        let replica = flat_state.items[own as usize].replica;
         let spot = placement.spots[replica];
-        board.led.get(&replica)?;
-        let extra = board.size(replica, spot.leading(true)) - board.size(replica, spot.leading(false));
+        flat_state.led.get(&replica)?;
+        let extra = flat_state.size(replica, spot.leading(true)) - flat_state.size(replica, spot.leading(false));
         let partners = placement.siblings(replica).filter(|&sibling| spot.leads || placement.spots[sibling].leads);
         let roles = |other| if spot.leads { (own, other) } else { (other, own) };
-        let (cost, other) = cheapest(partners.filter_map(|sibling| board.led.get(&sibling).copied()), |other| {
+        let (cost, other) = cheapest(partners.filter_map(|sibling| flat_state.led.get(&sibling).copied()), |other| {
             let (from, to) = roles(other);
-            let is_original = |item: u32| f32::from(placement.origin(board.items[item as usize].replica).leads);
-            let fare = self.price * LEAD_COST * (is_original(from) - is_original(to));
-            board.rises((self.bin(from), -extra), (self.bin(to), extra)) + fare
+            let is_original = |item: u32| f32::from(placement.origin(flat_state.items[item as usize].replica).leads);
+            let move_price = self.price * LEAD_COST * (is_original(from) - is_original(to));
+            flat_state.rises((self.bin(from), -extra), (self.bin(to), extra)) + move_price
         })?;
         let (from, to) = roles(other);
         Some((cost, Change::Lead(from, to)))
     }
 }
 
-impl<const N: usize> Board<'_, N> {
+impl<const N: usize> FlatState<'_, N> {
     /// Makes a change unless a rule minds. With `may_overfill`, capacity alone doesn't count as one.
     pub(super) fn make(&mut self, change: Change, may_overfill: bool) -> bool {
         let (mark, before) = (self.state.mark(), self.state.score());
@@ -276,8 +281,8 @@ impl<const N: usize> Board<'_, N> {
             return false;
         }
         self.state.set_all(&spots);
-        if let Change::Lead(_, heir) = change {
-            self.state.lead(self.items[heir as usize].replica);
+        if let Change::Lead(_, successor) = change {
+            self.state.lead(self.items[successor as usize].replica);
         }
         let after = self.state.score();
         let overfills = after.overfilled > before.overfilled || after.overload > before.overload;

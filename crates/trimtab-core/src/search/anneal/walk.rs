@@ -6,16 +6,16 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::board::Board;
+use super::flat_state::FlatState;
 use super::lanes::Lanes;
 use super::moves::Proposer;
 use crate::Options;
 use crate::model::to_f64;
-use crate::search::dice::Dice;
+use crate::search::rng::Rng;
 use crate::state::{Mark, State};
 
 /// Evenly spaced quantiles of the exponential distribution: how many temperatures a change may cost.
-pub(super) static LENIENCE: LazyLock<[f32; 1024]> =
+pub(super) static ACCEPTANCE: LazyLock<[f32; 1024]> =
     LazyLock::new(|| std::array::from_fn(|index| -libm::logf((index as f32 + 0.5) / 1024.0)));
 
 /// The first and last temperature, in moves.
@@ -46,20 +46,20 @@ struct Pace {
 struct Standing {
     overfilled: i64,
     overload: i64,
-    /// 0 within range. Otherwise the excess, and a small charge for each move so that none is made for a trifle.
+    /// 0 within range. Otherwise the excess, and a small charge for each move so that none is made for a negligible gain.
     distance: f64,
     move_cost: i128,
     steps: i64,
 }
 
 pub(super) struct Walk<'a, const N: usize> {
-    board: Board<'a, N>,
-    dice: Dice,
+    flat_state: FlatState<'a, N>,
+    rng: Rng,
     options: &'a Options,
     trials: usize,
     idle_changes: usize,
     /// The least that a move must lower the excess by, short of reaching the range.
-    trifle: f32,
+    epsilon: f32,
     start: Mark,
     best: (Standing, Mark),
     /// The length at which the state's journal is next compacted.
@@ -67,24 +67,24 @@ pub(super) struct Walk<'a, const N: usize> {
 }
 
 impl<'a, const N: usize> Walk<'a, N> {
-    pub fn new(board: Board<'a, N>, seed: u64, options: &'a Options) -> Self {
-        let (trifle, start) = (crate::goals::trifle(board.state.model()) as f32, board.state.mark());
-        let best = (Self::standing(&board, trifle), start);
-        let compact_at = board.state.journal_len() + 4 * board.items.len() + 1024;
-        Self { board, dice: Dice::new(seed), options, trials: 0, idle_changes: 0, trifle, start, best, compact_at }
+    pub fn new(flat_state: FlatState<'a, N>, seed: u64, options: &'a Options) -> Self {
+        let (epsilon, start) = (crate::goals::epsilon(flat_state.state.model()) as f32, flat_state.state.mark());
+        let best = (Self::standing(&flat_state, epsilon), start);
+        let compact_at = flat_state.state.journal_len() + 4 * flat_state.items.len() + 1024;
+        Self { flat_state, rng: Rng::new(seed), options, trials: 0, idle_changes: 0, epsilon, start, best, compact_at }
     }
 
     /// Goes back to the best state seen, and returns the trials made.
     pub fn finish(self) -> usize {
-        self.board.state.rollback(self.best.1);
-        self.board.state.compact(self.start);
+        self.flat_state.state.rollback(self.best.1);
+        self.flat_state.state.compact(self.start);
         self.trials
     }
 
-    fn standing(board: &Board<N>, trifle: f32) -> Standing {
-        let score = board.state.score();
-        let charge = f64::from(trifle) * to_f64(score.move_cost) * board.per_cost;
-        let distance = if board.troubled.members.is_empty() { 0.0 } else { 1.0 + board.excess + charge };
+    fn standing(flat_state: &FlatState<N>, epsilon: f32) -> Standing {
+        let score = flat_state.state.score();
+        let charge = f64::from(epsilon) * to_f64(score.move_cost) * flat_state.per_cost;
+        let distance = if flat_state.troubled.members.is_empty() { 0.0 } else { 1.0 + flat_state.excess + charge };
         Standing {
             overfilled: score.overfilled,
             overload: score.overload,
@@ -95,16 +95,16 @@ impl<'a, const N: usize> Walk<'a, N> {
     }
 
     fn is_in_range(&self) -> bool {
-        self.board.troubled.members.is_empty()
+        self.flat_state.troubled.members.is_empty()
     }
 
     fn note_progress(&mut self) {
-        let standing = Self::standing(&self.board, self.trifle);
-        let state = &mut *self.board.state;
+        let standing = Self::standing(&self.flat_state, self.epsilon);
+        let state = &mut *self.flat_state.state;
         let is_best = standing < self.best.0;
         if state.journal_len() > self.compact_at {
             state.compact(if is_best { self.start } else { self.best.1 });
-            self.compact_at = state.journal_len() + 4 * self.board.items.len() + 1024;
+            self.compact_at = state.journal_len() + 4 * self.flat_state.items.len() + 1024;
         }
         if is_best {
             self.best = (standing, state.mark());
@@ -113,23 +113,23 @@ impl<'a, const N: usize> Walk<'a, N> {
 
     /// Runs so many trials, or with `until_in_range` perhaps fewer.
     fn run(&mut self, trials: usize, pace: Pace, until_in_range: bool) {
-        let lenience = &*LENIENCE;
+        let acceptance = &*ACCEPTANCE;
         for _ in 0..trials {
             if until_in_range && self.is_in_range() {
                 return;
             }
             self.trials += 1;
             let troubled =
-                if self.dice.below(16) < pace.mending { self.dice.pick(&self.board.troubled.members) } else { None };
-            let mut proposer = Proposer { board: &self.board, dice: &mut self.dice, price: pace.price };
+                if self.rng.below(16) < pace.mending { self.rng.pick(&self.flat_state.troubled.members) } else { None };
+            let mut proposer = Proposer { flat_state: &self.flat_state, rng: &mut self.rng, price: pace.price };
             let proposal = match troubled {
                 Some(bin) => proposer.mend(bin),
                 None => proposer.economise(),
             };
             if let Some((cost, change)) = proposal
-                && cost < pace.temperature * lenience[self.dice.below(lenience.len())] - 1e-12
+                && cost < pace.temperature * acceptance[self.rng.below(acceptance.len())] - 1e-12
                 && (cost != 0.0 || until_in_range || self.may_idle())
-                && self.board.make(change, pace.may_overfill)
+                && self.flat_state.make(change, pace.may_overfill)
             {
                 self.note_progress();
             }
@@ -147,8 +147,8 @@ impl<'a, const N: usize> Walk<'a, N> {
 
     /// Raises the weights of what is out of range, and lowers the others toward `floor`.
     fn adapt_weights(&mut self, rise: f32, decay: f32, floor: f32) {
-        self.board.reweigh(|board, bin| {
-            let bin = &board.bins[bin];
+        self.flat_state.reweigh(|flat_state, bin| {
+            let bin = &flat_state.bins[bin];
             (bin.weight * bin.outside(Lanes::ZERO).where_positive(rise, decay))
                 .max(Lanes::splat(floor))
                 .min(Lanes::splat(1e6))
@@ -156,8 +156,8 @@ impl<'a, const N: usize> Walk<'a, N> {
     }
 
     fn weigh_by_squares(&mut self) {
-        self.board.is_squared = true;
-        self.board.reweigh(|board, bin| board.per_share[bin]);
+        self.flat_state.is_squared = true;
+        self.flat_state.reweigh(|flat_state, bin| flat_state.per_share[bin]);
     }
 
     pub fn polish(&mut self, most_trials: usize) {
@@ -172,27 +172,27 @@ impl<'a, const N: usize> Walk<'a, N> {
         /// On more bins, the last of the excess is left to the weights, which are better at it.
         const FEW_BINS: usize = 100;
         self.weigh_by_squares();
-        let mut price = self.board.bins.iter().map(|bin| bin.penalty).fold(0.0, f32::max);
+        let mut price = self.flat_state.bins.iter().map(|bin| bin.penalty).fold(0.0, f32::max);
         let may_spend = |state: &State| state.allowance.has_room(&state.score());
-        let is_capped = self.board.state.allowance.caps_moves();
+        let is_capped = self.flat_state.state.allowance.caps_moves();
         // Under a cap each move counts, so more are looked at before the price comes down.
         let (trials_per_troubled, discount) =
-            if is_capped && may_spend(self.board.state) { (64, 0.8) } else { (5, 0.5) };
+            if is_capped && may_spend(self.flat_state.state) { (64, 0.8) } else { (5, 0.5) };
         let mut idle = 0;
         while !self.is_in_range() && idle < PATIENCE.0 && !self.options.should_stop() {
-            let (excess, troubled) = (self.board.excess, self.board.troubled.members.len());
+            let (excess, troubled) = (self.flat_state.excess, self.flat_state.troubled.members.len());
             let pace = Pace { price, temperature: 0.0, mending: 16, may_overfill: false };
             self.run(trials_per_troubled * troubled + 200, pace, true);
-            let (gain, bins) = (excess - self.board.excess, self.board.bins.len());
-            let is_nearly_there = self.board.excess < f64::from(self.trifle) * bins as f64;
-            if is_nearly_there && may_spend(self.board.state) && !is_capped && bins > FEW_BINS {
+            let (gain, bins) = (excess - self.flat_state.excess, self.flat_state.bins.len());
+            let is_nearly_there = self.flat_state.excess < f64::from(self.epsilon) * bins as f64;
+            if is_nearly_there && may_spend(self.flat_state.state) && !is_capped && bins > FEW_BINS {
                 return;
             }
             let fair_gain = (f64::from(price) * (1.0 + troubled as f64 / 8.0)).max(0.001 * excess);
-            if price <= self.trifle || !may_spend(self.board.state) {
+            if price <= self.epsilon || !may_spend(self.flat_state.state) {
                 idle = if gain > PATIENCE.1 * excess { 0 } else { idle + 1 };
             } else if gain < fair_gain {
-                price = (price * discount).max(self.trifle);
+                price = (price * discount).max(self.epsilon);
             }
         }
     }
@@ -200,32 +200,32 @@ impl<'a, const N: usize> Walk<'a, N> {
     pub fn reach(&mut self, most_trials: usize) {
         /// High enough that no host is put out of range to save a move.
         const FLOOR: f32 = 16.0;
-        if self.board.is_hopeless() {
+        if self.flat_state.is_hopeless() {
             return;
         }
         let most_trials = self.trials + most_trials;
-        self.board.is_squared = false;
-        self.board.reweigh(|_, _| Lanes::splat(FLOOR));
+        self.flat_state.is_squared = false;
+        self.flat_state.reweigh(|_, _| Lanes::splat(FLOOR));
         let pace = Pace { price: 1.0, temperature: COLD, mending: 12, may_overfill: true };
         while !self.is_in_range() && self.trials < most_trials && !self.options.should_stop() {
-            self.run(8 * self.board.troubled.members.len() + self.board.bins.len() / 2 + 8, pace, true);
+            self.run(8 * self.flat_state.troubled.members.len() + self.flat_state.bins.len() / 2 + 8, pace, true);
             self.adapt_weights(1.3, 0.98, FLOOR);
         }
     }
 
     /// Cools, while the least weight rises from where hosts are readily put out of range to where they seldom are.
     pub fn trim(&mut self, trials_per_move: usize, part: Range<f32>) {
-        let away = self.board.items.iter().filter(|item| item.cost_in(item.bin) > 0.0).count();
-        let leads = (self.board.state.score().leads as usize).min(self.board.led.len());
+        let away = self.flat_state.items.iter().filter(|item| item.cost_in(item.bin) > 0.0).count();
+        let leads = (self.flat_state.state.score().leads as usize).min(self.flat_state.led.len());
         let movable = (away + leads.div_ceil(8)).min(MOST_MOVES_PAID_FOR);
         if movable == 0 {
             return;
         }
-        let stretch = 4 * self.board.bins.len() + 16;
+        let stretch = 4 * self.flat_state.bins.len() + 16;
         // Trials over more lanes take longer, and so fewer are made.
         let stretches = (trials_per_move * movable * 2 / (N + 1) / stretch).max(20) as f32;
 
-        self.board.reweigh(|_, _| Lanes::splat(between(FLOORS, part.start)));
+        self.flat_state.reweigh(|_, _| Lanes::splat(between(FLOORS, part.start)));
         for done in (part.start * stretches) as usize..(part.end * stretches) as usize {
             if self.options.should_stop() {
                 return;
@@ -239,13 +239,13 @@ impl<'a, const N: usize> Walk<'a, N> {
             self.adapt_weights(1.05, 0.995, between(FLOORS, along));
         }
         if part.end < 1.0 {
-            self.best.1 = self.board.state.mark();
+            self.best.1 = self.flat_state.state.mark();
             return;
         }
         let most_trials = self.trials + self.trials / 2 + 100 * stretch;
         while !self.is_in_range() && self.trials < most_trials {
             self.run(
-                stretch / 4 + 8 * self.board.troubled.members.len(),
+                stretch / 4 + 8 * self.flat_state.troubled.members.len(),
                 Pace { price: 1.0, temperature: COLD, mending: 12, may_overfill: true },
                 true,
             );

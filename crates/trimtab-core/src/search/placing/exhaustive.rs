@@ -6,8 +6,9 @@ use itertools::{Itertools, izip};
 
 use super::{Need, Placing, arrival, fullness, has_source, is_final, leaders};
 use crate::model::{Amount, ReplicaId};
-use crate::search::appeal::ordered;
-use crate::state::{Placement, Spot, State};
+use crate::placement::{Placement, Spot};
+use crate::search::heuristic::ordered;
+use crate::state::State;
 
 /// With more needs no budget would last, and the recursion would be deep.
 const MOST_NEEDS: usize = 256;
@@ -80,10 +81,10 @@ impl Placing<'_> {
             }
             Need::Host(replica) => self.hosts.iter().map(|&host| arrival(placement, replica, host)).collect(),
         };
-        choices.retain(|&(replica, to)| state.rules.strain_of(placement, replica, to, is_final).is_some());
+        choices.retain(|&(replica, to)| state.rules.penalty_of(placement, replica, to, is_final).is_some());
         choices.sort_by_cached_key(|&(replica, to)| {
-            let strain = state.rules.strain(placement, replica, to).map_or(i64::MAX, |strain| strain.hard);
-            (strain, Reverse(ordered(fullness(placement, replica, to))))
+            let penalty = state.rules.penalty(placement, replica, to).map_or(i64::MAX, |penalty| penalty.hard);
+            (penalty, Reverse(ordered(fullness(placement, replica, to))))
         });
         choices
     }

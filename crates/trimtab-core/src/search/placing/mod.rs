@@ -8,15 +8,15 @@ mod obstacle;
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+pub(crate) use obstacle::Limit;
 use smallvec::SmallVec;
 
-pub(crate) use obstacle::Obstacle;
-
-use super::appeal::ordered;
+use super::heuristic::ordered;
 use crate::ReplicaState;
 use crate::model::{HostId, Id, PartitionId, ReplicaId, UNLIMITED, to_f64};
+use crate::placement::{Placement, Score, Spot};
 use crate::rules::Kind;
-use crate::state::{Placement, Score, Spot, State};
+use crate::state::State;
 
 /// A greedy pass gives up once it has looked at every host in vain so many times.
 const PATIENCE: usize = 32;
@@ -39,13 +39,15 @@ impl Need {
     /// Takes replicas off their hosts, and lists what that leaves to do, the largest first.
     pub fn lifting(state: &mut State, replicas: &[ReplicaId]) -> Vec<Self> {
         let mut partitions: Vec<(_, SmallVec<[Self; 4]>)> = Vec::new();
-        let roster = state.placement.roster.clone();
+        let replica_index = state.placement.replica_index.clone();
         let replicas = replicas.iter().copied().sorted().collect_vec();
-        for siblings in replicas.chunk_by(|&left, &right| roster.partition[left] == roster.partition[right]) {
+        for siblings in
+            replicas.chunk_by(|&left, &right| replica_index.partition[left] == replica_index.partition[right])
+        {
             let leader = siblings.iter().copied().find(|&replica| state.spot(replica).leads);
             let bulk = bulk(&state.placement, siblings[0], state.spot(siblings[0]).host);
             siblings.iter().for_each(|&replica| state.set(replica, Spot::NOWHERE));
-            let lacking = siblings.iter().take(state.placement.shortfall(roster.partition[siblings[0]]));
+            let lacking = siblings.iter().take(state.placement.shortfall(replica_index.partition[siblings[0]]));
             let needs = lacking.copied().map(Self::Host).chain(leader.map(Self::Leader));
             partitions.push((Reverse(ordered(bulk)), needs.collect()));
         }
@@ -74,7 +76,7 @@ pub(crate) struct Placing<'a> {
 
 /// How a greedy pass chooses among the hosts that suit.
 #[derive(Clone, Copy, PartialEq)]
-enum Taste {
+enum GreedyOrder {
     Next,
     Emptiest,
     Fullest,
@@ -82,7 +84,7 @@ enum Taste {
 
 /// Whether placing more replicas can never undo a rule's objection.
 pub(crate) fn is_final(kind: Kind) -> bool {
-    kind.fence || !kind.fluid
+    kind.host_filter || !kind.non_monotonic
 }
 
 impl Placing<'_> {
@@ -91,8 +93,8 @@ impl Placing<'_> {
         let start = state.mark();
         let mut best: Option<(Vec<Need>, Vec<_>)> = None;
         let mut is_hopeless = None;
-        for taste in [Taste::Next, Taste::Emptiest, Taste::Fullest] {
-            let unmet = self.greedily(state, needs, taste);
+        for greedy_order in [GreedyOrder::Next, GreedyOrder::Emptiest, GreedyOrder::Fullest] {
+            let unmet = self.greedily(state, needs, greedy_order);
             if unmet.is_empty() && self.accepts(state) {
                 return Ok(());
             }
@@ -119,17 +121,17 @@ impl Placing<'_> {
 
     fn accepts(&self, state: &State) -> bool {
         let score = state.score();
-        score.is_lawful() && self.ceiling.is_none_or(|ceiling| score.is_as_sound_as(&ceiling))
+        score.is_feasible() && self.ceiling.is_none_or(|ceiling| score.is_as_sound_as(&ceiling))
     }
 
     /// Returns the needs that are left.
-    fn greedily(&self, state: &mut State, needs: &[Need], taste: Taste) -> Vec<Need> {
+    fn greedily(&self, state: &mut State, needs: &[Need], greedy_order: GreedyOrder) -> Vec<Need> {
         const SAMPLE: usize = 32;
         let (mut unmet, mut patience) = (Vec::new(), PATIENCE);
         let mut cursor = needs.first().map_or(0, |need| state.placement.partition(need.replica()).index());
         for &need in needs {
             let suits = |&(replica, to): &(ReplicaId, Spot)| {
-                state.rules.strain(&state.placement, replica, to).is_some_and(|strain| strain.hard <= 0)
+                state.rules.penalty(&state.placement, replica, to).is_some_and(|penalty| penalty.hard <= 0)
             };
             let fullness = |&(replica, to): &(ReplicaId, Spot)| ordered(fullness(&state.placement, replica, to));
             let choice = match need {
@@ -144,10 +146,10 @@ impl Placing<'_> {
                     let (earlier, later) = self.hosts.split_at(cursor % self.hosts.len().max(1));
                     let in_turn = later.iter().chain(earlier).inspect(|_| cursor += 1);
                     let mut suitable = in_turn.map(|&host| arrival(&state.placement, replica, host)).filter(suits);
-                    let choice = match taste {
-                        Taste::Next => suitable.next(),
-                        Taste::Emptiest => suitable.take(SAMPLE).min_by_key(fullness),
-                        Taste::Fullest => suitable.take(SAMPLE).max_by_key(fullness),
+                    let choice = match greedy_order {
+                        GreedyOrder::Next => suitable.next(),
+                        GreedyOrder::Emptiest => suitable.take(SAMPLE).min_by_key(fullness),
+                        GreedyOrder::Fullest => suitable.take(SAMPLE).max_by_key(fullness),
                     };
                     patience -= usize::from(choice.is_none());
                     choice
@@ -185,12 +187,13 @@ fn arrival(placement: &Placement, replica: ReplicaId, host: HostId) -> (ReplicaI
 /// The replicas of a partition that could take its lead.
 fn leaders(state: &State, replica: ReplicaId) -> impl Iterator<Item = (ReplicaId, Spot)> {
     let placement = &state.placement;
-    heirs(placement, replica).filter(move |&(id, to)| state.rules.strain_of(placement, id, to, is_final).is_some())
+    successors(placement, replica)
+        .filter(move |&(id, to)| state.rules.penalty_of(placement, id, to, is_final).is_some())
 }
 
 /// The live replicas that could lead in a replica's place. If it was lost with its host, a standby must: the partition
 /// can't wait for a new copy.
-fn heirs(placement: &Placement, replica: ReplicaId) -> impl Iterator<Item = (ReplicaId, Spot)> {
+fn successors(placement: &Placement, replica: ReplicaId) -> impl Iterator<Item = (ReplicaId, Spot)> {
     let (origin, replicas) = (placement.origin(replica), placement.replicas(placement.partition(replica)));
     let is_standby = move |id| placement.is_live(id, placement.origin(id));
     let fails_over = origin.leads && placement.model.state(origin.host).is_away() && replicas.clone().any(is_standby);

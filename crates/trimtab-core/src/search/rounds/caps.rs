@@ -2,7 +2,7 @@
 
 use crate::Policy;
 use crate::model::Amount;
-use crate::state::{Allowance, Score};
+use crate::placement::{Allowance, Score};
 
 /// What is left of the caps on optional moves.
 #[derive(Clone, Copy)]

@@ -6,16 +6,17 @@
 mod caps;
 mod ordinary;
 mod replace;
-mod watched;
+mod surviving;
 
 use caps::Caps;
 
-use super::motives::Motives;
 use super::prune::prune;
-use super::survive::Watch;
+use super::step_reasons::StepReasons;
+use super::survive::SurvivalGuard;
 use super::{cost, is_worthwhile};
 use crate::model::Layout;
-use crate::state::{Allowance, Score, State};
+use crate::placement::{Allowance, Score};
+use crate::state::State;
 use crate::waves::{self, Waves};
 use crate::{Goal, Options};
 
@@ -23,65 +24,69 @@ const MOST_ROUNDS: usize = 64;
 
 /// The ways found from the first assignment to the last.
 #[derive(Default)]
-pub(crate) struct Course {
+pub(crate) struct Solution {
     /// Each round's waves. Any first few are a plan.
     pub rounds: Vec<Waves>,
     /// The same end reached in one go, where there were several rounds and that is safe.
     pub direct: Option<Waves>,
-    pub motives: Motives,
+    pub step_reasons: StepReasons,
     /// Whether the waves claim no safe order.
     pub is_unordered: bool,
 }
 
 struct Round {
     waves: Waves,
-    motives: Motives,
+    step_reasons: StepReasons,
     /// What was spent beyond repairs.
     optional: Score,
 }
 
 /// Runs all the rounds. It leaves `state` anywhere; rolling it back to the start restores it.
-pub(crate) fn chart(state: &mut State, options: &Options) -> Course {
+pub(crate) fn solve(state: &mut State, options: &Options) -> Solution {
     let mut options = options.clone();
     options.repair_only |= !state.model().replacements.is_empty();
     let options = &options;
     let mut caps = if options.repair_only { Caps::NOTHING } else { Caps::of(&state.model().policy) };
-    let watch = Watch::new(state).filter(|_| !options.repair_only);
+    let survival_guard = SurvivalGuard::new(state).filter(|_| !options.repair_only);
     state.rules.end_state_only = options.end_state_only;
-    let mut course = Course { is_unordered: options.end_state_only, ..Course::default() };
+    let mut solution = Solution { is_unordered: options.end_state_only, ..Solution::default() };
     // Each round after the first has a state of its own, which starts where the round before it ended.
     let mut later: Option<State> = None;
-    if let Some((waves, motives)) = replace::run_round(state) {
-        (course.rounds, course.motives) = (vec![waves], motives);
+    if let Some((waves, step_reasons)) = replace::run_round(state) {
+        (solution.rounds, solution.step_reasons) = (vec![waves], step_reasons);
         if keeps_room(state) {
-            return course;
+            return solution;
         }
         later = Some(state.as_found());
     }
-    while course.rounds.len() < MOST_ROUNDS {
+    while solution.rounds.len() < MOST_ROUNDS {
         let current = later.as_mut().unwrap_or(state);
         current.rules.end_state_only = options.end_state_only;
-        let round = match &watch {
-            Some(watch) => watched::run_round(current, options, caps, watch),
+        let round = match &survival_guard {
+            Some(survival_guard) => surviving::run_round(current, options, caps, survival_guard),
             None => ordinary::run_round(current, options, caps),
         };
         let Some(round) = round else { break };
         caps = if cost::is_endless(current) { Caps::NOTHING } else { caps.less(&round.optional) };
-        course.rounds.push(round.waves);
-        course.motives.extend(round.motives);
-        if keeps_room(current) || (watch.is_none() && is_beyond_improving(current, options)) || options.should_stop() {
+        solution.rounds.push(round.waves);
+        solution.step_reasons.extend(round.step_reasons);
+        if keeps_room(current)
+            || (survival_guard.is_none() && is_beyond_improving(current, options))
+            || options.should_stop()
+        {
             break;
         }
         later = Some(current.as_found());
     }
     // Where routes have prices, the straight way may be the dearer.
-    if let Some(last) = later.filter(|_| course.rounds.len() > 1 && state.model().policy.prices.routes.is_none()) {
-        let moves = |waves: &Waves| waves.iter().flatten().filter(|stride| stride.source() != stride.host).count();
-        let by_rounds: usize = course.rounds.iter().map(moves).sum();
+    if let Some(last) = later.filter(|_| solution.rounds.len() > 1 && state.model().policy.prices.routes.is_none()) {
+        let moves =
+            |waves: &Waves| waves.iter().flatten().filter(|scheduled| scheduled.source() != scheduled.host).count();
+        let by_rounds: usize = solution.rounds.iter().map(moves).sum();
         let end = last.layout();
         adopt(state, &end);
         // A later round may have made an earlier one's step needless. The shorter plan must be as settled as the longer.
-        let may_prune = watch.is_none() && !cost::is_endless(state) && state.model().replacements.is_empty();
+        let may_prune = survival_guard.is_none() && !cost::is_endless(state) && state.model().replacements.is_empty();
         let is_settled = |state: &State| {
             let mut next = state.as_found();
             next.rules.end_state_only = options.end_state_only;
@@ -94,9 +99,9 @@ pub(crate) fn chart(state: &mut State, options: &Options) -> Course {
             adopt(state, &end);
             direct = go_directly(state);
         }
-        course.direct = direct.filter(|direct| moves(direct) <= by_rounds);
+        solution.direct = direct.filter(|direct| moves(direct) <= by_rounds);
     }
-    course
+    solution
 }
 
 /// Whether a round's moves keep transient room, which another round would take to be free.
@@ -113,18 +118,18 @@ fn is_beyond_improving(state: &State, options: &Options) -> bool {
 fn adopt(state: &mut State, end: &Layout) {
     state.allowance = Allowance::UNLIMITED;
     state.model().partitions.ids().for_each(|partition| state.adopt(partition, end.of(partition)));
-    state.aim();
+    state.track_goal();
 }
 
 /// The waves from the start of `state` straight to where it is, if all of them are safe.
 fn go_directly(state: &mut State) -> Option<Waves> {
-    let schedule = state.score().is_lawful().then(|| waves::schedule(state))?;
+    let schedule = state.score().is_feasible().then(|| waves::schedule(state))?;
     schedule.stuck.is_empty().then_some(schedule.waves)
 }
 
 /// Whether a round gains on the rules, or else enough on the goal.
 fn is_progress(goal: Goal, before: &Score, after: &Score) -> bool {
-    let (rules_before, rules_after) = (before.without_goal().merit(), after.without_goal().merit());
-    after.is_lawful()
+    let (rules_before, rules_after) = (before.without_goal().quality(), after.without_goal().quality());
+    after.is_feasible()
         && (rules_after < rules_before || (rules_after == rules_before && is_worthwhile(goal, before, after)))
 }

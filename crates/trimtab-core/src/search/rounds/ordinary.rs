@@ -5,9 +5,10 @@
 
 use super::{Caps, Round, is_beyond_improving, is_progress};
 use crate::Options;
+use crate::placement::Score;
 use crate::search::Search;
-use crate::search::motives::{Causes, Motives};
-use crate::state::{Mark, Score, State};
+use crate::search::step_reasons::{Causes, StepReasons};
+use crate::state::{Mark, State};
 use crate::waves::{self, Schedule};
 
 const MOST_ATTEMPTS: u64 = 6;
@@ -16,7 +17,7 @@ const CHANGES_PER_STUCK: usize = 20;
 
 /// What one search has done to the state.
 struct Findings {
-    motives: Motives,
+    step_reasons: StepReasons,
     /// The score once the repairs were made.
     repaired: Score,
     /// Whether the caps were set to nothing, so that all that is spent is for repairs.
@@ -32,21 +33,21 @@ pub(super) fn run_round(state: &mut State, options: &Options, caps: Caps) -> Opt
     let causes = Causes::of(state, !options.repair_only);
     let mut best: Option<(Score, Vec<_>, Round)> = None;
     for attempt in 0..MOST_ATTEMPTS {
-        let Findings { motives, repaired, repairs_alone } = search(state, options, caps, &causes, attempt);
+        let Findings { step_reasons, repaired, repairs_alone } = search(state, options, caps, &causes, attempt);
         if !is_progress(goal, &before, &state.score()) {
             break;
         }
 
         let changed: Vec<_> = state.changes_since(Mark::START).into_iter().map(|(replica, _)| replica).collect();
         let schedule = waves::schedule(state);
-        state.aim();
+        state.track_goal();
         let after = schedule.charged_to(state.score());
         let Schedule { waves, stuck, detoured, .. } = schedule;
 
         let is_affordable = repairs_alone || options.repair_only || state.allowance.covers(&after);
         if is_progress(goal, &before, &after) && is_affordable && state.justifies_evictions() {
             let optional = if repairs_alone { Score::default() } else { after - repaired };
-            let round = Round { waves, motives, optional };
+            let round = Round { waves, step_reasons, optional };
             let to_beat = best.as_ref().map(|&(score, ..)| score);
             if stuck.len() * CHANGES_PER_STUCK < changed.len() && to_beat.is_none_or(|best| after <= best) {
                 state.thaw();
@@ -68,7 +69,7 @@ pub(super) fn run_round(state: &mut State, options: &Options, caps: Caps) -> Opt
     state.thaw();
     let (_, outcome, round) = best?;
     state.set_all(&outcome);
-    state.aim();
+    state.track_goal();
     Some(round)
 }
 
@@ -80,9 +81,9 @@ fn search(state: &mut State, options: &Options, caps: Caps, causes: &Causes, att
     // Detours for repairs are not capped, and can't be told from others. So after a failure, repairs go alone.
     let repairs_alone = attempt > 0 && repaired.moves > 0 && caps.on_top_of(&repaired).caps_moves();
     search.state.allowance = if repairs_alone { Caps::NOTHING } else { caps }.on_top_of(&repaired);
-    search.run_wishes();
-    let for_rules = Motives::changed(search.state);
+    search.run_soft_rules();
+    let for_rules = StepReasons::changed(search.state);
     search.run_goal();
     search.run_pruning();
-    Findings { motives: Motives::read(search.state, causes, &for_rules), repaired, repairs_alone }
+    Findings { step_reasons: StepReasons::read(search.state, causes, &for_rules), repaired, repairs_alone }
 }

@@ -23,7 +23,7 @@ fn a_stale_summary_or_another_order_of_followers_is_not_unsafe() {
     let (scene, mut plan) = scene();
     (plan.summary.moves, plan.summary.fingerprint) = (7, "other".into());
     plan.assignment.set("w", "0", ["a2", "c1", "b1"]);
-    assert_eq!(scene.planner().check_plan(&plan), Ok(()));
+    assert_eq!(scene.planner().check_plan(&plan).map(drop), Ok(()));
 }
 
 #[test]
@@ -50,7 +50,10 @@ fn what_stays_broken_is_admitted() {
 #[test]
 fn an_ok_plan_reports_nothing() {
     let scene = Scene::new("w/0: a1");
-    let plan = with(scene.plan(""), |plan| plan.violations.push(Violation::default()));
+    let plan = with(scene.plan(""), |plan| {
+        plan.violations
+            .push(Violation::new("spread", Cause::Apart { group: "g".into(), label: "zone".into(), domains: 2 }))
+    });
     scene.expect_fault(&plan, "violations", (None, None));
 }
 

@@ -29,7 +29,7 @@ fn neither_side_of_a_dependency_leaves_the_zone_alone() {
 #[test]
 fn a_broken_dependency_is_reported_and_may_not_get_worse() {
     let scene = Scene::new("web/0: b1; web/1: a1; db/0: a2").depends("web", "db");
-    assert_eq!(scene.planner().check().violations[0].message, "web has 1 replica in zone b, which has none of db");
+    assert_eq!(scene.planner().check().violations[0].to_string(), "web has 1 replica in zone b, which has none of db");
     scene.accepts("move web/0 b1 b2").refuses_the_end_of("move web/1 a1 b2", "dependency");
 }
 
@@ -47,7 +47,7 @@ fn transient_room_is_freed_by_a_drop_and_not_by_a_move() {
 fn unordered_steps_are_judged_by_where_they_lead() {
     let scene = Scene::new("big/0: a1; other/0: b1").cpus("big", 6).cpus("other", 6);
     let swap = "move big/0 a1 b1, move other/0 b1 a1";
-    assert_eq!(scene.planner().check_plan(&scene.unordered(swap)), Ok(()));
+    assert_eq!(scene.planner().check_plan(&scene.unordered(swap)).map(drop), Ok(()));
     scene.expect_fault(&scene.unordered("move big/0 a1 b1"), "capacity", (None, None));
     scene.clone().transient().expect_fault(&scene.unordered(swap), "transient", (None, None));
     let pinned = scene.clone().workload("other", |other| other.pinned = true);

@@ -5,7 +5,7 @@ use super::*;
 #[track_caller]
 fn assert_found(scene: Scene, expected: &[&str]) {
     let findings = scene.planner().check();
-    let found: Vec<String> = findings.violations.iter().map(|one| format!("{}: {}", one.rule, one.message)).collect();
+    let found: Vec<String> = findings.violations.iter().map(|one| format!("{}: {one}", one.rule)).collect();
     assert_eq!(found, expected);
     assert_eq!(findings.status == Status::Ok, expected.is_empty());
 }

@@ -6,9 +6,10 @@ mod findings;
 mod rules;
 mod waves;
 
+use trimtab_core::*;
+
 use crate::common::script::{assignment, honest_plan, waves};
 use crate::common::with;
-use trimtab_core::*;
 
 /// Hosts `a1` to `c2` in zones `a` to `c`, with 10 CPUs each, and workloads whose replicas use 1.
 #[derive(Clone)]
@@ -88,7 +89,7 @@ impl Scene {
 
     #[track_caller]
     fn accepts(self, text: &str) -> Self {
-        assert_eq!(self.planner().check_plan(&self.plan(text)), Ok(()), "{text}");
+        assert_eq!(self.planner().check_plan(&self.plan(text)).map(drop), Ok(()), "{text}");
         self
     }
 

@@ -1,8 +1,8 @@
 //! What the tests share.
 
-pub mod dice;
 pub mod priced;
 pub mod random;
+pub mod rng;
 pub mod script;
 
 /// The value, with one more thing set.

@@ -57,7 +57,9 @@ pub fn honest_plan(cluster: &Cluster, waves: Vec<Vec<Step>>) -> Plan {
     if let Ok(result) = Planner::new(with(cluster.clone(), |cluster| cluster.assignment = plan.assignment.clone())) {
         let findings = result.check();
         (plan.status, plan.unplaced, plan.violations) = (findings.status, findings.unplaced, findings.violations);
-        plan.unplaced.iter_mut().for_each(|unplaced| unplaced.reasons.push(Reason::default()));
+        plan.unplaced
+            .iter_mut()
+            .for_each(|unplaced| unplaced.reasons.push(Reason::new("capacity", 0, Objection::NoOpenHost)));
     }
     plan
 }

@@ -18,7 +18,7 @@ fn so_many_fit_and_no_more() {
         let fit = planner(cluster).fit("w0", &Options::default()).unwrap();
         let (more, bound) = (fit.more.unwrap(), fit.bound.unwrap());
         if let Some(plan) = &fit.plan {
-            assert_eq!(planner(&grown(cluster, more)).check_plan(plan), Ok(()), "seed {seed}");
+            assert_eq!(planner(&grown(cluster, more)).check_plan(plan).map(drop), Ok(()), "seed {seed}");
             assert!(plan.status == Status::Ok && plan.steps().all(|step| matches!(step.op, Op::Add(_))), "seed {seed}");
         }
         assert!(more <= bound && fit.plan.is_some() == (more > 0), "seed {seed}");

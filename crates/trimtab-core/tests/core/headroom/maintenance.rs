@@ -27,15 +27,15 @@ fn fewest_batches(cluster: &Cluster, hosts: &[Name], batches: &[Vec<Name>]) -> u
 
 /// Up to eight hosts, with quorums of several sizes, and some replicas lagging or offline.
 fn replicated(seed: u64) -> Cluster {
-    let mut dice = Dice::new(seed);
-    let mut names = (0..dice.roll(5..=8)).map(|index| Name::from(format!("h{index}"))).collect_vec();
-    let state = |dice: &mut Dice| if dice.chance(5) { HostState::Offline } else { HostState::Active };
-    let mut cluster = Cluster::new(names.iter().map(|name| Host::new(name).with_state(state(&mut dice))), []);
-    for index in 0..dice.roll(1..=10) {
-        let mut workload = Workload::new(format!("w{index}")).with_replicas(dice.pick(&[2, 2, 2, 3, 5]));
-        workload.min_active = dice.chance(40).then(|| dice.roll(0..=workload.replicas - 1));
-        dice.shuffle(&mut names);
-        let replica = |name| with(Replica::on(name), |replica| replica.lagging = dice.chance(3));
+    let mut rng = Rng::new(seed);
+    let mut names = (0..rng.roll(5..=8)).map(|index| Name::from(format!("h{index}"))).collect_vec();
+    let state = |rng: &mut Rng| if rng.chance(5) { HostState::Offline } else { HostState::Active };
+    let mut cluster = Cluster::new(names.iter().map(|name| Host::new(name).with_state(state(&mut rng))), []);
+    for index in 0..rng.roll(1..=10) {
+        let mut workload = Workload::new(format!("w{index}")).with_replicas(rng.pick(&[2, 2, 2, 3, 5]));
+        workload.min_active = rng.chance(40).then(|| rng.roll(0..=workload.replicas - 1));
+        rng.shuffle(&mut names);
+        let replica = |name| with(Replica::on(name), |replica| replica.lagging = rng.chance(3));
         cluster.assignment.set(&workload.name, "0", names.iter().take(workload.replicas as usize).map(replica));
         cluster.workloads.push(workload);
     }
@@ -70,7 +70,7 @@ fn each_evacuation_is_safe_after_the_last_and_frees_its_batch() {
             let answer = answer.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
             for batch in &answer.batches {
                 let plan = batch.plan.as_ref().unwrap();
-                assert_eq!(planner(&cluster).check_plan(plan), Ok(()), "seed {seed}");
+                assert_eq!(planner(&cluster).check_plan(plan).map(drop), Ok(()), "seed {seed}");
                 cluster.assignment = plan.assignment.clone();
                 assert!(may_be_away(&cluster, &batch.hosts), "seed {seed}");
             }

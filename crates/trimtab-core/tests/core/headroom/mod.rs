@@ -6,50 +6,50 @@ mod maintenance;
 mod shrink;
 mod survive;
 
-use crate::common::dice::Dice;
-use crate::common::{random, with};
 use itertools::Itertools;
 use trimtab_core::*;
 
+use crate::common::rng::Rng;
+use crate::common::{random, with};
+
 /// A sound cluster of up to five hosts and eight replicas, tight enough that answers go either way.
 fn small_cluster(seed: u64) -> Cluster {
-    let mut dice = Dice::new(seed);
-    std::iter::repeat_with(|| draw(&mut dice)).find(is_sound).expect("the draws never end")
+    let mut rng = Rng::new(seed);
+    std::iter::repeat_with(|| draw(&mut rng)).find(is_sound).expect("the draws never end")
 }
 
-fn draw(dice: &mut Dice) -> Cluster {
-    let (count, zones) = (dice.roll(3..=5), dice.roll(2..=3));
+fn draw(rng: &mut Rng) -> Cluster {
+    let (count, zones) = (rng.roll(3..=5), rng.roll(2..=3));
     let host = |index| {
         let host = Host::new(format!("h{index}")).with_label("zone", format!("z{}", index % zones));
-        host.with_capacity("cpu", u64::from(dice.roll(5..=10))).with_capacity("disk", u64::from(dice.roll(4..=8)))
+        host.with_capacity("cpu", u64::from(rng.roll(5..=10))).with_capacity("disk", u64::from(rng.roll(4..=8)))
     };
     let mut cluster = Cluster::new((0..count).map(host).collect_vec(), []);
-    cluster.policy.goal = dice.pick(Goal::ALL);
+    cluster.policy.goal = rng.pick(Goal::ALL);
     cluster.groups.push(with(Group::new("apart"), |group| group.max = 2));
     cluster.tenants.push(with(Tenant::new("shop"), |tenant| _ = tenant.quota.set("cpu", 20)));
     let mut names = cluster.hosts.iter().map(|host| host.name.clone()).collect_vec();
-    for index in 0..dice.roll(1..=3) {
-        let mut workload = Workload::new(format!("w{index}")).with_replicas(dice.pick(&[1, 1, 2, 2, 3]));
-        workload = workload.with_partitions(dice.roll(1..=2).into()).with_resource("cpu", u64::from(dice.roll(2..=5)));
-        workload.resources.set("disk", u64::from(dice.roll(0..=3)));
-        workload.stateless = dice.chance(if workload.replicas == 1 { 90 } else { 30 });
-        workload.leader = dice.chance(25);
+    for index in 0..rng.roll(1..=3) {
+        let mut workload = Workload::new(format!("w{index}")).with_replicas(rng.pick(&[1, 1, 2, 2, 3]));
+        workload = workload.with_partitions(rng.roll(1..=2).into()).with_resource("cpu", u64::from(rng.roll(2..=5)));
+        workload.resources.set("disk", u64::from(rng.roll(0..=3)));
+        workload.stateless = rng.chance(if workload.replicas == 1 { 90 } else { 30 });
+        workload.leader = rng.chance(25);
         workload.leader_resources.extend(workload.leader.then_some(("cpu", Quantity::ONE)));
-        workload.groups.extend(dice.chance(20).then(|| "apart".into()));
-        workload.tenant = dice.chance(20).then(|| "shop".into());
-        workload.spread = dice.chance(40).then(|| {
-            let (of, max) =
-                dice.pick(&[(Scope::Partition, None), (Scope::Partition, Some(2)), (Scope::Workload, None)]);
+        workload.groups.extend(rng.chance(20).then(|| "apart".into()));
+        workload.tenant = rng.chance(20).then(|| "shop".into());
+        workload.spread = rng.chance(40).then(|| {
+            let (of, max) = rng.pick(&[(Scope::Partition, None), (Scope::Partition, Some(2)), (Scope::Workload, None)]);
             vec![with(Spread::by("zone"), |spread| (spread.of, spread.max) = (of, max))]
         });
         for partition in workload.partitions.names() {
-            dice.shuffle(&mut names);
+            rng.shuffle(&mut names);
             cluster.assignment.set(&workload.name, partition, names.iter().take(workload.replicas as usize));
         }
         cluster.workloads.push(workload);
     }
     let replicas: usize = cluster.assignment.iter().map(|(.., replicas)| replicas.len()).sum();
-    if replicas <= 8 { cluster } else { draw(dice) }
+    if replicas <= 8 { cluster } else { draw(rng) }
 }
 
 fn planner(cluster: &Cluster) -> Planner {

@@ -12,7 +12,7 @@ fn can_do_without(cluster: &Cluster, hosts: &[Name], is_good: &dyn Fn(&Cluster) 
 
 fn drained(cluster: &Cluster, shrink: &Shrink) -> Option<Cluster> {
     let (draining, plan) = (in_state(cluster, &shrink.removable, HostState::Draining), shrink.plan.as_ref()?);
-    assert_eq!((planner(&draining).check_plan(plan), plan.status), (Ok(()), Status::Ok));
+    assert_eq!((planner(&draining).check_plan(plan).map(drop), plan.status), (Ok(()), Status::Ok));
     Some(with(draining, |cluster| cluster.assignment = plan.assignment.clone()))
 }
 

@@ -54,22 +54,18 @@ fn every_fix_holds_and_no_fewer_hosts_would_do() {
     both_ways(|seed, cluster| {
         let (label, fixes) = (label(seed), planner(cluster).survival(label(seed), &options()).unwrap().fixes);
         for fix in &fixes {
-            if fix.flags[0] == "--set" {
+            let Some(WhatIf::AddHosts { count, like, labels }) = fix.edits().into_iter().next() else {
                 assert!(fatal_losses(&under_policy(cluster, label).1, label).is_empty(), "seed {seed}");
                 continue;
-            }
-            let (count, terms) = fix.flags[1].split_once(',').unwrap();
-            let mut terms = terms.split(',').map(|term| term.split_once('=').unwrap());
-            let like = Name::from(terms.next().unwrap().1);
+            };
             let survives_with = |count| {
-                let labels = terms.clone().map(|(label, value)| (label.into(), value.into())).collect();
-                let more = WhatIf::AddHosts { count, like: like.clone(), labels };
-                let mut grown = with(cluster.clone(), |cluster| more.apply(cluster).unwrap());
+                let more = WhatIf::AddHosts { count, like: like.clone(), labels: labels.clone() };
+                let mut grown =
+                    with(cluster.clone(), |cluster| trimtab_format::what_if::apply(cluster, &[more]).unwrap());
                 let repairs = planner(&grown).plan(&with(options(), |options| options.repair_only = true)).unwrap();
                 grown.assignment = repairs.assignment;
                 fatal_losses(&grown, label).is_empty()
             };
-            let count: usize = count.parse().unwrap();
             assert!(survives_with(count) && !survives_with(count - 1), "seed {seed}: {fix:?}");
         }
         fixes.is_empty()

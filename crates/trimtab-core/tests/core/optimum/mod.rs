@@ -6,13 +6,14 @@ mod exhaustive;
 mod order;
 mod puzzle;
 
-use crate::common::random::seeds;
 use exhaustive::{Draft, Scale, explore};
 use itertools::Itertools;
 use order::safe_cost;
 use puzzle::Puzzle;
 use rayon::prelude::*;
 use trimtab_core::{Goal, Options, Plan, Planner, Status};
+
+use crate::common::random::seeds;
 
 /// Goals that differ by less are equal.
 const EPSILON: f64 = 1e-12;

@@ -5,7 +5,7 @@ use std::array;
 use itertools::Itertools;
 use trimtab_core::{Assignment, Cluster, Goal, Host, HostState, Spread, Workload};
 
-use crate::common::dice::Dice;
+use crate::common::rng::Rng;
 use crate::common::with;
 
 pub const MOST_HOSTS: usize = 6;
@@ -56,35 +56,35 @@ pub enum Zoning {
 
 impl Puzzle {
     pub fn draw(seed: u64) -> Self {
-        let dice = &mut Dice::new(seed);
-        let (hosts, resources) = (dice.roll(2..=MOST_HOSTS as u32), dice.roll(1..=3) as usize);
-        let zones = dice.roll(1..=hosts.min(3));
-        let shards = draw_shards(dice, hosts, zones, resources);
-        let machines = draw_machines(dice, hosts as usize, zones as usize, &shards);
+        let rng = &mut Rng::new(seed);
+        let (hosts, resources) = (rng.roll(2..=MOST_HOSTS as u32), rng.roll(1..=3) as usize);
+        let zones = rng.roll(1..=hosts.min(3));
+        let shards = draw_shards(rng, hosts, zones, resources);
+        let machines = draw_machines(rng, hosts as usize, zones as usize, &shards);
         let mut puzzle = Self {
-            goal: dice.pick(&[Goal::Balance, Goal::Balance, Goal::Balance, Goal::Pack, Goal::Fit]),
-            tolerance: dice.pick(&[0.05, 0.1, 0.25]),
-            priced: dice.chance(40).then(|| dice.roll(0..=resources as u32 - 1) as usize),
+            goal: rng.pick(&[Goal::Balance, Goal::Balance, Goal::Balance, Goal::Pack, Goal::Fit]),
+            tolerance: rng.pick(&[0.05, 0.1, 0.25]),
+            priced: rng.chance(40).then(|| rng.roll(0..=resources as u32 - 1) as usize),
             machines,
             shards,
         };
-        puzzle.scatter(dice);
+        puzzle.scatter(rng);
         puzzle
     }
 
     /// Puts replicas anywhere that has room, and now and then where there is none. Some stay missing.
-    fn scatter(&mut self, dice: &mut Dice) {
-        let missing = dice.pick(&[0, 0, 0, 15, 15, 100]);
+    fn scatter(&mut self, rng: &mut Rng) {
+        let missing = rng.pick(&[0, 0, 0, 15, 15, 100]);
         let mut loads = Loads::default();
         for index in 0..self.shards.len() {
             let mut hosts = self.hosts().collect_vec();
-            dice.shuffle(&mut hosts);
+            rng.shuffle(&mut hosts);
             let shard = &self.shards[index];
-            hosts.retain(|&host| self.fits(shard, host, &loads) || dice.chance(5));
-            if shard.zoning != Zoning::Any && dice.chance(85) {
+            hosts.retain(|&host| self.fits(shard, host, &loads) || rng.chance(5));
+            if shard.zoning != Zoning::Any && rng.chance(85) {
                 hosts = hosts.into_iter().unique_by(|&host| self.machines[host].zone).collect();
             }
-            hosts.truncate((0..shard.wanted).filter(|_| !dice.chance(missing)).count());
+            hosts.truncate((0..shard.wanted).filter(|_| !rng.chance(missing)).count());
             hosts.iter().for_each(|&host| add(&mut loads[host], &shard.size));
             self.shards[index].start = hosts;
         }
@@ -148,20 +148,20 @@ fn host_name(index: usize) -> String {
     format!("h{index}")
 }
 
-fn draw_shards(dice: &mut Dice, hosts: u32, zones: u32, resources: usize) -> Vec<Shard> {
-    let (most_copies, has_leaders) = (dice.roll(1..=(hosts - 1).min(3)), dice.chance(20));
-    let mut left = dice.roll(hosts..=MOST_REPLICAS);
+fn draw_shards(rng: &mut Rng, hosts: u32, zones: u32, resources: usize) -> Vec<Shard> {
+    let (most_copies, has_leaders) = (rng.roll(1..=(hosts - 1).min(3)), rng.chance(20));
+    let mut left = rng.roll(hosts..=MOST_REPLICAS);
     let mut shards = Vec::new();
     while left > 0 {
-        let wanted = dice.roll(1..=most_copies.min(left));
+        let wanted = rng.roll(1..=most_copies.min(left));
         left -= wanted;
         let strictest = if wanted <= zones { Zoning::OnePerZone } else { Zoning::Even };
         shards.push(Shard {
-            size: array::from_fn(|resource| if resource < resources { dice.roll(1..=20) } else { 0 }),
+            size: array::from_fn(|resource| if resource < resources { rng.roll(1..=20) } else { 0 }),
             wanted: wanted as usize,
             is_led: has_leaders && wanted > 1,
-            avoids: dice.chance(12).then(|| dice.roll(0..=hosts - 1) as usize),
-            zoning: dice.pick(&[Zoning::Any, Zoning::Even, strictest]),
+            avoids: rng.chance(12).then(|| rng.roll(0..=hosts - 1) as usize),
+            zoning: rng.pick(&[Zoning::Any, Zoning::Even, strictest]),
             start: Vec::new(),
         });
     }
@@ -170,17 +170,17 @@ fn draw_shards(dice: &mut Dice, hosts: u32, zones: u32, resources: usize) -> Vec
 }
 
 /// Unequal hosts that the shards fill to about 40% to 85%.
-fn draw_machines(dice: &mut Dice, hosts: usize, zones: usize, shards: &[Shard]) -> Vec<Machine> {
-    let draining = (hosts > 2 && dice.chance(30)).then(|| dice.roll(0..=hosts as u32 - 1) as usize);
-    let (open, fill) = ((hosts - draining.iter().len()) as u32, dice.roll(40..=85));
+fn draw_machines(rng: &mut Rng, hosts: usize, zones: usize, shards: &[Shard]) -> Vec<Machine> {
+    let draining = (hosts > 2 && rng.chance(30)).then(|| rng.roll(0..=hosts as u32 - 1) as usize);
+    let (open, fill) = ((hosts - draining.iter().len()) as u32, rng.roll(40..=85));
     let demand = |resource: usize| shards.iter().map(|shard| shard.size[resource] * shard.wanted as u32).sum::<u32>();
     let machine = |index| {
-        let scale = dice.pick(&[70, 100, 100, 140]);
+        let scale = rng.pick(&[70, 100, 100, 140]);
         Machine {
-            capacity: array::from_fn(|at| (demand(at) * (scale + dice.roll(0..=10))).div_ceil(fill * open)),
+            capacity: array::from_fn(|at| (demand(at) * (scale + rng.roll(0..=10))).div_ceil(fill * open)),
             zone: index % zones,
             is_open: draining != Some(index),
-            cost: dice.pick(&[1, 1, 2, 3]),
+            cost: rng.pick(&[1, 1, 2, 3]),
         }
     };
     (0..hosts).map(machine).collect()

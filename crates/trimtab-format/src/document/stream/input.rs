@@ -13,8 +13,9 @@ const CHUNK: u64 = 256 << 10;
 const GLANCE: usize = 256;
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
+/// A place in the stream, to report an error at.
 #[derive(Clone, Copy)]
-pub(crate) struct Position {
+pub struct Position {
     pub(super) line: usize,
     pub(super) column: usize,
 }

@@ -8,7 +8,8 @@ mod yaml;
 
 use std::io::Read;
 
-use self::input::{Input, Position};
+use self::input::Input;
+pub use self::input::Position;
 use super::Node;
 use super::pasted::looks_like_json;
 
@@ -22,8 +23,10 @@ const ERRORS: [&str; 4] = ["error: ", "Error from server", "Unable to connect", 
 type Take<'a> = &'a mut dyn FnMut(Node<'_>) -> Result<(), String>;
 
 /// Why the reading stopped.
-pub(crate) struct Broken {
+pub struct Broken {
+    /// Where.
     pub at: Position,
+    /// The cause, which quotes nothing of the file.
     pub message: String,
 }
 
@@ -35,12 +38,13 @@ impl Broken {
 
 /// What stood around the documents.
 #[derive(Default)]
-pub(crate) struct Surroundings {
+pub struct Surroundings {
     /// Whether a line tells of an error, as when a part of the listing was forbidden.
     pub has_error_line: bool,
 }
 
-pub(crate) fn read(reader: &mut dyn Read, take: Take<'_>) -> Result<Surroundings, Broken> {
+/// Gives each object to `take`, and each entry of a list's `items`.
+pub fn read(reader: &mut dyn Read, take: Take<'_>) -> Result<Surroundings, Broken> {
     let mut input = Input::new(reader);
     let surroundings = documents(&mut input, take);
     // To the parsers, a failure to read looks like the end of the file.

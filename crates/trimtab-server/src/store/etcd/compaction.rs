@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::task::JoinHandle;
 
+use super::client::Client;
 use super::members::Members;
 
 /// As often as Kubernetes' API server does it.
@@ -40,11 +41,11 @@ impl Compactor {
 }
 
 async fn compact(members: Arc<Members>, revision: i64) {
-    let call = |mut etcd: etcd_client::Client| async move {
-        match etcd.compact(revision, None).await {
+    let call = |etcd: Client| async move {
+        match etcd.compact(revision).await {
             // Someone else has compacted further.
-            Err(etcd_client::Error::GRpcStatus(status)) if status.code() == tonic::Code::OutOfRange => Ok(()),
-            result => result.map(drop),
+            Err(status) if status.code() == tonic::Code::OutOfRange => Ok(()),
+            result => result,
         }
     };
     if let Err(error) = members.call(PATIENCE, call).await {

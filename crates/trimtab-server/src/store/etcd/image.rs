@@ -114,12 +114,12 @@ mod tests {
 
     #[test]
     fn the_log_since_the_last_whole_sweep_is_enough_and_stays_short() {
-        let (mut dice, mut image, mut expected) = (fastrand::Rng::with_seed(1), Image::default(), BTreeMap::new());
+        let (mut rng, mut image, mut expected) = (fastrand::Rng::with_seed(1), Image::default(), BTreeMap::new());
         let (mut log, mut first, mut sweeps) = (Vec::<Vec<u8>>::new(), 0, 0);
         for _ in 0..1500 {
             let write = |_| {
-                let value = (dice.u8(..4) > 0).then(|| vec![dice.u8(..); dice.usize(..8000)]);
-                (dice.u8(..200).to_string(), value)
+                let value = (rng.u8(..4) > 0).then(|| vec![rng.u8(..); rng.usize(..8000)]);
+                (rng.u8(..200).to_string(), value)
             };
             let writes = Vec::from_iter((0..3).map(write));
             expected.extend(writes.clone());

@@ -3,11 +3,10 @@
 //! A commit of any size writes chunks beyond the head, and then moves the head, so it is there whole or not at all.
 //! A chunk that the head has passed never changes, and so can be read at any revision, however etcd is compacted.
 
-use std::ops::Range;
+use std::ops;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use etcd_client::{Compare, CompareOp, DeleteOptions, GetOptions, KeyValue, Txn, TxnOp, TxnOpResponse, TxnResponse};
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use trimtab_control::manager::{FORMAT_VERSION, Unreadable};
@@ -15,6 +14,7 @@ use trimtab_control::manager::{FORMAT_VERSION, Unreadable};
 use super::election::{DEPOSED, Fence};
 use super::image::Image;
 use super::members::{Members, SHORT_CALL};
+use super::messages::{Compare, KeyValue, Op, Put, Range, Txn, TxnResponse};
 use crate::store::{Entries, StoreError, Write};
 
 const CHUNK_BYTES: usize = 256 << 10;
@@ -103,50 +103,47 @@ impl Log {
     pub async fn append(&mut self, writes: &[Write], fence: &Fence<'_>) -> Result<usize, StoreError> {
         if !self.has_begun {
             // A write of our own that was given up on may still be on its way. A new term fences that off too.
-            let leftovers = self.delete(self.head.next..u64::MAX);
+            let leftovers = Op::Delete(self.chunks(self.head.next..u64::MAX));
             let head = Head { version: FORMAT_VERSION, term: fastrand::u64(1..1 << 53), ..self.head };
             self.move_head(head, vec![leftovers], fence).await?;
             self.has_begun = true;
         }
         let (commit, swept_from) = self.image.compose(writes, self.head.next);
         let chunks = (self.head.next..).zip(commit.chunks(CHUNK_BYTES));
-        let mut puts = Vec::from_iter(chunks.map(|(number, chunk)| TxnOp::put(self.chunk_key(number), chunk, None)));
+        let mut puts = Vec::from_iter(chunks.map(|(number, chunk)| Op::Put(Put::new(self.chunk_key(number), chunk))));
         let (Head { oldest, first, next, .. }, count) = (self.head, puts.len());
         while puts.len() > CHUNKS_PER_WRITE {
-            if !self.transact(puts.drain(..CHUNKS_PER_WRITE).collect(), fence).await?.succeeded() {
+            if !self.transact(puts.drain(..CHUNKS_PER_WRITE).collect(), fence).await?.succeeded {
                 return Err(DEPOSED);
             }
         }
         let first = swept_from.unwrap_or(first);
         let head = Head { oldest: first.min(oldest + CHUNKS_PER_TRIM), first, next: next + count as u64, ..self.head };
-        puts.extend((head.oldest > oldest).then(|| self.delete(oldest..head.oldest)));
+        puts.extend((head.oldest > oldest).then(|| Op::Delete(self.chunks(oldest..head.oldest))));
         self.move_head(head, puts, fence).await?;
         self.image.replay(&commit, count).map_err(|error| self.damaged(error))?;
         Ok(commit.len())
     }
 
-    async fn move_head(&mut self, head: Head, mut along: Vec<TxnOp>, fence: &Fence<'_>) -> Result<(), StoreError> {
+    async fn move_head(&mut self, head: Head, mut along: Vec<Op>, fence: &Fence<'_>) -> Result<(), StoreError> {
         let value = serde_json::to_vec(&head).expect("a head is only numbers");
-        along.push(TxnOp::put(self.head_key(), value.clone(), None));
+        along.push(Op::Put(Put::new(self.head_key(), value.clone())));
         let response = self.transact(along, fence).await?;
         // A repeat fails if the first try has worked. No two writes give the same head, so that shows.
-        let found = match response.op_responses().pop() {
-            Some(TxnOpResponse::Get(mut found)) => found.take_kvs().pop().filter(|found| found.value() == value),
-            _ => None,
-        };
-        (self.revision, self.head) = (found.ok_or(DEPOSED)?.mod_revision(), head);
+        let found = response.last_read().and_then(|mut found| found.entries.pop()).filter(|found| found.value == value);
+        (self.revision, self.head) = (found.ok_or(DEPOSED)?.mod_revision, head);
         Ok(())
     }
 
-    /// Writes if our ticket is still there and the head is as we know it. Either way, it ends by reading the head.
-    async fn transact(&self, mut writes: Vec<TxnOp>, fence: &Fence<'_>) -> Result<TxnResponse, StoreError> {
-        let unmoved = Compare::mod_revision(self.head_key(), CompareOp::Equal, self.revision);
-        let (read_head, start) = (TxnOp::get(self.head_key(), None), Instant::now());
+    /// Writes if our election key is still there and the head is as we know it. Either way, it ends by reading the head.
+    async fn transact(&self, mut writes: Vec<Op>, fence: &Fence<'_>) -> Result<TxnResponse, StoreError> {
+        let unmoved = Compare::modified_at(self.head_key(), self.revision);
+        let (read_head, start) = (Op::Get(Range::one(self.head_key())), Instant::now());
         writes.push(read_head.clone());
-        let txn = &Txn::new().when([fence.ticket.is_still_there(), unmoved]).and_then(writes).or_else([read_head]);
+        let txn = Txn::new(vec![fence.election_key.is_still_there(), unmoved], writes, vec![read_head]);
         let persist = async {
             loop {
-                match self.members.call(WRITE_LIMIT, |mut etcd| async move { etcd.txn(txn.clone()).await }).await {
+                match self.members.call(WRITE_LIMIT, |etcd| etcd.transact(txn.clone())).await {
                     Err(StoreError::Unreachable(..)) if start.elapsed() < WRITE_PATIENCE => sleep(RETRY).await,
                     ending => return ending,
                 }
@@ -161,9 +158,9 @@ impl Log {
 
     async fn read_head(&self) -> Result<(Head, i64), StoreError> {
         let key = &self.head_key();
-        let mut found = self.members.call(SHORT_CALL, |mut etcd| async move { etcd.get(&**key, None).await }).await?;
-        match found.take_kvs().pop() {
-            Some(found) => Ok((self.parse_head(&found)?, found.mod_revision())),
+        let mut found = self.members.call(SHORT_CALL, |etcd| etcd.get(Range::one(&**key))).await?;
+        match found.pop() {
+            Some(found) => Ok((self.parse_head(&found)?, found.mod_revision)),
             None if self.has_only_chunks().await? => Err(self.damaged(format_args!("{key} is missing"))),
             None => Ok(Default::default()),
         }
@@ -171,12 +168,11 @@ impl Log {
 
     /// Whether there are chunks and no head, at one revision.
     async fn has_only_chunks(&self) -> Result<bool, StoreError> {
-        let is_headless = Compare::create_revision(self.head_key(), CompareOp::Equal, 0);
-        let count =
-            TxnOp::get(format!("{}/chunk/", self.prefix), Some(GetOptions::new().with_prefix().with_count_only()));
-        let txn = &Txn::new().when([is_headless]).and_then([count]);
-        let response = self.members.call(SHORT_CALL, |mut etcd| async move { etcd.txn(txn.clone()).await }).await?;
-        Ok(matches!(response.op_responses().pop(), Some(TxnOpResponse::Get(found)) if found.count() > 0))
+        let is_headless = Compare::created_at(self.head_key(), 0);
+        let count = Op::Get(Range::with_prefix(&format!("{}/chunk/", self.prefix)).count_only());
+        let txn = Txn::new(vec![is_headless], vec![count], Vec::new());
+        let response = self.members.call(SHORT_CALL, |etcd| etcd.transact(txn.clone())).await?;
+        Ok(response.last_read().is_some_and(|found| found.count > 0))
     }
 
     fn parse_head(&self, found: &KeyValue) -> Result<Head, StoreError> {
@@ -185,35 +181,34 @@ impl Log {
             version: u32,
         }
         let damaged = |error| self.damaged(format_args!("{} is not a manager's: {error}", self.head_key()));
-        let Versioned { version } = serde_json::from_slice(found.value()).map_err(damaged)?;
+        let Versioned { version } = serde_json::from_slice(&found.value).map_err(damaged)?;
         if version > FORMAT_VERSION {
             return Err(StoreError::Unreadable(self.members.name.clone(), Unreadable::Newer(version).to_string()));
         }
-        let head: Head = serde_json::from_slice(found.value()).map_err(damaged)?;
+        let head: Head = serde_json::from_slice(&found.value).map_err(damaged)?;
         let is_sound = [head.oldest, head.first, head.next].is_sorted() && head.next < u64::MAX / 2;
         is_sound.then_some(head).ok_or_else(|| self.damaged(format_args!("{} makes no sense", self.head_key())))
     }
 
     /// The chunks end to end, unless one is missing.
-    async fn read_chunks(&self, numbers: Range<u64>) -> Result<Option<Vec<u8>>, StoreError> {
+    async fn read_chunks(&self, numbers: ops::Range<u64>) -> Result<Option<Vec<u8>>, StoreError> {
         let mut bytes = Vec::new();
         for from in numbers.clone().step_by(CHUNKS_PER_READ as usize) {
             let to = numbers.end.min(from + CHUNKS_PER_READ);
-            let read = |etcd: etcd_client::Client| async move {
-                let range = GetOptions::new().with_range(self.chunk_key(to));
-                etcd.kv_client().max_decoding_message_size(usize::MAX).get(self.chunk_key(from), Some(range)).await
-            };
-            let found = self.members.call(SHORT_CALL + READ_LIMIT_PER_CHUNK * (to - from) as u32, read).await?;
-            if found.kvs().len() as u64 != to - from {
+            let found = self
+                .members
+                .call(SHORT_CALL + READ_LIMIT_PER_CHUNK * (to - from) as u32, |etcd| etcd.get(self.chunks(from..to)))
+                .await?;
+            if found.len() as u64 != to - from {
                 return Ok(None);
             }
-            found.kvs().iter().for_each(|chunk| bytes.extend_from_slice(chunk.value()));
+            found.iter().for_each(|chunk| bytes.extend_from_slice(&chunk.value));
         }
         Ok(Some(bytes))
     }
 
-    fn delete(&self, numbers: Range<u64>) -> TxnOp {
-        TxnOp::delete(self.chunk_key(numbers.start), Some(DeleteOptions::new().with_range(self.chunk_key(numbers.end))))
+    fn chunks(&self, numbers: ops::Range<u64>) -> Range {
+        Range::between(self.chunk_key(numbers.start), self.chunk_key(numbers.end))
     }
 
     fn head_key(&self) -> String {

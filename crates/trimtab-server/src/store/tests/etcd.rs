@@ -1,10 +1,12 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use etcd_client::{Client, CompactionOptions, DeleteOptions, GetOptions, KeyValue};
 use tokio::runtime::Runtime;
+use tonic::transport::Endpoint;
 
 use super::*;
+use crate::store::etcd::client::Client;
+use crate::store::etcd::messages::{KeyValue, Op, Put, Range, Txn};
 use crate::store::{Etcd, EtcdSettings};
 
 /// An etcd of one member, and a client that goes behind the stores' backs.
@@ -19,7 +21,8 @@ impl Shared {
         // Even a lone member waits out an election when it starts.
         let flags = [flags, &["--heartbeat-interval=50", "--election-timeout=300"]].concat();
         let (etcd, runtime) = (trimtab_etcd::Etcd::start_with(members, &flags), Runtime::new().unwrap());
-        Self { client: runtime.block_on(Client::connect(etcd.urls(), None)).unwrap(), etcd, runtime }
+        let endpoint = Endpoint::from_shared(etcd.urls().remove(0)).unwrap();
+        Self { client: runtime.block_on(async { Client::new(&endpoint) }), etcd, runtime }
     }
 
     fn manager(&self, address: &str) -> Etcd {
@@ -33,21 +36,20 @@ impl Shared {
     }
 
     fn list(&self, prefix: &str) -> Vec<KeyValue> {
-        let mut client = self.client.kv_client().max_decoding_message_size(usize::MAX);
-        self.runtime.block_on(client.get(prefix, Some(GetOptions::new().with_prefix()))).unwrap().take_kvs()
+        self.runtime.block_on(self.client.clone().get(Range::with_prefix(prefix))).unwrap()
     }
 
     fn put(&self, key: &str, value: &[u8]) {
-        self.runtime.block_on(self.client.clone().put(key, value, None)).unwrap();
+        self.runtime.block_on(self.client.clone().put(Put::new(key, value))).unwrap();
     }
 
-    fn delete(&self, prefix: impl Into<Vec<u8>>) {
-        self.runtime.block_on(self.client.clone().delete(prefix, Some(DeleteOptions::new().with_prefix()))).unwrap();
+    fn delete(&self, prefix: &str) {
+        let txn = Txn::new(Vec::new(), vec![Op::Delete(Range::with_prefix(prefix))], Vec::new());
+        self.runtime.block_on(self.client.clone().transact(txn)).unwrap();
     }
 
     fn compact(&self) {
-        let (mut client, physically) = (self.client.clone(), Some(CompactionOptions::new().with_physical()));
-        self.runtime.block_on(client.compact(self.etcd.revision() as i64, physically)).unwrap();
+        self.etcd.post("/v3/kv/compaction", serde_json::json!({"revision": self.etcd.revision(), "physical": true}));
     }
 }
 
@@ -79,7 +81,7 @@ fn a_standby_knows_who_leads_and_who_stands() {
     let site = Shared::empty();
     let (_leader, mut standby) = (site.leader("b:1"), site.manager("a:1"));
     assert_eq!(standby.load(), Err(StoreError::Standby { leader: Some("b:1".into()) }));
-    assert_eq!(standby.vitals().borrow().managers, ["a:1", "b:1"]);
+    assert_eq!(standby.store_info().borrow().managers, ["a:1", "b:1"]);
     assert_eq!(site.manager("b:1").load(), Err(StoreError::Standby { leader: None }));
 }
 
@@ -89,11 +91,11 @@ fn a_deposed_manager_writes_nothing_though_its_lease_lives_on() {
     for size in [1, 3 << 20] {
         let mut deposed = site.leader("a:1");
         deposed.commit(&[put("a", "1")]).unwrap();
-        let before = (site.list("trimtab/head")[0].mod_revision(), site.list("trimtab/chunk/").len());
+        let before = (site.list("trimtab/head")[0].mod_revision, site.list("trimtab/chunk/").len());
         site.delete("trimtab/election/");
         assert!(matches!(deposed.commit(&[put("a", &"2".repeat(size))]), Err(StoreError::Standby { .. })));
         assert!(deposed.confirmed_until().is_err());
-        assert_eq!((site.list("trimtab/head")[0].mod_revision(), site.list("trimtab/chunk/").len()), before);
+        assert_eq!((site.list("trimtab/head")[0].mod_revision, site.list("trimtab/chunk/").len()), before);
     }
 }
 
@@ -133,7 +135,7 @@ fn old_chunks_go_and_a_standby_keeps_up_across_sweeps_and_compactions() {
         }
         if round % 50 == 49 {
             site.compact();
-            sizes.push(site.list("trimtab/chunk/").iter().map(|chunk| chunk.value().len()).sum::<usize>());
+            sizes.push(site.list("trimtab/chunk/").iter().map(|chunk| chunk.value.len()).sum::<usize>());
         }
     }
     // 6 MB were written, and 0.3 MB of them are live.

@@ -2,42 +2,39 @@
 
 use itertools::Itertools;
 
-use super::{Case, Remedy, set};
-use crate::answers::explain::trials::Dial;
-use crate::answers::setting::spelt;
+use super::{Candidate, Case};
+use crate::answers::explain::trials::Variable;
 use crate::model::{Amount, PartitionId};
-use crate::{Group, Quantity, Setting, Tenant};
+use crate::{Quantity, Remedy, Tenant};
 
 impl<'a> Case<'a> {
-    pub(super) fn raised_caps(&self) -> Vec<Remedy<'a>> {
+    pub(super) fn raised_caps(&self) -> Vec<Candidate<'a>> {
         let ceilings = self.scarce().iter().filter_map(|&resource| self.ceiling(resource)).collect();
         let singles = self
             .group_caps()
             .chain(self.spread_caps())
             .chain(self.spares())
             .chain(self.spent_budgets())
-            .map(|dial| vec![dial]);
+            .map(|variable| vec![variable]);
         [self.tenant_caps(), ceilings].into_iter().chain(singles).collect()
     }
 
-    pub(super) fn tenant_caps(&self) -> Remedy<'a> {
+    pub(super) fn tenant_caps(&self) -> Candidate<'a> {
         let Some(tenant) = self.tenant() else { return Vec::new() };
         let pool = tenant.max_hosts.map(|now| {
-            Dial::new((self.cluster.hosts.len() + self.troubled.len()) as u64, move |more| {
-                let hosts = now.saturating_add(more as u32);
-                let message = format!("raise `max_hosts` of tenant {} from {now} to {hosts}", tenant.name);
-                (message, set(Setting::max_hosts(&tenant.name, hosts)))
+            Variable::new((self.cluster.hosts.len() + self.troubled.len()) as u64, move |more| Remedy::RaiseMaxHosts {
+                tenant: tenant.name.clone(),
+                from: now,
+                to: now.saturating_add(more as u32),
             })
         });
         let quotas = self.exceeded_quotas().into_iter().filter_map(|(resource, now, likely, most)| {
             let name = &self.end.model().resources[resource];
-            let dial = Dial::new(u64::try_from(most - now).ok()?, move |more| {
-                let quota = Quantity(now + Amount::from(more));
-                let (from, to) = (spelt(Quantity(now)), spelt(quota));
-                let message = format!("raise the {name} quota of tenant {} from {from} to {to}", tenant.name);
-                (message, set(Setting::quota(&tenant.name, name, quota)))
+            let variable = Variable::new(u64::try_from(most - now).ok()?, move |more| {
+                let (from, to) = (Quantity(now), Quantity(now + Amount::from(more)));
+                Remedy::RaiseQuota { tenant: tenant.name.clone(), resource: name.clone(), from, to }
             });
-            Some(dial.likely(u64::try_from(likely - now).ok()?))
+            Some(variable.likely(u64::try_from(likely - now).ok()?))
         });
         pool.into_iter().chain(quotas).collect()
     }
@@ -75,58 +72,49 @@ impl<'a> Case<'a> {
     }
 
     /// By whole percent. It stops at 100, unless the resource is overcommitted already.
-    fn ceiling(&self, resource: usize) -> Option<Dial<'a>> {
+    fn ceiling(&self, resource: usize) -> Option<Variable<'a>> {
         let name = &self.end.model().resources[resource];
         let now = *self.cluster.policy.max_utilization.get(name)?;
         let percent = (now * 100.0 + 1e-6) as u64;
-        Some(Dial::new(if now > 1.0 { percent } else { 100 - percent }, move |more| {
-            let share = (percent + more) as f64 / 100.0;
-            (
-                format!("raise `max_utilization` of {name} from {now} to {share}"),
-                set(Setting::max_utilization(name, share)),
-            )
+        Some(Variable::new(if now > 1.0 { percent } else { 100 - percent }, move |more| Remedy::RaiseMaxUtilization {
+            resource: name.clone(),
+            from: now,
+            to: (percent + more) as f64 / 100.0,
         }))
     }
 
-    fn group_caps(&self) -> impl Iterator<Item = Dial<'a>> {
+    fn group_caps(&self) -> impl Iterator<Item = Variable<'a>> {
         let groups = self.row().groups.iter().map(|&group| &self.end.model().groups[group].spec);
-        groups.filter(|group| !group.soft && !group.together && self.prospects.meet("group")).map(|group| {
-            Dial::new(self.end.spots().len() as u64, move |more| {
-                let max = group.max.saturating_add(more as u32);
-                let setting = Setting::of(&group.name, &["max"], max, move |group: &mut Group| group.max = max);
-                (format!("raise `max` of group {} from {} to {max}", group.name, group.max), set(setting))
+        groups.filter(|group| !group.soft && !group.together && self.host_objections.meet("group")).map(|group| {
+            Variable::new(self.end.spots().len() as u64, move |more| {
+                let (from, to) = (group.max, group.max.saturating_add(more as u32));
+                Remedy::RaiseGroupMax { group: group.name.clone(), from, to }
             })
         })
     }
 
-    fn spread_caps(&self) -> impl Iterator<Item = Dial<'a>> {
+    fn spread_caps(&self) -> impl Iterator<Item = Variable<'a>> {
         let row = self.row();
-        let replicas = self.end.placement.replicas_of(self.end.placement.row(self.prospects.replica).workload).count();
+        let replicas =
+            self.end.placement.replicas_of(self.end.placement.row(self.host_objections.replica).workload).count();
         self.hard_spreads().filter_map(move |(index, spread)| {
             let now = spread.max?;
-            Some(Dial::new(replicas as u64, move |more| {
-                let max = now.saturating_add(more as u32);
-                let message = format!("raise `max` of the spread of {} by {} from {now} to {max}", row.name, spread.by);
-                (message, set(super::relax::of_spread(row, index, "max", max, move |spread| spread.max = Some(max))))
+            Some(Variable::new(replicas as u64, move |more| {
+                let (label, to) = (spread.by.clone(), now.saturating_add(more as u32));
+                Remedy::RaiseSpreadMax { workload: row.called(), index, label, from: now, to }
             }))
         })
     }
 
-    fn spent_budgets(&self) -> impl Iterator<Item = Dial<'a>> {
+    fn spent_budgets(&self) -> impl Iterator<Item = Variable<'a>> {
         let budgets = &self.cluster.policy.budgets;
-        self.row().budgets.iter().filter(|&name| budgets.get(name) == Some(&0)).map(|name| {
-            let message = format!("let the disruption budget {name} allow one disruption");
-            Dial::new(1_u32, move |_| (message.clone(), set(Setting::budget(name, 1))))
-        })
+        let spent = self.row().budgets.iter().filter(|&name| budgets.get(name) == Some(&0));
+        spent.map(|name| Variable::switch(Remedy::AllowDisruption { budget: name.clone() }))
     }
 
-    fn spares(&self) -> Option<Dial<'a>> {
+    fn spares(&self) -> Option<Variable<'a>> {
         let now = self.cluster.policy.spare_hosts;
-        self.prospects.meet("spare").then(|| {
-            Dial::new(now, move |fewer| {
-                let count = now - fewer as u32;
-                (format!("lower `spare_hosts` from {now} to {count}"), set(Setting::spare_hosts(count)))
-            })
-        })
+        let lower = move |fewer| Remedy::LowerSpareHosts { from: now, to: now - fewer as u32 };
+        self.host_objections.meet("spare").then(|| Variable::new(now, lower))
     }
 }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Case, Remedy};
-use crate::answers::explain::trials::Dial;
+use super::{Candidate, Case};
+use crate::answers::explain::trials::Variable;
+use crate::answers::names::unused_values;
 use crate::model::{HOST_LABEL, HostId, LabelId, ReplicaId, UNLIMITED};
 use crate::rules::matches;
-use crate::{Name, WhatIf};
+use crate::{Name, Remedy};
 
 /// Each place that may get hosts costs some trials.
 const MOST_PLACES: usize = 6;
@@ -18,12 +19,12 @@ const MOST_ASKED: usize = 100;
 
 impl<'a> Case<'a> {
     /// In domains that there are; failing that, in new ones.
-    pub(super) fn new_hosts(&self) -> Vec<Remedy<'a>> {
+    pub(super) fn new_hosts(&self) -> Vec<Candidate<'a>> {
         let (patterns, labels) = (self.patterns(), self.counted_labels());
         let Some(&best) = patterns.first() else { return Vec::new() };
-        // The first dial is turned down first, so the best place goes last.
+        // The first variable is lowered first, so the best place goes last.
         let known = self.places(&patterns, &labels).into_iter().rev().map(|like| self.copies(like, BTreeMap::new()));
-        let wanted = self.end.placement.row(self.prospects.replica).wanted as usize;
+        let wanted = self.end.placement.row(self.host_objections.replica).wanted as usize;
         let unknown = |labels: &[LabelId]| {
             (0..wanted.clamp(1, MOST_PLACES)).rev().map(|nth| self.copies(best, self.new_domain(labels, nth))).collect()
         };
@@ -41,7 +42,7 @@ impl<'a> Case<'a> {
 
     /// The hosts whose empty copy could hold the replica: those that need no other label first, then the roomiest.
     fn patterns(&self) -> Vec<HostId> {
-        let (placement, model, replica) = (&self.end.placement, self.end.model(), self.prospects.replica);
+        let (placement, model, replica) = (&self.end.placement, self.end.model(), self.host_objections.replica);
         let holds = |host: HostId| {
             let footprint = placement.footprint(replica, placement.spot_on(replica, host));
             let limits = model.limit[host].iter().enumerate().filter(|&(resource, _)| footprint.of(resource) > 0);
@@ -49,12 +50,13 @@ impl<'a> Case<'a> {
         };
         let is_avoided =
             |host: HostId| self.row().avoid.iter().any(|term| *term.0 != "host" && matches(&model.hosts[host], term));
-        let welcoming = self.prospects.hosts.iter().filter(|miss| !miss.is_by("taint") && !miss.is_by("reservation"));
-        let hosts = welcoming.map(|miss| miss.host).filter(|&host| holds(host) > 0 && !is_avoided(host));
-        let merit = |&host: &HostId| {
+        let admitting =
+            self.host_objections.hosts.iter().filter(|miss| !miss.is_by("taint") && !miss.is_by("reservation"));
+        let hosts = admitting.map(|miss| miss.host).filter(|&host| holds(host) > 0 && !is_avoided(host));
+        let quality = |&host: &HostId| {
             (self.unmet_labels(host).len(), Reverse(holds(host)), model.hosts[host].cost, model.state(host), host)
         };
-        hosts.sorted_by_cached_key(merit).collect()
+        hosts.sorted_by_cached_key(quality).collect()
     }
 
     /// What a copy of a host must be given to meet the workload's `require`.
@@ -91,32 +93,28 @@ impl<'a> Case<'a> {
 
     /// The `nth` value that no host has, of each label.
     fn new_domain(&self, labels: &[LabelId], nth: usize) -> BTreeMap<Name, Name> {
-        let labels = labels.iter().map(|&label| &self.end.model().labels[label]);
-        let fresh = labels.filter_map(|label| {
-            let kind = label.name.rsplit('/').next().unwrap_or_default();
-            let values = (1..).map(|number: usize| Name::from(format!("new-{kind}-{number}")));
-            Some((label.name.clone(), values.filter(|value| label.values.binary_search(value).is_err()).nth(nth)?))
-        });
-        fresh.collect()
+        let model = self.end.model();
+        let names = labels.iter().map(|&label| &model.labels[label].name);
+        names.filter_map(|label| Some((label.clone(), unused_values(model, label).nth(nth)?))).collect()
     }
 
-    fn copies(&self, like: HostId, mut labels: BTreeMap<Name, Name>) -> Dial<'a> {
+    fn copies(&self, like: HostId, mut labels: BTreeMap<Name, Name>) -> Variable<'a> {
         let (placement, model) = (&self.end.placement, self.end.model());
         let host = &model.hosts[like];
         labels.extend(self.unmet_labels(like));
         let counted = self.counted_labels().into_iter().map(|label| &model.labels[label].name);
-        let mut shown: BTreeMap<_, _> = counted.filter_map(|label| Some((label, host.label(label)?))).collect();
-        shown.extend(&labels);
-        let shown = shown.iter().map(|(label, value)| format!("{label}={value}")).join(",");
-        let place = if shown.is_empty() { shown } else { format!(" with {shown}") };
+        let domains: BTreeMap<_, _> =
+            counted.filter_map(|label| Some((label.clone(), host.label(label)?.clone()))).collect();
         // Others that are in trouble may take new hosts first, and so may the spares.
         let missing: usize = model.partitions.ids().map(|partition| placement.vacancies(partition).count()).sum();
-        let offenders = self.end.rules.offenders(placement, crate::rules::Tier::is_hard).len();
+        let violators = self.end.rules.violators(placement, crate::rules::Tier::is_hard).len();
         let reserve = model.policy.spare_hosts as usize + self.row().isolated_hosts.unwrap_or(0) as usize;
-        let most = (missing + offenders + reserve).min(model.hosts.len().max(100));
-        Dial::new(most as u64, move |count| {
-            let message = format!("add {count} host{} like {}{place}", if count == 1 { "" } else { "s" }, host.name);
-            (message, vec![WhatIf::AddHosts { count: count as usize, like: host.name.clone(), labels: labels.clone() }])
+        let most = (missing + violators + reserve).min(model.hosts.len().max(100));
+        Variable::new(most as u64, move |count| Remedy::AddHosts {
+            count: count as usize,
+            like: host.name.clone(),
+            labels: labels.clone(),
+            domains: domains.clone(),
         })
     }
 }

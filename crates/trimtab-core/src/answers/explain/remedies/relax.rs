@@ -1,21 +1,17 @@
 //! Relax one rule.
 
-use std::fmt::Display;
-
 use itertools::Itertools;
 
-use super::{Case, Remedy, set};
-use crate::answers::explain::trials::Dial;
-use crate::answers::setting::quoted;
-use crate::model::WorkloadRow;
-use crate::{Group, Host, HostState, Name, Setting, Spread, Workload};
+use super::{Candidate, Case};
+use crate::answers::explain::trials::Variable;
+use crate::{Host, HostState, Name, Remedy, Spread};
 
 /// How many of the nearest misses have their own taints, reservation or state put in question.
 const HOSTS_TRIED: usize = 3;
 
 impl<'a> Case<'a> {
-    pub(super) fn relaxed_rules(&self) -> Vec<Remedy<'a>> {
-        let ideas = [
+    pub(super) fn relaxed_rules(&self) -> Vec<Candidate<'a>> {
+        let candidates = [
             ("pinned", self.unpin()),
             ("taint", self.tolerate()),
             ("selector", self.drop_terms()),
@@ -24,135 +20,92 @@ impl<'a> Case<'a> {
             ("reservation", self.unreserve()),
             ("state", self.reopen()),
         ];
-        let relevant = ideas.into_iter().filter(|(rule, _)| self.prospects.meet(rule)).flat_map(|(_, ideas)| ideas);
-        let ideas = self.make_room().into_iter().chain(relevant).chain(self.share_hosts());
-        ideas.map(|(message, setting)| vec![Dial::switch(message, set(setting))]).collect()
+        let relevant = candidates
+            .into_iter()
+            .filter(|(rule, _)| self.host_objections.meet(rule))
+            .flat_map(|(_, candidates)| candidates);
+        let candidates = self.make_room().into_iter().chain(relevant).chain(self.share_hosts());
+        candidates.map(|remedy| vec![Variable::switch(remedy)]).collect()
     }
 
-    fn make_room(&self) -> Option<(String, Setting)> {
-        const MOST_NAMED: usize = 3;
-        let mut moves = self.would_help.iter().take(MOST_NAMED).map(ToString::to_string).collect_vec();
-        moves.extend(self.would_help.len().checked_sub(MOST_NAMED + 1).map(|more| format!("{} more", more + 1)));
-        let setting = Setting::of_policy(&["stay_put"], false, |policy| policy.stay_put = false);
-        (!moves.is_empty()).then(|| (format!("make room, which the scheduler won't: {}", moves.join(", ")), setting))
+    fn make_room(&self) -> Option<Remedy> {
+        (!self.would_help.is_empty()).then(|| Remedy::AllowMoves { moves: self.would_help.to_vec() })
     }
 
     pub(super) fn hard_spreads(&self) -> impl Iterator<Item = (usize, &'a Spread)> + use<'a> {
-        let is_in_the_way = self.prospects.meet("spread");
+        let is_in_the_way = self.host_objections.meet("spread");
         let spreads = self.row().spreads.iter().map(|spread| &spread.spec).enumerate();
         spreads.filter(move |(_, spread)| is_in_the_way && !spread.soft)
     }
 
     fn nearest(&self, rule: &'static str) -> impl Iterator<Item = &'a Host> {
-        let misses = self.prospects.hosts.iter().filter(move |miss| miss.is_by(rule));
+        let misses = self.host_objections.hosts.iter().filter(move |miss| miss.is_by(rule));
         misses.map(|miss| &self.end.model().hosts[miss.host])
     }
 
-    fn unpin(&self) -> Vec<(String, Setting)> {
-        let (name, id) = (&self.row().name, self.end.placement.partition(self.prospects.replica));
-        let partition = self.end.model().partition_names[id].clone();
-        let whole = Setting::of(name, &["pinned"], false, |workload: &mut Workload| workload.pinned = false);
-        let keys = ["overrides", &self.end.model().partition_names[id], "pinned"];
-        let one = Setting::of(name, &keys, false, move |workload: &mut Workload| {
-            workload.overrides.entry(partition.clone()).or_default().pinned = Some(false);
-        });
-        let mut ideas = vec![
-            (format!("unpin {}", self.row().title), whole),
-            (format!("unpin {}", self.end.model().title(id)), one),
-        ];
+    fn unpin(&self) -> Vec<Remedy> {
+        let partition = self.end.placement.partition_name(self.host_objections.replica);
+        let mut candidates =
+            vec![Remedy::UnpinWorkload { workload: self.row().called() }, Remedy::UnpinPartition { partition }];
         if self.row().partitions().count() > 1 {
-            ideas.reverse();
+            candidates.reverse();
         }
-        ideas
+        candidates
     }
 
-    fn tolerate(&self) -> Vec<(String, Setting)> {
+    fn tolerate(&self) -> Vec<Remedy> {
         let row = self.row();
         let untolerated =
             |host: &Host| host.taints.iter().filter(|it| !row.tolerate.contains(it)).cloned().sorted().collect();
-        let idea = |taints: Vec<Name>| {
-            let all = [&row.tolerate[..], &taints].concat();
-            let list = format!("[{}]", all.iter().map(|taint| quoted(taint)).format(","));
-            let setting =
-                Setting::of(&row.name, &["tolerate"], list, move |it: &mut Workload| it.tolerate.clone_from(&all));
-            (format!("let {} tolerate {}", row.title, taints.iter().format(" and ")), setting)
+        let candidate = |more: Vec<Name>| Remedy::Tolerate {
+            workload: row.called(),
+            all: [&row.tolerate[..], &more].concat(),
+            more,
         };
-        self.nearest("taint").map(untolerated).unique().take(HOSTS_TRIED).map(idea).collect()
+        self.nearest("taint").map(untolerated).unique().take(HOSTS_TRIED).map(candidate).collect()
     }
 
-    fn drop_terms(&self) -> Vec<(String, Setting)> {
+    fn drop_terms(&self) -> Vec<Remedy> {
         let row = self.row();
-        let terms =
-            row.require.keys().map(|label| ("require", label)).chain(row.avoid.keys().map(|label| ("avoid", label)));
-        let idea = |(key, label): (&'static str, &Name)| {
-            let dropped = label.clone();
-            let setting = Setting::of(&row.name, &[key, label], "null", move |workload: &mut Workload| {
-                (if key == "require" { &mut workload.require } else { &mut workload.avoid }).remove(&dropped);
-            });
-            (format!("drop {label} from the `{key}` of {}", row.title), setting)
-        };
-        terms.map(idea).collect()
+        let required = row.require.keys().cloned().map(|label| Remedy::DropRequire { workload: row.called(), label });
+        let avoided = row.avoid.keys().cloned().map(|label| Remedy::DropAvoid { workload: row.called(), label });
+        required.chain(avoided).collect()
     }
 
-    fn soften_spreads(&self) -> Vec<(String, Setting)> {
-        let idea = |(index, spread): (usize, &Spread)| {
-            let setting = of_spread(self.row(), index, "soft", true, |spread| spread.soft = true);
-            (format!("make the spread of {} by {} soft", self.row().name, spread.by), setting)
+    fn soften_spreads(&self) -> Vec<Remedy> {
+        let candidate = |(index, spread): (usize, &Spread)| Remedy::SoftenSpread {
+            workload: self.row().called(),
+            index,
+            label: spread.by.clone(),
         };
-        self.hard_spreads().map(idea).collect()
+        self.hard_spreads().map(candidate).collect()
     }
 
-    fn soften_groups(&self) -> Vec<(String, Setting)> {
+    fn soften_groups(&self) -> Vec<Remedy> {
         let groups = self.row().groups.iter().map(|&group| &self.end.model().groups[group].spec);
-        let soften = |name| Setting::of(name, &["soft"], true, |group: &mut Group| group.soft = true);
-        groups
-            .filter(|group| !group.soft)
-            .map(|group| (format!("make group {} soft", group.name), soften(&group.name)))
+        groups.filter(|group| !group.soft).map(|group| Remedy::SoftenGroup { group: group.name.clone() }).collect()
+    }
+
+    fn unreserve(&self) -> Vec<Remedy> {
+        self.nearest("reservation")
+            .take(HOSTS_TRIED)
+            .map(|host| Remedy::EndReservation { host: host.name.clone() })
             .collect()
     }
 
-    fn unreserve(&self) -> Vec<(String, Setting)> {
-        let idea = |host: &Host| {
-            let setting =
-                Setting::of(&host.name, &["reserved_for"], "null", |host: &mut Host| host.reserved_for = None);
-            (format!("end the reservation of {}", host.name), setting)
-        };
-        self.nearest("reservation").take(HOSTS_TRIED).map(idea).collect()
-    }
-
     /// A host that is merely closed to new replicas, or one that is away with the partition's data.
-    fn reopen(&self) -> Vec<(String, Setting)> {
+    fn reopen(&self) -> Vec<Remedy> {
         let (placement, model) = (&self.end.placement, self.end.model());
-        let spots = placement.spots_of(placement.partition(self.prospects.replica)).iter();
+        let spots = placement.spots_of(placement.partition(self.host_objections.replica)).iter();
         let away =
             spots.filter(|spot| spot.active).map(|spot| &model.hosts[spot.host]).filter(|host| host.state.is_away());
         let closed =
             self.nearest("state").filter(|host| matches!(host.state, HostState::Cordoned | HostState::Retiring));
-        let idea = |host: &Host| {
-            let setting =
-                Setting::of(&host.name, &["state"], "active", |host: &mut Host| host.state = HostState::Active);
-            (format!("bring {}, which is {}, back into service", host.name, host.state.as_str()), setting)
-        };
-        closed.take(HOSTS_TRIED).chain(away).map(idea).collect()
+        let candidate = |host: &Host| Remedy::Reopen { host: host.name.clone(), state: host.state };
+        closed.take(HOSTS_TRIED).chain(away).map(candidate).collect()
     }
 
-    fn share_hosts(&self) -> Option<(String, Setting)> {
-        let name = &self.row().name;
-        let setting = Setting::of(name, &["isolated_hosts"], "null", |it: &mut Workload| it.isolated_hosts = None);
-        self.row().isolated_hosts.map(|_| (format!("let {name} share its hosts"), setting))
+    fn share_hosts(&self) -> Option<Remedy> {
+        self.row().isolated_hosts.map(|_| Remedy::ShareHosts { workload: self.row().called() })
     }
-}
-
-/// A key of one of a workload's spreads. Those that it takes from the policy become its own.
-pub(super) fn of_spread(
-    row: &WorkloadRow,
-    index: usize,
-    key: &str,
-    value: impl Display,
-    edit: impl Fn(&mut Spread),
-) -> Setting {
-    let mut spreads = row.spreads.iter().map(|spread| spread.spec.clone()).collect_vec();
-    edit(&mut spreads[index]);
-    let keys = ["spread", &index.to_string(), key];
-    Setting::of(&row.name, &keys, value, move |workload: &mut Workload| workload.spread = Some(spreads.clone()))
 }

@@ -3,16 +3,16 @@
 //! Every price on a host's load is a hinge: nothing up to some point, and so much a unit beyond it. A limit is the
 //! same with a price that rises for as long as it is exceeded. So a few vector operations price any change.
 
-mod ledger;
+mod priced_state;
 mod terms;
 mod trades;
 mod walk;
 
-use ledger::Ledger;
+use priced_state::PricedState;
 use walk::Walk;
 
 use crate::Options;
-use crate::goals::Gauge;
+use crate::goals::GoalTracker;
 use crate::state::State;
 
 /// How long a cooling takes.
@@ -30,18 +30,18 @@ pub(in crate::search) struct Cooling<'a> {
 }
 
 impl Cooling<'_> {
-    /// Leaves the state at the best lawful assignment seen, which may be the first.
+    /// Leaves the state at the best feasible assignment seen, which may be the first.
     pub fn run(&self, state: &mut State) {
         let terms = terms::of(&state.placement);
-        // The ledger keeps the cost meanwhile, and faster.
-        state.gauge = Gauge::idle(&state.placement);
+        // The priced state keeps the cost meanwhile, and faster.
+        state.goal_tracker = GoalTracker::idle(&state.placement);
         match terms.len().div_ceil(4) {
-            0 | 1 => Walk::new(Ledger::<1>::new(state, &terms), self).run(),
-            2 => Walk::new(Ledger::<2>::new(state, &terms), self).run(),
-            3 => Walk::new(Ledger::<3>::new(state, &terms), self).run(),
-            4 => Walk::new(Ledger::<4>::new(state, &terms), self).run(),
-            _ => Walk::new(Ledger::<{ terms::MOST / 4 }>::new(state, &terms), self).run(),
+            0 | 1 => Walk::new(PricedState::<1>::new(state, &terms), self).run(),
+            2 => Walk::new(PricedState::<2>::new(state, &terms), self).run(),
+            3 => Walk::new(PricedState::<3>::new(state, &terms), self).run(),
+            4 => Walk::new(PricedState::<4>::new(state, &terms), self).run(),
+            _ => Walk::new(PricedState::<{ terms::MOST / 4 }>::new(state, &terms), self).run(),
         }
-        state.aim();
+        state.track_goal();
     }
 }

@@ -1,10 +1,10 @@
-//! What each lane of the ledger measures: a resource, or the room that a host has stranded.
+//! What each lane of the priced state measures: a resource, or the room that a host has stranded.
 
 use crate::HostState;
 use crate::model::{Amount, HostId, Model, ONE, StrandedRow, UNLIMITED, to_f64};
-use crate::state::Placement;
+use crate::placement::Placement;
 
-/// The most terms that the ledger tracks. The state still guards the limits of any others, and judges the result.
+/// The most terms that the priced state tracks. The state still guards the limits of any others, and judges the result.
 pub(super) const MOST: usize = 32;
 /// So far below a hinge that no load reaches it.
 pub(super) const FAR_BELOW: f32 = -1e18;
@@ -37,12 +37,12 @@ pub(super) fn of(placement: &Placement) -> Vec<Term> {
         })
     };
     let resources = (0..model.resources.len()).filter_map(|resource| {
-        let column = model.tariff.over_target.iter().position(|&(priced, _)| priced == resource);
+        let column = model.price_table.over_target.iter().position(|&(priced, _)| priced == resource);
         let is_limited = model.hosts.ids().any(|host| model.limit[host][resource] < UNLIMITED);
-        let price = column.map_or(0.0, |column| model.tariff.over_target[column].1);
+        let price = column.map_or(0.0, |column| model.price_table.over_target[column].1);
         term(Measure::Resource(resource, column), used(resource), price).filter(|_| is_limited || price > 0.0)
     });
-    let stranded = model.tariff.stranded.iter().filter_map(|&row| {
+    let stranded = model.price_table.stranded.iter().filter_map(|&row| {
         term(Measure::Stranded(row), (used(row.needs) + row.ratio * used(row.free)) / 2.0, row.price)
     });
     let mut terms: Vec<_> = resources.chain(stranded).collect();
@@ -66,7 +66,7 @@ impl Term {
             _ if model.state(host) == HostState::Down => FAR_BELOW,
             Measure::Resource(_, None) => FAR_BELOW,
             Measure::Resource(resource, Some(column)) => {
-                self.scaled(to_f64(load[resource] - model.tariff.targets[host][column]))
+                self.scaled(to_f64(load[resource] - model.price_table.targets[host][column]))
             }
             Measure::Stranded(row) => self.scaled(row.lack(&model.limit[host], load)),
         }

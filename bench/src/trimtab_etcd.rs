@@ -1,1 +1,0 @@
-../../crates/trimtab-etcd/src/lib.rs

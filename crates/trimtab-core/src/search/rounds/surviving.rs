@@ -1,0 +1,91 @@
+//! A round under `policy.survive`, which ranks between repairs and the other soft rules.
+//!
+//! It mends the first of the three that it can, and worsens none that ranks higher, so the rounds come to an end.
+
+use super::{Caps, Round, is_progress, ordinary};
+use crate::placement::{Allowance, Score};
+use crate::search::step_reasons::StepReasons;
+use crate::search::survive::SurvivalGuard;
+use crate::state::{Mark, State};
+use crate::{Options, waves};
+
+/// How often an ordinary round is run, each time without the changes that left more exposed.
+const MOST_REFUSALS: usize = 3;
+
+/// Leaves `state` where the round's waves lead, or at its start if there are none.
+pub(super) fn run_round(
+    state: &mut State,
+    options: &Options,
+    caps: Caps,
+    survival_guard: &SurvivalGuard,
+) -> Option<Round> {
+    let before = state.score();
+    if before.needs_repair()
+        && let Some(round) = repair(state, options, caps, survival_guard)
+    {
+        return Some(round);
+    }
+    state.allowance = caps.on_top_of(&Score::default());
+    let exposure = survival_guard.mend(state, options);
+    let is_safer = |state: &State| state.score().is_as_sound_as(&before) && survival_guard.exposure(state) < exposure;
+    conclude(state, StepReasons::all(state, "survive"), is_safer)
+        .or_else(|| improve_harmlessly(state, options, caps, survival_guard, &before, exposure))
+}
+
+fn repair(state: &mut State, options: &Options, caps: Caps, survival_guard: &SurvivalGuard) -> Option<Round> {
+    // Repairs and the goal cost less together, and most often leave nothing exposed.
+    let whole = ordinary::run_round(state, options, caps);
+    if whole.is_some() && (options.should_stop() || survival_guard.exposure(state) == 0) {
+        return whole;
+    }
+    state.restart();
+    let mut repairs_only = options.clone();
+    repairs_only.repair_only = true;
+    let round = ordinary::run_round(state, &repairs_only, Caps::NOTHING)?;
+    Some(Round { optional: Score::default(), ..round })
+}
+
+/// An ordinary round, cut down to the part that leaves no more than `exposure`.
+fn improve_harmlessly(
+    state: &mut State,
+    options: &Options,
+    caps: Caps,
+    survival_guard: &SurvivalGuard,
+    before: &Score,
+    exposure: usize,
+) -> Option<Round> {
+    let mut refused = Vec::new();
+    for _ in 0..MOST_REFUSALS {
+        state.freeze(&refused);
+        let Some(round) = ordinary::run_round(state, options, caps) else { break };
+        let repairs = state.score().for_repair().quality() < before.for_repair().quality();
+        if repairs || survival_guard.exposure(state) <= exposure {
+            return Some(round);
+        }
+        let changes = state.outcome_since(Mark::START);
+        refused.extend(changes.iter().map(|&(replica, _)| replica));
+        state.restart();
+        state.allowance = Allowance { discards: i64::MAX, ..caps.on_top_of(&Score::default()) };
+        survival_guard.keep_harmless(state, &changes, exposure, options);
+        let is_better = |state: &State| {
+            is_progress(state.model().policy.goal, before, &state.score()) && survival_guard.exposure(state) <= exposure
+        };
+        if let Some(round) = conclude(state, round.step_reasons, is_better) {
+            return Some(round);
+        }
+    }
+    state.thaw();
+    None
+}
+
+/// Makes a round of the optional changes so far, if `is_good` holds where their waves lead. If not, undoes them.
+fn conclude(state: &mut State, step_reasons: StepReasons, is_good: impl Fn(&State) -> bool) -> Option<Round> {
+    let schedule = waves::schedule(state);
+    state.track_goal();
+    let spent = schedule.charged_to(state.score());
+    if !schedule.waves.is_empty() && spent.is_feasible() && state.allowance.covers(&spent) && is_good(state) {
+        return Some(Round { waves: schedule.waves, step_reasons, optional: spent });
+    }
+    state.restart();
+    None
+}

@@ -1,0 +1,37 @@
+//! Numbers and lists, as people say them.
+
+use std::fmt::Display;
+
+use itertools::Itertools;
+
+/// `1,234,567`.
+pub fn number(count: usize) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", number(count / 1000), count % 1000),
+    }
+}
+
+/// `1 move`, `2 moves`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn listed(items: &[impl Display]) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.to_string(),
+        [first @ .., last] => format!("{} and {last}", first.iter().format(", ")),
+    }
+}
+
+/// A name as a key of a path, or as a value in YAML. It gets quotes only if it needs them.
+pub fn quoted(name: &str) -> String {
+    let is_plain = |character: char| character.is_alphanumeric() || matches!(character, '-' | '_' | '/');
+    if name.starts_with(char::is_alphanumeric) && name.chars().all(is_plain) && !name.eq_ignore_ascii_case("null") {
+        name.into()
+    } else {
+        format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""))
+    }
+}

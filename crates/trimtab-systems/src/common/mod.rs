@@ -1,0 +1,17 @@
+//! What every system's folder builds on.
+
+mod export;
+mod host_flags;
+mod hosts;
+mod import;
+mod notes;
+mod system;
+
+pub use export::{Exported, ExportedFile};
+pub(crate) use export::{check_as_exported, refuse_added_hosts, waves};
+pub(crate) use host_flags::HostFlags;
+pub use hosts::HostOptions;
+pub use import::{Imported, Inputs};
+pub use notes::{Note, NoteKind, Notes};
+pub use system::System;
+pub(crate) use system::{Exporter, Importer};

@@ -1,0 +1,189 @@
+//! The files that Kafka's tools run, and the script that runs them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU64;
+
+use itertools::Itertools;
+use trimtab_core::text::counted;
+use trimtab_core::{CheckedPlan, Quantity};
+use trimtab_format::Error;
+use trimtab_format::writer::Writer;
+
+use super::waves::{Change, Key, Schedule, Start, Wave, title};
+use super::{BrokerId, number};
+use crate::common::{Exported, NoteKind, Notes};
+
+const SCRIPT: &str = include_str!("run.sh");
+const PLACE_OF_FACTS: &str = "# The plan's facts go here.\n";
+
+/// How the waves are to run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ExportOptions {
+    /// The bytes a second at which a broker copies, unless the script is told otherwise. By default, 50 MiB.
+    pub rate_limit: NonZeroU64,
+}
+
+impl Default for ExportOptions {
+    fn default() -> Self {
+        Self { rate_limit: const { NonZeroU64::new(50 << 20).unwrap() } }
+    }
+}
+
+/// For each wave `wave-N.json`, `rollback-N.json` and perhaps `elect-N.json`; and `run.sh`, which runs them.
+pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported, Error> {
+    let (cluster, throttle) = (checked.cluster(), options.rate_limit);
+    let mut exported = Exported::of(checked);
+    let schedule = Schedule::of(checked, &mut exported.notes)?;
+    let mut facts = Vec::new();
+    for (wave, number) in schedule.waves.iter().zip(1..) {
+        exported.add(format!("wave-{number}.json"), reassignment(wave, |change| (&change.after, log_dirs(change))));
+        exported.add(format!("rollback-{number}.json"), reassignment(wave, |change| (&change.before, String::new())));
+        if !wave.elections.is_empty() {
+            exported.add(format!("elect-{number}.json"), election(&wave.elections));
+        }
+        let irreversible = wave.changes.iter().filter(|change| schedule.is_refused(&change.before)).collect_vec();
+        for change in &irreversible {
+            let subject = format_args!("{} in rollback-{number}.json", title(change.key));
+            exported.notes.about(
+                NoteKind::Warning,
+                "rollbacks that are blocked until a stopped broker is back",
+                subject,
+            );
+        }
+        if !irreversible.is_empty() {
+            exported.add(format!("throttle-{number}.txt"), throttled(wave, &schedule.stopped));
+        }
+        let load = Load::of(wave);
+        exported.notes.add(NoteKind::Info, format!("wave {number}: {}", load.account(throttle)));
+        let [elects, leaves_stopped] = [!wave.elections.is_empty(), !irreversible.is_empty()];
+        facts.push(format!("wave {number} '{}' {} {elects} {leaves_stopped}\n", load.summary, load.busiest));
+    }
+    if schedule.waves.is_empty() {
+        exported.notes.add(NoteKind::Info, "there is nothing to reassign: run.sh only elects preferred leaders");
+    }
+    warn_of_unknown_orders(&schedule, &mut exported.notes);
+
+    let (waves, undone, is_partial) = (schedule.waves.len(), schedule.undone, exported.falls_short);
+    exported.falls_short |= undone > 0;
+    let emptied = cluster.hosts.iter().filter(|host| host.state.must_empty()).filter_map(|host| number(&host.name));
+    let goal = format!("undone={undone}\nis_partial={is_partial}\nemptied='{}'", emptied.sorted().format(","));
+    let facts = format!("throttle={throttle}\nwaves={waves}\n{goal}\n{}", facts.concat());
+    exported.add("lists.txt", lists(&schedule));
+    exported.add("run.sh", SCRIPT.replacen(PLACE_OF_FACTS, &facts, 1));
+    Ok(exported)
+}
+
+/// `entry` gives a partition's list, and any more keys.
+fn reassignment<'a>(wave: &'a Wave<'a>, entry: impl Fn(&'a Change<'a>) -> (&'a Vec<BrokerId>, String)) -> String {
+    let mut entries = wave.changes.iter().map(|change| {
+        let ((topic, partition), (replicas, more)) = (change.key, entry(change));
+        let replicas = replicas.iter().format(",");
+        format!(r#"  {{"topic":"{topic}","partition":{partition},"replicas":[{replicas}]{more}}}"#)
+    });
+    format!("{{\"version\":1,\"partitions\":[\n{}\n]}}\n", entries.join(",\n"))
+}
+
+fn log_dirs(change: &Change) -> String {
+    if change.log_dirs.is_empty() {
+        return String::new();
+    }
+    let path = |broker| change.log_dirs.get(broker).map_or("any", String::as_str);
+    let mut paths = change.after.iter().map(|broker| Writer::json_of(|out| out.text(path(broker))));
+    format!(r#","log_dirs":[{}]"#, paths.join(","))
+}
+
+fn election(keys: &[Key]) -> String {
+    let entry = |(topic, partition): &Key| format!(r#"  {{"topic":"{topic}","partition":{partition}}}"#);
+    format!("{{\"partitions\":[\n{}\n]}}\n", keys.iter().sorted().map(entry).join(",\n"))
+}
+
+/// What `--execute --throttle` would set, but for the stopped brokers, for which it would wait in vain.
+fn throttled(wave: &Wave, stopped: &BTreeSet<BrokerId>) -> String {
+    let copying = wave.changes.iter().filter(|change| change.arrivals().next().is_some()).collect_vec();
+    let brokers = copying.iter().flat_map(|change| change.before.iter().chain(&change.after));
+    let brokers = brokers.filter(|id| !stopped.contains(id)).sorted().dedup().map(|id| format!("brokers {id}\n"));
+    let topics = copying.chunk_by(|left, right| left.key.0 == right.key.0).map(|changes| {
+        let pairs = |side: fn(&Change) -> Vec<BrokerId>| {
+            let pairs = changes.iter().flat_map(|it| side(it).into_iter().map(|id| format!("{}:{id}", it.key.1)));
+            pairs.format(",").to_string()
+        };
+        let (leaders, followers) = (pairs(|change| change.before.clone()), pairs(|change| change.arrivals().collect()));
+        let (topic, config) = (changes[0].key.0, "replication.throttled.replicas");
+        format!("topics {topic} leader.{config}=[{leaders}],follower.{config}=[{followers}]\n")
+    });
+    brokers.chain(topics).collect()
+}
+
+/// Every list that each partition has on the way. By these the script tells how far the cluster has come.
+fn lists(schedule: &Schedule) -> String {
+    let start = schedule.start.iter().map(|((topic, partition), start)| match start {
+        Start::Ordered(list) => format!("{topic} {partition} 0 {}\n", list.iter().format(",")),
+        Start::Unordered(list) => format!("{topic} {partition} 0 {} unordered\n", list.iter().format(",")),
+        Start::Unknown => format!("{topic} {partition} 0 any\n"),
+    });
+    let later = schedule.waves.iter().zip(1..).flat_map(|(wave, number)| {
+        wave.changes.iter().map(move |Change { key: (topic, partition), after, .. }| {
+            format!("{topic} {partition} {number} {}\n", after.iter().format(","))
+        })
+    });
+    ["# topic, partition, wave, and the replicas after that wave\n".to_owned()]
+        .into_iter()
+        .chain(start)
+        .chain(later)
+        .collect()
+}
+
+fn warn_of_unknown_orders(schedule: &Schedule, notes: &mut Notes) {
+    let changed = BTreeSet::from_iter(schedule.waves.iter().flat_map(|wave| &wave.changes).map(|change| change.key));
+    for (key, start) in &schedule.start {
+        if matches!(start, Start::Unordered(_)) && changed.contains(key) {
+            let message = "topics whose leaders are unknown, so that a wave or a rollback may change them";
+            notes.about(NoteKind::Warning, message, key.0);
+        }
+    }
+}
+
+/// What a wave copies.
+struct Load {
+    summary: String,
+    /// The most bytes that one broker sends, or receives. The throttle holds for each of those apart.
+    busiest: u128,
+}
+
+impl Load {
+    fn of(wave: &Wave) -> Self {
+        let (mut sent, mut received) = (BTreeMap::<_, u128>::new(), BTreeMap::<_, u128>::new());
+        let copies = wave.changes.iter().flat_map(|change| change.arrivals().map(move |to| (change, to))).collect_vec();
+        for &(change, to) in &copies {
+            *sent.entry(change.source).or_default() += change.size.unwrap_or(0);
+            *received.entry(to).or_default() += change.size.unwrap_or(0);
+        }
+        let copied = if copies.is_empty() {
+            "nothing to copy".into()
+        } else if copies.iter().all(|(change, _)| change.size.is_none()) {
+            "an unknown number of bytes to copy".into()
+        } else {
+            format!("{} to copy", bytes(received.values().sum()))
+        };
+        let summary = format!("{}, {copied}", counted(wave.changes.len(), "partition"));
+        Self { summary, busiest: sent.into_values().chain(received.into_values()).max().unwrap_or(0) }
+    }
+
+    fn account(&self, throttle: NonZeroU64) -> String {
+        let time = match self.busiest.div_ceil(throttle.get().into()) {
+            0 => return self.summary.clone(),
+            seconds @ ..120 => format!("{seconds} s"),
+            seconds @ ..7200 => format!("{} min", seconds.div_ceil(60)),
+            seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+        };
+        format!("{}, about {time} at {} a second", self.summary, bytes(throttle.get().into()))
+    }
+}
+
+fn bytes(count: u128) -> String {
+    match u64::try_from(count) {
+        Ok(count @ 0x10_0000..) => Quantity::from(count).rounded(),
+        _ => format!("{count} bytes"),
+    }
+}

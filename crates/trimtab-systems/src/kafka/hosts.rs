@@ -1,0 +1,123 @@
+//! Brokers as hosts: their states, racks and disks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use trimtab_core::{Host, HostState, Quantity};
+use trimtab_format::Diagnostic;
+use trimtab_format::value::suggest;
+
+use super::metadata::{Metadata, Partition};
+use super::{BrokerId, DISK, ImportOptions, RACK, RESOURCES, STOPPED, log_dirs};
+use crate::common::{NoteKind, Notes};
+
+type Hosts = BTreeMap<BrokerId, Host>;
+
+pub(super) fn build(metadata: &Metadata, options: &ImportOptions, notes: &mut Notes) -> Result<Vec<Host>, Diagnostic> {
+    let ids = metadata.partitions().flat_map(Partition::replicas);
+    let ids = BTreeSet::from_iter(ids.chain(metadata.listed.keys().chain(metadata.log_dirs.keys()).copied()));
+    if let Some(unknown) = options.racks.keys().find(|id| !ids.contains(id)) {
+        let help = format!("the input has these brokers: {}", ids.iter().join(", "));
+        return Err(Diagnostic::new(format!("--rack names `{unknown}`, which no file does")).help(&help));
+    }
+    if let Some((other, _)) = options.hosts.capacity.iter().find(|(name, _)| !RESOURCES.contains(&name.as_str())) {
+        let help = suggest(other, &RESOURCES);
+        return Err(Diagnostic::new(format!("a broker has no capacity called `{other}`")).help(&help));
+    }
+    let mut hosts: Hosts = ids.into_iter().map(|id| (id, Host::new(id.to_string()))).collect();
+    set_states(&mut hosts, metadata, options, notes);
+    set_racks(&mut hosts, metadata, options, notes);
+    if let Some(host) = hosts.values().find(|host| options.no_racks && !host.labels.is_empty()) {
+        return Err(Diagnostic::new(format!("--no-racks is given, but broker {} has a rack", host.name)));
+    }
+    for (id, typed) in &options.racks {
+        let mut racks = hosts.values().filter_map(|host| host.label(RACK));
+        if let Some(other) = racks.find(|rack| *rack != typed && rack.eq_ignore_ascii_case(typed)) {
+            let message = format!("--rack {id}={typed} differs only in case from the rack `{other}`");
+            return Err(Diagnostic::new(message).help("spell both alike"));
+        }
+    }
+    set_capacities(&mut hosts, metadata, options, notes);
+    let mut hosts = hosts.into_values().collect_vec();
+    options.hosts.mark_down(&mut hosts)?;
+    Ok(hosts)
+}
+
+fn set_states(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, notes: &mut Notes) {
+    let rows = || metadata.partitions().filter_map(|partition| partition.described.as_ref());
+    let leaders = BTreeSet::from_iter(rows().filter_map(|row| row.leader));
+    let described = BTreeSet::from_iter(rows().filter(|row| !row.is_moving).flat_map(|row| &row.replicas));
+    let in_sync = BTreeSet::from_iter(rows().flat_map(|row| &row.in_sync));
+    let has_list = !metadata.listed.is_empty();
+    if !has_list {
+        let message = "every broker is running, and none is missing: `kafka-broker-api-versions.sh` would tell";
+        notes.add(NoteKind::Assumed, message);
+    }
+    for (id, host) in hosts {
+        let is_stopped = has_list && metadata.listed.get(id).is_none_or(|broker| broker.is_fenced);
+        if options.hosts.down.contains(&host.name) {
+            host.state = HostState::Down;
+        } else if is_stopped {
+            host.state = HostState::Offline;
+            notes.about(NoteKind::Assumed, "stopped brokers will be back, so are offline (if not, pass --down ID)", id);
+        } else {
+            let has_working_dir =
+                metadata.log_dirs.get(id).is_some_and(|dirs| dirs.values().any(|dir| !dir.has_failed));
+            let doubts = [
+                (metadata.silent.contains(id), "brokers that are in the cluster, but didn't answer the tool"),
+                (!metadata.log_dirs.is_empty() && !has_working_dir, "brokers with no log dir that is known to work"),
+                (
+                    !has_list && described.contains(id) && !in_sync.contains(id),
+                    "brokers with no replica in sync, which may be stopped",
+                ),
+            ];
+            if let Some((_, doubt)) = doubts.into_iter().find(|&(applies, _)| applies) {
+                host.state = HostState::Cordoned;
+                notes.about(NoteKind::Warning, format!("{doubt}, are cordoned"), id);
+            }
+        }
+        if is_stopped {
+            host.annotations.insert(STOPPED.into(), "true".into());
+        }
+        if host.state.is_away() && leaders.contains(id) {
+            notes.about(NoteKind::Warning, "brokers that are taken for stopped, yet lead partitions", id);
+        }
+    }
+}
+
+fn set_racks(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, notes: &mut Notes) {
+    for (id, host) in hosts.iter_mut() {
+        let listed = || metadata.listed.get(id)?.rack.as_deref().map(Into::into);
+        host.labels.extend(options.racks.get(id).cloned().or_else(listed).map(|rack| (RACK.into(), rack)));
+    }
+    if hosts.values().all(|host| host.labels.is_empty()) {
+        return;
+    }
+    for (id, host) in hosts.iter_mut().filter(|(_, host)| host.labels.is_empty()) {
+        if host.state.is_open() {
+            // A replica that went there might share a rack with its siblings.
+            host.state = HostState::Cordoned;
+            notes.about(NoteKind::Warning, "brokers with no rack are cordoned (pass --rack ID=RACK)", id);
+        } else if host.state == HostState::Offline {
+            notes.about(NoteKind::Warning, "stopped brokers whose rack is unknown (pass --rack ID=RACK)", id);
+        }
+    }
+}
+
+fn set_capacities(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, notes: &mut Notes) {
+    let mut capacity = options.hosts.capacity.clone();
+    if !metadata.log_dirs.is_empty() && capacity.get(DISK).is_none() {
+        capacity.set(DISK, stand_in_disk(metadata));
+    }
+    for (&id, host) in hosts {
+        host.capacity = capacity.clone();
+        log_dirs::fit_disk(host, id, metadata, options, notes);
+    }
+}
+
+/// Balance needs a capacity. At this one a broker could hold everything twice, and the cluster says that it is unchecked.
+fn stand_in_disk(metadata: &Metadata) -> Quantity {
+    let largest = metadata.partitions().filter_map(Partition::size).max().unwrap_or(0);
+    let bytes = metadata.partitions().map(|it| it.size().unwrap_or(largest)).fold(0, u64::saturating_add);
+    bytes.saturating_mul(2).max(1 << 30).checked_next_power_of_two().unwrap_or(u64::MAX).into()
+}

@@ -1,0 +1,259 @@
+//! From pods to workloads. Each pod is a partition under its own name, so plans name the pod.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use trimtab_core::{Cluster, Goal, Name, Partitions, Workload};
+
+use super::affinity::{Affinities, is_selected};
+use super::index::Index;
+use super::nodes::{Node, Nodes, TAKEN, port_label};
+use super::objects::Objects;
+use super::pod::{Id, Owner, Pod};
+use super::relations::{Names, PodRelations, Relations};
+use super::rules::PinReason;
+use super::spreads::{Spreads, WorkloadPods};
+use super::{ImportOptions, attachments, evictions};
+use crate::common::{Imported, NoteKind, Notes};
+
+pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
+    let Objects { mut nodes, pods, volumes, budgets, attach_limits, namespaces, remarks, .. } = objects;
+    let mut notes = remarks.into_notes();
+    let mut pods = pods_that_count(pods, &nodes, &mut notes);
+    let unknown_limits = attachments::count(&mut pods, &volumes, &attach_limits, &mut nodes);
+    let mut nodes = Nodes::new(nodes, &pods, &mut notes);
+    let selections = pods.iter().flat_map(|pod| pod.rules.selections()).chain(budgets.values().map(|it| &it.pods));
+    let index = Index::new(&pods, selections, &namespaces, &mut notes);
+
+    let mut relations = PodRelations::new(&pods);
+    relations.tie_volumes(&volumes);
+    relations.tie_budgets(&budgets, &index);
+    relations.tie_attractions(index.clone());
+    relations.tie_ports();
+    relations.tie_anti_affinities(&index, &mut nodes, &mut notes);
+
+    let mut translation = Translation {
+        pods: &pods,
+        of_pod: &relations.of_pod,
+        spreads: Spreads::new(&pods, index),
+        affinities: Affinities::new(nodes, pods.len()),
+        options,
+        lowest_priority: pods.iter().map(|pod| pod.rules.priority).min().unwrap_or(0),
+        names: Names::default(),
+        cluster: Cluster::default(),
+        notes,
+    };
+    families(&pods, &relations.of_pod).iter().for_each(|family| translation.add_family(family));
+
+    let Translation { mut cluster, mut notes, affinities, .. } = translation;
+    (cluster.hosts, cluster.groups) = (affinities.nodes.hosts, relations.groups);
+    (cluster.policy.goal, cluster.policy.stay_put) = (Goal::Fit, true);
+    cluster.policy.optional_labels = cluster.absent_labels();
+    notes.add(NoteKind::Info, "the goal is `fit`, and running pods stay put, since Kubernetes moves none by itself");
+    let mut imported = Imported { cluster, notes };
+    if !unknown_limits.is_empty() {
+        let message = format!(
+            "no CSINode says how many volumes of {} a node can attach, so none gets more than the fullest has now. Add \
+             `csinodes` to the kubectl command",
+            unknown_limits.iter().join(" and ")
+        );
+        imported.lacks("volumes", message);
+    }
+    imported
+}
+
+fn pods_that_count(pods: BTreeMap<Id, Pod>, nodes: &BTreeMap<Name, Node>, notes: &mut Notes) -> Vec<Pod> {
+    let counts = |pod: &Pod| {
+        let (kind, message) = match &pod.node {
+            Some(node) if !nodes.contains_key(node) => (NoteKind::LeftOut, "pods on nodes that are not in the input"),
+            None if pod.owner == Owner::Node => (NoteKind::LeftOut, "DaemonSet pods that have no node yet"),
+            Some(node) if pod.is_terminating && nodes[node].host.state.is_away() => (
+                NoteKind::Warning,
+                "pods that are stuck terminating on a node that is not ready count beside their replacements, so \
+                 --fail looks for room for both",
+            ),
+            _ if pod.is_terminating => (NoteKind::Assumed, "pods that are being deleted still need their room"),
+            _ => return true,
+        };
+        notes.about(kind, message, &pod.id);
+        kind != NoteKind::LeftOut
+    };
+    pods.into_values().filter(counts).collect()
+}
+
+/// The positions of the pods that have one controller, and equal requests and rules. All is in order.
+fn families(pods: &[Pod], of_pod: &[Relations<'_>]) -> Vec<Vec<usize>> {
+    let mut families = FxHashMap::<_, Vec<usize>>::default();
+    for (position, (pod, of_pod)) in
+        pods.iter().zip(of_pod).enumerate().filter(|(_, (pod, _))| pod.owner != Owner::Node)
+    {
+        let origin = (&pod.id.namespace, &pod.owner, pod.family_name());
+        // A spread counts one workload, and no pod that is terminating. Its pods then share all their budgets.
+        let (budgets, is_uncounted) = match pod.rules.has_hard_spread() {
+            true => (Vec::new(), pod.is_terminating),
+            false => (of_pod.budgets.iter().map(|budget| &budget.id).collect(), false),
+        };
+        let key = (origin, &pod.requests, &pod.rules, &of_pod.groups, &of_pod.volumes, budgets);
+        families.entry((key, is_uncounted)).or_default().push(position);
+    }
+    families
+        .into_iter()
+        .map(|((_, is_uncounted), family)| (is_uncounted, family))
+        .sorted()
+        .map(|(_, family)| family)
+        .collect()
+}
+
+struct Translation<'a> {
+    pods: &'a [Pod],
+    of_pod: &'a [Relations<'a>],
+    spreads: Spreads<'a>,
+    affinities: Affinities,
+    options: &'a ImportOptions,
+    lowest_priority: i64,
+    names: Names,
+    cluster: Cluster,
+    notes: Notes,
+}
+
+impl<'a> Translation<'a> {
+    fn add_family(&mut self, family: &[usize]) {
+        let (pod, of_pod) = (&self.pods[family[0]], &self.of_pod[family[0]]);
+        let name = pod.id.sibling(pod.family_name()).to_string();
+        let mut workload = Workload::new(self.names.unique(name.clone()));
+        workload.resources = (*pod.requests).clone();
+        workload.priority = pod.rules.priority;
+        workload.groups = of_pod.groups.clone();
+        workload.tolerate = self.affinities.nodes.taints.tolerated(&pod.rules.tolerations);
+        workload.prefer = self.affinities.preference(&pod.rules.prefer);
+        if let Owner::Controller { kind, name } = &pod.owner {
+            workload.stateless = true;
+            workload.annotations.insert("controller".into(), format!("{kind}/{name}"));
+        }
+        if pod.rules.never_preempts {
+            // It evicts nothing, and its true priority still keeps others from evicting it.
+            (workload.priority, workload.shared_storage, workload.stateless) =
+                (self.lowest_priority, workload.stateless, false);
+        }
+        pod.rules.caveats.iter().for_each(|&(kind, message)| self.notes.about(kind, message, &workload.name));
+        let hold = self.restrict(&mut workload, family);
+        let members = family.iter().map(|&position| (&self.pods[position], &self.of_pod[position].budgets[..]));
+        evictions::restrict(&mut workload, members, self.options, &mut self.cluster.policy, &mut self.notes);
+
+        // Pinning doesn't keep a pod from being placed, so one that waits needs a workload that fits nowhere.
+        let members = family.iter().map(|&position| (position, self.of_pod[position].hold.or(hold)));
+        let (blocked, rest): (Vec<_>, Vec<_>) =
+            members.partition(|&(position, hold)| hold.is_some() && self.pods[position].node.is_none());
+        if !blocked.is_empty() {
+            let mut waiting = workload.clone();
+            if !rest.is_empty() {
+                waiting.name = self.names.unique(name);
+            }
+            self.add_workload(waiting, &blocked);
+        }
+        if !rest.is_empty() {
+            self.add_workload(workload, &rest);
+        }
+    }
+
+    /// Gives a workload its selectors and spreads, and returns the first that can't be expressed.
+    fn restrict(&mut self, workload: &mut Workload, family: &[usize]) -> Option<PinReason> {
+        let (pod, of_pod) = (&self.pods[family[0]], &self.of_pod[family[0]]);
+        let mut holds = pod.rules.affinities.iter().map(|it| self.affinities.restrict(workload, it)).collect_vec();
+        let by_spec = (!pod.rules.spreads.is_empty()).then(|| workload.clone());
+        holds.extend(of_pod.volumes.iter().map(|it| self.affinities.restrict_to_volume(workload, it)));
+        let taken = pod
+            .rules
+            .ports
+            .iter()
+            .map(|port| port_label(port))
+            .filter(|it| self.affinities.nodes.taken_ports.contains(it));
+        workload.avoid.extend(taken.map(|label| (label, vec![TAKEN.into()])));
+        if let Some(by_spec) = &by_spec {
+            let has_more_selectors = (&by_spec.require, &by_spec.avoid) != (&workload.require, &workload.avoid);
+            let family = WorkloadPods { positions: family, by_spec, has_more_selectors };
+            for spreading in pod.rules.spreads.iter().filter(|it| it.soft || !pod.is_terminating) {
+                holds.push(self.spreads.add(workload, spreading, &family, &mut self.affinities, &mut self.notes));
+            }
+        }
+        holds.into_iter().find_map(Result::err)
+    }
+
+    /// Why no pod of a workload can start anywhere, if each has a rule that can't be expressed.
+    fn cause_to_block(&self, members: &[(usize, Option<PinReason>)]) -> Option<String> {
+        const MOST_CAUSES: usize = 3;
+        let cause = |&(position, hold): &(usize, Option<PinReason>)| match (hold?, self.of_pod[position].unbound_claim)
+        {
+            (PinReason::UnknownVolume, Some(claim)) => {
+                Some(format!("the claim `{}` has no volume in the dump", claim.name))
+            }
+            (hold, _) => Some(format!("it has {}", hold.cause())),
+        };
+        Some(members.iter().map(cause).collect::<Option<Vec<_>>>()?.into_iter().unique().take(MOST_CAUSES).join("; "))
+    }
+
+    fn add_workload(&mut self, mut workload: Workload, members: &[(usize, Option<PinReason>)]) {
+        workload.blocked = self.cause_to_block(members);
+        let (mut pinned, mut causes, mut budgets) = (Vec::new(), Vec::new(), Vec::new());
+        for &(position, hold) in members {
+            let pod = &self.pods[position];
+            let budget = self.of_pod[position].budgets.iter().find(|budget| budget.blocks(pod));
+            budgets.extend(budget.map(|budget| &budget.id.name));
+            self.place(pod, &workload);
+            if let Some(cause) = self.cause_to_pin(pod, hold, budget.is_some()) {
+                pinned.push(&pod.id.name);
+                causes.push(cause);
+            }
+        }
+        workload.pinned = pinned.len() == members.len();
+        for name in pinned.into_iter().filter(|_| !workload.pinned) {
+            workload.overrides.entry(name.clone()).or_default().pinned = Some(true);
+        }
+        let causes = causes.into_iter().sorted().dedup().join("; ");
+        let budgets = budgets.into_iter().sorted().dedup().join(", ");
+        let annotations = [("pinned_for", causes), ("no_disruption_allowed_by", budgets)].into_iter();
+        workload.annotations.extend(annotations.filter(|(_, it)| !it.is_empty()).map(|(key, it)| (key.into(), it)));
+        workload.partitions = Partitions::Named(members.iter().map(|it| self.pods[it.0].id.name.clone()).collect());
+        self.cluster.workloads.push(workload);
+    }
+
+    fn place(&mut self, pod: &Pod, workload: &Workload) {
+        let nodes = &self.affinities.nodes;
+        let Some(position) = pod.node.as_ref().and_then(|name| nodes.position(name)) else { return };
+        let host = &nodes.hosts[position];
+        self.cluster.assignment.set(&workload.name, &pod.id.name, [&host.name]);
+        if !is_selected(host, workload)
+            || host.taints.iter().any(|taint| workload.tolerate.binary_search(taint).is_err())
+        {
+            self.notes.about(
+                NoteKind::Info,
+                "these break a selector or a taint, and stay, as Kubernetes leaves them",
+                &pod.id,
+            );
+        }
+    }
+
+    /// Reports all that stands in the way of moving a pod, and gives the first cause that pins it.
+    fn cause_to_pin(&mut self, pod: &Pod, hold: Option<PinReason>, is_protected: bool) -> Option<&'static str> {
+        const SPENT_BUDGET: &str = "a disruption budget that allows no disruption";
+        if let (Some(hold), None) = (hold, &pod.node) {
+            let message = format!("pending pods stay unplaced if they have {}", hold.cause());
+            self.notes.about(NoteKind::Warning, message, &pod.id);
+            return None;
+        }
+        if is_protected && !self.options.pin_protected {
+            let message = "a drain stops at each of these pods, since its disruption budget allows no disruption";
+            self.notes.about(NoteKind::Warning, message, &pod.id);
+        }
+        let causes = [
+            hold.map(PinReason::cause),
+            (pod.owner == Owner::Nobody).then_some("no controller"),
+            (is_protected && self.options.pin_protected).then_some(SPENT_BUDGET),
+        ];
+        for cause in causes.into_iter().flatten() {
+            self.notes.about(NoteKind::Pinned, format!("pods with {cause}"), &pod.id);
+        }
+        causes.into_iter().flatten().next()
+    }
+}

@@ -1,0 +1,106 @@
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+
+use clap::{Arg, Args as _, Command, FromArgMatches, value_parser};
+use itertools::Itertools;
+use trimtab_api::Input;
+use trimtab_core::Status;
+use trimtab_format::{Source, read_plan, refuse_stdin_twice};
+use trimtab_systems::{Exported, ExportedFile, NoteKind, SYSTEMS, System};
+
+use crate::answer::Answer;
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::systems::{self, ChosenSystem};
+use crate::{destination, output, render};
+
+/// Turn a plan into another system's files
+#[derive(clap::Args)]
+#[command(subcommand_value_name = "TARGET", subcommand_help_heading = "Targets")]
+#[command(subcommands = SYSTEMS.iter().map(subcommand), after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: ChosenSystem,
+}
+
+// The arguments that every target takes.
+#[derive(clap::Args)]
+struct Shared {
+    /// The cluster files that the plan was made from
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The plan file
+    plan: PathBuf,
+    /// Write into this folder, which is made if need be
+    #[arg(short = 'o', long = "output", value_name = "DIR")]
+    folder: PathBuf,
+    /// Accept partitions that their workload no longer has, as the plan did
+    #[arg(long)]
+    allow_delete: bool,
+    /// Take the risk of what the import could not check, such as racks or disk
+    #[arg(long, value_name = "WHAT,...", value_delimiter = ',')]
+    accept_unchecked: Vec<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  trimtab export kafka cluster.yaml plan.json -o waves
+  trimtab export table cluster.yaml plan.json -o steps
+  trimtab export proxmox --help   Each target has flags and examples of its own
+
+The exit status is 1 if the plan isn't safe, or if its goal is not reached once the files have run.";
+
+fn subcommand(system: &System) -> Command {
+    system.export_command().map(Shared::augment_args).unwrap_or_else(|_| {
+        // Whatever follows, the answer is why there is no such export.
+        let rest = Arg::new("rest").num_args(0..).value_parser(value_parser!(OsString)).allow_hyphen_values(true);
+        Command::new(system.name()).hide(true).arg(rest.hide(true))
+    })
+}
+
+impl Args {
+    pub fn run(self) -> Result<Answer, Failure> {
+        self.target.system.export_command().map_err(|reason| Failure::Usage(reason.into()))?;
+        let shared =
+            Shared::from_arg_matches(&self.target.matches).map_err(|error| Failure::Usage(error.to_string()))?;
+        shared.export(&self.target)
+    }
+}
+
+impl Shared {
+    /// Nothing is written for a plan that the checker refuses.
+    fn export(&self, ChosenSystem { system, matches }: &ChosenSystem) -> Result<Answer, Failure> {
+        let inputs = self.files.iter().chain([&self.plan]).cloned().collect_vec();
+        refuse_stdin_twice(&inputs)?;
+        let (input, plan) = (Input::read(&self.files)?, read_plan(&Source::read(&self.plan)?)?);
+        let planner = input.planner(&plan.what_if, self.allow_delete)?;
+        let mut checked = match planner.check_plan(&plan) {
+            Ok(checked) => checked,
+            Err(fault) => return output::print_page(&render::safety(&plan, Some(&fault), false)).map(|()| Answer::No),
+        };
+        let accepted = self.accept_unchecked.iter().filter(|fact| checked.accept_unchecked(fact)).collect_vec();
+        let Exported { files, mut notes, falls_short, .. } = system.export(matches, &checked)?;
+        for fact in accepted {
+            notes.about(NoteKind::Warning, "you have accepted that the plan is not checked for", fact);
+        }
+        for name in self.leftovers(&files) {
+            notes.about(NoteKind::Warning, "files of another plan are in the folder, and no part of this one", name);
+        }
+        let paths = destination::write_all(&self.folder, &files, &inputs)?;
+        self.output.print(|| render::exported(&plan, &paths, &notes, falls_short), || systems::json(&paths, &notes))?;
+        Ok((!falls_short && plan.status == Status::Ok).into())
+    }
+
+    /// What an earlier export has left in the folder. It isn't deleted, since that plan's rollback may still be wanted.
+    fn leftovers(&self, files: &[ExportedFile]) -> impl Iterator<Item = String> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let exported = names.filter(|name| SYSTEMS.iter().any(|system| system.may_have_written(name)));
+        let own: HashSet<_> = files.iter().map(|file| &file.name).collect();
+        exported.filter(|name| !own.contains(name)).sorted()
+    }
+}
