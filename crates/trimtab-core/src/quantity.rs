@@ -43,6 +43,11 @@ impl Quantity {
         (thousandths <= Self::MAX.thousandths()).then_some(Self(thousandths as i128))
     }
 
+    /// So many thousandths of a unit, or [`Quantity::MAX`] if that is less.
+    pub fn saturating_from_thousandths(thousandths: u128) -> Self {
+        Self::from_thousandths(thousandths).unwrap_or(Self::MAX)
+    }
+
     /// The exact amount, in thousandths of a unit.
     pub fn thousandths(self) -> u128 {
         self.0.unsigned_abs()

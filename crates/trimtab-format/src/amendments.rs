@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
-use trimtab_core::{Cluster, Mistake, Name};
+use trimtab_core::{Cluster, HostState, Mistake, Name};
 
 use crate::document::Node;
 use crate::error::Diagnostic;
@@ -61,7 +61,7 @@ impl Earlier {
             .node
             .get("state")
             .and_then(Node::as_text)
-            .is_some_and(|it| !["active", "ready", "provisioned"].contains(&it));
+            .is_some_and(|it| !HostState::ALL.iter().any(|state| state.is_open() && state.as_str() == it));
         let holds_replicas =
             || cluster.assignment.iter().flat_map(|(.., replicas)| replicas).any(|it| it.host == new.name);
         let is_slip = !new.has("capacity")
@@ -95,9 +95,7 @@ impl Earlier {
 
     fn workload_slip(&self, cluster: &Cluster, new: &NewEntry) -> Option<Diagnostic> {
         let earlier = &cluster.workloads[..self.workloads];
-        let namesakes = earlier
-            .iter()
-            .filter(|it| it.familiar_name().is_some_and(|name| name == new.name || it.title() == new.name));
+        let namesakes = earlier.iter().filter(|it| it.is_familiar_as(new.name));
         if let names @ [_, ..] = &namesakes.map(|it| format!("`{}`", it.name)).collect_vec()[..] {
             let message = format!("`{}` amends nothing: {} has that name", new.name, names.iter().format(" and "));
             let help = format!("write {} here, or give a new workload a name of its own", names.iter().format(" or "));

@@ -14,7 +14,7 @@ pub mod table;
 
 use std::collections::BTreeMap;
 
-pub use common::{Exported, ExportedFile, HostOptions, Imported, Inputs, Note, NoteKind, Notes, System};
+pub use common::{Exported, ExportedFile, HostOptions, Imported, Inputs, Note, NoteKind, Notes, System, note};
 use trimtab_core::{Cluster, Name, Plan};
 
 /// Every system, in the order in which help lists them.

@@ -1,5 +1,6 @@
 //! What `import` and `export` share. Each system in [`SYSTEMS`] brings its own subcommands.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
@@ -38,7 +39,10 @@ impl clap::FromArgMatches for ChosenSystem {
 
 /// What an import or an export has written, and its notes.
 pub fn json(files: &[PathBuf], notes: &Notes) -> Value {
-    let note = |note: &Note| json!({"kind": note.kind.as_str(), "message": note.message, "subjects": note.subjects});
+    let note = |note: &Note| {
+        let facts = BTreeMap::from_iter(note.facts.iter().cloned());
+        json!({"kind": note.kind.as_str(), "code": note.code, "message": note.message, "subjects": note.subjects, "facts": facts})
+    };
     let files = Vec::from_iter(files.iter().map(|path| path.display().to_string()));
     json!({"files": files, "notes": Vec::from_iter(notes.iter().map(note))})
 }

@@ -10,6 +10,11 @@ impl Workload {
         self.annotations.get("name").map(String::as_str).filter(|name| !name.is_empty() && self.name != *name)
     }
 
+    /// Whether a text is its familiar name, or its title with that name.
+    pub fn is_familiar_as(&self, typed: &str) -> bool {
+        self.familiar_name().is_some_and(|name| name == typed || self.title() == typed)
+    }
+
     /// Its name for messages: `db1 (qemu/100)`, or just `orders`.
     pub fn title(&self) -> Name {
         self.familiar_name().map_or_else(|| self.name.clone(), |name| format!("{name} ({})", self.name).into())
@@ -22,10 +27,7 @@ impl Cluster {
         if let Some(exact) = self.workloads.iter().find(|workload| workload.name == typed) {
             return vec![exact];
         }
-        let is_called = |workload: &&Workload| {
-            workload.familiar_name().is_some_and(|name| name == typed || workload.title() == typed)
-        };
-        self.workloads.iter().filter(is_called).collect()
+        self.workloads.iter().filter(|workload| workload.is_familiar_as(typed)).collect()
     }
 }
 

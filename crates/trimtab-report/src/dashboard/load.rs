@@ -69,7 +69,7 @@ impl Usage {
 
     /// `3.5 of 8`.
     pub fn words(self) -> String {
-        let quantity = |units: f64| Quantity::from_thousandths((units * 1e3).round() as u128).unwrap_or(Quantity::MAX);
+        let quantity = |units: f64| Quantity::saturating_from_thousandths((units * 1e3).round() as u128);
         let used = if self.is_over() { quantity(self.used) } else { roughly(quantity(self.used)) };
         format!("{} of {}", amount(used), amount(quantity(self.capacity)))
     }

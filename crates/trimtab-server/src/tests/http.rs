@@ -18,6 +18,18 @@ async fn every_route_refuses_a_page_of_another_origin() {
 }
 
 #[tokio::test]
+async fn a_question_is_answered_for_the_managers_cluster_and_changes_nothing() {
+    let data = TempDir::new().unwrap();
+    let server = Running::start(&data).await;
+    server.ok("POST /v1/apply", "workloads: [{name: db, partitions: 2}]").await;
+    let before = server.ok("GET /v1/cluster", "").await;
+    let grow = json!({"set": {"path": ["workloads", "db", "partitions"], "value": "5"}});
+    let answer = server.ok("POST /v1/ask", &json!({"question": {"check": {}}, "what_if": [grow]}).to_string()).await;
+    assert_eq!((&answer["status"], answer["unplaced"].as_array().map(Vec::len)), (&json!("partial"), Some(5)));
+    assert_eq!(server.ok("GET /v1/cluster", "").await, before);
+}
+
+#[tokio::test]
 async fn bad_requests_get_errors_in_json_and_store_nothing() {
     let data = TempDir::new().unwrap();
     let server = Running::start(&data).await;
@@ -32,6 +44,8 @@ async fn bad_requests_get_errors_in_json_and_store_nothing() {
         ("POST /v1/drain", "", "", 400, "selector"),
         ("POST /v1/drain?selector=nobody", "", "", 400, "nobody"),
         ("POST /v1/pause", "Idempotency-Key: é\r\n", "", 400, "Idempotency-Key"),
+        ("POST /v1/ask", "", r#"{"question": {"plan": {}}, "whatif": []}"#, 400, "unknown field `whatif`"),
+        ("POST /v1/ask", "", r#"{"question": {"check": {}}, "what_if": [{"drain": "nobody"}]}"#, 400, "nobody"),
         ("POST /v1/apply", "", "", 400, "empty"),
         ("POST /v1/apply?dryrun=true", "", WEB, 400, "dry_run"),
         ("POST /v1/apply", "", "workloads: [", 400, "body:1"),

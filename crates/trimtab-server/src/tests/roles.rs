@@ -39,6 +39,7 @@ const EXPECTED: &str = "
     POST /v1/uncordon                   admin
     POST /v1/down                       admin
     POST /v1/remove                     admin
+    POST /v1/ask                        admin
     POST /v1/pause                      admin
     POST /v1/resume                     admin
     RPC /trimtab.v1.Manager/Link        admin        agent

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use trimtab_core::Cluster;
 use trimtab_format::{Error, Source, refuse_stdin_twice};
 
-use super::notes::{NoteKind, Notes};
+use super::notes::Notes;
 
 /// A cluster as another system describes it.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +21,7 @@ impl Imported {
     /// Records a fact that the input lacks. Verdicts then say so, and exports wait.
     pub(crate) fn lacks(&mut self, fact: &str, message: impl Into<String>) {
         let message = message.into();
-        self.notes.add(NoteKind::Warning, format!("not checked, so an export will wait: {message}"));
+        self.notes.add(super::note::unchecked(&message));
         self.cluster.policy.unchecked.insert(fact.into(), message);
     }
 }

@@ -4,6 +4,7 @@ mod export;
 mod host_flags;
 mod hosts;
 mod import;
+pub mod note;
 mod notes;
 mod system;
 
@@ -12,6 +13,7 @@ pub(crate) use export::{check_as_exported, refuse_added_hosts, waves};
 pub(crate) use host_flags::HostFlags;
 pub use hosts::HostOptions;
 pub use import::{Imported, Inputs};
+pub(crate) use notes::notes;
 pub use notes::{Note, NoteKind, Notes};
 pub use system::System;
 pub(crate) use system::{Exporter, Importer};

@@ -45,13 +45,17 @@ impl fmt::Display for NoteKind {
 }
 
 /// One thing to tell, however much it applies to.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Note {
     /// What it tells.
     pub kind: NoteKind,
     /// For people. It reads well before a colon and its subjects.
     pub message: String,
+    /// Which note it is, such as `stopped_broker`. Programs may go by this.
+    pub code: &'static str,
+    /// The names and amounts in its message.
+    pub facts: Vec<(&'static str, String)>,
     /// Each host, workload or column that it applies to, once.
     pub subjects: Vec<String>,
 }
@@ -83,13 +87,13 @@ impl Notes {
     }
 
     /// Tells something of the whole.
-    pub fn add(&mut self, kind: NoteKind, message: impl Into<String>) {
-        self.position(kind, message.into());
+    pub fn add(&mut self, note: Note) {
+        self.position(note);
     }
 
     /// Tells something of one subject.
-    pub fn about(&mut self, kind: NoteKind, message: impl Into<String>, subject: impl fmt::Display) {
-        let (position, subject) = (self.position(kind, message.into()), subject.to_string());
+    pub fn about(&mut self, note: Note, subject: impl fmt::Display) {
+        let (position, subject) = (self.position(note), subject.to_string());
         if self.subjects.insert((position, subject.clone())) {
             self.notes[position].subjects.push(subject);
         }
@@ -104,10 +108,28 @@ impl Notes {
         notes.try_for_each(|note| writeln!(out, "# {}: {}", note.kind, note.to_string().replace(is_unsafe, "\u{FFFD}")))
     }
 
-    fn position(&mut self, kind: NoteKind, message: String) -> usize {
-        *self.positions.entry((kind, message)).or_insert_with_key(|(_, message)| {
-            self.notes.push(Note { kind, message: message.clone(), subjects: Vec::new() });
+    fn position(&mut self, note: Note) -> usize {
+        *self.positions.entry((note.kind, note.message.clone())).or_insert_with(|| {
+            self.notes.push(note);
             self.notes.len() - 1
         })
     }
 }
+
+/// Declares notes, each with its kind, code, facts and sentence. Each becomes a function of its facts.
+macro_rules! notes {
+    ($($(#[$doc:meta])* $kind:ident $code:ident($($fact:ident),*) = $sentence:literal;)*) => {$(
+        $(#[$doc])*
+        pub fn $code($($fact: impl std::fmt::Display),*) -> $crate::common::Note {
+            $crate::common::Note {
+                kind: $crate::common::NoteKind::$kind,
+                code: stringify!($code),
+                facts: vec![$((stringify!($fact), $fact.to_string())),*],
+                message: format!($sentence),
+                subjects: Vec::new(),
+            }
+        }
+    )*};
+}
+
+pub(crate) use notes;

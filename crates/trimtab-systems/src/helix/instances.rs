@@ -9,8 +9,8 @@ use super::record::Record;
 use super::replies::Replies;
 use super::resources::ANY_INSTANCE;
 use super::states::mode;
-use super::{CUSTOMIZED, SEMI_AUTO};
-use crate::common::{HostOptions, NoteKind, Notes};
+use super::{CUSTOMIZED, SEMI_AUTO, note};
+use crate::common::{HostOptions, Notes};
 
 /// The label of the instances that have a tag.
 pub(super) fn tag_label(tag: &str) -> Name {
@@ -61,7 +61,7 @@ pub(super) fn hosts(replies: &Replies, options: &HostOptions, notes: &mut Notes)
         }
         match replies.instances.get(*name).and_then(Option::as_ref) {
             Some(config) => configure(&mut host, config, replies, notes)?,
-            None => notes.about(NoteKind::Assumed, "an instance with no config given has no settings of its own", name),
+            None => notes.about(note::no_instance_config(), name),
         }
 
         let is_online = replies.is_online.get(*name).copied().or(replies.lists_instances.then_some(false));
@@ -72,13 +72,9 @@ pub(super) fn hosts(replies: &Replies, options: &HostOptions, notes: &mut Notes)
             || ["DISABLED_INSTANCES", "DISABLED_INSTANCES_WITH_INFO"].into_iter().any(lists_it);
         let seems_dead = is_online.is_none() && missed.contains(name);
         if seems_dead {
-            notes.about(
-                NoteKind::Assumed,
-                "an instance that should have replicas, and is in no view, is offline",
-                name,
-            );
+            notes.about(note::instance_in_no_view(), name);
         } else if is_online.is_none() {
-            notes.about(NoteKind::Assumed, "without the reply for /instances, an instance is up", name);
+            notes.about(note::no_instances_reply(), name);
         }
         if host.state != HostState::Down && (is_disabled || seems_dead || is_online == Some(false)) {
             host.state = HostState::Offline;
@@ -88,10 +84,8 @@ pub(super) fn hosts(replies: &Replies, options: &HostOptions, notes: &mut Notes)
     options.mark_down(&mut hosts)?;
     for Host { name, state, .. } in hosts.iter().filter(|host| !host.state.is_open()) {
         match state {
-            HostState::Offline => {
-                notes.about(NoteKind::Assumed, "without --down, an offline instance will be back", name)
-            }
-            _ => notes.about(NoteKind::Info, state.as_str(), name),
+            HostState::Offline => notes.about(note::offline_instance(), name),
+            _ => notes.about(note::instance_state(state.as_str()), name),
         }
     }
     Ok(hosts)
@@ -124,7 +118,7 @@ fn configure(host: &mut Host, config: &Record, replies: &Replies, notes: &mut No
         "ENABLE" => HostState::Active,
         "EVACUATE" => HostState::Draining,
         other => {
-            notes.about(NoteKind::Assumed, format!("an instance with the operation {other} is cordoned"), &host.name);
+            notes.about(note::unknown_operation(other), &host.name);
             HostState::Cordoned
         }
     };

@@ -4,6 +4,7 @@
 
 mod command;
 mod instances;
+mod note;
 mod record;
 mod replies;
 mod resources;

@@ -9,8 +9,8 @@ use trimtab_format::{Diagnostic, Error, Source};
 
 use super::record::{Map, Record};
 use super::states::{self, mode};
-use super::{CUSTOMIZED, SEMI_AUTO};
-use crate::common::{NoteKind, Notes};
+use super::{CUSTOMIZED, SEMI_AUTO, note};
+use crate::common::Notes;
 
 const HOW_TO_SAVE: &str = "save the REST replies for /configs, /instances, each /instances/I/configs and each \
                            /resources/R, or the output of `helix-admin.sh --listResourceInfo` and `--listInstanceInfo`";
@@ -84,18 +84,14 @@ impl<'a> Replies<'a> {
         for (kind, id) in &replies.guesses {
             match kind {
                 Some(kind @ (Kind::IdealState | Kind::ExternalView)) => {
-                    notes.about(NoteKind::Assumed, format!("a record with no heading is an {kind:?}"), id)
+                    notes.about(note::record_without_heading(format_args!("{kind:?}")), id)
                 }
                 Some(_) => {}
-                None => notes.about(NoteKind::Info, "a record with nothing about placement in it", id),
+                None => notes.about(note::record_without_placement(), id),
             }
         }
         for (name, _) in replies.resources.iter().filter(|(_, it)| it.ideal.is_none() && it.view.is_none()) {
-            notes.about(
-                NoteKind::LeftOut,
-                "a resource with no IdealState or ExternalView, and the room it takes",
-                name,
-            );
+            notes.about(note::resource_without_record(), name);
             replies.resources_without_records.push(name.clone());
         }
         replies.resources.retain(|_, it| it.ideal.is_some() || it.view.is_some());

@@ -10,8 +10,8 @@ use super::instances::tag_label;
 use super::record::{Map, Record};
 use super::replies::{Replies, Resource};
 use super::states::{DROPPED, OFFLINE, States, mode};
-use super::{CUSTOMIZED, MODE, SEMI_AUTO, weights};
-use crate::common::{NoteKind, Notes};
+use super::{CUSTOMIZED, MODE, SEMI_AUTO, note, weights};
+use crate::common::{Note, Notes};
 
 pub(super) const ANY_INSTANCE: &str = "ANY_LIVEINSTANCE";
 
@@ -29,15 +29,13 @@ pub(super) fn add(
     let Some(main) = resource.ideal.as_ref().or(resource.view.as_ref()) else { return Ok(()) };
     let model = main.text("STATE_MODEL_DEF_REF");
     if mode(main) == "TASK" || model == Some("Task") {
-        notes.about(NoteKind::LeftOut, "a job of the task framework", &main.id);
+        notes.about(note::task_framework_job(), &main.id);
         return Ok(());
     }
     let seen = resource.ideal.iter().chain(&resource.view).flat_map(|it| it.maps.values().flat_map(Map::values));
     let states = States::of_model(model, seen, resource.ideal.is_some() && mode(main) == CUSTOMIZED);
     if states.replica.is_none() {
-        let message = "in a model that isn't known, every state but OFFLINE and ERROR serves. To export, give the \
-                       annotations `replica_state` and `leader_state`";
-        notes.about(NoteKind::Assumed, message, &main.id);
+        notes.about(note::unknown_state_model(), &main.id);
     }
     let workload = Workload::new(&main.id);
     let mut reader = Reader { resource, main, mode: mode(main), states, workload, notes };
@@ -104,13 +102,11 @@ impl<'a> Reader<'a> {
                 lists.extend(main.lists.keys().map(|partition| (partition.clone(), Vec::new())));
                 lists.extend(by_states(facts));
                 match self.resource.ideal {
-                    Some(_) => self.note(NoteKind::Warning, "Helix places these itself, so a plan is only advice"),
-                    None => {
-                        self.note(NoteKind::Warning, "a view leaves out dead instances, and no IdealState was given")
-                    }
+                    Some(_) => self.note(note::advice_only()),
+                    None => self.note(note::view_without_ideal_state()),
                 }
                 if self.resource.view.is_none() {
-                    self.note(NoteKind::Assumed, "with no ExternalView, replicas are where the IdealState's maps say");
+                    self.note(note::no_external_view());
                 }
             }
         }
@@ -118,10 +114,10 @@ impl<'a> Reader<'a> {
         if lists.is_empty() && stated > MOST_UNLISTED {
             return Err(main.mistake("NUM_PARTITIONS", format!("{stated} is past the limit of {MOST_UNLISTED}")));
         } else if lists.is_empty() && stated > 0 {
-            self.note(NoteKind::Assumed, "partitions that no record lists are named RESOURCE_0 and so on");
+            self.note(note::generated_partition_names());
             lists.extend((0..stated).map(|number| (format!("{}_{number}", main.id).into(), Vec::new())));
         } else if lists.len() < stated as usize {
-            self.note(NoteKind::LeftOut, "partitions that NUM_PARTITIONS counts, and no record lists");
+            self.note(note::unlisted_partitions());
         }
         Ok(lists)
     }
@@ -137,7 +133,7 @@ impl<'a> Reader<'a> {
         let (states, nothing) = (self.states, Map::new());
         for (partition, list) in lists {
             let facts = self.view_of(partition).unwrap_or(&nothing);
-            let mut differs = |how: &str| self.notes.about(NoteKind::Warning, how, partition);
+            let mut differs = |how: &str| self.notes.about(note::view_differs(how), partition);
             for replica in list.iter_mut().filter(|replica| replica.state == ReplicaState::Active) {
                 if !facts.get(&replica.host).is_some_and(|state| states.serves(state)) {
                     replica.lagging = !away.contains(&&replica.host);
@@ -178,13 +174,9 @@ impl<'a> Reader<'a> {
             } else if self.wish().is_some() && active(list) > replicas {
                 // Helix follows the list, whatever REPLICAS says.
                 self.workload.overrides.entry(partition.clone()).or_default().replicas = Some(active(list));
-                self.notes.about(
-                    NoteKind::Assumed,
-                    "a partition with more replicas than REPLICAS keeps them",
-                    partition,
-                );
+                self.notes.about(note::more_replicas_than_wanted(), partition);
             } else if self.wish().is_some() {
-                self.notes.about(NoteKind::Warning, "a plan will add replicas to a partition with too few", partition);
+                self.notes.about(note::too_few_replicas(), partition);
             }
         }
         self.workload.min_active = self.holder("MIN_ACTIVE_REPLICAS").count("MIN_ACTIVE_REPLICAS")?;
@@ -233,18 +225,18 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn note(&mut self, kind: NoteKind, message: &str) {
-        self.notes.about(kind, message, &self.workload.name);
+    fn note(&mut self, note: Note) {
+        self.notes.about(note, &self.workload.name);
     }
 
     fn pin(&mut self, reason: &str) {
         self.workload.pinned = true;
-        self.note(NoteKind::Pinned, reason);
+        self.note(note::pinned_resource(reason));
     }
 
     fn pin_partition(&mut self, partition: &str, reason: &str) {
         self.workload.overrides.entry(partition.into()).or_default().pinned = Some(true);
-        self.notes.about(NoteKind::Pinned, reason, partition);
+        self.notes.about(note::pinned_partition(reason), partition);
     }
 }
 

@@ -12,8 +12,8 @@ use trimtab_format::writer::{Layout, Style, Writer};
 use trimtab_format::{Diagnostic, Error};
 
 use super::states::{DROPPED, OFFLINE, States};
-use super::{CUSTOMIZED, MODE, SEMI_AUTO};
-use crate::common::{Exported, NoteKind, check_as_exported, refuse_added_hosts, waves};
+use super::{CUSTOMIZED, MODE, SEMI_AUTO, note};
+use crate::common::{Exported, check_as_exported, refuse_added_hosts, waves};
 
 const SCRIPT: &str = include_str!("run.py");
 const LONGEST_IN_FILE_NAME: usize = 80;
@@ -65,8 +65,7 @@ pub fn export(checked: &CheckedPlan) -> Result<Exported, Error> {
                 return Err(refusal("an IdealState holds no weights", "change them in Helix, and import again"));
             }
             if !matches!(mode(workload), SEMI_AUTO | CUSTOMIZED) {
-                let message = "Helix places these itself, so their steps are only advice";
-                exported.notes.about(NoteKind::LeftOut, message, &workload.name);
+                exported.notes.about(note::placed_by_helix(), &workload.name);
                 continue;
             }
             if !resources.contains_key(&workload.name) {
@@ -86,7 +85,7 @@ pub fn export(checked: &CheckedPlan) -> Result<Exported, Error> {
         stages.extend(titles.into_iter().zip(halves).filter(|(_, records)| !records.is_empty()));
     }
     if stages.is_empty() {
-        exported.notes.add(NoteKind::Info, "no IdealState changes");
+        exported.notes.add(note::no_changes());
         return Ok(exported);
     }
 
@@ -104,9 +103,7 @@ pub fn export(checked: &CheckedPlan) -> Result<Exported, Error> {
     });
     exported.add("order.json", order);
     exported.add("run.py", SCRIPT);
-    let message = "post the records with `run.py URL`. A `final` record drops replicas, so by hand first wait for all \
-                   that order.json lists under its `needs`";
-    exported.notes.add(NoteKind::Warning, message);
+    exported.notes.add(note::how_to_post());
     Ok(exported)
 }
 

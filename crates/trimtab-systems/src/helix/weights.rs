@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use trimtab_core::{HostState, Name, Quantity, Resources, Workload};
 use trimtab_format::Diagnostic;
 
+use super::note;
 use super::record::Record;
-use crate::common::{Imported, NoteKind, Notes};
+use crate::common::{Imported, Notes};
 
 const WEIGHTS: &str = "PARTITION_CAPACITY_MAP";
 
@@ -43,7 +44,7 @@ pub(super) fn reconcile(imported: &mut Imported) -> Result<(), Diagnostic> {
     let keys = |weights: &mut Resources| Vec::from_iter(weights.iter().map(|(key, _)| key.clone()));
     let weighed: BTreeSet<Name> = all_weights(&mut cluster.workloads).flat_map(keys).collect();
     if weighed.is_empty() && !cluster.workloads.is_empty() {
-        notes.add(NoteKind::Assumed, "no partition has a weight, so all weigh the same, and fit is unchecked");
+        notes.add(note::no_weights());
     }
     for key in &weighed {
         let mut lacking = cluster.hosts.iter().filter(|host| host.capacity.get(key).is_none());
@@ -72,7 +73,7 @@ fn pin_unweighed<'a>(workloads: &'a mut [Workload], key: &str, notes: &mut Notes
         let weighed = workload.overrides.values().filter(|own| own.resources.get(key).is_some()).count();
         if (weighed as u64) < workload.partitions.count() {
             workload.pinned = true;
-            notes.about(NoteKind::Pinned, "a resource of unknown weight", &workload.name);
+            notes.about(note::unknown_weight(), &workload.name);
             first.get_or_insert(&*workload);
         }
     }

@@ -10,8 +10,8 @@ use trimtab_format::Error;
 use trimtab_format::writer::Writer;
 
 use super::waves::{Change, Key, Schedule, Start, Wave, title};
-use super::{BrokerId, number};
-use crate::common::{Exported, NoteKind, Notes};
+use super::{BrokerId, note, number};
+use crate::common::{Exported, Notes};
 
 const SCRIPT: &str = include_str!("run.sh");
 const PLACE_OF_FACTS: &str = "# The plan's facts go here.\n";
@@ -45,22 +45,18 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
         let irreversible = wave.changes.iter().filter(|change| schedule.is_refused(&change.before)).collect_vec();
         for change in &irreversible {
             let subject = format_args!("{} in rollback-{number}.json", title(change.key));
-            exported.notes.about(
-                NoteKind::Warning,
-                "rollbacks that are blocked until a stopped broker is back",
-                subject,
-            );
+            exported.notes.about(note::blocked_rollback(), subject);
         }
         if !irreversible.is_empty() {
             exported.add(format!("throttle-{number}.txt"), throttled(wave, &schedule.stopped));
         }
         let load = Load::of(wave);
-        exported.notes.add(NoteKind::Info, format!("wave {number}: {}", load.account(throttle)));
+        exported.notes.add(note::wave(number, load.account(throttle)));
         let [elects, leaves_stopped] = [!wave.elections.is_empty(), !irreversible.is_empty()];
         facts.push(format!("wave {number} '{}' {} {elects} {leaves_stopped}\n", load.summary, load.busiest));
     }
     if schedule.waves.is_empty() {
-        exported.notes.add(NoteKind::Info, "there is nothing to reassign: run.sh only elects preferred leaders");
+        exported.notes.add(note::only_elections());
     }
     warn_of_unknown_orders(&schedule, &mut exported.notes);
 
@@ -138,8 +134,7 @@ fn warn_of_unknown_orders(schedule: &Schedule, notes: &mut Notes) {
     let changed = BTreeSet::from_iter(schedule.waves.iter().flat_map(|wave| &wave.changes).map(|change| change.key));
     for (key, start) in &schedule.start {
         if matches!(start, Start::Unordered(_)) && changed.contains(key) {
-            let message = "topics whose leaders are unknown, so that a wave or a rollback may change them";
-            notes.about(NoteKind::Warning, message, key.0);
+            notes.about(note::unknown_leaders(), key.0);
         }
     }
 }

@@ -8,8 +8,8 @@ use trimtab_format::Diagnostic;
 use trimtab_format::value::suggest;
 
 use super::metadata::{Metadata, Partition};
-use super::{BrokerId, DISK, ImportOptions, RACK, RESOURCES, STOPPED, log_dirs};
-use crate::common::{NoteKind, Notes};
+use super::{BrokerId, DISK, ImportOptions, RACK, RESOURCES, STOPPED, log_dirs, note};
+use crate::common::Notes;
 
 type Hosts = BTreeMap<BrokerId, Host>;
 
@@ -50,8 +50,7 @@ fn set_states(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, n
     let in_sync = BTreeSet::from_iter(rows().flat_map(|row| &row.in_sync));
     let has_list = !metadata.listed.is_empty();
     if !has_list {
-        let message = "every broker is running, and none is missing: `kafka-broker-api-versions.sh` would tell";
-        notes.add(NoteKind::Assumed, message);
+        notes.add(note::all_brokers_running());
     }
     for (id, host) in hosts {
         let is_stopped = has_list && metadata.listed.get(id).is_none_or(|broker| broker.is_fenced);
@@ -59,7 +58,7 @@ fn set_states(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, n
             host.state = HostState::Down;
         } else if is_stopped {
             host.state = HostState::Offline;
-            notes.about(NoteKind::Assumed, "stopped brokers will be back, so are offline (if not, pass --down ID)", id);
+            notes.about(note::stopped_broker(), id);
         } else {
             let has_working_dir =
                 metadata.log_dirs.get(id).is_some_and(|dirs| dirs.values().any(|dir| !dir.has_failed));
@@ -73,14 +72,14 @@ fn set_states(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, n
             ];
             if let Some((_, doubt)) = doubts.into_iter().find(|&(applies, _)| applies) {
                 host.state = HostState::Cordoned;
-                notes.about(NoteKind::Warning, format!("{doubt}, are cordoned"), id);
+                notes.about(note::doubtful_broker(doubt), id);
             }
         }
         if is_stopped {
             host.annotations.insert(STOPPED.into(), "true".into());
         }
         if host.state.is_away() && leaders.contains(id) {
-            notes.about(NoteKind::Warning, "brokers that are taken for stopped, yet lead partitions", id);
+            notes.about(note::stopped_leader(), id);
         }
     }
 }
@@ -97,9 +96,9 @@ fn set_racks(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, no
         if host.state.is_open() {
             // A replica that went there might share a rack with its siblings.
             host.state = HostState::Cordoned;
-            notes.about(NoteKind::Warning, "brokers with no rack are cordoned (pass --rack ID=RACK)", id);
+            notes.about(note::broker_without_rack(), id);
         } else if host.state == HostState::Offline {
-            notes.about(NoteKind::Warning, "stopped brokers whose rack is unknown (pass --rack ID=RACK)", id);
+            notes.about(note::stopped_broker_without_rack(), id);
         }
     }
 }

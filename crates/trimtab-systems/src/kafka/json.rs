@@ -6,8 +6,8 @@ use trimtab_format::value::Readable;
 use trimtab_format::{Error, Source};
 
 use super::metadata::{Copy, LogDir, Metadata, ONE_MOMENT, Row, agrees};
-use super::{A_TOPIC_NAME, BrokerId, is_topic_name, number};
-use crate::common::{NoteKind, Notes};
+use super::{A_TOPIC_NAME, BrokerId, is_topic_name, note, number};
+use crate::common::Notes;
 
 /// What `--generate` prints above the second of its two assignments.
 const PROPOSAL_HEADING: &str = "Proposed partition reassignment configuration";
@@ -19,7 +19,7 @@ pub(super) fn read(source: &Source, metadata: &mut Metadata, notes: &mut Notes) 
     let mut is_found = false;
     Pasted::find(source)?.read_each(|root| {
         if source.text()[..root.offset()].trim_end().ends_with(PROPOSAL_HEADING) {
-            notes.add(NoteKind::LeftOut, "the assignment that `--generate` proposes");
+            notes.add(note::generated_proposal());
         } else if root.get("brokers").is_some() && root.get("topics").is_some() {
             is_found = true;
             each(root, "brokers", |broker| Some(_ = metadata.reachable.insert(broker_id(broker.required("id")?)?)));
@@ -48,7 +48,7 @@ fn log_dirs(broker: Node, metadata: &mut Metadata, notes: &mut Notes) -> Option<
         let mut dir = metadata.log_dirs.get_mut(&id)?.remove(&path).unwrap_or_default();
         if let Some(error) = folder.get("error").filter(|error| !error.is_null()) {
             let subject = format_args!("{path} of broker {id} ({})", error.as_text().unwrap_or("?"));
-            notes.about(NoteKind::Warning, "log dirs that have failed, and are no room", subject);
+            notes.about(note::failed_log_dir(), subject);
             dir.has_failed = true;
         }
         if !dir.has_failed || folder.get("partitions").is_some() {

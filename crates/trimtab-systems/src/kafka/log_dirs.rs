@@ -10,8 +10,8 @@ use trimtab_format::Diagnostic;
 
 use super::metadata::{Copy, LogDir, Metadata};
 use super::waves::{Change, Wave, title};
-use super::{BrokerId, DISK, ImportOptions, number};
-use crate::common::{NoteKind, Notes};
+use super::{BrokerId, DISK, ImportOptions, note, number};
+use crate::common::Notes;
 
 /// Annotates a broker that has several with a line for each that works: its bytes in use, and its path.
 const LOG_DIRS: &str = "kafka.log_dirs";
@@ -24,7 +24,7 @@ pub(super) fn fit_disk(host: &mut Host, id: BrokerId, metadata: &Metadata, optio
         working.iter().flat_map(|(_, dir)| &dir.copies).filter(|(copy, _)| metadata.replica_size(copy, id).is_none());
     let mut overhead = strays.map(|(_, &size)| size).fold(0, u64::saturating_add);
     if overhead > 0 {
-        notes.about(NoteKind::Info, "brokers with bytes on disk that are no replica's, and that count as used", id);
+        notes.about(note::other_bytes(), id);
     }
     let used = |dir: &LogDir| {
         let size = |(copy, &own): (&Copy, &u64)| metadata.replica_size(copy, id).unwrap_or(own);

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use trimtab_format::{Diagnostic, Error, Source};
 
 use super::placement::Constraints;
-use super::{BrokerId, brokers, describe, json, kcat};
-use crate::common::{NoteKind, Notes};
+use super::{BrokerId, brokers, describe, json, kcat, note};
+use crate::common::Notes;
 
 #[derive(Default)]
 pub(super) struct Metadata {
@@ -106,7 +106,7 @@ impl Metadata {
             }
         }
         for (name, _) in metadata.topics.iter().filter(|(_, topic)| topic.is_being_deleted) {
-            notes.about(NoteKind::LeftOut, "topics that are being deleted", name);
+            notes.about(note::deleted_topic(), name);
         }
         metadata.topics.retain(|_, topic| !topic.is_being_deleted);
         for partition in metadata.topics.values_mut().flat_map(|topic| topic.partitions.values_mut()) {

@@ -11,6 +11,7 @@ mod json;
 mod kcat;
 mod log_dirs;
 mod metadata;
+mod note;
 mod placement;
 mod topics;
 mod waves;

@@ -7,8 +7,8 @@ use trimtab_core::{Host, Name, Spread, Workload};
 use trimtab_format::Source;
 use trimtab_format::document::Node;
 
-use super::RACK;
-use crate::common::{NoteKind, Notes};
+use super::{RACK, note};
+use crate::common::Notes;
 
 const KEY: &str = "confluent.placement.constraints=";
 
@@ -38,7 +38,7 @@ impl Constraints {
         };
         let Some(counts) = self.0.as_ref().filter(is_plain) else {
             topic.pinned = true;
-            return notes.about(NoteKind::Pinned, "topics whose placement constraints can't be expressed", &topic.name);
+            return notes.about(note::placement_constraint(), &topic.name);
         };
         if counts.len() > 1 {
             let mut per_rack = Spread::by(RACK);

@@ -4,12 +4,12 @@ use itertools::Itertools;
 use trimtab_core::{Cluster, Name, Override, Partitions, Replica, Workload};
 
 use super::metadata::{Metadata, Partition, Topic};
-use super::{DISK, LEADERS, UNSETTLED};
-use crate::common::{NoteKind, Notes};
+use super::{DISK, LEADERS, UNSETTLED, note};
+use crate::common::Notes;
 
 pub(super) fn add(metadata: &Metadata, cluster: &mut Cluster, notes: &mut Notes) {
     if metadata.topics.is_empty() {
-        notes.add(NoteKind::Warning, "the input has no topic: `kafka-topics.sh --describe` prints them");
+        notes.add(note::no_topics());
     }
     let has_lists = metadata.partitions().any(|partition| partition.list().is_some());
     let has_sizes = !metadata.log_dirs.is_empty();
@@ -27,7 +27,7 @@ pub(super) fn add(metadata: &Metadata, cluster: &mut Cluster, notes: &mut Notes)
             own.replicas = Some(replicas.len() as u32).filter(|&count| count != workload.replicas);
             if let Some(reason) = reason_to_pin(partition, has_lists, has_sizes) {
                 own.pinned = Some(true);
-                notes.about(NoteKind::Pinned, reason, &title);
+                notes.about(note::pinned_partition(reason), &title);
             }
             if has_sizes {
                 own.resources.set(DISK, partition.size().unwrap_or(largest));
@@ -50,7 +50,7 @@ fn workload(name: &str, topic: &Topic, notes: &mut Notes) -> Workload {
     let mut workload = Workload::new(name).with_partitions(topic.partitions.len() as u64);
     if !numbers().eq(0..topic.partitions.len() as u32) {
         workload.partitions = Partitions::Named(numbers().map(|number| number.to_string().into()).collect());
-        notes.about(NoteKind::Warning, "topics of which the input has only some partitions", name);
+        notes.about(note::incomplete_topic(), name);
     }
     let settled = partitions().filter(|it| !it.is_moving());
     let lengths = settled.map(|partition| partition.replicas().len()).counts();
@@ -60,7 +60,7 @@ fn workload(name: &str, topic: &Topic, notes: &mut Notes) -> Workload {
 
     workload.leader = partitions().any(|partition| partition.list().is_some());
     if !workload.leader {
-        notes.about(NoteKind::LeftOut, "the leaders of topics that only log dirs tell of", name);
+        notes.about(note::leaders_not_listed(), name);
     }
     let displaced = topic.partitions.iter().filter_map(|(number, partition)| {
         let row = partition.described.as_ref().filter(|row| row.leader.as_ref() != row.replicas.first())?;
@@ -99,22 +99,21 @@ fn reason_to_pin(partition: &Partition, others_have_lists: bool, others_have_siz
 fn report_anomalies(partition: &Partition, title: &str, notes: &mut Notes) {
     if let Some(list) = partition.list() {
         for broker in partition.copies.keys().filter(|broker| !list.contains(broker)) {
-            notes.about(NoteKind::Info, "copies on disk that are no replica", format_args!("{title} on {broker}"));
+            notes.about(note::stray_copy(), format_args!("{title} on {broker}"));
         }
     }
     let Some(row) = &partition.described else { return };
     if partition.assigned.as_ref().is_some_and(|assigned| *assigned != row.replicas) {
-        notes.about(NoteKind::LeftOut, "lists in reassignment JSON that differ from the described ones", title);
+        notes.about(note::conflicting_list(), title);
     }
     match row.leader {
-        None => notes.about(NoteKind::Warning, "partitions with no leader", title),
+        None => notes.about(note::no_leader(), title),
         Some(leader) if row.replicas.first() != Some(&leader) => {
-            let message = "the first replica counts as the leader, though another leads now";
-            notes.about(NoteKind::Assumed, message, format_args!("{title} (led by {leader})"));
+            notes.about(note::preferred_leader(), format_args!("{title} (led by {leader})"));
         }
         Some(_) => {}
     }
     if !row.is_moving && row.replicas.iter().any(|broker| !row.in_sync.contains(broker)) {
-        notes.about(NoteKind::Warning, "partitions with replicas out of sync, which are marked lagging", title);
+        notes.about(note::lagging_replica(), title);
     }
 }

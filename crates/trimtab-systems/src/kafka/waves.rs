@@ -8,8 +8,8 @@ use trimtab_core::{
 };
 use trimtab_format::{Diagnostic, Error};
 
-use super::{A_TOPIC_NAME, BrokerId, DISK, LEADERS, STOPPED, UNSETTLED, is_topic_name, log_dirs, number};
-use crate::common::{NoteKind, Notes, check_as_exported, waves};
+use super::{A_TOPIC_NAME, BrokerId, DISK, LEADERS, STOPPED, UNSETTLED, is_topic_name, log_dirs, note, number};
+use crate::common::{Notes, check_as_exported, waves};
 
 /// A topic and a partition.
 pub(super) type Key<'a> = (&'a str, u32);
@@ -99,11 +99,7 @@ impl<'a> Schedule<'a> {
             for step in steps {
                 let key = key(&step.workload, &step.partition)?;
                 if unsettled.contains(&key) {
-                    notes.about(
-                        NoteKind::LeftOut,
-                        "steps for partitions whose lists the import couldn't tell",
-                        title(key),
-                    );
+                    notes.about(note::unknown_list(), title(key));
                     skipped.insert(key);
                     continue;
                 }
@@ -184,8 +180,7 @@ impl<'a> Schedule<'a> {
             }
             let change = progress.catch_up(key);
             if change.arrivals().count() > 1 && self.is_refused(&change.before) {
-                let message = "partitions whose moves run as one, since no list may name a stopped broker";
-                notes.about(NoteKind::Info, message, title(key));
+                notes.about(note::folded_moves(), title(key));
             }
             let place =
                 parts.iter().position(|part| !is_folded || part.has_room_for(&change, throttle)).unwrap_or(parts.len());
@@ -201,13 +196,7 @@ impl<'a> Schedule<'a> {
         for (key, mut progress) in partitions {
             if progress.planned != progress.actual {
                 let is_reorder = progress.planned.iter().sorted().eq(progress.actual.iter().sorted());
-                let message = if is_reorder {
-                    "new orders that are blocked, since Kafka refuses a list that names a stopped broker"
-                } else {
-                    "moves that are blocked, since Kafka refuses a list that names a stopped broker (the room that \
-                     they would free stays in use)"
-                };
-                notes.about(NoteKind::LeftOut, message, title(key));
+                notes.about(if is_reorder { note::blocked_reorder() } else { note::blocked_move() }, title(key));
                 // Kafka has moved the lead off a stopped broker by itself.
                 self.undone += usize::from(!(is_reorder && self.is_refused(&progress.actual[..1])));
             } else if !self.is_refused(&progress.actual[..1])

@@ -2,11 +2,11 @@
 
 use trimtab_core::{Policy, Workload};
 
-use super::ImportOptions;
 use super::field::Field;
 use super::pod::{Id, Pod};
 use super::selector::{Selection, Term};
-use crate::common::{NoteKind, Notes};
+use super::{ImportOptions, note};
+use crate::common::Notes;
 
 /// A `PodDisruptionBudget`.
 pub(super) struct Budget {
@@ -74,7 +74,7 @@ pub(super) fn restrict<'a>(
             }
             _ => continue,
         };
-        notes.about(NoteKind::Warning, format!("a drain stops at each of these pods, since {cause}"), &pod.id);
+        notes.about(note::undrainable_pod(&cause), &pod.id);
         workload.undrainable.get_or_insert(cause);
     }
 }

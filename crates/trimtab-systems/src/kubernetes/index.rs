@@ -6,9 +6,10 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use trimtab_core::Name;
 
+use super::note;
 use super::pod::Pod;
 use super::selector::{Labels, Operator, Requirement, Selection, Term};
-use crate::common::{NoteKind, Notes};
+use crate::common::Notes;
 
 /// The label that every namespace has, with its name.
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
@@ -116,7 +117,7 @@ fn picks(term: &Term, namespace: &Name, labels: Option<&Labels>, notes: &mut Not
         Some(labels) => requirement.accepts(labels.get(&requirement.key)),
         None => {
             let message = "a `namespaceSelector` matches every namespace whose labels are not in the input";
-            notes.add(NoteKind::Assumed, format!("{message}; add `namespaces` to the kubectl command"));
+            notes.add(note::no_namespaces(message));
             true
         }
     })

@@ -12,6 +12,7 @@
 //! ```
 
 mod command;
+mod note;
 
 // From objects to the little that is kept of them.
 mod field;
@@ -37,8 +38,8 @@ use std::io::Read;
 use trimtab_format::document::stream;
 use trimtab_format::{Diagnostic, Error};
 
-use self::objects::{INCOMPLETE, Objects};
-use crate::common::{Imported, NoteKind};
+use self::objects::Objects;
+use crate::common::Imported;
 
 pub(crate) const SYSTEM: crate::System = crate::System::without_export::<command::Import>(
     "kubernetes",
@@ -85,9 +86,7 @@ fn read(name: &str, file: &mut dyn Read, objects: &mut Objects) -> Result<(), Di
         })?;
     match (objects.known > known_before, has_error_line) {
         (true, false) => {}
-        (true, true) => {
-            objects.remarks.about(NoteKind::Warning, INCOMPLETE, format!("an error of kubectl's in {name}"))
-        }
+        (true, true) => objects.remarks.about(note::incomplete_dump(), format!("an error of kubectl's in {name}")),
         (false, true) => {
             return Err(Diagnostic::new(format!("{name} holds an error of kubectl's, and no object")).help(COMMAND));
         }

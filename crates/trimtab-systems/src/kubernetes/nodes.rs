@@ -7,11 +7,12 @@ use rustc_hash::FxHashMap;
 use trimtab_core::{Host, HostState, Name, Quantity};
 
 use super::field::Field;
+use super::note;
 use super::objects::SortedNotes;
 use super::pod::{Owner, Pod};
 use super::selector::{HOST, node_label};
 use super::taints::{Taint, Taints};
-use crate::common::{NoteKind, Notes};
+use crate::common::Notes;
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
@@ -30,7 +31,7 @@ impl Node {
         let mut room = status.get("allocatable");
         if !room.exists() {
             room = status.get("capacity");
-            remarks.about(NoteKind::Assumed, "a node with no `allocatable` has its `capacity`, if any", &host.name);
+            remarks.about(note::no_allocatable(), &host.name);
         }
         let room = room
             .quantities()
@@ -39,7 +40,7 @@ impl Node {
 
         let conditions = status.get("conditions");
         if !conditions.exists() {
-            remarks.about(NoteKind::Assumed, "a node with no conditions at all is ready", &host.name);
+            remarks.about(note::no_conditions(), &host.name);
         }
         let says_ready = |it: Field<'_>| it.get("type").text() == "Ready" && it.get("status").is_true();
         let is_ready = !conditions.exists() || conditions.items().any(says_ready);
@@ -58,7 +59,7 @@ impl Node {
         let taints = spec.get("taints").items().map(Taint::read).filter(|taint| !repeats_state(taint));
         let (soft, taints): (Vec<_>, _) = taints.partition(|taint| taint.effect == "PreferNoSchedule");
         if !soft.is_empty() {
-            remarks.about(NoteKind::LeftOut, "`PreferNoSchedule` taints", &host.name);
+            remarks.about(note::soft_taint(), &host.name);
         }
         Self { host, taints, version: object.get("metadata").get("resourceVersion").text().parse().unwrap_or(0) }
     }
@@ -87,8 +88,7 @@ impl Nodes {
         };
         let hosts = nodes.into_values().map(tainted).collect_vec();
         for host in hosts.iter().filter(|host| host.state.is_away()) {
-            let message = "nodes that are not ready come back and keep their pods, unless a plan has --fail NODE";
-            notes.about(NoteKind::Assumed, message, &host.name);
+            notes.about(note::node_not_ready(), &host.name);
         }
         let mut holders = FxHashMap::<Name, BTreeMap<Name, Vec<usize>>>::default();
         for (position, host) in hosts.iter().enumerate() {
@@ -131,7 +131,7 @@ impl Nodes {
             missing.remove(resource);
         }
         for resource in missing {
-            notes.about(NoteKind::Warning, "pods ask for resources that no node has", resource);
+            notes.about(note::unknown_resource(), resource);
             for host in &mut self.hosts {
                 host.capacity.set(resource, 0);
             }
@@ -142,13 +142,13 @@ impl Nodes {
     fn set_aside(&mut self, pod: &Pod, wanted: &BTreeSet<Name>, notes: &mut Notes) {
         let Some(position) = pod.node.as_ref().and_then(|name| self.position(name)) else { return };
         let host = &mut self.hosts[position];
-        notes.about(NoteKind::Info, "DaemonSet and static pods are taken off their node's capacity", &pod.id);
+        notes.about(note::node_owned_pod(), &pod.id);
         for (resource, amount) in pod.requests.iter().chain([(&"replicas".into(), Quantity::ONE)]) {
             let Some(room) = host.capacity.get(resource) else { continue };
             let left = room.thousandths().checked_sub(amount.thousandths()).and_then(Quantity::from_thousandths);
             host.capacity.set(resource, left.unwrap_or_default());
             if left.is_none() {
-                notes.about(NoteKind::Warning, "DaemonSet and static pods alone overfill these nodes", &host.name);
+                notes.about(note::overfull_node(), &host.name);
             }
         }
         for label in pod.rules.ports.iter().map(|port| port_label(port)).filter(|label| wanted.contains(label)) {

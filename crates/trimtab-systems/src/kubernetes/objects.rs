@@ -11,11 +11,10 @@ use super::attachments::Limits;
 use super::evictions::Budget;
 use super::field::{Field, Mismatch};
 use super::nodes::Node;
+use super::note;
 use super::pod::{Id, Pod, Shared};
 use super::selector::{Affinity, Labels, Operator, Requirement};
-use crate::common::{NoteKind, Notes};
-
-pub(super) const INCOMPLETE: &str = "objects may be missing, since the input holds";
+use crate::common::{Note, Notes};
 
 /// Labels by which a volume from before node affinity is tied to its zones.
 const ZONE_LABELS: [&str; 4] = [
@@ -51,16 +50,16 @@ pub(super) struct Objects {
 
 /// Notes in order, whatever that of the input.
 #[derive(Default)]
-pub(super) struct SortedNotes(BTreeSet<(NoteKind, &'static str, String)>);
+pub(super) struct SortedNotes(BTreeSet<(Note, String)>);
 
 impl SortedNotes {
-    pub fn about(&mut self, kind: NoteKind, message: &'static str, subject: impl ToString) {
-        self.0.insert((kind, message, subject.to_string()));
+    pub fn about(&mut self, note: Note, subject: impl ToString) {
+        self.0.insert((note, subject.to_string()));
     }
 
     pub fn into_notes(self) -> Notes {
         let mut notes = Notes::default();
-        self.0.into_iter().for_each(|(kind, message, subject)| notes.about(kind, message, subject));
+        self.0.into_iter().for_each(|(note, subject)| notes.about(note, subject));
         notes
     }
 }
@@ -112,10 +111,10 @@ impl Objects {
             "Namespace" => {
                 self.namespaces.insert(object.get("metadata.name").name(), object.get("metadata.labels").labels());
             }
-            "Status" => self.remarks.about(NoteKind::Warning, INCOMPLETE, "a refusal by the API server"),
+            "Status" => self.remarks.about(note::incomplete_dump(), "a refusal by the API server"),
             _ if object.has("items") => {
                 if !object.get("metadata.continue").text().is_empty() {
-                    self.remarks.about(NoteKind::Warning, INCOMPLETE, "one page of a longer list");
+                    self.remarks.about(note::incomplete_dump(), "one page of a longer list");
                 }
                 for item in object.get("items").items() {
                     let last = self.add_field(item, first_mismatch);
@@ -127,7 +126,7 @@ impl Objects {
             _ if !object.exists() => {}
             _ => {
                 let is_word = !kind.is_empty() && kind.len() < 64 && kind.bytes().all(|it| it.is_ascii_alphanumeric());
-                self.remarks.about(NoteKind::LeftOut, "objects of other kinds", if is_word { kind } else { "unknown" });
+                self.remarks.about(note::other_kind(), if is_word { kind } else { "unknown" });
             }
         }
         object
@@ -135,7 +134,7 @@ impl Objects {
 
     fn add_pod(&mut self, object: Field<'_>) {
         if matches!(object.get("status.phase").text(), "Succeeded" | "Failed") {
-            return self.remarks.about(NoteKind::LeftOut, "pods that have finished", Id::read(object.get("metadata")));
+            return self.remarks.about(note::finished_pod(), Id::read(object.get("metadata")));
         }
         let pod = Pod::read(object, &mut self.shared);
         keep_newer(&mut self.pods, pod.id.clone(), pod, |pod| pod.version, &mut self.remarks);
@@ -175,7 +174,7 @@ fn keep_newer<K: Ord + Display, T>(
     remarks: &mut SortedNotes,
 ) {
     if let Some(other) = all.get(&name) {
-        remarks.about(NoteKind::Assumed, "of an object that is listed twice, the newer copy is right", &name);
+        remarks.about(note::duplicate_object(), &name);
         if version(other) > version(&object) {
             return;
         }

@@ -9,11 +9,12 @@ use trimtab_core::{Group, Name};
 use super::evictions::Budget;
 use super::index::Index;
 use super::nodes::Nodes;
+use super::note;
 use super::objects::Volume;
 use super::pod::{Id, Owner, Pod};
 use super::rules::{AntiAffinityTerm, PinReason};
 use super::selector::{Affinity, HOST};
-use crate::common::{NoteKind, Notes};
+use crate::common::Notes;
 
 /// The ties of one pod.
 #[derive(Default)]
@@ -105,23 +106,22 @@ impl<'a> PodRelations<'a> {
             let selected = index.select(from).try_fold(0, |count, position| is_member(position).then_some(count + 1));
             let is_mutual = selected.is_some() && carriers.iter().all(is_movable);
             if selected == Some(0) {
-                notes.about(NoteKind::LeftOut, "anti-affinity that selects no pod", subject);
+                notes.about(note::anti_affinity_without_pods(), subject);
                 continue;
             }
             let Some(by) = self.domain_label(nodes.label_for(by), *soft, nodes, notes) else {
-                notes.about(NoteKind::LeftOut, "anti-affinity by a label that no node has", subject);
+                notes.about(note::anti_affinity_by_unknown_label(), subject);
                 continue;
             };
             if is_mutual {
                 if selected < Some(carriers.len()) {
-                    let message = "pods that carry an anti-affinity keep apart, even those that it doesn't select";
-                    notes.about(NoteKind::Assumed, message, &subject);
+                    notes.about(note::widened_anti_affinity(), &subject);
                 }
                 let mut group = Group::new(self.names.unique(format!("apart/{subject}")));
                 (group.by, group.soft) = (by, *soft);
                 self.add_group(group, &carriers);
             } else if *soft {
-                notes.about(NoteKind::LeftOut, "one-sided anti-affinity that is only preferred", subject);
+                notes.about(note::one_sided_soft_anti_affinity(), subject);
             } else {
                 for position in not_yet_held.take(from).into_iter().chain(carriers) {
                     self.of_pod[position].hold.get_or_insert(PinReason::AntiAffinity);
@@ -144,9 +144,7 @@ impl<'a> PodRelations<'a> {
             match nodes.values(key).values().map(Vec::len).sum() {
                 0 => return None,
                 count if nodes.hosts.len() == count => return Some(key.clone()),
-                _ => {
-                    notes.about(NoteKind::Assumed, "for anti-affinity, a node is a domain of its own if it lacks", key)
-                }
+                _ => notes.about(note::node_without_topology_label(), key),
             }
             let label = Name::from(format!("trimtab/{key}"));
             for host in &mut nodes.hosts {

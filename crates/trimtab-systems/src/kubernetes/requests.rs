@@ -61,8 +61,12 @@ pub(super) fn of_pod(spec: Field<'_>, status: Field<'_>) -> Resources {
         .extend(held.0.into_iter().filter(|(resource, _)| is_shared(resource) && whole_pod.0.contains_key(resource)));
     total.add(&Amounts::read(spec.get("overhead")));
 
-    let quantity = |amount| Quantity::from_thousandths(amount).unwrap_or(Quantity::MAX);
-    total.0.into_iter().filter(|&(_, amount)| amount > 0).map(|(name, amount)| (name, quantity(amount))).collect()
+    total
+        .0
+        .into_iter()
+        .filter(|&(_, amount)| amount > 0)
+        .map(|(name, amount)| (name, Quantity::saturating_from_thousandths(amount)))
+        .collect()
 }
 
 /// A limit stands for a missing request. The API server has seen to that, but not in a manifest.

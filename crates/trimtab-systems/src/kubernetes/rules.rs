@@ -6,10 +6,11 @@ use itertools::Itertools;
 use trimtab_core::{Name, Selector};
 
 use super::field::Field;
+use super::note;
 use super::requests::is_sidecar;
 use super::selector::{Affinity, Labels, Operator, Requirement, Selection, Term, node_label};
 use super::taints::Toleration;
-use crate::common::NoteKind;
+use crate::common::Note;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
@@ -44,7 +45,7 @@ pub(super) struct Rules {
     pub node_data: Option<&'static str>,
     pub hold: Option<PinReason>,
     /// Where the cluster file will differ from the spec.
-    pub caveats: Vec<(NoteKind, &'static str)>,
+    pub caveats: Vec<Note>,
 }
 
 /// A term of pod anti-affinity.
@@ -125,10 +126,10 @@ impl Rules {
             rules.hold.get_or_insert(PinReason::InlineDisk);
         }
         if has_any(spec.get("affinity.podAffinity").get(PREFERRED)) {
-            rules.caveats.push((NoteKind::LeftOut, "preferred pod affinity"));
+            rules.caveats.push(note::soft_pod_affinity());
         }
         if !matches!(spec.get("schedulerName").text(), "" | "default-scheduler") {
-            rules.caveats.push((NoteKind::Assumed, "another scheduler follows the default one's rules"));
+            rules.caveats.push(note::other_scheduler());
         }
         rules.never_preempts = spec.get("preemptionPolicy").text() == "Never";
         rules.node_data = node_data(spec);
@@ -154,7 +155,7 @@ impl Rules {
         let (plain, others): (Vec<_>, Vec<_>) = spec.get("tolerations").items().partition(is_plain);
         self.tolerations = plain.into_iter().map(Toleration::read).sorted().dedup().collect();
         if !others.is_empty() {
-            self.caveats.push((NoteKind::LeftOut, "tolerations with another operator than `Equal` or `Exists`"));
+            self.caveats.push(note::unknown_toleration_operator());
         }
 
         let wishes = affinity.get(PREFERRED).items().sorted_by_key(|wish| Reverse(wish.get("weight").number::<u32>()));
@@ -163,8 +164,7 @@ impl Rules {
             if rank == 0 && is_plain && term.0.iter().map(|it| &it.key).all_unique() {
                 self.prefer = term.0.into_iter().map(|it| (it.key, it.values)).collect();
             } else {
-                self.caveats
-                    .push((NoteKind::LeftOut, "preferred node affinity, but for a heaviest term of `In` alone"));
+                self.caveats.push(note::soft_node_affinity());
             }
         }
     }
@@ -204,7 +204,7 @@ impl Rules {
             };
             self.ports.push(format!("{number}-{protocol}").into());
             if !matches!(port.get("hostIP").text(), "" | "0.0.0.0") {
-                self.caveats.push((NoteKind::Assumed, "a host port with a `hostIP` is taken on every address"));
+                self.caveats.push(note::host_port_with_address());
             }
         }
         self.ports.sort();

@@ -8,10 +8,11 @@ use trimtab_core::{Domains, Name, Scope, Spread, Workload};
 
 use super::affinity::{Affinities, is_selected};
 use super::index::Index;
+use super::note;
 use super::pod::Pod;
 use super::rules::{PinReason, Spreading};
 use super::selector::{Affinity, HOST, Operator, Requirement, Selection};
-use crate::common::{NoteKind, Notes};
+use crate::common::Notes;
 
 pub(super) struct Spreads<'a> {
     pods: &'a [Pod],
@@ -54,7 +55,7 @@ impl<'a> Spreads<'a> {
             selected.try_fold(0, |count, position| family.positions.binary_search(&position).ok().map(|_| count + 1));
         drop(selected);
         match own {
-            Some(0) => notes.about(NoteKind::LeftOut, "a spread that selects no pod", &workload.name),
+            Some(0) => notes.about(note::spread_without_pods(), &workload.name),
             Some(count) if count == family.positions.len() => {
                 let mut spread = Spread::by(by);
                 (spread.of, spread.skew, spread.soft) = (Scope::Workload, spreading.skew, spreading.soft);
@@ -68,11 +69,9 @@ impl<'a> Spreads<'a> {
                 if !spreading.soft && !self.could_return(workload, spreading, &by, family, affinities) {
                     return Err(PinReason::UnevenSpread);
                 }
-                notes.about(NoteKind::LeftOut, "the spread of pods that can't leave their domain", &workload.name);
+                notes.about(note::spread_of_bound_pods(), &workload.name);
             }
-            _ if spreading.soft => {
-                notes.about(NoteKind::LeftOut, "a soft spread over other pods than one workload's", &workload.name)
-            }
+            _ if spreading.soft => notes.about(note::soft_spread_over_others(), &workload.name),
             _ => return Err(PinReason::Spread),
         }
         Ok(())

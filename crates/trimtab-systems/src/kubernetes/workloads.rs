@@ -14,7 +14,7 @@ use super::pod::{Id, Owner, Pod};
 use super::relations::{Names, PodRelations, Relations};
 use super::rules::PinReason;
 use super::spreads::{Spreads, WorkloadPods};
-use super::{ImportOptions, attachments, evictions};
+use super::{ImportOptions, attachments, evictions, note};
 use crate::common::{Imported, NoteKind, Notes};
 
 pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
@@ -50,7 +50,7 @@ pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
     (cluster.hosts, cluster.groups) = (affinities.nodes.hosts, relations.groups);
     (cluster.policy.goal, cluster.policy.stay_put) = (Goal::Fit, true);
     cluster.policy.optional_labels = cluster.absent_labels();
-    notes.add(NoteKind::Info, "the goal is `fit`, and running pods stay put, since Kubernetes moves none by itself");
+    notes.add(note::pods_stay_put());
     let mut imported = Imported { cluster, notes };
     if !unknown_limits.is_empty() {
         let message = format!(
@@ -65,19 +65,16 @@ pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
 
 fn pods_that_count(pods: BTreeMap<Id, Pod>, nodes: &BTreeMap<Name, Node>, notes: &mut Notes) -> Vec<Pod> {
     let counts = |pod: &Pod| {
-        let (kind, message) = match &pod.node {
-            Some(node) if !nodes.contains_key(node) => (NoteKind::LeftOut, "pods on nodes that are not in the input"),
-            None if pod.owner == Owner::Node => (NoteKind::LeftOut, "DaemonSet pods that have no node yet"),
-            Some(node) if pod.is_terminating && nodes[node].host.state.is_away() => (
-                NoteKind::Warning,
-                "pods that are stuck terminating on a node that is not ready count beside their replacements, so \
-                 --fail looks for room for both",
-            ),
-            _ if pod.is_terminating => (NoteKind::Assumed, "pods that are being deleted still need their room"),
+        let note = match &pod.node {
+            Some(node) if !nodes.contains_key(node) => note::pod_on_unlisted_node(),
+            None if pod.owner == Owner::Node => note::unscheduled_daemon_pod(),
+            Some(node) if pod.is_terminating && nodes[node].host.state.is_away() => note::pod_stuck_terminating(),
+            _ if pod.is_terminating => note::terminating_pod(),
             _ => return true,
         };
-        notes.about(kind, message, &pod.id);
-        kind != NoteKind::LeftOut
+        let counts = note.kind != NoteKind::LeftOut;
+        notes.about(note, &pod.id);
+        counts
     };
     pods.into_values().filter(counts).collect()
 }
@@ -136,7 +133,7 @@ impl<'a> Translation<'a> {
             (workload.priority, workload.shared_storage, workload.stateless) =
                 (self.lowest_priority, workload.stateless, false);
         }
-        pod.rules.caveats.iter().for_each(|&(kind, message)| self.notes.about(kind, message, &workload.name));
+        pod.rules.caveats.iter().for_each(|note| self.notes.about(note.clone(), &workload.name));
         let hold = self.restrict(&mut workload, family);
         let members = family.iter().map(|&position| (&self.pods[position], &self.of_pod[position].budgets[..]));
         evictions::restrict(&mut workload, members, self.options, &mut self.cluster.policy, &mut self.notes);
@@ -226,11 +223,7 @@ impl<'a> Translation<'a> {
         if !is_selected(host, workload)
             || host.taints.iter().any(|taint| workload.tolerate.binary_search(taint).is_err())
         {
-            self.notes.about(
-                NoteKind::Info,
-                "these break a selector or a taint, and stay, as Kubernetes leaves them",
-                &pod.id,
-            );
+            self.notes.about(note::tolerated_breach(), &pod.id);
         }
     }
 
@@ -238,13 +231,11 @@ impl<'a> Translation<'a> {
     fn cause_to_pin(&mut self, pod: &Pod, hold: Option<PinReason>, is_protected: bool) -> Option<&'static str> {
         const SPENT_BUDGET: &str = "a disruption budget that allows no disruption";
         if let (Some(hold), None) = (hold, &pod.node) {
-            let message = format!("pending pods stay unplaced if they have {}", hold.cause());
-            self.notes.about(NoteKind::Warning, message, &pod.id);
+            self.notes.about(note::blocked_pending_pod(hold.cause()), &pod.id);
             return None;
         }
         if is_protected && !self.options.pin_protected {
-            let message = "a drain stops at each of these pods, since its disruption budget allows no disruption";
-            self.notes.about(NoteKind::Warning, message, &pod.id);
+            self.notes.about(note::budget_allows_none(), &pod.id);
         }
         let causes = [
             hold.map(PinReason::cause),
@@ -252,7 +243,7 @@ impl<'a> Translation<'a> {
             (is_protected && self.options.pin_protected).then_some(SPENT_BUDGET),
         ];
         for cause in causes.into_iter().flatten() {
-            self.notes.about(NoteKind::Pinned, format!("pods with {cause}"), &pod.id);
+            self.notes.about(note::pinned_pod(cause), &pod.id);
         }
         causes.into_iter().flatten().next()
     }

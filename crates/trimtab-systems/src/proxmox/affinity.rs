@@ -8,8 +8,8 @@ use trimtab_core::{Group, Host, Name, Workload};
 use trimtab_format::Diagnostic;
 
 use super::sections::Section;
-use super::{FAILBACK, HA_STATE, pin};
-use crate::common::{NoteKind, Notes};
+use super::{FAILBACK, HA_STATE, note, pin};
+use crate::common::Notes;
 
 /// Amends the guests, and gives the groups that they now belong to.
 pub(super) fn apply(
@@ -35,7 +35,7 @@ pub(super) fn apply(
             "group" => {}
             "vm" | "ct" => rules.resource(section, sections)?,
             _ if section.flag("disable")? == Some(true) => {
-                rules.notes.about(NoteKind::LeftOut, "a rule that is disabled", section.id);
+                rules.notes.about(note::disabled_rule(), section.id);
             }
             "node-affinity" => rules.node_affinity(section, &members(section)?, "strict")?,
             "resource-affinity" => rules.resource_affinity(section)?,
@@ -151,7 +151,7 @@ impl Rules<'_> {
             if self.hosts.iter().any(|host| host.name == node) {
                 priorities.insert(node.into(), priority);
             } else {
-                self.notes.about(NoteKind::LeftOut, "a node that HA's files name, and the listing lacks", node);
+                self.notes.about(note::unlisted_node(), node);
             }
         }
         Ok(priorities)
@@ -191,7 +191,7 @@ impl Rules<'_> {
     fn known(&mut self, members: &[u32]) -> Vec<u32> {
         let (known, missing): (_, Vec<u32>) = members.iter().partition(|id| self.guests.contains_key(id));
         for id in missing {
-            self.notes.about(NoteKind::LeftOut, "a guest that HA's files name, and the listing lacks", id);
+            self.notes.about(note::unlisted_guest(), id);
         }
         known
     }

@@ -6,6 +6,7 @@ mod affinity;
 mod command;
 mod listing;
 mod nodes;
+mod note;
 mod script;
 mod sections;
 mod storage;
@@ -19,7 +20,7 @@ use trimtab_format::{Diagnostic, Error, Source};
 
 use self::listing::{Guest, Listing};
 pub use self::script::{ExportOptions, export};
-use crate::common::{HostOptions, Imported, NoteKind, Notes};
+use crate::common::{HostOptions, Imported, Notes};
 
 pub(crate) const SYSTEM: crate::System =
     crate::System::new::<command::Import, command::Export>("proxmox").with_objection("failback", script::failback);
@@ -58,15 +59,14 @@ pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, E
     }
     sections.sort_by_key(|section| (section.kind, section.id));
     for kind in &listing.unknown_types {
-        notes.about(NoteKind::LeftOut, "rows of an unknown type", kind);
+        notes.about(note::unknown_row_type(), kind);
     }
     if listing.nodes.is_empty() {
         return Err(Diagnostic::new("no file lists a node or a guest").help(HOW_TO_LIST).into());
     }
     let has_rules = sections.iter().any(|section| !matches!(section.kind, "vm" | "ct"));
     if !has_rules && listing.guests.values().any(|guest| guest.ha_state.is_some()) {
-        let message = "HA has no placement rules. If it has, import rules.cfg, or groups.cfg and resources.cfg, too";
-        notes.add(NoteKind::Assumed, message);
+        notes.add(note::no_ha_rules());
     }
     refuse_unknown_tags(&listing, &options.pin_tags)?;
 
@@ -88,9 +88,7 @@ pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, E
     cluster.policy.optional_labels = cluster.absent_labels();
     let mut imported = Imported { cluster, notes };
     if !listing.guests.is_empty() {
-        let message = "the listing doesn't show passed-through devices. Proxmox refuses to migrate such a guest, so tag \
-                       it, and pass --pin-tag";
-        imported.notes.add(NoteKind::Warning, message);
+        imported.notes.add(note::passthrough_devices());
     }
     let shows_storage = |guest: &Guest| {
         listing.storages.contains_key(&guest.node)
@@ -117,10 +115,6 @@ fn refuse_unknown_tags(listing: &Listing, tags: &[String]) -> Result<(), Diagnos
     Err(Diagnostic::new(format!("--pin-tag {tag}: no guest has that tag")).help(&help))
 }
 
-fn quantity(thousandths: u128) -> Quantity {
-    Quantity::from_thousandths(thousandths).unwrap_or(Quantity::MAX)
-}
-
 fn workload(guest: &Guest, options: &ImportOptions, notes: &mut Notes) -> Workload {
     let mut workload = Workload::new(&guest.title);
     workload.resources = guest.uses.clone().unwrap_or_default();
@@ -145,15 +139,15 @@ fn workload(guest: &Guest, options: &ImportOptions, notes: &mut Notes) -> Worklo
     if let Some((_, reason)) = pins.into_iter().find(|(applies, _)| *applies) {
         pin(&mut workload, reason, notes);
     } else if workload.resources.is_empty() {
-        notes.about(NoteKind::Assumed, "a stopped guest stays stopped, and needs no memory", workload.title());
+        notes.about(note::stopped_guest(), workload.title());
     }
     if workload.resources.get(MEMORY).is_some() && workload.resources.get(CPU).is_none() {
-        notes.about(NoteKind::Assumed, "a guest with no figure for cpu uses none", workload.title());
+        notes.about(note::guest_without_cpu(), workload.title());
     }
     workload
 }
 
-fn pin(workload: &mut Workload, reason: impl Into<String>, notes: &mut Notes) {
+fn pin(workload: &mut Workload, reason: impl std::fmt::Display, notes: &mut Notes) {
     workload.pinned = true;
-    notes.about(NoteKind::Pinned, reason, workload.title());
+    notes.about(note::pinned_guest(&reason), workload.title());
 }

@@ -7,8 +7,8 @@ use trimtab_core::{Host, HostState, Name, Quantity, Workload};
 use trimtab_format::Diagnostic;
 
 use super::listing::{Guest, Listing, Node};
-use super::{CPU, MEMORY, quantity};
-use crate::common::{HostOptions, NoteKind, Notes};
+use super::{CPU, MEMORY, note};
+use crate::common::{HostOptions, Notes};
 
 const THREADS: &str = "threads";
 const ARCHITECTURE: &str = "arch";
@@ -21,8 +21,8 @@ pub(super) fn hosts(listing: &Listing, options: &HostOptions, notes: &mut Notes)
             host(name, node.clone().unwrap_or_default(), guests.get(name).map_or(&[], Vec::as_slice), options, notes);
         match host.state {
             _ if options.down.contains(name) => {}
-            HostState::Offline => notes.about(NoteKind::Assumed, "without --down, an offline node will be back", name),
-            HostState::Draining => notes.about(NoteKind::Info, "a node in maintenance is draining", name),
+            HostState::Offline => notes.about(note::offline_node(), name),
+            HostState::Draining => notes.about(note::node_in_maintenance(), name),
             _ => {}
         }
         hosts.push(host);
@@ -34,7 +34,9 @@ pub(super) fn hosts(listing: &Listing, options: &HostOptions, notes: &mut Notes)
 fn host(name: &Name, node: Node, guests: &[&Guest], options: &HostOptions, notes: &mut Notes) -> Host {
     let of_guest =
         |guest: &Guest, resource| guest.uses.as_ref().and_then(|uses| uses.get(resource)).unwrap_or_default();
-    let used = |resource| quantity(guests.iter().map(|guest| of_guest(guest, resource).thousandths()).sum());
+    let used = |resource| {
+        Quantity::saturating_from_thousandths(guests.iter().map(|guest| of_guest(guest, resource).thousandths()).sum())
+    };
     let mut host = Host::new(name).with_state(node.state);
     host.capacity = options.capacity.iter().chain(node.capacity.iter()).collect();
     let unknown = [CPU, MEMORY].into_iter().filter(|resource| host.capacity.get(resource).is_none()).collect_vec();
@@ -50,22 +52,21 @@ fn host(name: &Name, node: Node, guests: &[&Guest], options: &HostOptions, notes
             .then_some("a node with a guest of unknown size may be full, and is cordoned")
     };
     if let Some(doubt) = doubt.filter(|_| host.state.is_open()) {
-        notes.about(NoteKind::Assumed, doubt, name);
+        notes.about(note::doubtful_node(doubt), name);
         host.state = HostState::Cordoned;
     }
     host.capacity.extend(unknown.into_iter().map(|resource| (resource, used(resource))));
 
     let [memory, granted] = [host.capacity.get(MEMORY).unwrap_or_default(), used(MEMORY)].map(Quantity::thousandths);
     if memory < granted {
-        let message = "guests have more memory than their node. To allow that, set policy.max_utilization.memory";
-        notes.about(NoteKind::Warning, message, name);
+        notes.about(note::overcommitted_memory(), name);
     }
     let in_use = node.memory_in_use.unwrap_or_default().thousandths();
     let of_guests: u128 =
         guests.iter().map(|guest| guest.memory_in_use.unwrap_or(of_guest(guest, MEMORY)).thousandths()).sum();
     // A guest with a balloon reports less than its node gives it. The difference may make a node full, but not overfull.
     let own = in_use.saturating_sub(of_guests).min(memory.saturating_sub(granted)).max(in_use.saturating_sub(granted));
-    host.overhead.extend((own > 0).then(|| (MEMORY, quantity(own))));
+    host.overhead.extend((own > 0).then(|| (MEMORY, Quantity::saturating_from_thousandths(own))));
     host
 }
 

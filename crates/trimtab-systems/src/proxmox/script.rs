@@ -6,8 +6,8 @@ use trimtab_core::{CheckedPlan, Cluster, Name, Op, Plan, Workload};
 use trimtab_format::{Diagnostic, Error};
 
 use super::storage::LOCAL_DISK;
-use super::{FAILBACK, HA_RULES, HA_STATE, MEMORY, STATUS};
-use crate::common::{Exported, NoteKind, refuse_added_hosts, waves};
+use super::{FAILBACK, HA_RULES, HA_STATE, MEMORY, STATUS, note};
+use crate::common::{Exported, refuse_added_hosts, waves};
 
 const TEMPLATE: &str = include_str!("run.sh");
 const PLACE_OF_MOVES: &str = "  : moves\n";
@@ -46,11 +46,11 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
             lines.extend(own.iter().map(|migration| migration.line(options)));
             let bytes = own.iter().map(|it| it.guest.resources.get(MEMORY).unwrap_or_default().to_f64());
             let (count, gibibytes) = (own.len(), bytes.sum::<f64>() / f64::from(1 << 30));
-            notes.add(NoteKind::Info, format!("wave {wave}: {count} to migrate, with {gibibytes:.1} GiB of memory"));
+            notes.add(note::wave(wave, count, format_args!("{gibibytes:.1}")));
         }
     }
     if migrations.is_empty() {
-        notes.add(NoteKind::Info, "no guest migrates");
+        notes.add(note::no_migrations());
         return Ok(exported);
     }
     if let Some(objection) = failback(cluster, plan) {
@@ -61,7 +61,7 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
     for Migration { guest, .. } in
         migrations.iter().filter(|it| it.is_container && it.annotation(STATUS) != Some("stopped"))
     {
-        notes.about(NoteKind::Warning, "a running container is stopped while it moves", guest.title());
+        notes.about(note::container_restart(), guest.title());
     }
     lines.extend(facts(cluster, &migrations, exported.falls_short));
     exported.add("run.sh", TEMPLATE.replacen(PLACE_OF_MOVES, &lines.concat(), 1));

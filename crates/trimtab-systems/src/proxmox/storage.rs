@@ -7,8 +7,8 @@ use itertools::Itertools;
 use trimtab_core::{Cluster, Name, Quantity, Workload};
 
 use super::listing::{Guest, Listing, Storage};
-use super::{CPU, ImportOptions, MEMORY, quantity};
-use crate::common::{NoteKind, Notes};
+use super::{CPU, ImportOptions, MEMORY, note};
+use crate::common::Notes;
 
 /// A guest's use of a local storage is a resource, whose name starts so.
 pub(super) const LOCAL_DISK: &str = "disk/";
@@ -41,18 +41,12 @@ pub(super) fn apply(
             if storage.is_shared && scarce.contains(name) {
                 workload.require.insert(label(name), vec!["true".into()]);
                 required.insert(name);
-                notes.about(
-                    NoteKind::Assumed,
-                    "guests stay on the nodes that have their own node's shared storage",
-                    name,
-                );
+                notes.about(note::shared_storage_nodes(), name);
             } else if !storage.is_shared && storage.is_available && !options.shared_storage {
                 let claim = claim(guest, storage, boot_disks[&guest.node], in_use.len() == 1);
-                workload.resources.set(resource(name), quantity(claim));
+                workload.resources.set(resource(name), Quantity::saturating_from_thousandths(claim));
                 *claims.entry(name).or_default().entry(&guest.node).or_default() += claim;
-                let message = "without --shared-storage, a guest may have its disks on its node's local storage, \
-                               and needs that room";
-                notes.about(NoteKind::Assumed, message, name);
+                notes.about(note::local_disks(), name);
             }
         }
     }
@@ -66,7 +60,10 @@ pub(super) fn apply(
                 (thousandths(it.size) * USABLE / 100).saturating_sub(it.used.unwrap_or(Quantity::MAX).thousandths())
             };
             let claimed = by_node.get(&host.name).copied().unwrap_or(0);
-            host.capacity.set(resource(name), quantity(available(listing, &host.name, name).map_or(0, free) + claimed));
+            host.capacity.set(
+                resource(name),
+                Quantity::saturating_from_thousandths(available(listing, &host.name, name).map_or(0, free) + claimed),
+            );
         }
     }
     if !claims.is_empty() {

@@ -5,12 +5,13 @@ use trimtab_core::{Name, Quantity, QuantityError, Resources};
 use trimtab_format::Error;
 
 use super::columns::Column;
+use super::note;
 use super::numbers::{Evidence, Numeral, Unit};
 use super::options::DecimalMark;
 use super::sheet::{Cell, Form, Row};
 use super::tables::Table;
 use super::vocabulary::{Kind, Role};
-use crate::common::{NoteKind, Notes};
+use crate::common::Notes;
 
 const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
 
@@ -33,8 +34,7 @@ impl Table {
             // Where the comma is the decimal mark, it isn't the separator.
             (false, false) if self.sheet.separator == Some(b',') && !doubts(DecimalMark::Comma) => {
                 if doubts(DecimalMark::Point) && !self.is_rvtools {
-                    let message = "between commas, a point is a decimal point, unless --decimal says otherwise";
-                    notes.about(NoteKind::Assumed, message, self.sheet.title());
+                    notes.about(note::decimal_point(), self.sheet.title());
                 }
                 Some(DecimalMark::Point)
             }
@@ -51,8 +51,7 @@ impl Table {
                 None if self.kind == Kind::Replicas && is_always_used(resource) => {}
                 None => {
                     let remedy = if self.kind == Kind::Hosts { ", unless --capacity gives it" } else { "" };
-                    let message = format!("an empty `{}` in {} is 0{remedy}", column.header, self.sheet.title());
-                    notes.about(NoteKind::Assumed, message, owner);
+                    notes.about(note::empty_cell(&column.header, self.sheet.title(), remedy), owner);
                 }
             }
         }
@@ -148,14 +147,12 @@ pub(super) fn check_units(tables: &[Table], notes: &mut Notes) -> Result<(), Err
             }
             (Some(_), None) if matches!(resource.as_str(), "memory" | "disk") => {
                 let message = format!("{resource} has no unit, so it is in the same one everywhere");
-                notes.add(NoteKind::Assumed, format!("{message}; name it with --unit, as in --unit {resource}=GiB"));
+                notes.add(note::guessed_unit(&message, resource));
             }
             _ => {}
         }
         for (unit, twin) in units.iter().filter_map(|unit| Some((unit, unit.binary_twin()?))) {
-            let message =
-                format!("{unit} is a power of 1000; for one of 1024, write {twin} or pass --unit HEADER={twin}");
-            notes.about(NoteKind::Assumed, message, resource);
+            notes.about(note::decimal_unit(unit, twin), resource);
         }
     }
     Ok(())

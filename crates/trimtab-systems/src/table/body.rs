@@ -4,11 +4,12 @@ use trimtab_core::Name;
 use trimtab_format::Error;
 
 use super::columns::Column;
+use super::note;
 use super::numbers::Numeral;
 use super::sheet::{Cell, Form, Row, letters};
 use super::tables::{HostNames, Table};
 use super::vocabulary::{self, Kind, Role};
-use crate::common::{NoteKind, Notes};
+use crate::common::Notes;
 
 /// Excel keeps no more digits of a number than this.
 const EXACT_DIGITS: usize = 15;
@@ -28,13 +29,13 @@ impl Table {
                 let message = format!("this looks like data, but the header is below it, in row {}", header.number);
                 return Err(self.sheet.mistake(row.number, message).help("move the header to the top").into());
             }
-            notes.about(NoteKind::LeftOut, format!("rows above the header of {title}"), row.number);
+            notes.about(note::rows_above_header(&title), row.number);
         }
         // Some programs end each row with a separator, but not the header.
         let usual_width = self.sheet.rows.iter().map(|row| row.width).min().unwrap_or(0).max(header.width);
         for row in std::mem::take(&mut self.sheet.rows) {
             if let Some(what) = self.as_decoration(&row, header, hosts) {
-                notes.about(NoteKind::LeftOut, format!("{what} in {title}"), &row);
+                notes.about(note::skipped_rows(what, &title), &row);
                 continue;
             }
             for cell in row.cells.iter().filter(|cell| header.get(cell.column).is_none()) {
@@ -43,7 +44,7 @@ impl Table {
                     let message = format!("{cell} is in column {column}, to the right of the last header");
                     return Err(self.sheet.mistake(row.number, message).help(QUOTE_HELP).into());
                 }
-                notes.about(NoteKind::LeftOut, format!("columns of {title} that have no header"), column);
+                notes.about(note::column_without_header(&title), column);
             }
             if let Some((column, whole)) = self.split_number(&row).filter(|_| row.width > usual_width) {
                 let message = format!("this row has more cells than the header, so {whole} may be half of a number");

@@ -6,11 +6,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use trimtab_core::{Cluster, HostState, Name, Quantity};
 
-use super::ImportOptions;
 use super::amounts::is_always_used;
 use super::tables::Table;
 use super::vocabulary::{Kind, Role};
-use crate::common::{Imported, NoteKind, Notes};
+use super::{ImportOptions, note};
+use crate::common::{Imported, Notes};
 
 /// A capacity that is made up is so many times what all replicas need, so that it limits no answer.
 const AMPLE: u128 = 1_000_000;
@@ -26,12 +26,11 @@ struct Demand {
 
 pub(super) fn complete(tables: &[Table], options: &ImportOptions, imported: &mut Imported) {
     let Imported { cluster, notes } = imported;
-    let quantity = |thousandths| Quantity::from_thousandths(thousandths).unwrap_or(Quantity::MAX);
     if let Some(ratio) = options.cpu_ratio.filter(|_| tables.iter().any(has_cpu)) {
         cluster.policy.max_utilization.insert("cpu".into(), ratio);
-        notes.add(NoteKind::Info, format!("a core carries at most {ratio} vCPUs"));
+        notes.add(note::cpu_ratio(ratio));
     } else if tables.iter().any(|table| table.is_rvtools) {
-        notes.add(NoteKind::Assumed, "a core carries at most 1 vCPU, unless --cpu-ratio says otherwise");
+        notes.add(note::default_cpu_ratio());
     }
     for host in &mut cluster.hosts {
         host.capacity = options.hosts.capacity.iter().chain(host.capacity.iter()).collect();
@@ -44,20 +43,16 @@ pub(super) fn complete(tables: &[Table], options: &ImportOptions, imported: &mut
     let (mut known, mut made_up) = (Vec::new(), Vec::new());
     for (resource, demand) in demands(cluster) {
         let Some(roomiest) = cluster.hosts.iter().filter_map(|host| host.capacity.get(&resource)).max() else {
-            let ample = quantity(demand.total.saturating_mul(AMPLE));
+            let ample = Quantity::saturating_from_thousandths(demand.total.saturating_mul(AMPLE));
             cluster.hosts.iter_mut().for_each(|host| _ = host.capacity.set(&resource, ample));
             made_up.push(resource);
             continue;
         };
         for host in cluster.hosts.iter_mut().filter(|host| host.state.is_away() || is_always_used(&resource)) {
             if let (None, Some(&held)) = (host.capacity.get(&resource), demand.by_host.get(&host.name)) {
-                host.capacity.set(&resource, quantity(held));
+                host.capacity.set(&resource, Quantity::saturating_from_thousandths(held));
                 if host.state.is_open() {
-                    notes.about(
-                        NoteKind::Assumed,
-                        format!("a host of unknown {resource} is full, and is cordoned"),
-                        &host.name,
-                    );
+                    notes.about(note::unknown_capacity(&resource), &host.name);
                     host.state = HostState::Cordoned;
                 }
             }
@@ -66,8 +61,7 @@ pub(super) fn complete(tables: &[Table], options: &ImportOptions, imported: &mut
             warn_of_overcommit(cluster, &demand, options.cpu_ratio.unwrap_or(1.0), notes);
         }
         if demand.largest.0 > roomiest && (resource != "cpu" || options.cpu_ratio.is_none()) {
-            let message = format!("`{}` needs more {resource} than any host has; check the units", demand.largest.1);
-            notes.add(NoteKind::Warning, message);
+            notes.add(note::larger_than_any_host(&demand.largest.1, &resource));
         }
         known.push(resource);
     }
@@ -123,7 +117,6 @@ fn warn_of_overcommit(cluster: &Cluster, cpu: &Demand, allowed: f64, notes: &mut
     });
     if let Some((ratio, host)) = ratios.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|&(ratio, _)| ratio > allowed) {
         let ratio = (ratio * 100.0).ceil() / 100.0;
-        let message = format!("{host} carries {ratio} times its cpu, which is a breach unless --cpu-ratio allows it");
-        notes.add(NoteKind::Warning, message);
+        notes.add(note::overcommitted_cpu(host, ratio));
     }
 }

@@ -7,11 +7,11 @@ use trimtab_format::{Diagnostic, Error};
 
 use super::numbers::{Numeral, Unit};
 use super::options::Choices;
-use super::rvtools;
 use super::sheet::{Cell, Row, letters};
 use super::tables::Table;
 use super::vocabulary::{self, Kind, Role, identifier, key, split_unit};
-use crate::common::{NoteKind, Notes};
+use super::{note, rvtools};
+use crate::common::Notes;
 
 pub(super) struct Column {
     pub index: u32,
@@ -96,8 +96,7 @@ impl Table {
             let mistake = self.sheet.mistake(header.number, format!("no column is known to hold {naming}'s name"));
             return Err(mistake.help("say which does, with --column HEADER=name").into());
         }
-        let message = "a first column holds the names, unless --column HEADER=name says otherwise";
-        notes.about(NoteKind::Assumed, message, format_args!("`{}` in {}", first.header, self.sheet.title()));
+        notes.about(note::first_column_as_name(), format_args!("`{}` in {}", first.header, self.sheet.title()));
         self.columns[0].role = naming;
         Ok(())
     }
@@ -111,7 +110,7 @@ impl Table {
             let (index, header) = (best.index, best.header.clone());
             for other in self.columns.iter_mut().filter(|it| it.role == role && it.index != index && !it.is_chosen) {
                 let message = format!("{}: `{header}` is {role}, and `{}` is not", self.sheet.title(), other.header);
-                notes.add(NoteKind::Assumed, format!("{message}, unless --column says otherwise"));
+                notes.add(note::guessed_column(&message));
                 (other.role, other.unit) = (Role::of_unknown(self.kind, &other.label), None);
             }
         }

@@ -3,7 +3,8 @@
 use trimtab_core::{CheckedPlan, Op};
 use trimtab_format::{Diagnostic, Error};
 
-use crate::common::{Exported, NoteKind, waves};
+use super::note;
+use crate::common::{Exported, waves};
 
 const HEADER: [&str; 7] = ["wave", "op", "workload", "partition", "from", "to", "why"];
 /// Without it, Excel takes UTF-8 for the system's own encoding.
@@ -38,14 +39,13 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
         let cells = texts.map(as_literal_text);
         for (text, cell) in texts.into_iter().zip(&cells) {
             if text != cell {
-                exported.notes.about(NoteKind::Info, "a ' keeps these names from running as formulas", text);
+                exported.notes.about(note::escaped_formula(), text);
             } else if text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()) {
-                let message = "a spreadsheet drops leading zeros, unless it imports the columns as text";
-                exported.notes.about(NoteKind::Warning, message, text);
+                exported.notes.about(note::leading_zeros(), text);
             }
         }
         if step.address.is_some() {
-            exported.notes.about(NoteKind::LeftOut, "addresses, which the plan file has", &step.workload);
+            exported.notes.about(note::addresses(), &step.workload);
         }
         writer.write_record(&cells).map_err(|cause| failed(&cause))?;
     }

@@ -4,31 +4,28 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use trimtab_core::Name;
 
-use super::ImportOptions;
 use super::columns::Column;
 use super::numbers::Numeral;
 use super::tables::{HostNames, Table};
 use super::vocabulary::{self, Kind, Role, key};
-use crate::common::{Imported, NoteKind, Notes};
+use super::{ImportOptions, note};
+use crate::common::{Imported, Notes};
 
 impl Table {
     pub fn describe(&self, hosts: &HostNames, notes: &mut Notes) {
         let (title, kind) = (self.sheet.title(), self.kind);
         let origin = if self.is_rvtools { ", from RVTools" } else { "" };
-        notes.add(NoteKind::Info, format!("{} lists {kind}{origin}", self.sheet));
+        notes.add(note::table_kind(&self.sheet, kind, origin));
         for column @ Column { header, role, .. } in &self.columns {
             let unit = column.unit.map_or_else(String::new, |unit| format!(", in {unit}"));
             match role {
-                Role::Ignored => notes.about(NoteKind::LeftOut, format!("columns of {title} that are ignored"), header),
-                Role::Label => notes.add(NoteKind::Info, format!("{title}: `{header}` is the label {}", column.label)),
-                _ => notes.add(NoteKind::Info, format!("{title}: `{header}` is {role}{unit}")),
+                Role::Ignored => notes.about(note::ignored_column(title), header),
+                Role::Label => notes.add(note::label_column(title, header, &column.label)),
+                _ => notes.add(note::column_role(title, header, role, &unit)),
             }
             if let Some(meaning) = self.overlooked_meaning(column, hosts) {
                 let flag = format!("--column {}={meaning}", self.address(column));
-                notes.add(
-                    NoteKind::Warning,
-                    format!("{title}: `{header}` is not read as {meaning}, unless you pass {flag}"),
-                );
+                notes.add(note::unread_column(title, header, meaning, &flag));
             }
         }
     }
@@ -57,13 +54,12 @@ impl Table {
 pub(super) fn warn_of_tables(tables: &[Table], options: &ImportOptions, Imported { cluster, notes }: &mut Imported) {
     let of_hosts = tables.iter().filter(|table| table.kind == Kind::Hosts).collect_vec();
     if of_hosts.len() > 1 && options.host_tables.is_empty() {
-        let message = "several tables are read as hosts, unless --replicas names one";
-        of_hosts.iter().for_each(|table| notes.about(NoteKind::Warning, message, table.sheet.title()));
+        of_hosts.iter().for_each(|table| notes.about(note::several_host_tables(), table.sheet.title()));
     }
     if cluster.workloads.is_empty() {
-        notes.add(NoteKind::Warning, "there are no workloads; if a table lists some, name it with --replicas");
+        notes.add(note::no_workloads());
     } else if cluster.hosts.is_empty() {
-        notes.add(NoteKind::Warning, "there are no hosts");
+        notes.add(note::no_hosts());
     }
     warn_of_ignored_labels(tables, notes);
 }
@@ -86,7 +82,6 @@ fn warn_of_ignored_labels(tables: &[Table], notes: &mut Notes) {
             }
             Some(twin) => format!("--resource '{}={name}' --resource '{header}={name}'", twin.header),
         };
-        notes
-            .add(NoteKind::Warning, format!("`{header}` is in both tables, but binds nothing unless you pass {flags}"));
+        notes.add(note::shared_column(header, &flags));
     }
 }

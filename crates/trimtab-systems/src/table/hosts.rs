@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 use trimtab_core::{Host, HostState, Name, Quantity};
 use trimtab_format::Error;
 
-use super::ImportOptions;
 use super::columns::Column;
 use super::sheet::Row;
 use super::tables::Table;
 use super::vocabulary::{Role, host_state, key};
-use crate::common::{NoteKind, Notes};
+use super::{ImportOptions, note};
+use crate::common::Notes;
 
 const STATES: &str = "active, ready, provisioned, cordoned, retiring, draining, offline or down";
 
@@ -85,7 +85,7 @@ fn host(name: &Name, table: &Table, row: &Row, notes: &mut Notes) -> Result<Host
             Role::Taints => host.taints = table.list(row, column)?,
             Role::Cost => match table.amount(row, column)? {
                 Some(cost) => host.cost = cost,
-                None => notes.about(NoteKind::Assumed, "a host with no cost costs 1", name),
+                None => notes.about(note::default_cost(), name),
             },
             Role::Label => {
                 host.labels.extend(table.cell(row, column)?.map(|it| (column.label.clone(), it.text.clone())))
@@ -110,8 +110,8 @@ impl Hosts {
             return Ok(Some(name.clone()));
         }
         if let Some(&Some(index)) = self.by_loose_name.get(&loose(name)) {
-            let (message, own) = ("names that differ in case or leading zeros mean one host", &self.hosts[index].name);
-            notes.about(NoteKind::Assumed, message, format_args!("{name} is {own}"));
+            let own = &self.hosts[index].name;
+            notes.about(note::similar_host_name(), format_args!("{name} is {own}"));
             return Ok(Some(own.clone()));
         }
         if name.eq_ignore_ascii_case("none") {
@@ -126,7 +126,7 @@ impl Hosts {
             let message = format!("the host `{name}` is not in the table of hosts");
             return Err(table.mistake(row, column, message).help(&help).into());
         };
-        notes.about(NoteKind::Assumed, format!("hosts that only a replica names are {}", state.as_str()), name);
+        notes.about(note::unlisted_host(state.as_str()), name);
         self.add(Host::new(name).with_state(state));
         Ok(Some(name.clone()))
     }
@@ -144,7 +144,7 @@ impl Hosts {
         if let Some(host) = self.by_name.get(name).map(|&index| &mut self.hosts[index]).filter(|it| it.state.is_open())
         {
             host.state = HostState::Cordoned;
-            notes.about(NoteKind::Assumed, "a host with a replica of unknown size may be full, and is cordoned", name);
+            notes.about(note::host_with_unsized_replica(), name);
         }
     }
 
@@ -152,13 +152,13 @@ impl Hosts {
     pub fn into_sorted(mut self, notes: &mut Notes) -> Vec<Host> {
         self.hosts.sort_by(|a, b| a.name.cmp(&b.name));
         for host in &mut self.hosts {
-            let (state, message) = match self.contact.get(&host.name) {
-                Some(Contact::Unknown) => (HostState::Cordoned, "a host whose status is gray is cordoned"),
-                Some(Contact::Lost) => (HostState::Offline, "a host whose VMs are all disconnected is offline"),
+            let (state, note) = match self.contact.get(&host.name) {
+                Some(Contact::Unknown) => (HostState::Cordoned, note::gray_host()),
+                Some(Contact::Lost) => (HostState::Offline, note::disconnected_host()),
                 _ => continue,
             };
             host.state = host.state.max(state);
-            notes.about(NoteKind::Assumed, message, &host.name);
+            notes.about(note, &host.name);
         }
         self.hosts
     }

@@ -21,6 +21,7 @@ mod delimited;
 mod export;
 mod hints;
 mod hosts;
+mod note;
 mod numbers;
 mod options;
 mod replicas;

@@ -13,8 +13,8 @@ use super::hosts::{Contact, Hosts};
 use super::sheet::Row;
 use super::tables::Table;
 use super::vocabulary::{Role, is_running, key};
-use super::{ImportOptions, rvtools};
-use crate::common::{Imported, NoteKind, Notes};
+use super::{ImportOptions, note, rvtools};
+use crate::common::{Imported, Notes};
 
 /// A workload, while its rows are being read.
 struct Draft<'a> {
@@ -58,7 +58,7 @@ pub(super) fn read<'a>(
                 return Err(table.mistake(row, column, message).help(help).into());
             } else if table.is_rvtools {
                 name = format!("{name} (row {})", row.number).into();
-                notes.about(NoteKind::Assumed, "VMs that share a name are told apart by their row", &name);
+                notes.about(note::duplicate_vm_name(), &name);
             }
         }
         let index = *by_name.entry(name).or_insert_with_key(|name| {
@@ -83,7 +83,7 @@ pub(super) fn read<'a>(
     cluster.tenants = cluster.workloads.iter().flat_map(|it| &it.tenant).unique().map(Tenant::new).collect();
     cluster.groups = cluster.workloads.iter().flat_map(|it| &it.groups).unique().map(Group::new).collect();
     for group in &cluster.groups {
-        notes.about(NoteKind::Assumed, "the members of a group never share a host", &group.name);
+        notes.about(note::group_on_distinct_hosts(), &group.name);
     }
     Ok(())
 }
@@ -129,7 +129,7 @@ impl Draft<'_> {
         let partition = self.partitions.entry(named.map_or_else(|| "0".into(), Name::clone)).or_default();
         partition.rows += 1;
         if partition.rows > 1 && named.is_none() {
-            notes.about(NoteKind::Assumed, "rows with one name are replicas, which never share a host", name);
+            notes.about(note::rows_as_replicas(), name);
         }
         let mut is_on = true;
         for column in &table.columns {
@@ -139,7 +139,7 @@ impl Draft<'_> {
                 Role::Power => is_on = table.word(row, column, "poweredOn or poweredOff", is_running)? != Some(false),
                 Role::Replicas => partition.wanted = partition.wanted.max(count(table, row, column)?),
                 Role::Tie(reason) if table.cell(row, column)?.is_some_and(|cell| rvtools::is_tied(&cell.text)) => {
-                    notes.about(NoteKind::Pinned, reason, name);
+                    notes.about(note::pinned_replica(reason), name);
                     partition.is_pinned = true;
                 }
                 _ => {}
@@ -153,20 +153,20 @@ impl Draft<'_> {
             };
             partition.hosts.iter().zip(contact).for_each(|(host, contact)| hosts.hear_of(host, contact));
             if contact != Some(Contact::Kept) {
-                notes.about(NoteKind::Pinned, "VMs that are not connected", name);
+                notes.about(note::disconnected_vm(), name);
                 partition.is_pinned = true;
             }
         }
         partition.is_running |= is_on;
         if !is_on {
-            notes.about(NoteKind::Assumed, "what isn't powered on uses no resources", name);
+            notes.about(note::powered_off(), name);
             return Ok(());
         }
         let resources = table.resources(row, name, notes)?;
         for (resource, amount) in resources.iter() {
             let earlier = partition.resources.get(resource).unwrap_or(amount);
             if earlier != amount {
-                notes.about(NoteKind::Assumed, "replicas that differ in size are all as large as the largest", name);
+                notes.about(note::uneven_replica_sizes(), name);
             }
             partition.resources.set(resource, amount.max(earlier));
         }
@@ -184,10 +184,10 @@ impl Draft<'_> {
             let Some(unknown) = unknown.map(|it| it.as_str()).or(is_all_zero.then_some("size")) else { continue };
             if partition.hosts.is_empty() {
                 workload.blocked = Some(format!("the table doesn't give its {unknown}"));
-                notes.about(NoteKind::Warning, format!("what is of unknown {unknown} stays unplaced"), &workload.name);
+                notes.about(note::unsized_unplaced(unknown), &workload.name);
             } else {
                 partition.is_pinned = true;
-                notes.about(NoteKind::Pinned, format!("running replicas of unknown {unknown}"), &workload.name);
+                notes.about(note::unsized_running(unknown), &workload.name);
                 partition.hosts.iter().for_each(|host| hosts.cordon(host, notes));
             }
         }

@@ -4,14 +4,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use trimtab_core::{Cluster, Host, HostState, Name};
 
-use super::ImportOptions;
 use super::numbers::Unit;
 use super::sheet::{Row, Sheet};
 use super::tables::Table;
 use super::vocabulary::{self, Kind, Role, identifier, key};
-use crate::common::{Imported, NoteKind, Notes};
+use super::{ImportOptions, note};
+use crate::common::{Imported, Notes};
 
-pub(super) const OTHER_TABS: &str = "tabs of RVTools other than vHost and vInfo";
 const CLUSTER: &str = "cluster";
 const VCENTER: &str = "vcenter";
 
@@ -130,7 +129,7 @@ pub(super) fn confine_to_clusters(tables: &[Table], Imported { cluster, notes }:
     }
     for host in &mut cluster.hosts {
         let home = homes.entry(host.name.clone()).or_insert_with(|| {
-            notes.about(NoteKind::Assumed, "a host in no cluster is a cluster by itself", &host.name);
+            notes.about(note::host_without_cluster(), &host.name);
             host.name.clone()
         });
         host.labels.insert(CLUSTER.into(), home.clone());
@@ -141,7 +140,7 @@ pub(super) fn confine_to_clusters(tables: &[Table], Imported { cluster, notes }:
         }
     }
     cluster.policy.balance_within = (!cluster.hosts.is_empty()).then(|| CLUSTER.into());
-    notes.add(NoteKind::Info, "each VM stays in its host's cluster, and each cluster is balanced by itself");
+    notes.add(note::balanced_by_cluster());
 }
 
 /// Clusters of one name under two values of a label are two clusters.
@@ -152,7 +151,7 @@ fn tell_namesakes_apart(hosts: &[Host], label: &str, homes: &mut FxHashMap<Name,
         if let (Some(home), Some(place)) = (homes.get_mut(&host.name), host.label(label))
             && places.get(home) > Some(&1)
         {
-            notes.about(NoteKind::Assumed, format!("clusters of one name in two {label}s are two clusters"), &*home);
+            notes.about(note::duplicate_cluster_name(label), &*home);
             *home = format!("{place}/{home}").into();
         }
     }
@@ -167,7 +166,7 @@ fn clusters_by_host(cluster: &Cluster, notes: &mut Notes) -> FxHashMap<Name, Nam
         if let (Some(own), [replica, ..]) = (own, cluster.assignment.get(&workload.name, "0"))
             && *homes.entry(replica.host.clone()).or_insert_with(|| own.clone()) != *own
         {
-            notes.about(NoteKind::Assumed, "a VM whose cluster isn't its host's belongs to its host's", &workload.name);
+            notes.about(note::vm_in_other_cluster(), &workload.name);
         }
     }
     homes

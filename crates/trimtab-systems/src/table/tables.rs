@@ -13,8 +13,8 @@ use super::options::{Choice, Choices, DecimalMark};
 use super::sheet::{Cell, Row, Sheet};
 use super::vocabulary::{Kind, Role, key, split_unit};
 use super::workbook::Workbook;
-use super::{File, delimited, rvtools};
-use crate::common::{NoteKind, Notes};
+use super::{File, delimited, note, rvtools};
+use crate::common::Notes;
 
 /// A header is among so many filled rows from the top.
 pub(super) const HEADER_REACH: usize = 50;
@@ -49,7 +49,7 @@ pub(super) fn find(files: &[File], choices: &Choices, notes: &mut Notes) -> Resu
     let mut candidates = Vec::new();
     for file in files.iter().sorted_by_key(|file| &file.name) {
         if rvtools::is_other_tab(&file.name) {
-            notes.about(NoteKind::LeftOut, rvtools::OTHER_TABS, &file.name);
+            notes.about(note::other_rvtools_tab(), &file.name);
         } else {
             candidates.extend(candidates_in(file, choices, notes)?);
         }
@@ -65,14 +65,13 @@ pub(super) fn find(files: &[File], choices: &Choices, notes: &mut Notes) -> Resu
     for Candidate { sheet, header, kind } in candidates {
         let is_passed_over = |kind| !choices.tables(kind).is_empty() && chosen_kind(&sheet, choices) != Some(kind);
         if kind.map_or(Kind::ALL.into_iter().all(is_passed_over), is_passed_over) {
-            notes.about(NoteKind::LeftOut, "tables that --hosts and --replicas don't name", sheet.title());
+            notes.about(note::unnamed_table(), sheet.title());
             continue;
         }
         let Some(kind) = kind else {
             let mut roles = sheet.rows[header].cells.iter().filter_map(|cell| role_of(&cell.text, choices));
             if has_both && !roles.any(|role| matches!(role, Role::Host | Role::Resource(_))) {
-                let message = "tables that seem to list neither hosts nor replicas (--hosts or --replicas reads one)";
-                notes.about(NoteKind::LeftOut, message, sheet.title());
+                notes.about(note::unrecognised_table(), sheet.title());
                 continue;
             }
             let help = format!("pass --hosts '{0}' or --replicas '{0}'", sheet.title());
@@ -156,7 +155,7 @@ fn candidates_in(file: &File, choices: &Choices, notes: &mut Notes) -> Result<Ve
                 let kind = chosen_kind(&sheet, choices).or_else(|| kind_of(&sheet, &sheet.rows[header], choices));
                 candidates.push(Candidate { sheet, header, kind });
             }
-            None => notes.about(NoteKind::LeftOut, "sheets in which no header is known", sheet.title()),
+            None => notes.about(note::sheet_without_header(), sheet.title()),
         }
     }
     match first_row {
@@ -176,9 +175,9 @@ fn sheets_of(mut workbook: Workbook, choices: &Choices, notes: &mut Notes) -> Re
         let is_chosen =
             Kind::ALL.iter().flat_map(|&kind| choices.tables(kind)).any(|it| it.eq_ignore_ascii_case(&name));
         if is_rvtools && !is_chosen && rvtools::tab_kind(&name).is_none() {
-            notes.about(NoteKind::LeftOut, rvtools::OTHER_TABS, name);
+            notes.about(note::other_rvtools_tab(), name);
         } else if is_hidden && !is_chosen {
-            notes.about(NoteKind::LeftOut, "hidden sheets", name);
+            notes.about(note::hidden_sheet(), name);
         } else {
             sheets.push(workbook.read(&name, sheets.last())?);
         }

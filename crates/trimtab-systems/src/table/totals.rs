@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
+use super::note;
 use super::numbers::Numeral;
 use super::sheet::{Cell, Row};
 use super::tables::{HostNames, Table};
 use super::vocabulary::{self, Kind, Role, key};
-use crate::common::{NoteKind, Notes};
+use crate::common::Notes;
 
 const WORDS: [&str; 9] =
     ["total", "totals", "subtotal", "sum", "average", "summe", "gesamt", "gesamtergebnis", "totaal"];
@@ -59,15 +60,13 @@ impl Table {
                 let fewest = if key(&name.text).ends_with("total") { 1 } else { 2 };
                 let adds_up = [&all, &section].iter().any(|sums| sums.rows >= fewest && sums.are(&amounts));
                 if adds_up || (self.kind == Kind::Hosts && !self.has_amount(&row)) {
-                    notes.about(NoteKind::LeftOut, format!("totals in {title}"), &row);
+                    notes.about(note::totals(&title), &row);
                     section = Sums::default();
                     continue;
                 }
-                let message = format!("rows of {title} that are named like totals, but don't add up, are read as data");
-                notes.about(NoteKind::Warning, message, &row);
+                notes.about(note::false_totals(&title), &row);
             } else if could_be_total && rows.peek().is_none() && all.rows > 1 && all.are(&amounts) {
-                let message = format!("the last row of {title} is the sum of the others; delete it if it is a total");
-                notes.about(NoteKind::Warning, message, &row);
+                notes.about(note::possible_total(&title), &row);
             }
             all.add(&amounts);
             section.add(&amounts);

@@ -200,7 +200,10 @@ fn steps_fold_until_no_list_names_a_stopped_broker() {
 #[test]
 fn names_that_kafka_would_not_take_are_refused() {
     let refusal = |text: &str, to| export(&cluster(&[text]), &[("0", moved("2", to))]).unwrap_err().to_string();
-    assert_says(&refusal(SMALL, "new-1"), &["`new-1` must be named by its broker's id"]);
+    assert_says(
+        &refusal(&SMALL.replace("name: 4", "name: new-1"), "new-1"),
+        &["`new-1` must be named by its broker's id"],
+    );
     assert_says(&refusal(&SMALL.replace("name: t", "name: t'").replace("{t:", "{t':"), "4"), &["a topic's name"]);
 }
 
@@ -214,7 +217,8 @@ fn a_partition_that_was_on_the_move_is_never_given_its_joined_list() {
 
 #[test]
 fn a_plan_that_creates_a_partition_is_refused() {
-    let error = export(&cluster(&[SMALL]), &[("3", Op::Add("1".into()))]).unwrap_err();
+    let error = export(&cluster(&[&SMALL.replace("partitions: 3", "partitions: 4")]), &[("3", Op::Add("1".into()))])
+        .unwrap_err();
     assert_says(&error.to_string(), &["creates or deletes t/3"]);
 }
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use trimtab_api::Input;
 use trimtab_core::Status;
 use trimtab_format::{Source, read_plan, refuse_stdin_twice};
-use trimtab_systems::{Exported, ExportedFile, NoteKind, SYSTEMS, System};
+use trimtab_systems::{Exported, ExportedFile, SYSTEMS, System, note};
 
 use crate::answer::Answer;
 use crate::failure::Failure;
@@ -85,10 +85,10 @@ impl Shared {
         let accepted = self.accept_unchecked.iter().filter(|fact| checked.accept_unchecked(fact)).collect_vec();
         let Exported { files, mut notes, falls_short, .. } = system.export(matches, &checked)?;
         for fact in accepted {
-            notes.about(NoteKind::Warning, "you have accepted that the plan is not checked for", fact);
+            notes.about(note::accepted_unchecked(), fact);
         }
         for name in self.leftovers(&files) {
-            notes.about(NoteKind::Warning, "files of another plan are in the folder, and no part of this one", name);
+            notes.about(note::leftover_file(), name);
         }
         let paths = destination::write_all(&self.folder, &files, &inputs)?;
         self.output.print(|| render::exported(&plan, &paths, &notes, falls_short), || systems::json(&paths, &notes))?;

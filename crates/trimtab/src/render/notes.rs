@@ -29,7 +29,7 @@ pub fn exported(plan: &Plan, paths: &[PathBuf], notes: &Notes, falls_short: bool
     };
     let mut notes = notes.clone();
     if plan.status != Status::Ok {
-        notes.add(NoteKind::Warning, "the plan is partial: it leaves a replica unplaced, or a hard rule broken");
+        notes.add(trimtab_systems::note::partial_plan());
     }
     let mut page = Page::new(Text::plain(format!("Wrote {written}.")));
     if falls_short {

@@ -19,7 +19,7 @@ pub fn usage(usage: &Usage, by: &str) -> Page {
     if by == "workload" {
         let weights = &usage.average_partition_weight;
         let resources = weights.values().flat_map(|weight| weight.keys()).sorted().dedup().collect_vec();
-        let exact = |mean: &f64| Quantity::from_thousandths((mean * 1000.0).round() as u128).unwrap_or(Quantity::MAX);
+        let exact = |mean: &f64| Quantity::saturating_from_thousandths((mean * 1000.0).round() as u128);
         let rows = weights.iter().map(|(workload, weight)| {
             let weight = weight.iter().map(|(resource, mean)| (resource, exact(mean))).collect();
             row(Text::plain(workload), &weight, &resources)

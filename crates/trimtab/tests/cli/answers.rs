@@ -37,7 +37,8 @@ fn check_names_what_is_missing_and_what_is_broken() {
 #[test]
 fn check_passes_a_safe_plan_written_by_hand() {
     let answer = with_plan(LOPSIDED).run("check cluster.yaml --plan plan.json --format json").exits(0).json();
-    assert_eq!(answer, json!({"safe": true, "stale": false, "stale": false, "fault": null}));
+    let steps = json!([{"wave": 1, "step": 1, "waits_for": []}]);
+    assert_eq!(answer, json!({"safe": true, "stale": false, "fault": null, "steps": steps}));
 }
 
 #[test]

@@ -26,7 +26,9 @@ fn summed_room_is_no_survival() {
     let answer = folder.run("headroom cluster.yaml --survive host --format json").exits(1).json();
     assert_eq!((&answer["survives"], &answer["proven"]), (&json!(false), &json!(true)));
     let reason = "big/0 fits nowhere: b has 32 GiB of memory free, 8 GiB short";
-    assert_eq!(answer["failures"], json!([{"domain": "a", "served": false, "reason": reason, "proven": true}]));
+    let failure =
+        json!({"domain": "a", "served": false, "reason": reason, "workload": "big", "partition": "0", "proven": true});
+    assert_eq!(answer["failures"], json!([failure]));
     assert_eq!(answer["fixes"][0]["flags"], json!(["--set", "policy.survive=[host]"]));
     assert_eq!(answer["fixes"][1]["flags"], json!(["--add-hosts", "1,like=a"]));
     folder.run("headroom cluster.yaml --survive host").exits(1).says("✗ Doesn't survive").says("add 1 host like a");

@@ -1,4 +1,4 @@
-//! From Helix's replies to records, which the real `helix-core` reads back. `.ci/install test` fetches its jars.
+//! From Helix's replies to records, which the real `helix-core` reads back. `tools/install.sh test` fetches its jars.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -48,7 +48,7 @@ impl<'a> Helix<'a> {
     fn start(folder: &'a Folder) -> Self {
         let home = Path::new(env!("CARGO_MANIFEST_DIR"));
         let jars = home.join("../../target/tools/helix");
-        assert!(jars.is_dir(), "Helix's jars are missing: run `.ci/install test`");
+        assert!(jars.is_dir(), "Helix's jars are missing: run `tools/install.sh test`");
         let mut java = Command::new("java");
         java.args(["-XX:TieredStopAtLevel=1", "-cp"]).arg(jars.join("*")).arg(home.join("tests/helix/Replay.java"));
         java.args(FILES).current_dir(folder.path(".")).stdin(Stdio::piped()).stdout(Stdio::piped());

@@ -99,7 +99,11 @@ fn a_plan_is_checked_with_its_own_flags_once() {
         assert_eq!(folder.run(&command).exits(0).json()["stale"], false);
     }
     folder.run(&format!("{check} --fail b")).exits(1);
-    folder.run("plan cluster.yaml plan.json").refuses_for(&["plan.json", "pretend host new-1", "--add-hosts 1,like=a"]);
+    folder.run("plan cluster.yaml plan.json").refuses_for(&[
+        "plan.json",
+        "on new-1, which only a what-if had added",
+        "--add-hosts 1,like=a",
+    ]);
     folder.run(&format!("check cluster.yaml plan.json {flags}")).exits(0);
     folder.write("cluster.yaml", &LOPSIDED.replace("cpu: 4", "cpu: 5"));
     folder.run(check).exits(0).says("Stale");

@@ -28,15 +28,15 @@ unpack() {
 }
 
 for_build() {
+  has cargo || { echo "Install Rust first: https://rustup.rs" >&2 && exit 1; }
   cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
   cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
-  if ! has protoc || [[ ! -e "$(dirname "$(command -v protoc)")/../include/google/protobuf/descriptor.proto" ]]; then
-    install protobuf-compiler libprotobuf-dev
-  fi
+  has cc || install build-essential
 }
 
 # Tests use the real thing: a browser, etcd, and clients that are not ours.
 for_test() {
+  python3 -c "import ensurepip" 2>/dev/null || install python3-venv
   python3 -m venv target/lint
   target/lint/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
 
