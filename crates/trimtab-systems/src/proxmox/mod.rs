@@ -14,7 +14,7 @@ mod storage;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use trimtab_core::{Cluster, Mistake, Quantity, Workload};
+use trimtab_core::{Cluster, Mistake, Workload};
 use trimtab_format::document::Pasted;
 use trimtab_format::{Diagnostic, Error, Source};
 
