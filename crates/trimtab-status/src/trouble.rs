@@ -12,6 +12,8 @@ pub struct Trouble {
     pub kind: String,
     /// The workload that it is about.
     pub workload: Option<String>,
+    /// The partition of that workload that it is about.
+    pub partition: Option<String>,
     /// The host that it is about.
     pub host: Option<String>,
     /// For people.
@@ -26,7 +28,8 @@ impl Trouble {
 
     /// One that is about a partition, whose key begins the sentence.
     pub fn about(kind: &str, key: &Key, message: impl Display) -> Self {
-        Self { workload: Some(key.workload().into()), ..Self::new(kind, format!("{key} {message}")) }
+        let (workload, partition) = (Some(key.workload().into()), Some(key.partition().into()));
+        Self { workload, partition, ..Self::new(kind, format!("{key} {message}")) }
     }
 
     /// The same trouble, on a host.

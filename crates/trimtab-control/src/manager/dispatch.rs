@@ -19,14 +19,12 @@ impl Manager {
         self.count_work(key);
         let schedule = &mut self.execution.schedule;
         let Some(partition) = self.partitions.get(key) else {
-            schedule.release(key);
+            schedule.release(key, false, |_| false);
             return false;
         };
+        schedule.release(key, partition.is_busy(), |host| partition.is_clearing(host, &self.hosts));
         if partition.is_busy() {
             return false;
-        }
-        if !partition.is_clearing(&self.hosts) {
-            schedule.release(key);
         }
         let Some(task) = schedule.next_task(key) else { return false };
         let steps = schedule.steps_in(task).to_vec();
@@ -84,7 +82,7 @@ impl Manager {
     fn obstacle_in_partition(&mut self, step: &Step) -> Option<Wait> {
         let key = key_of(step);
         if self.change(&key, |partition, context| partition.is_resting(step, context)) {
-            return Some(Wait::Rest);
+            return Some(Wait::Cooldown);
         }
         let partition = self.partitions.get(&key)?;
         let replaces_leader = match &step.op {

@@ -20,7 +20,7 @@ pub(super) struct Execution {
     /// Whether the schedule is that of a plan that still holds.
     pub is_current: bool,
     /// Whether to plan again, though nothing is amiss with the present plan.
-    pub is_invited: bool,
+    pub is_replan_requested: bool,
     /// Measured use never stops changing, so it is planned for seldom, and `converged` takes no notice of it.
     pub has_new_use: bool,
     /// Whether a plan for the goal has run to its end, and nothing has happened since but brief outages. Plans then move no
@@ -29,7 +29,7 @@ pub(super) struct Execution {
     /// Whether the end of the latest plan would be such a rest.
     pub leads_to_rest: bool,
     /// Whether the latest plan only repairs, and may itself end the brief outage that keeps balance waiting.
-    pub needs_sequel: bool,
+    pub needs_follow_up: bool,
     /// Set to tell the job that is running that its input is stale.
     pub job: Option<Arc<AtomicBool>>,
     pub invalidations: Invalidations,
@@ -61,7 +61,7 @@ pub(super) struct Throttle {
     /// By the host that is full. `None` is the cluster as a whole.
     waiting: FxHashMap<Option<HostName>, VecDeque<Key>>,
     /// Those that have had a place freed since they were last found full.
-    eased: Vec<Option<HostName>>,
+    freed: Vec<Option<HostName>>,
 }
 
 impl Throttle {
@@ -74,22 +74,22 @@ impl Throttle {
         hosts(after).for_each(|host| *self.by_host.entry(host).or_default() += 1);
         for host in hosts(before) {
             self.by_host.entry(host.clone()).and_modify(|count| *count -= 1);
-            self.eased.push(Some(host));
+            self.freed.push(Some(host));
         }
         self.copies = self.copies + after.len() as u32 - before.len() as u32;
-        self.eased.extend((!before.is_empty()).then_some(None));
+        self.freed.extend((!before.is_empty()).then_some(None));
     }
 
     pub fn park(&mut self, full: Option<HostName>, key: Key) {
-        self.eased.retain(|eased| *eased != full);
+        self.freed.retain(|freed| *freed != full);
         self.waiting.entry(full).or_default().push_back(key);
     }
 
     fn next_to_try(&mut self) -> Option<Key> {
         loop {
-            match self.waiting.get_mut(self.eased.last()?).and_then(VecDeque::pop_front) {
+            match self.waiting.get_mut(self.freed.last()?).and_then(VecDeque::pop_front) {
                 Some(key) => return Some(key),
-                None => self.eased.pop(),
+                None => self.freed.pop(),
             };
         }
     }
@@ -117,8 +117,8 @@ impl Execution {
         }
     }
 
-    pub fn hear(&mut self, signals: &Signals) {
-        self.is_invited |= signals.invites_plan;
+    pub fn apply_signals(&mut self, signals: &Signals) {
+        self.is_replan_requested |= signals.invites_plan;
         self.has_new_use |= signals.has_new_use;
         if signals.has_new_use {
             (self.is_at_rest, self.leads_to_rest) = (false, false);
@@ -134,7 +134,7 @@ impl Execution {
     pub fn review_rest(&mut self) -> bool {
         if self.is_current && self.schedule.steps() + self.busy == 0 {
             self.is_at_rest |= self.leads_to_rest;
-            self.is_invited |= std::mem::take(&mut self.needs_sequel);
+            self.is_replan_requested |= std::mem::take(&mut self.needs_follow_up);
         }
         self.is_at_rest
     }

@@ -33,16 +33,11 @@ pub(super) fn guard_size(cluster: &Cluster) -> Result<(), Refusal> {
     }
 }
 
-/// Refuses the rules about what shares a wave. A manager starts each step once it can, so it would drop them.
-pub(super) fn guard_wave_rules(cluster: &Cluster) -> Result<(), Refusal> {
-    let used = [
-        ("policy.budgets", !cluster.policy.budgets.is_empty()),
-        ("at_once", cluster.groups.iter().any(|it| it.at_once)),
-    ];
-    used.into_iter().find(|&(_, is_used)| is_used).map_or(Ok(()), |(key, _)| {
-        Err(Refusal::Invalid(format!(
-            "a manager doesn't run plans wave by wave, so it can't keep `{key}`; leave it out"
-        )))
+/// Refuses the keys that a manager could not keep to.
+pub(super) fn guard_unsupported(cluster: &Cluster) -> Result<(), Refusal> {
+    let used = [("at_once", cluster.groups.iter().any(|it| it.at_once), "ends each move by itself")];
+    used.into_iter().find(|&(_, is_used, _)| is_used).map_or(Ok(()), |(key, _, cause)| {
+        Err(Refusal::Invalid(format!("a manager {cause}, so it can't keep `{key}`; leave it out")))
     })
 }
 

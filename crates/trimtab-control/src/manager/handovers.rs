@@ -40,7 +40,7 @@ impl Handovers {
         self.0.values_mut().for_each(|it| it.trusted_until = Moment::ZERO);
     }
 
-    pub fn hear(&mut self, key: &Key, signals: &Signals, now: Moment) {
+    pub fn apply_signals(&mut self, key: &Key, signals: &Signals, now: Moment) {
         if signals.hands_over || signals.awaits_handover {
             let it = self.0.entry(key.workload().into()).or_default();
             it.waiting.extend(signals.awaits_handover.then(|| key.clone()));

@@ -50,8 +50,8 @@ impl Manager {
         let is_due = match execution.invalidations.span {
             // Changes come in bursts, as when a fleet's agents start.
             Some((first, last)) => now >= last + lease / 20 || now >= first + lease / 2,
-            None if execution.is_invited && execution.schedule.steps() == 0 => is_after(lease / 10),
-            None => (execution.is_invited || execution.has_new_use) && is_after(2 * lease),
+            None if execution.is_replan_requested && execution.schedule.steps() == 0 => is_after(lease / 10),
+            None => (execution.is_replan_requested || execution.has_new_use) && is_after(2 * lease),
         };
         let is_due = is_due && execution.job.is_none();
         // Unknown is not absent: a host that has yet to report to this manager may hold anything.
@@ -59,9 +59,9 @@ impl Manager {
             return None;
         }
         execution.set_aside();
-        (execution.invalidations.span, execution.is_invited, execution.has_new_use) = (None, false, false);
+        (execution.invalidations.span, execution.is_replan_requested, execution.has_new_use) = (None, false, false);
         // A step that ends while the plan is being made may end a brief outage that the plan still goes by.
-        (execution.leads_to_rest, execution.needs_sequel) = (true, execution.busy > 0);
+        (execution.leads_to_rest, execution.needs_follow_up) = (true, execution.busy > 0);
         let (is_stale, is_at_rest) = (execution.job.insert(Arc::default()).clone(), execution.is_at_rest);
         Some(Job { state_copy: self.state_copy(self.now), is_at_rest, effort: self.config.effort, is_stale })
     }
@@ -76,7 +76,7 @@ impl Manager {
         let is_news = schedule.steps() > 0 || verdict.is_partial != execution.verdict.is_partial;
         let event = is_news.then(|| Event::new("plan", verdict.summary.clone()));
         execution.leads_to_rest &= !verdict.repairs_only;
-        execution.needs_sequel = verdict.repairs_only && (execution.needs_sequel || schedule.steps() > 0);
+        execution.needs_follow_up = verdict.repairs_only && (execution.needs_follow_up || schedule.steps() > 0);
         (execution.schedule, execution.verdict) = (schedule, Arc::new(verdict));
         (execution.is_current, execution.planned_at) = (true, self.now.moment);
         execution.handovers.require_trials();
@@ -130,7 +130,7 @@ impl StateCopy {
         // A brief outage moves no data. With a host away the means are not the real ones, so balance waits.
         options.repair_only = self.has_brief_outage();
         if options.repair_only {
-            let hosts = forgive_leaders(planner.cluster(), &planner.utilization(&planner.cluster().assignment));
+            let hosts = allow_leader_overload(planner.cluster(), &planner.utilization(&planner.cluster().assignment));
             if !hosts.is_empty() {
                 planner.apply_all(hosts).map_err(|error| error.to_string())?;
             }
@@ -144,6 +144,7 @@ impl StateCopy {
             return Ok(Schedule::default());
         }
         let (leaving, departures): (Vec<_>, Vec<_>) = self.departures(planner.cluster()).unzip();
+        let leaving: Vec<_> = leaving.into_iter().zip(departures.iter().map(|it| it.host.as_str())).collect();
         let checked = planner.check_plan_during(plan, &departures)?;
         let waves = self.without_stopped_handovers(plan);
         // If another step needs one of those handovers, they all stay in the plan, and wait.
@@ -211,7 +212,7 @@ impl StateCopy {
 
 /// Leaders fail over even where that strains capacity. This gives each such host just enough more that it is full and
 /// not overfull, so that nothing moves on their account.
-fn forgive_leaders(cluster: &Cluster, usage: &[HostUtilization]) -> Vec<Change> {
+fn allow_leader_overload(cluster: &Cluster, usage: &[HostUtilization]) -> Vec<Change> {
     let mut extras = FxHashMap::<(&str, &str), f64>::default();
     for workload in cluster.workloads.iter().filter(|workload| workload.leader) {
         for leader in cluster.assignment.partitions(&workload.name).filter_map(|(_, replicas)| replicas.first()) {

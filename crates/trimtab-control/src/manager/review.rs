@@ -11,7 +11,7 @@ use trimtab_core::{Assignment, Cluster, HostState, Invalid, Mistake, Name, Optio
 use trimtab_format::{Error, Source, read_cluster};
 
 use super::composing::{self, View, list_wanted_resources, make_plannable, unlabelled_host};
-use super::guards::{guard_quotas, guard_size, guard_wave_rules};
+use super::guards::{guard_quotas, guard_size, guard_unsupported};
 use super::host::{Host, HostName, HostRecord, Intent, Presence};
 use super::partition::Partition;
 use super::refusal::Refusal;
@@ -110,7 +110,7 @@ impl StateCopy {
         let observed = Observed::take_from(&mut merged);
         let listed = std::mem::take(&mut merged.assignment);
         guard_size(&merged)?;
-        guard_wave_rules(&merged)?;
+        guard_unsupported(&merged)?;
         let spec = Arc::new(Spec::new(merged));
         let mut after = self.with_spec(&spec, &states);
         let adopted = after.adopt(&listed, files, purpose)?;

@@ -119,8 +119,8 @@ impl Manager {
             }
         }
         self.timers.extend(signals.wake_at.map(|at| (at, key.clone())));
-        self.execution.hear(&signals);
-        self.execution.handovers.hear(key, &signals, now);
+        self.execution.apply_signals(&signals);
+        self.execution.handovers.apply_signals(key, &signals, now);
         for event in signals.events {
             self.note(Event { tenant: self.spec.owner(key.workload()).map(Into::into), ..event });
         }

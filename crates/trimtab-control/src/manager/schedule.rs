@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use trimtab_core::{CheckedPlan, Step};
+use trimtab_core::{CheckedPlan, Op, Step};
 
 use super::host::HostName;
 use crate::Key;
@@ -19,7 +19,7 @@ pub(super) enum Wait {
     Prerequisite(TaskId),
     /// It has a step of another partition, which is busy with an earlier one.
     Partner,
-    Rest,
+    Cooldown,
     /// It would give up a leader that works, while its workload fails to `lead`.
     FailingLead,
     /// Its target still has the copy that an earlier step is dropping.
@@ -40,12 +40,22 @@ struct Task {
     dependants: Vec<Key>,
 }
 
+/// One partition's part in a task that has started.
+#[derive(Debug)]
+struct Started {
+    task: TaskId,
+    /// The hosts that it takes a replica off.
+    vacates: Vec<HostName>,
+    /// Whether nothing is left to do but drop those replicas.
+    is_dropping: bool,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Schedule {
     tasks: Vec<Task>,
     /// Each partition's tasks that have not started, in order.
     queues: FxHashMap<Key, VecDeque<TaskId>>,
-    under_way: FxHashMap<Key, Vec<TaskId>>,
+    under_way: FxHashMap<Key, Vec<Started>>,
     to_try: VecDeque<Key>,
     steps: usize,
 }
@@ -60,17 +70,18 @@ pub(super) fn keys_of(steps: &[Step]) -> Vec<Key> {
 }
 
 impl Schedule {
-    /// `leaving` has the partition of each departure that the plan was checked with.
-    pub fn new(checked: &CheckedPlan, leaving: &[&Key]) -> Self {
+    /// `leaving` has the partition and the host of each departure that the plan was checked with.
+    pub fn new(checked: &CheckedPlan, leaving: &[(&Key, &str)]) -> Self {
         let (mut schedule, planned) = (Self::default(), checked.tasks());
         for (id, task) in planned.iter().enumerate() {
             let steps = task.steps.iter().map(|&at| checked.step(at).clone()).collect_vec();
             let keys = keys_of(&steps);
-            // A partition takes its own steps in turn, and need not wait for its last drop. `Wait::OldCopy` sees to that.
+            // A partition takes its own steps in turn, and need not wait for its last drop. That copy has stopped serving,
+            // so it holds only room on its own host, and `Wait::OldCopy` sees to that.
             let is_own = |key: &Key| matches!(&keys[..], [only] if only == key);
             let is_own_task = |other: TaskId| schedule.tasks[other].steps.iter().all(|step| is_own(&key_of(step)));
             let tasks = task.waits_for.iter().copied().filter(|&other| !is_own_task(other));
-            let departures = task.departures.iter().filter(|&&index| !is_own(leaving[index]));
+            let departures = task.departures.iter().filter(|&&index| !is_own(leaving[index].0));
             let waits_for = tasks.chain(departures.map(|index| planned.len() + index)).collect();
             schedule.steps += steps.len();
             schedule.tasks.push(Task { steps, waits_for, unfinished: keys.len(), ..Task::default() });
@@ -79,8 +90,9 @@ impl Schedule {
                 schedule.to_try.push_back(key);
             }
         }
-        for &key in leaving {
-            schedule.under_way.entry(key.clone()).or_default().push(schedule.tasks.len());
+        for &(key, host) in leaving {
+            let started = Started { task: schedule.tasks.len(), vacates: vec![host.into()], is_dropping: false };
+            schedule.under_way.entry(key.clone()).or_default().push(started);
             schedule.tasks.push(Task { unfinished: 1, ..Task::default() });
             // It may have ended while the plan was being made.
             schedule.to_try.push_front(key.clone());
@@ -145,18 +157,29 @@ impl Schedule {
             if self.queues.get_mut(&key).is_some_and(|queue| queue.pop_front().is_some() && queue.is_empty()) {
                 self.queues.remove(&key);
             }
-            self.under_way.entry(key).or_default().push(task);
+            let vacates = steps.iter().filter(|step| key_of(step) == key).filter_map(|step| match &step.op {
+                Op::Move { from: host, .. } | Op::Drop(host) => Some(host.as_str().into()),
+                _ => None,
+            });
+            let started = Started { task, vacates: vacates.collect(), is_dropping: false };
+            self.under_way.entry(key).or_default().push(started);
         }
     }
 
-    /// A partition's steps are over, drops and all.
-    pub fn release(&mut self, key: &Key) {
-        for task in self.under_way.remove(key).into_iter().flatten() {
-            let task = &mut self.tasks[task];
+    /// Ends a partition's part in each task whose steps are over, drops and all. `is_busy` says whether its latest
+    /// step is still under way, and `is_clearing` whether a host still has a replica of it to drop.
+    pub fn release(&mut self, key: &Key, is_busy: bool, is_clearing: impl Fn(&str) -> bool) {
+        let Some(started) = self.under_way.get_mut(key) else { return };
+        started.iter_mut().for_each(|it| it.is_dropping |= !is_busy);
+        for over in started.extract_if(.., |it| it.is_dropping && !it.vacates.iter().any(|host| is_clearing(host))) {
+            let task = &mut self.tasks[over.task];
             task.unfinished -= 1;
             if task.unfinished == 0 {
                 self.to_try.extend(task.dependants.drain(..));
             }
+        }
+        if started.is_empty() {
+            self.under_way.remove(key);
         }
     }
 }

@@ -31,12 +31,12 @@ struct Start<'a> {
 }
 
 impl<'a> Start<'a> {
-    fn replay(self, waves: &[Vec<Step>], folds: bool) -> Result<(Outcome, Constraints), Fault> {
-        Replay { model: self.model, start: self.layout, waves, folds }.with_constraints(self.departures)
+    fn replay(self, waves: &[Vec<Step>], merges_steps: bool) -> Result<(Outcome, Constraints), Fault> {
+        Replay { model: self.model, start: self.layout, waves, merges_steps }.with_constraints(self.departures)
     }
 
-    fn check(self, plan: &'a Plan, waves: &'a [Vec<Step>], folds: bool) -> Result<CheckedPlan<'a>, Fault> {
-        let (outcome, constraints) = self.replay(waves, folds)?;
+    fn check(self, plan: &'a Plan, waves: &'a [Vec<Step>], merges_steps: bool) -> Result<CheckedPlan<'a>, Fault> {
+        let (outcome, constraints) = self.replay(waves, merges_steps)?;
         let tasks = order::derive(&constraints, waves);
         order::prove(self.model, &constraints, waves, &tasks)?;
         Ok(CheckedPlan { start: self, plan, waves, tasks, outcome, unchecked: self.cluster.policy.unchecked.clone() })

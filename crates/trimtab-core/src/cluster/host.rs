@@ -26,6 +26,8 @@ pub struct Host {
     pub reserved_for: Option<Name>,
     /// The price of keeping it in use.
     pub cost: Quantity,
+    /// It has another job, such as running a control plane, so no answer offers to remove it.
+    pub permanent: bool,
     /// For replicas that need an address of their own.
     pub addresses: Vec<Name>,
     /// Free text that the planner ignores.
@@ -46,6 +48,7 @@ impl Host {
             taints: Vec::new(),
             reserved_for: None,
             cost: Quantity::ONE,
+            permanent: false,
             addresses: Vec::new(),
             annotations: BTreeMap::new(),
         }

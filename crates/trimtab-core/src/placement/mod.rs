@@ -74,11 +74,11 @@ impl Placement {
         self.charge(replica, spot, |load, amount| *load -= amount);
     }
 
-    fn charge(&mut self, replica: ReplicaId, spot: Spot, rule_set: impl Fn(&mut Amount, Amount)) {
+    fn charge(&mut self, replica: ReplicaId, spot: Spot, apply: impl Fn(&mut Amount, Amount)) {
         let extra = if spot.leads { self.workload(replica).leader } else { None };
         for size in [spot.size].into_iter().chain(extra) {
             let amounts = self.load[spot.host].iter_mut().zip(&self.model.sizes[size]);
-            amounts.for_each(|(load, &amount)| rule_set(load, amount));
+            amounts.for_each(|(load, &amount)| apply(load, amount));
         }
     }
 

@@ -59,7 +59,7 @@ struct FateCounts {
     /// The leader is not the one that was found.
     has_new_leader: bool,
     /// Something changed that never may.
-    enters_other_pool: bool,
+    has_forbidden_change: bool,
 }
 
 impl FateCounts {
@@ -75,7 +75,7 @@ impl FateCounts {
                 continue;
             }
             fates.has_new_leader |= spot.leads && !origin.leads;
-            fates.enters_other_pool |= placement.frozen.contains(id);
+            fates.has_forbidden_change |= placement.frozen.contains(id);
             let stays = spot.host == origin.host;
             match (origin.is_placed(), origin.active, spot.active) {
                 (false, ..) => fates.added += 1,
@@ -83,10 +83,10 @@ impl FateCounts {
                 (true, true, true) => fates.moved += 1,
                 (true, true, false) => fates.dropped += 1,
                 (true, false, true) if stays => fates.activated += 1,
-                (true, false, true) => fates.enters_other_pool = true,
+                (true, false, true) => fates.has_forbidden_change = true,
                 (true, false, false) => fates.discarded += 1,
             }
-            fates.enters_other_pool |=
+            fates.has_forbidden_change |=
                 origin.is_placed() && !stays && placement.model.state(origin.host) == HostState::Offline;
         }
         fates
@@ -136,7 +136,7 @@ impl ReplicaCounts {
             score.last_resorts += sign * bypassed_copies(placement, partition);
         }
         let is_only_born = steps == fates.added && !placement.origins_of(partition)[0].is_placed() && !row.lost;
-        if fates.enters_other_pool || (!is_only_born && is_unsafe_change(placement, partition, &fates, evicted)) {
+        if fates.has_forbidden_change || (!is_only_born && is_unsafe_change(placement, partition, &fates, evicted)) {
             score.forbidden += sign;
         }
     }

@@ -144,7 +144,7 @@ impl RuleSet {
 
     /// Returns false if the rule set must be made afresh.
     pub fn follow_host(&mut self, placement: &Placement, host: HostId, was: HostState) -> bool {
-        // The rules for these states are in the book only if it was made with a host in them.
+        // The rules for these states are in the rule set only if it was made with a host in them.
         let needs_more_rules = matches!(placement.model.state(host), HostState::Cordoned | HostState::Retiring);
         self.entries
             .iter_mut()

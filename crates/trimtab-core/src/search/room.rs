@@ -167,7 +167,7 @@ impl Search<'_> {
             let to = placement.spot_on(replica, host);
             let could_go =
                 |&rival: &ReplicaId| displacement.may_displace(placement, replica, rival) && placement.may_move(rival);
-            // The rules that name the most rivals come first in the book, so they are asked last.
+            // The rules that name the most rivals come first in the rule set, so they are asked last.
             let objectors: SmallVec<[_; 4]> = state.rules.objectors(placement, replica, to).collect();
             objectors.iter().rev().all(|(_, rule, _)| rule.rivals(placement, replica, to).iter().any(could_go))
         };

@@ -61,11 +61,11 @@ impl Search<'_> {
         });
         outcomes.iter().for_each(|(outcome, _)| self.join(outcome));
         if trials > 0 {
-            let keepers = self.keepers(&shards);
+            let owning_shards = self.owning_shards(&shards);
             let replica_index = self.state.placement.replica_index.clone();
             let outcomes = workers::run_each(self.state, &turns, |state, &(shard, seed)| {
                 let (start, job) = (state.mark(), job(shard, !seed));
-                let is_free = |replica| may_change(replica) && keepers[replica_index.partition[replica]] == shard;
+                let is_free = |replica| may_change(replica) && owning_shards[replica_index.partition[replica]] == shard;
                 if let Some(relaxed_ranges) = &outcomes[shard].1 {
                     Job { relaxed_ranges: Some(relaxed_ranges), is_free: Some(&is_free), ..job }.trim(
                         state,
@@ -113,17 +113,17 @@ impl Search<'_> {
     }
 
     /// The one shard that may change each partition: one that holds a moved replica of it, if any does.
-    fn keepers(&mut self, shards: &[Vec<HostId>]) -> Table<PartitionId, usize> {
+    fn owning_shards(&mut self, shards: &[Vec<HostId>]) -> Table<PartitionId, usize> {
         let placement = &self.state.placement;
         let shard_of = shard_of(self.state, shards);
-        let mut keeper = |partition| {
+        let mut owning_shard = |partition| {
             let spots = placement.spots_of(partition).iter().zip(placement.origins_of(partition));
             let candidates = spots.filter(|(spot, _)| spot.active).filter_map(|(spot, origin)| {
                 Some((spot.host != origin.host, self.rng.below(1 << 16), shard_of[spot.host]?))
             });
             candidates.max().map_or(0, |(.., shard)| shard)
         };
-        placement.model.partitions.ids().map(&mut keeper).collect()
+        placement.model.partitions.ids().map(&mut owning_shard).collect()
     }
 
     /// Takes over a shard's changes, but for those that clash with an earlier shard's.

@@ -19,10 +19,14 @@ fn sentence(obstacle: &Obstacle) -> String {
             let [needed, limit] = [*needed, *limit].map(Quantity::rounded);
             format!("no standby can lead {partition}: {host} would need {needed} of {resource}, and may use {limit}")
         }
-        NoSource { partition } => format!("{partition} would have no live replica to copy"),
+        NoSource { partition } => {
+            format!(
+                "{partition} would have no live replica to copy, and is neither `stateless` nor on `shared_storage`"
+            )
+        }
         Pinned { partition } => format!("{partition} is pinned"),
         BreaksRule { rule } => format!("there is room, but not without breaking the rule `{rule}`"),
-        AwaitsRepair { partition } => format!("{partition} has no other live replica until the cluster is repaired"),
+        AwaitsRepair { partition } => format!("{partition} has no other live replica before that repair has run"),
         MinActive { partition, live: 1, .. } => format!("it has the only live replica of {partition}"),
         MinActive { partition, live, needed } => format!("{partition} has {live} live replicas and must keep {needed}"),
         OneDomain { partition, label } => {

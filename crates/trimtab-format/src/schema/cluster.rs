@@ -119,6 +119,7 @@ record!(Host {
         taints: "Only a workload that tolerates them all runs here.",
         reserved_for: "The only tenant that runs here.",
         cost: "The price of keeping it in use.",
+        permanent: "It has another job, such as running a control plane, so `headroom --shrink` never offers it.",
         addresses: "For replicas that need an address of their own.",
         annotations: "A map of texts, or one text. The planner ignores it.",
     ],

@@ -33,7 +33,8 @@ pub fn section(status: &Status, filter: &Filter) -> Option<Section> {
 
 fn is_failing(step: &StepStatus, troubles: &[Trouble]) -> bool {
     let mut failures = troubles.iter().filter(|it| it.kind == "failure" && it.host.as_ref() == Some(&step.host));
-    step.running && failures.any(|it| it.message.starts_with(&format!("{} ", step.key)))
+    let key = (Some(step.key.workload()), Some(step.key.partition()));
+    step.running && failures.any(|it| (it.workload.as_deref(), it.partition.as_deref()) == key)
 }
 
 fn row(step: &StepStatus, is_failing: bool) -> Markup {

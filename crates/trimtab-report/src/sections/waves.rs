@@ -21,7 +21,7 @@ pub fn section(plan: &Plan, titles: &Titles) -> Option<Section> {
     let evictions = plan.steps().filter(|step| is_eviction(step)).collect_vec();
     let body = html! {
         div.cards {
-            div.card { h3 { "Why" } (motives(plan, total)) }
+            div.card { h3 { "Why" } (reasons(plan, total)) }
             @if sizes.len() > 1 { div.card { h3 { "When" } (timeline(&sizes)) } }
         }
         div.card.waves {
@@ -44,11 +44,11 @@ pub fn section(plan: &Plan, titles: &Titles) -> Option<Section> {
     (total > 0).then_some(Section { id: "waves", title: "Waves", caption, body })
 }
 
-fn motives(plan: &Plan, total: usize) -> Markup {
-    let motives = by_reason(plan);
+fn reasons(plan: &Plan, total: usize) -> Markup {
+    let reasons = by_reason(plan);
     html! {
         table {
-            @for (why, tally) in motives.iter().take(MOST_REASONS) {
+            @for (why, tally) in reasons.iter().take(MOST_REASONS) {
                 tr {
                     th scope="row" { (Text::name(why)) small { (purpose(why)) } }
                     td.tally { (tally.words()) }
@@ -56,7 +56,7 @@ fn motives(plan: &Plan, total: usize) -> Markup {
                 }
             }
         }
-        (left_out(motives.len(), MOST_REASONS, "reason", IN_THE_PLAN))
+        (left_out(reasons.len(), MOST_REASONS, "reason", IN_THE_PLAN))
     }
 }
 

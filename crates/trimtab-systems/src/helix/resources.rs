@@ -67,14 +67,14 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// The IdealState, if it is what places the replicas.
-    fn wish(&self) -> Option<&'a Record<'a>> {
+    fn placing_ideal_state(&self) -> Option<&'a Record<'a>> {
         self.resource.ideal.as_ref().filter(|_| matches!(self.mode, SEMI_AUTO | CUSTOMIZED))
     }
 
     /// The record that a setting is taken from. Only Helix's own rebalancers put the config first.
     fn holder(&self, key: &str) -> &'a Record<'a> {
         let config = self.resource.config.as_ref().filter(|config| config.text(key).is_some());
-        config.filter(|_| self.wish().is_none() || self.main.text(key).is_none()).unwrap_or(self.main)
+        config.filter(|_| self.placing_ideal_state().is_none() || self.main.text(key).is_none()).unwrap_or(self.main)
     }
 
     fn lists(&mut self) -> Result<Lists, Diagnostic> {
@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
             record.maps.iter().map(|(partition, map)| (partition.clone(), replicas_in(map, states))).collect()
         };
         let mut lists = Lists::new();
-        match self.wish() {
+        match self.placing_ideal_state() {
             Some(ideal) if self.mode == CUSTOMIZED => lists = by_states(ideal),
             Some(ideal) => {
                 for (partition, hosts) in &ideal.lists {
@@ -126,9 +126,9 @@ impl<'a> Reader<'a> {
         self.resource.view.as_ref()?.maps.get(partition)
     }
 
-    /// A replica that is wished for, but doesn't serve, holds its place and is not live.
+    /// A replica that the IdealState asks for, but doesn't serve, holds its place and is not live.
     fn compare_with_view(&mut self, lists: &mut Lists, cluster: &Cluster) {
-        let (Some(_), Some(_)) = (self.wish(), &self.resource.view) else { return };
+        let (Some(_), Some(_)) = (self.placing_ideal_state(), &self.resource.view) else { return };
         let away = cluster.hosts.iter().filter(|host| host.state.is_away()).map(|host| &host.name).collect_vec();
         let (states, nothing) = (self.states, Map::new());
         for (partition, list) in lists {
@@ -171,11 +171,11 @@ impl<'a> Reader<'a> {
         for (partition, list) in lists.iter().filter(|(_, list)| active(list) != replicas) {
             if is_fixed {
                 self.workload.overrides.entry(partition.clone()).or_default().replicas = Some(active(list));
-            } else if self.wish().is_some() && active(list) > replicas {
+            } else if self.placing_ideal_state().is_some() && active(list) > replicas {
                 // Helix follows the list, whatever REPLICAS says.
                 self.workload.overrides.entry(partition.clone()).or_default().replicas = Some(active(list));
                 self.notes.about(note::more_replicas_than_wanted(), partition);
-            } else if self.wish().is_some() {
+            } else if self.placing_ideal_state().is_some() {
                 self.notes.about(note::too_few_replicas(), partition);
             }
         }
@@ -214,10 +214,10 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        if self.wish().is_some() && self.main.flag("EXTERNAL_VIEW_DISABLED")? == Some(true) {
+        if self.placing_ideal_state().is_some() && self.main.flag("EXTERNAL_VIEW_DISABLED")? == Some(true) {
             self.pin("a resource with no ExternalView, so that no move could be seen to end");
         }
-        if let Some(ideal) = self.wish().filter(|_| self.mode == CUSTOMIZED) {
+        if let Some(ideal) = self.placing_ideal_state().filter(|_| self.mode == CUSTOMIZED) {
             for (partition, _) in ideal.maps.iter().filter(|(_, map)| !can_be_written(map, self.states)).collect_vec() {
                 self.pin_partition(partition, "a partition whose states aren't a leader's and one for the rest");
             }

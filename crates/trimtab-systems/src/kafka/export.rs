@@ -14,6 +14,8 @@ use super::{BrokerId, note, number};
 use crate::common::{Exported, Notes};
 
 const SCRIPT: &str = include_str!("run.sh");
+/// With more, one note gives their total.
+const MOST_WAVES_LISTED: usize = 10;
 const PLACE_OF_FACTS: &str = "# The plan's facts go here.\n";
 
 /// How the waves are to run.
@@ -35,7 +37,7 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
     let (cluster, throttle) = (checked.cluster(), options.rate_limit);
     let mut exported = Exported::of(checked);
     let schedule = Schedule::of(checked, &mut exported.notes)?;
-    let mut facts = Vec::new();
+    let (mut facts, mut all) = (Vec::new(), Load::default());
     for (wave, number) in schedule.waves.iter().zip(1..) {
         exported.add(format!("wave-{number}.json"), reassignment(wave, |change| (&change.after, log_dirs(change))));
         exported.add(format!("rollback-{number}.json"), reassignment(wave, |change| (&change.before, String::new())));
@@ -51,9 +53,15 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
             exported.add(format!("throttle-{number}.txt"), throttled(wave, &schedule.stopped));
         }
         let load = Load::of(wave);
-        exported.notes.add(note::wave(number, load.account(throttle)));
+        if schedule.waves.len() <= MOST_WAVES_LISTED {
+            exported.notes.add(note::wave(number, load.account(throttle)));
+        }
+        all.add(&load);
         let [elects, leaves_stopped] = [!wave.elections.is_empty(), !irreversible.is_empty()];
-        facts.push(format!("wave {number} '{}' {} {elects} {leaves_stopped}\n", load.summary, load.busiest));
+        facts.push(format!("wave {number} '{}' {} {elects} {leaves_stopped}\n", load.summary(), load.busiest));
+    }
+    if schedule.waves.len() > MOST_WAVES_LISTED {
+        exported.notes.add(note::all_waves(schedule.waves.len(), all.account(throttle)));
     }
     if schedule.waves.is_empty() {
         exported.notes.add(note::only_elections());
@@ -139,9 +147,13 @@ fn warn_of_unknown_orders(schedule: &Schedule, notes: &mut Notes) {
     }
 }
 
-/// What a wave copies.
+/// What a wave copies, or several in turn.
+#[derive(Default)]
 struct Load {
-    summary: String,
+    partitions: usize,
+    copies: usize,
+    /// `None` if no copy's size is known.
+    bytes: Option<u128>,
     /// The most bytes that one broker sends, or receives. The throttle holds for each of those apart.
     busiest: u128,
 }
@@ -154,25 +166,38 @@ impl Load {
             *sent.entry(change.source).or_default() += change.size.unwrap_or(0);
             *received.entry(to).or_default() += change.size.unwrap_or(0);
         }
-        let copied = if copies.is_empty() {
-            "nothing to copy".into()
-        } else if copies.iter().all(|(change, _)| change.size.is_none()) {
-            "an unknown number of bytes to copy".into()
-        } else {
-            format!("{} to copy", bytes(received.values().sum()))
+        Self {
+            partitions: wave.changes.len(),
+            copies: copies.len(),
+            bytes: copies.iter().filter_map(|(change, _)| change.size).sum1(),
+            busiest: sent.into_values().chain(received.into_values()).max().unwrap_or(0),
+        }
+    }
+
+    fn add(&mut self, wave: &Self) {
+        self.partitions += wave.partitions;
+        self.copies += wave.copies;
+        self.bytes = self.bytes.into_iter().chain(wave.bytes).sum1();
+        self.busiest += wave.busiest;
+    }
+
+    fn summary(&self) -> String {
+        let copied = match self.bytes {
+            _ if self.copies == 0 => "nothing".into(),
+            None => "an unknown number of bytes".into(),
+            Some(count) => bytes(count),
         };
-        let summary = format!("{}, {copied}", counted(wave.changes.len(), "partition"));
-        Self { summary, busiest: sent.into_values().chain(received.into_values()).max().unwrap_or(0) }
+        format!("{}, {copied} to copy", counted(self.partitions, "partition"))
     }
 
     fn account(&self, throttle: NonZeroU64) -> String {
         let time = match self.busiest.div_ceil(throttle.get().into()) {
-            0 => return self.summary.clone(),
+            0 => return self.summary(),
             seconds @ ..120 => format!("{seconds} s"),
             seconds @ ..7200 => format!("{} min", seconds.div_ceil(60)),
             seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
         };
-        format!("{}, about {time} at {} a second", self.summary, bytes(throttle.get().into()))
+        format!("{}, about {time} at {} a second", self.summary(), bytes(throttle.get().into()))
     }
 }
 

@@ -30,6 +30,10 @@ pub(super) fn fit_disk(host: &mut Host, id: BrokerId, metadata: &Metadata, optio
         let size = |(copy, &own): (&Copy, &u64)| metadata.replica_size(copy, id).unwrap_or(own);
         dir.copies.iter().map(size).fold(0, u64::saturating_add)
     };
+    let total: u64 = working.iter().map(|(_, dir)| used(dir)).fold(0, u64::saturating_add);
+    if options.hosts.capacity.get(DISK).is_some_and(|disk| total as f64 > disk.to_f64() * options.usable_share()) {
+        notes.about(note::overfull_broker(100 - options.headroom), id);
+    }
     if working.len() > 1 {
         host.annotations
             .insert(LOG_DIRS.into(), working.iter().map(|(path, dir)| format!("{} {path}", used(dir))).join("\n"));

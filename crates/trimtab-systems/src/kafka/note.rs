@@ -2,6 +2,7 @@
 
 crate::common::notes! {
     Info wave(wave, summary) = "wave {wave}: {summary}";
+    Info all_waves(waves, summary) = "all {waves} waves: {summary}. A higher `policy.throttle.per_host` gives fewer waves";
     Info only_elections() = "there is nothing to reassign: run.sh only elects preferred leaders";
     Info other_bytes() = "brokers with bytes on disk that are no replica's, and that count as used";
     Info stray_copy() = "copies on disk that are no replica";
@@ -25,6 +26,7 @@ crate::common::notes! {
     Pinned placement_constraint() = "topics whose placement constraints can't be expressed";
     Pinned pinned_partition(reason) = "{reason}";
 
+    Warning overfull_broker(percent) = "brokers that hold more than the {percent}% of their disk that plans may use";
     Warning blocked_rollback() = "rollbacks that are blocked until a stopped broker is back";
     Warning unknown_leaders() = "topics whose leaders are unknown, so that a wave or a rollback may change them";
     Warning doubtful_broker(doubt) = "{doubt}, are cordoned";

@@ -70,7 +70,7 @@ pub(super) fn restrict<'a>(
                 )
             }
             (_, Some(volume)) if !options.delete_emptydir_data => {
-                format!("it would lose the data in its {volume}, which takes importing with --delete-emptydir-data")
+                format!("it would lose the data in its {volume}. To allow that, import with --delete-emptydir-data")
             }
             _ => continue,
         };

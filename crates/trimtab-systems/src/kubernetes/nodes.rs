@@ -28,6 +28,9 @@ impl Node {
         let mut host = Host::new(object.get("metadata.name").required_text());
         host.labels = object.get("metadata.labels").entries().map(|(key, it)| (node_label(key), it.name())).collect();
 
+        let is_role = |role: &str| host.labels.contains_key(format!("node-role.kubernetes.io/{role}").as_str());
+        host.permanent = ["control-plane", "master", "etcd"].into_iter().any(is_role);
+
         let mut room = status.get("allocatable");
         if !room.exists() {
             room = status.get("capacity");

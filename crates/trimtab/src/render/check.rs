@@ -54,6 +54,10 @@ fn verdict(plan: &Plan, fault: Option<&Fault>) -> Page {
         return page;
     };
     let mut page = Page::new(Text::styled(BAD, "✗ Not safe") + format!(": {}", fault.message));
+    if fault.rule == "unknown" {
+        page.line("The plan was made for another cluster. Plan again.");
+        return page;
+    }
     let step = fault.step.and_then(|step| {
         let steps = fault.wave.map_or(Some(&plan.unordered_steps), |wave| plan.waves.get(wave.checked_sub(1)?))?;
         let written = steps.get(step.checked_sub(1)?)?;

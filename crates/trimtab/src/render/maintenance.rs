@@ -42,7 +42,7 @@ pub fn maintenance(answer: &Maintenance, evacuates: bool, titles: &Titles) -> Pa
         page.heading("Blocked");
         page.capped_table(&answer.blocked, MOST_BLOCKED, |it: &Blocked| [it.host.as_str().into(), Text::plain(it)]);
         let remedy = if evacuates {
-            "No other replica was moved to make room. Run `trimtab plan --drain HOST`, which does that, or add hosts."
+            "If room is short, `trimtab plan --drain HOST` moves others to make some. `trimtab explain --drain HOST` lists fixes."
         } else {
             "--evacuate moves such replicas out of the way first."
         };

@@ -31,7 +31,7 @@ fn summed_room_is_no_survival() {
     assert_eq!(answer["failures"], json!([failure]));
     assert_eq!(answer["fixes"][0]["flags"], json!(["--set", "policy.survive=[host]"]));
     assert_eq!(answer["fixes"][1]["flags"], json!(["--add-hosts", "1,like=a"]));
-    folder.run("headroom cluster.yaml --survive host").exits(1).says("✗ Doesn't survive").says("add 1 host like a");
+    folder.run("headroom cluster.yaml --survive host").exits(1).says("✗ Would not survive").says("add 1 host like a");
     folder.run("headroom cluster.yaml --survive host --add-hosts 1,like=a").exits(0).says("✓ Survives");
 }
 

@@ -18,9 +18,9 @@ impl Partition {
     }
 
     /// Whether a replica that is leaving still takes room on a host that could be given more.
-    pub fn is_clearing(&self, hosts: &Hosts) -> bool {
-        let is_reachable = |replica: &Replica| hosts.get(&replica.host).is_some_and(Host::is_online);
-        self.replicas.iter().any(|replica| replica.phase.is_leaving() && is_reachable(replica))
+    pub fn is_clearing(&self, host: &str, hosts: &Hosts) -> bool {
+        self.replica(host).is_some_and(|replica| replica.phase.is_leaving())
+            && hosts.get(host).is_some_and(Host::is_online)
     }
 
     pub fn is_being_replaced(&self, host: &str) -> bool {

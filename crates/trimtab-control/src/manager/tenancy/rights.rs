@@ -109,6 +109,7 @@ impl Rights<'_> {
             ("tolerate", !new.tolerate.iter().all(is_granted), "let a tenant tolerate a taint"),
             ("pinned", new.pinned && !old.pinned, "pin replicas"),
             ("move_cost", new.move_cost > old.move_cost, "make replicas dearer to move"),
+            ("budgets", new.budgets != old.budgets, "change who is under a disruption budget"),
             (
                 "overrides",
                 repins || new.overrides.iter().any(holds_tighter),

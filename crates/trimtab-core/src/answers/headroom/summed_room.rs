@@ -27,7 +27,7 @@ impl<'a> Room<'a> {
         let (model, layout) = (&**planner.model(), planner.layout());
         let mut load = vec![vec![0; model.resources.len()]; model.hosts.len()];
         let (mut replicas, mut widest) = (vec![0; model.hosts.len()], 0);
-        let mut is_fixed = model.hosts.iter().map(|host| host.state.must_empty()).collect_vec();
+        let mut is_fixed = model.hosts.iter().map(|host| host.permanent || host.state.must_empty()).collect_vec();
         for (partition, row) in model.partitions.entries() {
             let active = layout.of(partition).iter().filter(|held| held.is_active());
             widest = widest.max(active.clone().count().min(row.wanted as usize));

@@ -61,17 +61,17 @@ fn root(parents: &mut [usize], mut step: usize) -> usize {
 fn share_out(history: &History, wait: &mut impl FnMut(Position, Source)) {
     let (mut room, mut unused) = (history.room, VecDeque::new());
     // The frees that bring the counter within its limit. Every take waits for them.
-    let mut overdue = Vec::new();
+    let mut required_frees = Vec::new();
     for &entry in &history.uses {
         match entry {
             Use::Free(source, amount) => {
                 let owed = (-room).clamp(0, amount);
                 room += owed;
-                overdue.extend((owed > 0).then_some(source));
+                required_frees.extend((owed > 0).then_some(source));
                 unused.extend((amount > owed).then_some((source, amount - owed)));
             }
             Use::Take(step, amount) => {
-                overdue.iter().for_each(|&source| wait(step, source));
+                required_frees.iter().for_each(|&source| wait(step, source));
                 let mut lacking = amount - room.clamp(0, amount);
                 room -= amount - lacking;
                 while let Some((source, left)) = unused.front_mut().filter(|_| lacking > 0) {

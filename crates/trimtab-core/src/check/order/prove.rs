@@ -114,21 +114,21 @@ impl Proof<'_> {
 
     fn counter(&self, history: &History) -> Result<(), Fault> {
         let purpose = || format!("to be sure of {}", self.describe(&history.counter));
-        let (mut room, mut overdue) = (history.room, Vec::new());
+        let (mut room, mut required_frees) = (history.room, Vec::new());
         // What is left of each free, and which are whose.
         let (mut left, mut frees) = (Vec::new(), FxHashMap::<Awaited, Vec<usize>>::default());
         for &entry in &history.uses {
             match entry {
                 Use::Free(source, mut amount) => {
                     if room < 0 {
-                        overdue.push(source);
+                        required_frees.push(source);
                         (room, amount) = ((room + amount).min(0), (room + amount).max(0));
                     }
                     frees.entry(self.awaited(source)).or_default().push(left.len());
                     left.push(amount);
                 }
                 Use::Take(at, mut amount) => {
-                    overdue.iter().try_for_each(|&source| self.ensure_waits(at, source, purpose))?;
+                    required_frees.iter().try_for_each(|&source| self.ensure_waits(at, source, purpose))?;
                     // The room that was there serves any task, so it is used last.
                     for &free in self.prerequisites(at).filter_map(|it| frees.get(&it)).flatten().sorted() {
                         let drawn = amount.min(left[free]);

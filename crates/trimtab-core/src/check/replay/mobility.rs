@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::guard::Guard;
 use super::wave::{Action, Change, Wave};
-use crate::check::order::{Constraints, Counter};
+use crate::check::order::{Constraints, Counter, Leaving};
 use crate::check::position::Position;
 use crate::model::{Amount, HostId, Model};
 use crate::{Fault, HostState, Name};
@@ -63,6 +63,14 @@ impl<'a> Mobility<'a> {
 }
 
 impl Guard for Mobility<'_> {
+    fn departure(&mut self, leaving: &Leaving, order: &mut Constraints) {
+        let model = self.model;
+        let workload = leaving.workload.filter(|_| model.state(leaving.host) != HostState::Down);
+        for name in workload.into_iter().flat_map(|workload| &model.workloads[workload].budgets) {
+            order.free_on_departure(Counter::Budget(name.clone()), leaving, 1, model.policy.budgets[name].into());
+        }
+    }
+
     fn wave(&mut self, wave: &Wave, order: &mut Constraints) -> Result<(), Fault> {
         wave.check_each(|change| {
             if change.arrival().is_some() {

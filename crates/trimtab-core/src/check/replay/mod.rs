@@ -34,7 +34,7 @@ use crate::{Fault, Quantity, Step};
 
 /// Where the waves lead from `start`, if every one is safe and they leave no rule worse off.
 pub(crate) fn replay(model: &Model, start: &Layout, waves: &[Vec<Step>]) -> Result<Outcome, Fault> {
-    Replay { model, start, waves, folds: false }.run(&[], &mut Constraints::default())
+    Replay { model, start, waves, merges_steps: false }.run(&[], &mut Constraints::default())
 }
 
 pub(super) struct Replay<'a> {
@@ -42,7 +42,7 @@ pub(super) struct Replay<'a> {
     pub start: &'a Layout,
     pub waves: &'a [Vec<Step>],
     /// Whether a wave may have several steps of any kind for one partition, which the executor takes as one.
-    pub folds: bool,
+    pub merges_steps: bool,
 }
 
 impl Replay<'_> {
@@ -53,7 +53,7 @@ impl Replay<'_> {
     }
 
     fn run(self, departures: &[Departure], order: &mut Constraints) -> Result<Outcome, Fault> {
-        let Self { model, start, waves, folds } = self;
+        let Self { model, start, waves, merges_steps } = self;
         let guards: &mut [&mut dyn Guard] = &mut [
             &mut sequence::Sequence::default(),
             &mut admission::Admission::new(model, start),
@@ -71,7 +71,7 @@ impl Replay<'_> {
         for leaving in departures.iter().enumerate().filter_map(|(index, it)| Leaving::of(model, index, it)) {
             guards.iter_mut().for_each(|guard| guard.departure(&leaving, order));
         }
-        let blank = Wave::new(model, Lists::new(model, start), folds);
+        let blank = Wave::new(model, Lists::new(model, start), merges_steps);
         run(model, start, waves.iter().map(Vec::as_slice), blank, guards, order)
     }
 }

@@ -24,7 +24,7 @@ impl<'a> Room<'a> {
     }
 
     /// Books all that the wave does to one partition, given its first change.
-    fn rule_set(&mut self, wave: &Wave, first: &Change, order: &mut Constraints) -> Result<(), Fault> {
+    fn account_for(&mut self, wave: &Wave, first: &Change, order: &mut Constraints) -> Result<(), Fault> {
         let (model, partition) = (self.model, first.partition);
         let (before, after) = (wave.before(partition), wave.after(partition));
         let footprint = |list: &[Held], host: HostId| -> Footprint {
@@ -99,7 +99,7 @@ impl Guard for Room<'_> {
     }
 
     fn wave(&mut self, wave: &Wave, order: &mut Constraints) -> Result<(), Fault> {
-        wave.first_changes().try_for_each(|first| self.rule_set(wave, first, order))?;
+        wave.first_changes().try_for_each(|first| self.account_for(wave, first, order))?;
         for &(step, host, resource, amount) in &self.freed {
             if let Some(room) = self.room(host, resource) {
                 order.free(Counter::Room(host, resource), step, amount, room);

@@ -69,13 +69,13 @@ pub(super) struct Wave<'a> {
     touch_of: Table<PartitionId, Option<u32>>,
     earlier: Vec<Held>,
     /// Whether a partition may have several steps of any kind.
-    folds: bool,
+    merges_steps: bool,
 }
 
 impl<'a> Wave<'a> {
-    pub fn new(model: &'a Model, lists: Lists, folds: bool) -> Self {
+    pub fn new(model: &'a Model, lists: Lists, merges_steps: bool) -> Self {
         let touch_of = Table::filled(model.partitions.len(), None);
-        Self { model, changes: Vec::new(), lists, touched: Vec::new(), touch_of, earlier: Vec::new(), folds }
+        Self { model, changes: Vec::new(), lists, touched: Vec::new(), touch_of, earlier: Vec::new(), merges_steps }
     }
 
     /// A partition's list when the wave began.
@@ -131,7 +131,7 @@ impl<'a> Wave<'a> {
             let first = self.touched[index as usize].first_change;
             let may_share = [first, this].iter().all(|&at| matches!(steps[at].op, Op::Add(_) | Op::Activate(_)));
             ensure!(
-                may_share || self.folds,
+                may_share || self.merges_steps,
                 "wave",
                 "{} already has step {} of this wave",
                 self.model.partition_name(partition),

@@ -43,7 +43,7 @@ struct Pace {
 
 /// How good a state is. Lower is better.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-struct Standing {
+struct WalkScore {
     overfilled: i64,
     overload: i64,
     /// 0 within range. Otherwise the excess, and a small charge for each move so that none is made for a negligible gain.
@@ -61,7 +61,7 @@ pub(super) struct Walk<'a, const N: usize> {
     /// The least that a move must lower the excess by, short of reaching the range.
     epsilon: f32,
     start: Mark,
-    best: (Standing, Mark),
+    best: (WalkScore, Mark),
     /// The length at which the state's journal is next compacted.
     compact_at: usize,
 }
@@ -69,7 +69,7 @@ pub(super) struct Walk<'a, const N: usize> {
 impl<'a, const N: usize> Walk<'a, N> {
     pub fn new(flat_state: FlatState<'a, N>, seed: u64, options: &'a Options) -> Self {
         let (epsilon, start) = (crate::goals::epsilon(flat_state.state.model()) as f32, flat_state.state.mark());
-        let best = (Self::standing(&flat_state, epsilon), start);
+        let best = (Self::walk_score(&flat_state, epsilon), start);
         let compact_at = flat_state.state.journal_len() + 4 * flat_state.items.len() + 1024;
         Self { flat_state, rng: Rng::new(seed), options, trials: 0, idle_changes: 0, epsilon, start, best, compact_at }
     }
@@ -81,11 +81,11 @@ impl<'a, const N: usize> Walk<'a, N> {
         self.trials
     }
 
-    fn standing(flat_state: &FlatState<N>, epsilon: f32) -> Standing {
+    fn walk_score(flat_state: &FlatState<N>, epsilon: f32) -> WalkScore {
         let score = flat_state.state.score();
         let charge = f64::from(epsilon) * to_f64(score.move_cost) * flat_state.per_cost;
         let distance = if flat_state.troubled.members.is_empty() { 0.0 } else { 1.0 + flat_state.excess + charge };
-        Standing {
+        WalkScore {
             overfilled: score.overfilled,
             overload: score.overload,
             distance,
@@ -99,15 +99,15 @@ impl<'a, const N: usize> Walk<'a, N> {
     }
 
     fn note_progress(&mut self) {
-        let standing = Self::standing(&self.flat_state, self.epsilon);
+        let walk_score = Self::walk_score(&self.flat_state, self.epsilon);
         let state = &mut *self.flat_state.state;
-        let is_best = standing < self.best.0;
+        let is_best = walk_score < self.best.0;
         if state.journal_len() > self.compact_at {
             state.compact(if is_best { self.start } else { self.best.1 });
             self.compact_at = state.journal_len() + 4 * self.flat_state.items.len() + 1024;
         }
         if is_best {
-            self.best = (standing, state.mark());
+            self.best = (walk_score, state.mark());
         }
     }
 

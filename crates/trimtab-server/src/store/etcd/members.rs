@@ -106,11 +106,16 @@ fn endpoint(url: &str, settings: &EtcdSettings) -> Result<Endpoint, String> {
     if url.contains('@') {
         return Err("a URL may not hold a user or a password; a client certificate names the user".into());
     }
-    let is_secure = url.starts_with("https://") || settings.ca.is_some() || settings.identity.is_some();
+    // One member's scheme decides for all, so that no failover falls back to plain text.
+    let is_secure = settings.urls.iter().any(|url| url.starts_with("https://"))
+        || settings.ca.is_some()
+        || settings.identity.is_some();
     let scheme = match url.split_once("://") {
         None if is_secure => "https://",
         None => "http://",
-        Some(("http", _)) if is_secure => return Err(format!("{url}: a certificate is given, so it needs https://")),
+        Some(("http", _)) if is_secure => {
+            return Err(format!("{url}: a certificate is given or another member uses TLS, so it needs https://"));
+        }
         Some(("http" | "https", _)) => "",
         Some(_) => return Err(format!("{url}: it must start with http:// or https://")),
     };

@@ -221,11 +221,11 @@ impl<'a, const N: usize> PricedState<'a, N> {
     pub fn shift(&mut self, (item, to): Leg) -> f32 {
         let most = self.movers.most() as f32;
         self.draft.push((item, self.items[item as usize].bin));
-        self.rule_set(item, to);
+        self.assign(item, to);
         (self.movers.most() as f32 - most) * self.state.model().policy.prices.busiest_workload as f32
     }
 
-    fn rule_set(&mut self, index: u32, to: u32) {
+    fn assign(&mut self, index: u32, to: u32) {
         let item = self.items[index as usize];
         for (bin, load, room) in
             [(item.bin, -item.size, -self.room(&item, item.bin)), (to, item.size, self.room(&item, to))]
@@ -249,7 +249,7 @@ impl<'a, const N: usize> PricedState<'a, N> {
 
     pub fn discard_draft(&mut self) {
         while let Some((item, from)) = self.draft.pop() {
-            self.rule_set(item, from);
+            self.assign(item, from);
         }
     }
 
@@ -289,7 +289,7 @@ impl<'a, const N: usize> PricedState<'a, N> {
             if self.items[item as usize].bin != bin {
                 let (replica, to) = self.spot(leg);
                 self.state.set(replica, to);
-                self.rule_set(item, bin);
+                self.assign(item, bin);
             }
         }
         self.read_loads();
