@@ -8,11 +8,10 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use trimtab_core::{Cluster, Goal, Host, Name, Partitions, Quantity, Resources, Scope, Spread, Workload};
+use trimtab_core::{Cluster, Device, Goal, Host, Name, Partitions, Quantity, Resources, Scope, Spread, Workload};
 use zip::ZipArchive;
 
-/// Alibaba's GPU cluster of 2023, with nothing placed. A host's GPUs are pooled: which card holds a fractional
-/// request is not modelled.
+/// Alibaba's GPU cluster of 2023, with nothing placed. Each card is a device, so a part of one lies on one card.
 pub fn gpu(data: &Path) -> Result<Cluster> {
     #[derive(Deserialize)]
     struct Node {
@@ -43,12 +42,14 @@ pub fn gpu(data: &Path) -> Result<Cluster> {
     cluster.policy.goal = Goal::Pack;
     for node in read_table::<Node>(&folder.join("openb_node_list_all_node.csv"))? {
         let mut host = Host::new(node.sn).with_label("model", node.model.as_deref().unwrap_or("none"));
-        host.capacity = size(node.cpu_milli, node.memory_mib, node.gpu.saturating_mul(1000))?;
+        host.capacity = size(node.cpu_milli, node.memory_mib, 0)?;
+        host.capacity.remove("gpu");
+        host.devices = (0..node.gpu).map(|card| Device::new(format!("gpu{card}")).with_capacity("gpu", 1)).collect();
         cluster.hosts.push(host);
     }
     for pod in read_table::<Pod>(&folder.join("openb_pod_list_default.csv"))? {
         let mut workload = Workload::new(pod.name);
-        workload.stateless = true;
+        (workload.stateless, workload.devices) = (true, u32::try_from(pod.num_gpu.max(1))?);
         workload.resources = size(pod.cpu_milli, pod.memory_mib, pod.num_gpu.saturating_mul(pod.gpu_milli))?;
         if let Some(models) = pod.gpu_spec {
             workload.require.insert("model".into(), models.split('|').map(Name::from).collect());

@@ -18,6 +18,7 @@ const LARGE: Size = [96.0, 512.0, 8000.0];
 const ZONES: usize = 5;
 const REPLICAS: usize = 3;
 const PARTITIONS_PER_WORKLOAD: usize = 100;
+const PARTITIONS_PER_SERVICE: usize = 10;
 
 /// What has happened to the cluster. It is 70% full unless stated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -36,20 +37,29 @@ pub enum Scenario {
     Kafka,
     /// Like cold, 60% full, with pools, isolated workloads, groups and a selector.
     Tenants,
+    /// Like grow, with workloads of ten partitions that have leaders.
+    Services,
+    /// Like services, with 20 rules.
+    Rules,
 }
 
 impl Scenario {
     pub fn generate(self, hosts: usize, replicas: usize, seed: u64) -> Result<Cluster> {
         ensure!(hosts >= ZONES && replicas >= REPLICAS, "a scenario needs {ZONES} hosts and {REPLICAS} replicas");
         let random = &mut Random::new(seed);
-        let arriving = if matches!(self, Self::Grow | Self::Kafka) { hosts / 10 } else { 0 };
+        let arriving =
+            if matches!(self, Self::Grow | Self::Kafka | Self::Services | Self::Rules) { hosts / 10 } else { 0 };
         let capacities = self.capacities(random, hosts + arriving);
         let original = &capacities[..hosts];
         let total = |resource: usize| original.iter().map(|capacity| capacity[resource]).sum::<f64>();
         let totals = array::from_fn(|resource| self.fill() * total(resource) / REPLICAS as f64);
         let sizes = partition_sizes(random, replicas / REPLICAS, totals);
 
-        let workloads = sizes.chunks(PARTITIONS_PER_WORKLOAD).enumerate().map(workload);
+        let are_services = matches!(self, Self::Services | Self::Rules);
+        let workloads = sizes
+            .chunks(if are_services { PARTITIONS_PER_SERVICE } else { PARTITIONS_PER_WORKLOAD })
+            .enumerate()
+            .map(workload);
         let mut cluster = Cluster::new(capacities.iter().enumerate().map(host), workloads);
         cluster.policy.spread = vec![Spread::by("zone")];
         cluster.policy.balance = Some(RESOURCES.map(Name::from).into());
@@ -58,6 +68,12 @@ impl Scenario {
             Self::Tenants => add_tenants(random, &mut cluster),
             Self::Skew => assign(&mut cluster, &scatter(random, original, &sizes, Scatter::Skewed)?),
             _ => assign(&mut cluster, &scatter(random, original, &sizes, Scatter::Even)?),
+        }
+        if are_services {
+            cluster.workloads.iter_mut().for_each(|workload| workload.leader = true);
+        }
+        if self == Self::Rules {
+            crate::rules::add(&mut cluster)?;
         }
         if self == Self::Drain {
             cluster.hosts[..hosts / 20].iter_mut().for_each(|host| host.state = HostState::Draining);
@@ -175,8 +191,8 @@ fn peak(used: &Size, capacity: &Size) -> f64 {
 }
 
 fn assign(cluster: &mut Cluster, placed: &[Vec<usize>]) {
-    for (workload, placed) in cluster.workloads.iter().zip(placed.chunks(PARTITIONS_PER_WORKLOAD)) {
-        for (partition, hosts) in workload.partitions.names().zip(placed) {
+    let mut placed = placed.iter();
+for workload in &cluster.workloads { for (partition, hosts) in workload.partitions.names().zip(&mut placed) {
             cluster.assignment.set(&workload.name, partition, hosts.iter().map(|&host| &cluster.hosts[host].name));
         }
     }

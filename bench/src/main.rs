@@ -11,6 +11,7 @@ mod kubernetes;
 mod packing;
 mod random;
 mod roadef;
+mod rules;
 mod runner;
 mod scaling;
 mod stopwatch;

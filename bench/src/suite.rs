@@ -27,9 +27,9 @@ enum Origin {
 
 /// The cases whose names contain any of `only`, or all of them. Public data sets need their folder.
 pub fn cases(only: &[String], seed: u64, data: Option<&Path>) -> Result<Vec<Case>> {
-    use Scenario::{Cold, Drain, Grow, Kafka, Skew, Tenants, Tight};
+    use Scenario::{Cold, Drain, Grow, Kafka, Rules, Services, Skew, Tenants, Tight};
     let scales: [(&str, usize, usize, &[Scenario]); 3] = [
-        ("30k", 1_000, 30_000, &[Cold, Tight, Skew, Grow, Drain, Kafka, Tenants]),
+        ("30k", 1_000, 30_000, &[Cold, Tight, Skew, Grow, Drain, Kafka, Tenants, Services, Rules]),
         ("100k", 1_000, 100_000, &[Cold, Grow]),
         ("1m", 10_000, 1_000_000, &[Cold, Skew, Grow, Drain]),
     ];

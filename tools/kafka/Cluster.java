@@ -37,7 +37,7 @@ import org.apache.kafka.common.utils.Time;
  * and ends when the input does, so that it can't outlive whoever started it.
  *
  * <pre>
- * start ID RACK                  Starts a broker, and gives the address of the first
+  * start ID RACK [DIR...]         Starts a broker, perhaps with several log dirs, and gives the address of the first
  * stop ID                        Stops a broker, other than the first
  * create TOPIC LIST=MESSAGES...  Makes a topic with those partitions, as in 1,2=500. A message is 1000 bytes
  * read                           Fails unless every message is as it was written, and gives their number
@@ -76,7 +76,7 @@ public final class Cluster {
 
     private Object obey(String[] words) throws Exception {
         return switch (words[0]) {
-            case "start" -> start(Integer.parseInt(words[1]), words[2]);
+            case "start" -> start(Integer.parseInt(words[1]), words[2], Arrays.copyOfRange(words, 3, words.length));
             case "stop" -> stop(Integer.parseInt(words[1]));
             case "create" -> create(words[1], Arrays.copyOfRange(words, 2, words.length));
             case "read" -> read();
@@ -84,9 +84,13 @@ public final class Cluster {
         };
     }
 
-    private String start(int broker, String rack) throws Exception {
+    private String start(int broker, String rack, String[] dirs) throws Exception {
         var address = freeAddress();
-        var own = Map.of("process.roles", "broker", "listeners", "PLAINTEXT://" + address, "broker.rack", rack);
+        var own = new HashMap<>(Map.of("process.roles", "broker", "listeners", "PLAINTEXT://" + address));
+        own.put("broker.rack", rack);
+        for (var dir : dirs) {
+            own.merge("log.dirs", folder.resolve("node-" + broker + "-" + dir).toString(), (all, one) -> all + "," + one);
+        }
         brokers.put(broker, launch(broker, own));
         if (bootstrap == null) {
             bootstrap = address;
@@ -145,9 +149,9 @@ public final class Cluster {
 
     private KafkaRaftServer launch(int node, Map<String, String> own) throws IOException {
         var settings = new Properties();
-        settings.putAll(own);
         settings.put("node.id", "" + node);
         settings.put("log.dirs", folder.resolve("node-" + node).toString());
+        settings.putAll(own);
         settings.put("controller.quorum.voters", CONTROLLER + "@" + controller);
         settings.put("controller.listener.names", "CONTROLLER");
         // Small, and quick to start and to stop, yet slow to take a starved broker for dead.

@@ -76,7 +76,7 @@ impl StartReplicas {
             let add = |totals: &mut [Amount], size, count: usize| {
                 totals.iter_mut().zip(&model.sizes[size]).for_each(|(total, size)| *total += size * count as Amount);
             };
-            model.workloads[row.workload].leader.into_iter().for_each(|extra| add(&mut at_start.free, extra, 1));
+            row.leader.into_iter().for_each(|extra| add(&mut at_start.free, extra, 1));
             let is_plain = before.iter().all(|held| held.is_active() && held.size == row.size);
             if !is_plain || before.len() > after.len() {
                 add(&mut at_start.free, row.size, before.len() + after.len());

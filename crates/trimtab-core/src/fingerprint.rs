@@ -6,8 +6,8 @@
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::model::{Amount, Held, Layout, Model, PartitionRow, WorkloadRow};
-use crate::{Domains, Group, Host, Name, Policy, Prices, Resources, Scope, Selector, Spread, Tenant};
+use crate::model::{Amount, Held, Layout, Model, PartitionRow, RuleName, WorkloadRow};
+use crate::{Domains, Group, Host, Name, Policy, Prices, Quantity, Resources, Rule, Scope, Selector, Spread, Tenant};
 
 /// XXH3-128 of the cluster, in hex. Annotations don't count, nor does the order of any list but a partition's.
 pub(crate) fn fingerprint(model: &Model, layout: &Layout) -> String {
@@ -26,6 +26,7 @@ pub(crate) fn fingerprint(model: &Model, layout: &Layout) -> String {
         bytes.names(&model.policy.survive);
     }
     bytes.additions(model);
+    bytes.devices(model, layout);
     format!("{:032x}", xxh3_128(&bytes.0))
 }
 
@@ -76,6 +77,49 @@ impl Bytes {
         });
         self.host_limits(model);
         self.limits_on_moves(model);
+        let own_leaders = model.partitions.entries().filter(|(id, row)| row.leader != model.workload_of(*id).leader);
+        self.if_any("leader_resources", own_leaders, |bytes, (partition, row)| {
+            bytes.number(partition.0);
+            bytes.list(row.leader.map(|extra| &model.sizes[extra]), Self::amounts);
+        });
+        self.if_any("rules", model.written_rules.iter(), Self::rule);
+        // A workload's labels count only by what they make rules choose.
+        let written = model.rules.iter().filter(|row| matches!(row.name, RuleName::Written(_)));
+        self.if_any("chosen", written, |bytes, row| {
+            bytes.list(row.selection.all_sets(model), |bytes, set| {
+                bytes.list(row.selection.partitions_in(model, set).collect_vec(), |bytes, partition| {
+                    let roles = row.selection.roles_in(partition);
+                    bytes.number(partition.0);
+                    bytes.flags([roles.leader, roles.followers]);
+                });
+            });
+        });
+    }
+
+    fn devices(&mut self, model: &Model, layout: &Layout) {
+        if !model.has_devices() {
+            return;
+        }
+        self.text("devices");
+        self.list(model.hosts.iter(), |bytes, host| {
+            bytes.list(&host.devices, |bytes, device| {
+                bytes.list([device.name.as_str(), device.state.as_str()], Self::text);
+                bytes.list([&device.capacity, &device.overhead], Self::resources);
+            });
+        });
+        self.list(model.workloads.iter(), |bytes, workload| bytes.number(workload.devices as u64));
+        for held in model.partitions.ids().flat_map(|partition| layout.of(partition)) {
+            self.list(held.devices.iter().collect_vec(), |bytes, device| bytes.number(device as u64));
+        }
+    }
+
+    fn rule(&mut self, rule: &Rule) {
+        self.list([&rule.name, &rule.by, &rule.sum], |bytes, name| bytes.text(name));
+        self.list(rule.host_selectors(), |bytes, (_, selector)| bytes.selector(selector));
+        self.list([rule.max, rule.min, rule.skew], |bytes, it| bytes.list(it.map(Quantity::thousandths), Self::number));
+        self.resources(&rule.shares.iter().map(|(value, &weight)| (value, weight)).collect());
+        self.list([rule.max_domains, rule.min_domains, rule.max_moving], |bytes, it| bytes.list(it, Self::number));
+        self.flags([rule.pinned, rule.soft]);
     }
 
     fn host_limits(&mut self, model: &Model) {

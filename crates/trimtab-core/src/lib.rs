@@ -51,19 +51,20 @@ mod what_if;
 mod words;
 
 pub use answers::{
-    Batch, Blocked, Exclusion, Explanation, Fate, Fit, Fix, HostExplanation, HostSummary, HostUtilization, Loss,
-    Maintenance, PlacementReason, Question, Remedy, Repairs, ReplicaExplanation, ResourceUtilization, Shrink, Survival,
-    Topic, Usage, UsageBy, Verdict,
+    Batch, Blocked, DeviceUtilization, Exclusion, Explanation, Fate, Fit, Fix, HostExplanation, HostSummary,
+    HostUtilization, Limit, Loss, Maintenance, PlacementReason, Question, Remedy, Repairs, ReplicaExplanation,
+    ResourceUtilization, Shrink, Survival, Topic, Usage, UsageBy, Verdict,
 };
 pub use check::{CheckedPlan, Departure, Position, Task};
 pub use cluster::{
-    Assignment, Cluster, Dependency, Domains, Goal, Group, Host, HostState, Override, Partitions, Policy, Prices,
-    Replica, ReplicaState, Resources, Routes, Scope, Selector, Spread, Stranded, Tenant, Throttle, Titles, Workload,
+    Assignment, Cluster, Dependency, Device, DeviceState, Domains, Goal, Group, Host, HostState, Override, Partitions,
+    Policy, Prices, Replica, ReplicaState, Resources, Routes, Rule, Scope, Selector, Spread, Stranded, Tenant,
+    Throttle, Titles, Workload,
 };
 pub use error::{AnswerError, PlanError};
 pub use findings::{
-    Advantage, Cause, Criterion, DomainName, Facts, Fault, HostOwner, LabelMismatch, Objection, Obstacle,
-    PartitionName, Reason, Refusal, ReplicaSet, Shortage, Violation, WorkloadName, WrongSize,
+    Advantage, Cause, ClosedPlace, Criterion, DomainName, Facts, Fault, HostOwner, LabelMismatch, Measure, Objection,
+    Obstacle, PartitionName, Reason, Refusal, ReplicaSet, Shortage, Unit, Violation, WorkloadName, WrongSize,
 };
 pub use invalid::{Invalid, Mistake};
 pub use measures::{Diff, Difference, Occupant, Role, Tenancy, diff, tenancy};

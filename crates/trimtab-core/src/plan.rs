@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
+
 use crate::{Assignment, Name, PartitionName, Quantity, Reason, Resources, Violation, WhatIf};
 
 /// Safe steps from today's assignment to a better one.
@@ -85,6 +87,10 @@ pub struct Summary {
     pub imbalance_before: BTreeMap<Name, f64>,
     /// The same, after it.
     pub imbalance_after: BTreeMap<Name, f64>,
+    /// The same for a device and the mean of its own host, before the plan.
+    pub device_imbalance_before: BTreeMap<Name, f64>,
+    /// The same, after it.
+    pub device_imbalance_after: BTreeMap<Name, f64>,
     /// The hosts that hold a replica after it.
     pub hosts_used: usize,
     /// The share of replicas that end on another host, or in another role, than they began.
@@ -117,6 +123,10 @@ pub struct Step {
     pub partition: Name,
     /// What is done.
     pub op: Op,
+    /// The replica's devices on the host that the step [acts on](Op::host).
+    pub devices: Vec<Name>,
+    /// For a move, the devices that it leaves.
+    pub from_devices: Vec<Name>,
     /// The address that the new replica of an add or a move takes.
     pub address: Option<Name>,
     /// The rule or goal that the step serves.
@@ -126,20 +136,35 @@ pub struct Step {
 }
 
 impl Step {
-    /// A step with no address.
+    /// A step with no devices and no address.
     pub fn new(workload: impl Into<Name>, partition: impl Into<Name>, op: Op, why: impl Into<Name>) -> Self {
         let (workload, partition, why) = (workload.into(), partition.into(), why.into());
-        Self { workload, partition, op, address: None, why, makes_room_for: None }
+        let (devices, from_devices, address, makes_room_for) = Default::default();
+        Self { workload, partition, op, devices, from_devices, address, why, makes_room_for }
     }
+
+    /// Where it acts, for people: `3`, or `3:/d1` on a device.
+    pub fn place(&self) -> String {
+        place(self.op.host(), &self.devices)
+    }
+
+    /// The same for where a move starts.
+    pub fn source(&self) -> Option<String> {
+        if let Op::Move { from, .. } = &self.op { Some(place(from, &self.from_devices)) } else { None }
+    }
+}
+
+fn place(host: &Name, devices: &[Name]) -> String {
+    if devices.is_empty() { host.to_string() } else { format!("{host}:{}", devices.iter().format(",")) }
 }
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}/{} ", self.op.as_str(), self.workload, self.partition)?;
-        match &self.op {
-            Op::Move { from, to } => write!(f, "from {from} to {to}"),
-            Op::Drop(host) | Op::Lead(host) => write!(f, "from {host}"),
-            Op::Add(host) | Op::Resize(host) | Op::Activate(host) => write!(f, "on {host}"),
+        match (self.source(), &self.op) {
+            (Some(source), _) => write!(f, "from {source} to {}", self.place()),
+            (_, Op::Drop(_) | Op::Lead(_)) => write!(f, "from {}", self.place()),
+            _ => write!(f, "on {}", self.place()),
         }
     }
 }
@@ -154,7 +179,7 @@ pub enum Op {
     Move {
         /// The host that it leaves.
         from: Name,
-        /// The host that it arrives on.
+        /// The host that it arrives on. It is the same for a move between devices.
         to: Name,
     },
     /// Removes a replica.

@@ -16,6 +16,7 @@ pub(crate) struct Earlier {
     hosts: usize,
     tenants: usize,
     groups: usize,
+    rules: usize,
     workloads: usize,
 }
 
@@ -27,8 +28,14 @@ struct NewEntry<'a> {
 
 impl Earlier {
     pub fn of(cluster: &Cluster) -> Self {
-        let Cluster { hosts, tenants, groups, workloads, .. } = cluster;
-        Self { hosts: hosts.len(), tenants: tenants.len(), groups: groups.len(), workloads: workloads.len() }
+        let Cluster { hosts, tenants, groups, rules, workloads, .. } = cluster;
+        Self {
+            hosts: hosts.len(),
+            tenants: tenants.len(),
+            groups: groups.len(),
+            rules: rules.len(),
+            workloads: workloads.len(),
+        }
     }
 
     /// `cluster` has the file merged, whose top is `root`.
@@ -37,6 +44,7 @@ impl Earlier {
         let workloads = new_entries(root, "workloads", &cluster.workloads, self.workloads, |it| &it.name);
         let tenants = new_entries(root, "tenants", &cluster.tenants, self.tenants, |it| &it.name);
         let groups = new_entries(root, "groups", &cluster.groups, self.groups, |it| &it.name);
+        let rules = new_entries(root, "rules", &cluster.rules, self.rules, |it| &it.name);
         let owners = || {
             cluster
                 .workloads
@@ -50,6 +58,7 @@ impl Earlier {
             hosts.filter_map(|new| self.host_slip(cluster, &new)),
             workloads.filter_map(|new| self.workload_slip(cluster, &new)),
             self.label_slips(cluster, root),
+            rules.filter_map(|new| self.rule_slip(cluster, &new)),
             tenants.filter_map(move |new| new.slip_if_unused(known_tenants.iter().map(|it| &it.name), owners())),
             groups.filter_map(move |new| new.slip_if_unused(known_groups.iter().map(|it| &it.name), joined())),
         )
@@ -65,8 +74,9 @@ impl Earlier {
         let holds_replicas =
             || cluster.assignment.iter().flat_map(|(.., replicas)| replicas).any(|it| it.host == new.name);
         let is_slip = !new.has("capacity")
+            && !new.node.get("devices").is_some_and(|list| list.children().any(|it| it.get("capacity").is_some()))
             && new.node.children().count() > 2
-            && (is_closed || earlier.iter().all(|host| !host.capacity.is_empty()))
+            && (is_closed || earlier.iter().all(|host| !host.capacity.is_empty() || !host.devices.is_empty()))
             && !holds_replicas();
         if is_slip {
             let nearest = new.nearest(earlier.iter().map(|it| &it.name));
@@ -91,6 +101,14 @@ impl Earlier {
             Some(node.mark(Diagnostic::new(message).help("spell both alike, or give them names that differ")))
         });
         slips.take(MOST_TYPED).collect()
+    }
+
+    /// One that says nothing of what it is about, under a name that is nearly an earlier rule's.
+    fn rule_slip(&self, cluster: &Cluster, new: &NewEntry) -> Option<Diagnostic> {
+        let meant = Mistake::misspelt(new.name, cluster.rules[..self.rules].iter().map(|rule| rule.name.as_str()));
+        let is_slip = new.has("disabled") || (meant.is_some() && !new.has("match") && !new.has("each"));
+        let nearest = new.nearest(cluster.rules[..self.rules].iter().map(|rule| &rule.name));
+        is_slip.then(|| new.refuse(nearest, "a rule, give it a `match`, even `{}`, and leave out `disabled`"))
     }
 
     fn workload_slip(&self, cluster: &Cluster, new: &NewEntry) -> Option<Diagnostic> {

@@ -3,18 +3,18 @@
 use std::io::{self, Write};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trimtab_core::{Cluster, Name, Planner, Policy};
+use trimtab_core::{Cluster, Host, Name, Planner, Policy};
 
 use crate::amendments::Earlier;
 use crate::document::Node;
 use crate::error::MAX_SHOWN;
 use crate::locate::locate;
 use crate::plan_file::has_keys_of_plan;
-use crate::schema::{Key, Record, Shape, VERSION, Value, check_version, resolve_key, write_schema};
+use crate::schema::{Key, Record, Shape, VERSION, Value, amend_entry, check_version, resolve_key, write_schema};
 use crate::writer::{Style, Writer};
 use crate::{Error, Source, other_files};
 
-const KEYS: &[&str] = &["version", "policy", "hosts", "tenants", "groups", "workloads", "assignment"];
+const KEYS: &[&str] = &["version", "policy", "hosts", "tenants", "groups", "rules", "workloads", "assignment"];
 /// How a JSON file names its schema to an editor.
 const SCHEMA_KEY: &str = "$schema";
 
@@ -77,6 +77,7 @@ pub fn write_cluster(cluster: &Cluster, syntax: Syntax, mut out: impl Write) -> 
         unless_empty(out, "hosts", &cluster.hosts);
         unless_empty(out, "tenants", &cluster.tenants);
         unless_empty(out, "groups", &cluster.groups);
+        unless_empty(out, "rules", &cluster.rules);
         unless_empty(out, "workloads", &cluster.workloads);
         unless_empty(out, "assignment", &cluster.assignment);
     })
@@ -84,12 +85,13 @@ pub fn write_cluster(cluster: &Cluster, syntax: Syntax, mut out: impl Write) -> 
 
 /// Writes the JSON Schema of a cluster file, with which an editor completes and checks keys.
 pub fn write_cluster_schema(out: impl Write) -> io::Result<()> {
-    let Cluster { policy, hosts, tenants, groups, workloads, assignment, .. } = &Cluster::default();
+    let Cluster { policy, hosts, tenants, groups, rules, workloads, assignment, .. } = &Cluster::default();
     let keys = vec![
         Key::of("policy", policy, "What plans aim for, and the limits that they keep to."),
         Key::of("hosts", hosts, "The machines or brokers that replicas run on."),
         Key::of("tenants", tenants, "The owners of workloads, with their pools and quotas."),
         Key::of("groups", groups, "Workloads that are kept apart, or together."),
+        Key::of("rules", rules, "Your own rules. Each chooses replicas, splits them into sets, and bounds each set."),
         Key::of("workloads", workloads, "What should run. Each has partitions, and each partition has replicas."),
         Key::of(
             "assignment",
@@ -118,9 +120,10 @@ fn merge_cluster(cluster: &mut Cluster, root: Node) {
             Some("hosts") if value.is_list() && value.children().count() > Cluster::MAX_HOSTS => {
                 value.refuse::<()>(format!("this is past the limit of {} hosts", Cluster::MAX_HOSTS), None);
             }
-            Some("hosts") => join(&mut cluster.hosts, value, |host| &host.name),
+            Some("hosts") => join_with(&mut cluster.hosts, value, |host| &host.name, amend_host),
             Some("tenants") => join(&mut cluster.tenants, value, |tenant| &tenant.name),
             Some("groups") => join(&mut cluster.groups, value, |group| &group.name),
+            Some("rules") => join(&mut cluster.rules, value, |rule| &rule.name),
             Some("workloads") => join(&mut cluster.workloads, value, |workload| &workload.name),
             Some("assignment") => cluster.assignment.amend(value),
             _ => {}
@@ -142,6 +145,29 @@ fn replace_keys(policy: &mut Policy, node: Node) {
 
 /// Appends a list's entries, except that one with an earlier file's name amends that entry.
 fn join<R: Record>(entries: &mut Vec<R>, list: Node, name_of: fn(&R) -> &Name) {
+    join_with(entries, list, name_of, R::amend);
+}
+
+/// Devices are amended by name. Of a plain capacity and the devices' own, the later stands.
+pub(crate) fn amend_host(host: &mut Host, node: Node) {
+    for (key, value) in node.entries().into_iter().flatten() {
+        match key {
+            "devices" if value.is_list() => join(&mut host.devices, value, |device| &device.name),
+            _ => amend_entry(host, key, value),
+        }
+    }
+    let lists = |entry: Node, resource: &str| entry.get("capacity").is_some_and(|it| it.get(resource).is_some());
+    for (resource, amount) in host.capacity.clone().iter() {
+        let mut devices = node.get("devices").into_iter().flat_map(Node::children);
+        match (lists(node, resource), devices.any(|device| lists(device, resource))) {
+            (true, false) => host.set_capacity(resource, amount),
+            (false, true) => _ = host.capacity.remove(resource),
+            _ => {}
+        }
+    }
+}
+
+fn join_with<R: Record>(entries: &mut Vec<R>, list: Node, name_of: fn(&R) -> &Name, amend: fn(&mut R, Node)) {
     let earlier: FxHashMap<Name, usize> = entries.iter().map(name_of).cloned().zip(0..).collect();
     let mut seen = FxHashSet::default();
     for item in list.items().into_iter().flatten() {
@@ -151,7 +177,7 @@ fn join<R: Record>(entries: &mut Vec<R>, list: Node, name_of: fn(&R) -> &Name) {
             item.refuse::<()>(format!("the name `{name}` is repeated in this file"), Some(help.into()));
         }
         match name.and_then(|name| earlier.get(name)) {
-            Some(&index) => entries[index].amend(item),
+            Some(&index) => amend(&mut entries[index], item),
             None => entries.extend(R::read(item)),
         }
     }

@@ -6,7 +6,7 @@ use crate::Source;
 use crate::error::Diagnostic;
 
 /// No other tool's file has one of these at its top, and nearly every cluster or plan file has.
-const OWN_KEYS: [&str; 7] = ["hosts", "workloads", "policy", "tenants", "groups", "assignment", "waves"];
+const OWN_KEYS: [&str; 8] = ["hosts", "workloads", "policy", "tenants", "groups", "rules", "assignment", "waves"];
 
 /// What it is, the importer that reads it, and words of which it holds at least one.
 const TOOLS: [(&str, &str, &[&str]); 4] = [

@@ -18,7 +18,8 @@ pub fn is_plan(source: &Source) -> bool {
 /// A file with keys of both kinds is taken for a cluster file, where the stray ones are refused and not ignored.
 pub(crate) fn has_keys_of_plan(root: Node) -> bool {
     let has_any = |keys: &[&str]| keys.iter().any(|key| root.get(key).is_some());
-    has_any(&["waves", "status", "summary"]) && !has_any(&["hosts", "workloads", "policy", "tenants", "groups"])
+    has_any(&["waves", "status", "summary"])
+        && !has_any(&["hosts", "workloads", "policy", "tenants", "groups", "rules"])
 }
 
 /// Reads a plan file. Unknown keys are ignored, and a missing status or count of steps is worked out.

@@ -3,14 +3,17 @@
 use std::fmt::Write;
 
 use itertools::Itertools;
-use trimtab_core::{Assignment, Cluster, Group, Host, Mistake, Name, Override, Policy, Spread, Tenant, Workload};
+use trimtab_core::{
+    Assignment, Cluster, Device, Group, Host, Mistake, Name, Override, Policy, Rule, Spread, Tenant, Workload,
+};
 
+use crate::cluster_file::amend_host;
 use crate::document::Node;
 use crate::error::Diagnostic;
 use crate::schema::{Record, Value, suggest};
 use crate::{Error, Source};
 
-const SECTIONS: &[&str] = &["policy", "hosts", "tenants", "groups", "workloads", "assignment"];
+const SECTIONS: &[&str] = &["policy", "hosts", "tenants", "groups", "rules", "workloads", "assignment"];
 
 /// `typed` is what errors call it.
 pub(crate) fn apply(cluster: &mut Cluster, pieces: &[Name], value: &str, typed: &str) -> Result<(), Error> {
@@ -45,6 +48,7 @@ fn resolve(cluster: &Cluster, pieces: &[String]) -> Result<Vec<String>, Refusal>
         "hosts" => (cluster.hosts.iter().map(|host| &host.name).collect(), Host::KEYS),
         "tenants" => (cluster.tenants.iter().map(|tenant| &tenant.name).collect(), Tenant::KEYS),
         "groups" => (cluster.groups.iter().map(|group| &group.name).collect(), Group::KEYS),
+        "rules" => (cluster.rules.iter().map(|rule| &rule.name).collect(), Rule::KEYS),
         "workloads" | "assignment" => (workloads(), Workload::KEYS),
         _ => return Err((format!("unknown key `{section}`"), Some(suggest(section, SECTIONS)))),
     };
@@ -76,10 +80,11 @@ fn field(pieces: &[String]) -> Vec<String> {
     let Some((key, rest)) = pieces.split_first() else { return Vec::new() };
     let below = match key.as_str() {
         "spread" => rest.to_vec(),
-        "overrides" => {
-            let key = rest.iter().skip(1).position(|piece| Override::KEYS.contains(&piece.as_str()));
-            let (partition, rest) = rest.split_at(key.map_or(rest.len(), |at| at + 1));
-            [joined(partition), field(rest)].concat()
+        "overrides" | "devices" => {
+            let keys = if key == "devices" { Device::KEYS } else { Override::KEYS };
+            let key = rest.iter().skip(1).position(|piece| keys.contains(&piece.as_str()));
+            let (entry, rest) = rest.split_at(key.map_or(rest.len(), |at| at + 1));
+            [joined(entry), field(rest)].concat()
         }
         _ => joined(rest),
     };
@@ -101,9 +106,15 @@ fn amend<'a>(cluster: &mut Cluster, path: &[String], node_at: impl Fn(usize) -> 
     match *path.iter().map(String::as_str).collect::<Vec<_>>() {
         ["policy", "spread", index, ..] => nth(&mut cluster.policy.spread, index)?.amend(node_at(3)?),
         ["policy", ..] => Policy::amend(&mut cluster.policy, node_at(1)?),
-        ["hosts", name, ..] => named(&mut cluster.hosts, name, |host| &host.name)?.amend(node_at(2)?),
+        ["hosts", name, "devices", device, ..] => {
+            let host = named(&mut cluster.hosts, name, |host| &host.name)?;
+            named(&mut host.devices, device, |device| &device.name)?.amend(node_at(4)?);
+        }
+        ["hosts", name, ..] => amend_host(named(&mut cluster.hosts, name, |host| &host.name)?, node_at(2)?),
         ["tenants", name, ..] => named(&mut cluster.tenants, name, |tenant| &tenant.name)?.amend(node_at(2)?),
         ["groups", name, ..] => named(&mut cluster.groups, name, |group| &group.name)?.amend(node_at(2)?),
+        ["rules", name] if node_at(2)?.is_removal() => cluster.rules.retain(|rule| rule.name != name),
+        ["rules", name, ..] => named(&mut cluster.rules, name, |rule| &rule.name)?.amend(node_at(2)?),
         ["workloads", name, "spread", index, ..] => {
             let workload = named(&mut cluster.workloads, name, |workload| &workload.name)?;
             nth(workload.spread.get_or_insert_with(|| cluster.policy.spread.clone()), index)?.amend(node_at(4)?);

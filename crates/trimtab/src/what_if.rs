@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 /// Each flag, with its value and its help.
 const FLAGS: [[&str; 3]; 6] = [
-    ["drain", "SELECTOR", "These hosts are draining. A selector is a host's name, or label=value"],
+    ["drain", "SELECTOR", "These hosts are draining. A selector is a host's name, label=value, or HOST:DEVICE"],
     ["fail", "SELECTOR", "These hosts are down"],
     [
         "add-hosts",

@@ -172,7 +172,8 @@ fn measured_use(partition: &Partition, listed: &BTreeSet<Name>) -> Resources {
 pub(super) fn list_wanted_resources(cluster: &mut Cluster) {
     let (policy, workloads) = (&cluster.policy, cluster.workloads.iter());
     let sizes = workloads.flat_map(|it| {
-        [&it.resources, &it.leader_resources].into_iter().chain(it.overrides.values().map(|own| &own.resources))
+        let own = it.overrides.values().flat_map(|own| [&own.resources, &own.leader_resources]);
+        own.chain([&it.resources, &it.leader_resources])
     });
     let sizes = sizes.chain(cluster.tenants.iter().map(|tenant| &tenant.quota));
     let sizes = sizes
@@ -186,7 +187,7 @@ pub(super) fn list_wanted_resources(cluster: &mut Cluster) {
     let named = policy.balance.iter().flatten().chain(policy.max_utilization.keys()).chain(&policy.transient);
     let mut wanted: BTreeSet<_> =
         sizes.flat_map(Resources::iter).map(|(resource, _)| resource).chain(named).chain(priced).collect();
-    wanted.insert(&policy.move_cost);
+    wanted.extend(cluster.rules.iter().map(|rule| &rule.sum).chain([&policy.move_cost]));
     cluster.hosts.iter().flat_map(|host| host.capacity.iter()).for_each(|(resource, _)| _ = wanted.remove(resource));
     let lacking = wanted.into_iter().filter(|resource| !matches!(resource.as_str(), "replicas" | "leaders"));
     let lacking: Vec<_> = lacking.map(|resource| (resource.clone(), Quantity::ZERO)).collect();
@@ -213,6 +214,8 @@ pub(super) fn make_plannable(mut cluster: Cluster) -> Result<(Planner, Vec<Troub
         |label| Trouble::new("label", format!("a rule goes by the label `{label}`, and no host answers to it"));
     let mut troubles = Vec::from_iter(absent.iter().map(trouble));
     cluster.policy.optional_labels.extend(absent);
+    // Whether a rule matches anything was judged when it was applied. Its workloads may have gone since.
+    cluster.rules.iter_mut().for_each(|rule| rule.optional = true);
     loop {
         let invalid = match Planner::new(cluster.clone()) {
             Ok(planner) => return Ok((planner, troubles)),

@@ -35,7 +35,11 @@ pub(super) fn guard_size(cluster: &Cluster) -> Result<(), Refusal> {
 
 /// Refuses the keys that a manager could not keep to.
 pub(super) fn guard_unsupported(cluster: &Cluster) -> Result<(), Refusal> {
-    let used = [("at_once", cluster.groups.iter().any(|it| it.at_once), "ends each move by itself")];
+    let used = [
+        ("at_once", cluster.groups.iter().any(|it| it.at_once), "ends each move by itself"),
+        ("devices", cluster.hosts.iter().any(|it| !it.devices.is_empty()), "tells its agents no device"),
+        ("devices", cluster.workloads.iter().any(|it| it.devices != 1), "tells its agents no device"),
+    ];
     used.into_iter().find(|&(_, is_used, _)| is_used).map_or(Ok(()), |(key, _, cause)| {
         Err(Refusal::Invalid(format!("a manager {cause}, so it can't keep `{key}`; leave it out")))
     })
@@ -91,8 +95,9 @@ fn demands(spec: &Spec) -> Demands<'_> {
             let size: BTreeMap<_, _> =
                 workload.resources.iter().chain(own.into_iter().flat_map(|own| own.resources.iter())).collect();
             let sizes = size.into_iter().map(|(resource, amount)| (resource.as_str(), amount, replicas));
-            let extras =
-                workload.leader_resources.iter().map(|(resource, amount)| (resource.as_str(), amount, leaders));
+            let own_extra = own.into_iter().flat_map(|own| own.leader_resources.iter());
+            let extra: BTreeMap<_, _> = workload.leader_resources.iter().chain(own_extra).collect();
+            let extras = extra.into_iter().map(|(resource, amount)| (resource.as_str(), amount, leaders));
             let counts = [("replicas", Quantity::from(1), replicas), ("leaders", Quantity::from(1), leaders)];
             for (resource, amount, count) in sizes.chain(extras).chain(counts) {
                 *demands.entry((tenant, resource)).or_default() += amount.thousandths() * u128::from(count);

@@ -160,6 +160,7 @@ impl StateCopy {
                 let measured = workload.overrides.get(key.partition()).map(|own| size_of(&own.resources));
                 let departure = Departure {
                     workload: workload.name.clone(),
+                    partition: key.partition().into(),
                     host: replica.host.as_str().into(),
                     resources: resources_of(&larger_of(size, &measured.unwrap_or_default())),
                     address: replica.address.as_deref().map(Into::into),
@@ -215,8 +216,11 @@ impl StateCopy {
 fn allow_leader_overload(cluster: &Cluster, usage: &[HostUtilization]) -> Vec<Change> {
     let mut extras = FxHashMap::<(&str, &str), f64>::default();
     for workload in cluster.workloads.iter().filter(|workload| workload.leader) {
-        for leader in cluster.assignment.partitions(&workload.name).filter_map(|(_, replicas)| replicas.first()) {
-            let extra = workload.leader_resources.iter().map(|(resource, amount)| (resource.as_str(), amount.to_f64()));
+        let leaders =
+            cluster.assignment.partitions(&workload.name).filter_map(|(name, list)| Some((name, list.first()?)));
+        for (partition, leader) in leaders {
+            let extra =
+                workload.leader_resources_of(partition).map(|(resource, amount)| (resource.as_str(), amount.to_f64()));
             for (resource, amount) in extra.chain([("leaders", 1.0)]) {
                 *extras.entry((&leader.host, resource)).or_default() += amount;
             }

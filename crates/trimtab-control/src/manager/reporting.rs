@@ -187,7 +187,8 @@ impl StateCopy {
             .collect();
         let mut sizes = rustc_hash::FxHashMap::default();
         for (key, partition) in partitions {
-            let extra = self.spec.workload(key.workload()).map(|workload| &workload.leader_resources);
+            let workload = self.spec.workload(key.workload());
+            let extra = |resource: &str| workload?.leader_resources_of(key.partition()).find(|it| it.0 == resource);
             for replica in partition.replicas.iter().filter(|replica| replica.phase != Phase::Missing) {
                 let Some(status) = statuses.get_mut(replica.host.as_str()) else { continue };
                 let leads = partition.leader() == Some(&replica.host);
@@ -195,7 +196,7 @@ impl StateCopy {
                 status.replicas += 1;
                 status.leaders += usize::from(leads);
                 for (resource, used) in &mut status.used {
-                    let declared = [size.get(resource), extra.filter(|_| leads).and_then(|extra| extra.get(resource))];
+                    let declared = [size.get(resource), extra(resource).filter(|_| leads).map(|it| it.1)];
                     let count = f64::from(resource == "replicas" || (resource == "leaders" && leads));
                     let declared = declared.into_iter().flatten().map(|amount| amount.to_f64()).sum::<f64>() + count;
                     *used += replica.seen.usage.get(resource).copied().unwrap_or(declared);

@@ -244,6 +244,8 @@ impl StateCopy {
             };
             let awaited = cluster.absent_labels().into_iter().filter(|label| !is_slip(label)).collect_vec();
             cluster.policy.optional_labels.extend(awaited);
+            // A stored rule doesn't keep its last workload from changing.
+            cluster.rules.iter_mut().for_each(|rule| rule.optional |= self.spec.cluster.rules.contains(rule));
             Planner::new(cluster).err()
         };
         let listed = Some(listed).filter(|listed| listed.iter().next().is_some());
@@ -276,12 +278,14 @@ impl StateCopy {
     }
 }
 
-/// The tenant whose entry and workloads account for all of so many changes.
+/// The tenant whose entry, rules and workloads account for all of so many changes.
 fn sole_tenant(old: &Spec, new: &Spec, changes: usize) -> Option<String> {
     let tenants =
         new.cluster.tenants.iter().enumerate().filter(|&(index, it)| old.cluster.tenants.get(index) != Some(it));
     let workloads = new.cluster.workloads.iter().filter(|&it| old.workload(&it.name) != Some(it));
-    let owners = tenants.map(|(_, it)| Some(&it.name)).chain(workloads.map(|it| it.tenant.as_ref())).collect_vec();
+    let rules = new.cluster.rules.iter().filter(|it| !old.cluster.rules.contains(it)).map(|it| it.tenant.as_ref());
+    let owners =
+        tenants.map(|(_, it)| Some(&it.name)).chain(rules).chain(workloads.map(|it| it.tenant.as_ref())).collect_vec();
     let owner = owners.iter().all_equal_value().ok().filter(|_| owners.len() == changes)?;
     owner.map(ToString::to_string)
 }
@@ -303,6 +307,7 @@ fn changes(old: &Cluster, new: &Cluster, states: &[(HostName, HostState)], adopt
         states.map(|(name, state)| format!("made host {name} {}", state.as_str())).collect(),
         of_list("tenant", &old.tenants, &new.tenants, |tenant| &tenant.name),
         of_list("group", &old.groups, &new.groups, |group| &group.name),
+        of_list("rule", &old.rules, &new.rules, |rule| &rule.name),
         of_list("workload", &old.workloads, &new.workloads, |workload| &workload.name),
         Vec::from_iter((adopted > 0).then(|| format!("adopted {}", counted(adopted, "replica")))),
     ]

@@ -16,6 +16,6 @@ pub use explain::{
 };
 pub use headroom::{Fit, Loss, Repairs, Shrink, Survival};
 pub use maintenance::{Batch, Blocked, Maintenance};
-pub use remedy::{Fix, Remedy};
+pub use remedy::{Fix, Limit, Remedy};
 pub use usage::{Usage, UsageBy};
-pub use utilization::{HostUtilization, ResourceUtilization};
+pub use utilization::{DeviceUtilization, HostUtilization, ResourceUtilization};

@@ -1,8 +1,8 @@
 //! How full each host is.
 
 use crate::measures::{Load, add, balance, lists_of, size_of, spares};
-use crate::model::{Amount, HostId, Id, LEADERS, Model, ONE};
-use crate::{Assignment, Name, Planner, Quantity, ReplicaState};
+use crate::model::{Amount, HostId, Id, LEADERS, Model, ONE, SlotId, Table};
+use crate::{Assignment, DeviceState, Name, Planner, Quantity, ReplicaState};
 
 /// How full one host is.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +12,24 @@ pub struct HostUtilization {
     pub host: Name,
     /// Every resource of the cluster, in the same order for every host: `replicas`, `leaders`, then the rest by name.
     pub resources: Vec<ResourceUtilization>,
+    /// Every resource of each of its devices, in order of name.
+    pub devices: Vec<DeviceUtilization>,
+}
+
+/// How much of one resource a device uses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceUtilization {
+    /// The device.
+    pub device: Name,
+    /// Its own state.
+    pub state: DeviceState,
+    /// The resource.
+    pub resource: Name,
+    /// What its replicas use.
+    pub used: Quantity,
+    /// What it has.
+    pub capacity: Quantity,
 }
 
 /// How much of one resource a host uses.
@@ -53,6 +71,15 @@ impl Planner {
                 entry.within_tolerance = entry.imbalance <= model.policy.tolerance;
             }
         }
+        for ((id, slot), &used) in model.devices.slots.entries().zip(device_load_of(model, assignment).iter()) {
+            hosts[slot.host.index()].devices.push(DeviceUtilization {
+                device: model.device_of(id).name.clone(),
+                state: slot.state,
+                resource: model.resources[slot.resource].clone(),
+                used: Quantity(used),
+                capacity: Quantity(slot.capacity),
+            });
+        }
         hosts
     }
 }
@@ -62,20 +89,40 @@ fn unbalanced(model: &Model, id: HostId, used: &[Amount]) -> HostUtilization {
     let entry = |(index, resource): (usize, &Name)| ResourceUtilization {
         resource: resource.clone(),
         used: Quantity(used[index]),
-        capacity: host.capacity.get(resource).or((index > LEADERS).then_some(Quantity::ZERO)),
+        capacity: host.capacity_of(resource).or((index > LEADERS).then_some(Quantity::ZERO)),
         over_limit: used[index] > model.limit[id][index],
         fair_share: None,
         imbalance: 0.0,
         share_of_mean: None,
         within_tolerance: true,
     };
-    HostUtilization { host: host.name.clone(), resources: model.resources.iter().enumerate().map(entry).collect() }
+    HostUtilization {
+        host: host.name.clone(),
+        resources: model.resources.iter().enumerate().map(entry).collect(),
+        devices: Vec::new(),
+    }
+}
+
+fn device_load_of(model: &Model, assignment: &Assignment) -> Table<SlotId, Amount> {
+    let mut load = Table::filled(model.devices.slots.len(), 0);
+    for (partition, replicas) in lists_of(model, assignment).take_while(|_| model.has_devices()) {
+        for (replica, host) in replicas.iter().filter_map(|it| Some((it, model.host_id(&it.host)?))) {
+            let usual = || model.sizes[model.partitions[partition].size].to_vec();
+            let size = replica.resources.as_ref().map_or_else(usual, |own| size_of(model, own));
+            let named = model.device_set(host, &replica.devices).ok().filter(|devices| !devices.is_empty());
+            let devices = named.unwrap_or_else(|| (0..model.hosts[host].devices.len()).collect());
+            for (slot, resource) in devices.iter().flat_map(|device| model.slots_of(host, device)) {
+                load[slot] += size[resource] / devices.len() as Amount;
+            }
+        }
+    }
+    load
 }
 
 fn load_of(model: &Model, assignment: &Assignment) -> Load {
     let mut load = Load::filled(model.hosts.len(), model.resources.len(), 0);
     for (partition, replicas) in lists_of(model, assignment) {
-        let mut extra = model.workload_of(partition).leader;
+        let mut extra = model.partitions[partition].leader;
         for replica in replicas {
             let leads = extra.take_if(|_| replica.state == ReplicaState::Active);
             let Some(host) = model.host_id(&replica.host) else { continue };

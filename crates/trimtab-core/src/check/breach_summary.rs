@@ -7,7 +7,7 @@ use crate::model::{Amount, HostId, Layout, Model, PartitionId};
 use crate::{Name, Violation};
 
 /// A rule, who breaks it, and on which resource: by name, since ids shift when hosts are added.
-type Place = (&'static str, String, Option<Name>);
+type Place = (Name, String, Option<Name>);
 
 pub(crate) struct BreachSummary {
     breaches: Breaches,
@@ -23,12 +23,12 @@ impl BreachSummary {
                 Subject::Host(host) => format!("host {}", model.hosts[host].name),
                 Subject::Partition(partition) => format!("partition {}", model.partition_name(partition).path()),
                 Subject::Workload(workload) => format!("workload {}", model.workloads[workload].name),
-                Subject::Group(group) => format!("group {}", model.groups[group].spec.name),
+                Subject::Set(rule, set) => format!("{:?}", model.rules[rule].selection.set_name(model, set)),
                 Subject::Tenant(tenant) => format!("tenant {}", model.tenants[tenant].name),
             };
             let resource =
                 if let Aspect::Resource(index) = aspect { model.resources.get(index).cloned() } else { None };
-            let (count, sum) = totals.entry((rule, who, resource)).or_default();
+            let (count, sum) = totals.entry((model.rule_name(rule).into(), who, resource)).or_default();
             (*count, *sum) = (*count + 1, *sum + excess);
         }
         Self { breaches, totals }
@@ -50,10 +50,16 @@ impl BreachSummary {
             Subject::Host(other) => other == host,
             Subject::Partition(other) => other == partition,
             Subject::Workload(other) => other == model.partitions[partition].workload,
-            Subject::Group(group) => model.workload_of(partition).groups.contains(&group),
+            Subject::Set(id, set) => {
+                let mut rules = model.hard_rules_of(partition);
+                rules.any(|(own, rule)| own == id && rule.selection.sets_of(model, partition).contains(&set))
+            }
             Subject::Tenant(tenant) => model.workload_of(partition).tenant == Some(tenant),
         };
-        let found = self.breaches.iter().find(|&((broken, subject, _), ..)| broken == rule && concerns(subject));
+        let found = self
+            .breaches
+            .iter()
+            .find(|&((broken, subject, _), ..)| model.rule_name(broken) == rule && concerns(subject));
         found.map(|(.., cause)| Violation::new(rule, cause.clone()))
     }
 }

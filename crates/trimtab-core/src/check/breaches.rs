@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::model::{Amount, DomainId, GroupId, HostId, Model, PartitionId, TenantId, WorkloadId};
+use crate::model::{Amount, DomainId, HostId, Model, PartitionId, RuleId, RuleName, SetId, TenantId, WorkloadId};
 use crate::{Cause, Fault, Violation};
 
 /// The rule that a surplus replica breaks.
@@ -15,7 +15,7 @@ pub(super) enum Subject {
     Host(HostId),
     Partition(PartitionId),
     Workload(WorkloadId),
-    Group(GroupId),
+    Set(RuleId, SetId),
     Tenant(TenantId),
 }
 
@@ -24,17 +24,18 @@ pub(super) enum Subject {
 pub(super) enum Aspect {
     Whole,
     Resource(usize),
+    /// One of a host's devices, and one of its resources.
+    Device(usize, usize),
     Leader,
     Evenness,
     Domain(DomainId),
-    /// One of a workload's spreads, by index; for its `max`, in one domain.
-    Spread(usize, Option<DomainId>),
+    Host(HostId),
     /// One of a workload's dependencies, by index, in one domain.
     Dependency(usize, DomainId),
 }
 
 /// A rule, and the place where it is judged.
-pub(super) type Site = (&'static str, Subject, Aspect);
+pub(super) type Site = (RuleName, Subject, Aspect);
 
 struct Breach {
     site: Site,
@@ -54,8 +55,13 @@ impl Breaches {
     }
 
     /// Records a breach if `excess` is above zero.
-    pub fn report(&mut self, site: Site, excess: impl Into<Amount>, cause: impl FnOnce() -> Cause) {
-        let excess = excess.into();
+    pub fn report(
+        &mut self,
+        (rule, subject, aspect): (impl Into<RuleName>, Subject, Aspect),
+        excess: impl Into<Amount>,
+        cause: impl FnOnce() -> Cause,
+    ) {
+        let (site, excess) = ((rule.into(), subject, aspect), excess.into());
         if excess > 0 {
             self.found.push(Breach { site, excess, cause: self.keeps_causes.then(cause) });
         }
@@ -71,7 +77,7 @@ impl Breaches {
     }
 
     /// A surplus replica is untidy but harms nothing, so a plan may leave one as long as it says so.
-    pub fn ensure_no_worse_than(&self, earlier: &Self) -> Result<(), Fault> {
+    pub fn ensure_no_worse_than(&self, model: &Model, earlier: &Self) -> Result<(), Fault> {
         let earlier: FxHashMap<Site, Amount> =
             earlier.found.iter().map(|breach| (breach.site, breach.excess)).collect();
         for Breach { site: site @ (rule, ..), excess, cause } in &self.found {
@@ -79,7 +85,7 @@ impl Breaches {
             let change = if before == 0 { "breaks" } else { "worsens" };
             ensure!(
                 *excess <= before || *rule == SURPLUS,
-                rule,
+                model.rule_name(*rule),
                 "the plan {change} a rule: at its end, {}",
                 cause.iter().format("")
             );
@@ -96,13 +102,16 @@ impl Breaches {
     /// Each partition on a host that it must leave, with the index of its breach.
     pub fn stranded(&self) -> Vec<(usize, PartitionId)> {
         let stranded = self.found.iter().enumerate().filter_map(|(index, breach)| match breach.site {
-            ("state", Subject::Partition(partition), Aspect::Whole) => Some((index, partition)),
+            (RuleName::BuiltIn("state"), Subject::Partition(partition), Aspect::Whole) => Some((index, partition)),
             _ => None,
         });
         stranded.collect()
     }
 
-    pub fn into_violations(self) -> Vec<Violation> {
-        self.found.into_iter().filter_map(|breach| Some(Violation::new(breach.site.0, breach.cause?))).collect()
+    pub fn into_violations(self, model: &Model) -> Vec<Violation> {
+        self.found
+            .into_iter()
+            .filter_map(|breach| Some(Violation::new(model.rule_name(breach.site.0), breach.cause?)))
+            .collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::model::{DomainId, Held, HostId, LabelId, Layout, Model, SpreadRow, WorkloadRow};
-use crate::{HostState, Scope};
+use crate::HostState;
+use crate::model::{DomainId, Held, HostId, LabelId, Layout, Model, WorkloadRow};
 
 /// How many replicas are in each domain that has one, in order of domain.
 pub(super) type Tally = SmallVec<[(DomainId, u32); 8]>;
@@ -15,7 +15,7 @@ pub(super) fn active(list: &[Held]) -> u32 {
 
 /// Whether a replica can lead, or be copied from.
 pub(super) fn is_live(model: &Model, held: &Held) -> bool {
-    held.is_active() && !held.lagging && !model.state(held.host).is_away()
+    held.is_active() && !held.lagging && !model.state_of(held).is_away()
 }
 
 pub(super) fn any_live(model: &Model, list: &[Held]) -> bool {
@@ -24,7 +24,7 @@ pub(super) fn any_live(model: &Model, list: &[Held]) -> bool {
 
 /// Whether a replica counts in spreads, groups and pools.
 pub(super) fn is_counted(model: &Model, held: &Held) -> bool {
-    held.is_active() && model.state(held.host) != HostState::Down
+    held.is_active() && model.state_of(held) != HostState::Down
 }
 
 /// The host of each replica that counts.
@@ -51,9 +51,4 @@ pub(super) fn tally(model: &Model, label: LabelId, hosts: impl Iterator<Item = H
         next.0 == first.0
     });
     tally
-}
-
-/// A workload's hard spreads of one scope, each with its place among all its spreads.
-pub(super) fn hard_spreads(workload: &WorkloadRow, scope: Scope) -> impl Iterator<Item = (usize, &SpreadRow)> {
-    workload.spreads.iter().enumerate().filter(move |(_, spread)| !spread.spec.soft && spread.spec.of == scope)
 }

@@ -20,6 +20,7 @@ mod owners;
 mod position;
 mod replay;
 mod rules;
+mod sets;
 mod summary;
 
 pub(crate) use breach_summary::BreachSummary;

@@ -28,7 +28,7 @@ pub(super) fn findings(model: &Model, layout: &Layout, breaches: Breaches) -> Fi
             reasons: Vec::new(),
         })
     });
-    let (unplaced, violations): (Vec<_>, _) = (unplaced.collect(), breaches.into_violations());
+    let (unplaced, violations): (Vec<_>, _) = (unplaced.collect(), breaches.into_violations(model));
     let status = if unplaced.is_empty() && violations.is_empty() { Status::Ok } else { Status::Partial };
     Findings { status, unplaced, violations }
 }

@@ -46,6 +46,7 @@ fn describes(model: &Model, partition: PartitionId, replica: &Replica, held: &He
     let host = &model.hosts[held.host];
     replica.host == host.name
         && (replica.state, replica.lagging) == (held.state, held.lagging)
+        && model.device_set(held.host, &replica.devices) == Ok(held.devices)
         && replica.address.as_ref() == held.address.map(|index| &host.addresses[index as usize])
         && match &replica.resources {
             Some(own) => size_of(model, own) == model.sizes[held.size],

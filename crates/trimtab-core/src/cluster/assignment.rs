@@ -95,6 +95,8 @@ impl PartialOrd for PartitionKey {
 pub struct Replica {
     /// Where it is.
     pub host: Name,
+    /// The devices of that host that it lies on.
+    pub devices: Vec<Name>,
     /// Whether it serves.
     pub state: ReplicaState,
     /// Active but behind: it holds its place, yet can't lead or be copied from.
@@ -108,7 +110,15 @@ pub struct Replica {
 impl Replica {
     /// An active replica on a host.
     pub fn on(host: impl Into<Name>) -> Self {
-        Self { host: host.into(), state: ReplicaState::Active, lagging: false, address: None, resources: None }
+        let (devices, state, lagging, address, resources) = Default::default();
+        Self { host: host.into(), devices, state, lagging, address, resources }
+    }
+
+    /// The replica on one more device of its host.
+    #[must_use]
+    pub fn with_device(mut self, device: impl Into<Name>) -> Self {
+        self.devices.push(device.into());
+        self
     }
 }
 

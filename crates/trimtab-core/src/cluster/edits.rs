@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Cluster, Host, HostState, Resources};
+use super::{Cluster, DeviceState, Host, HostState, Resources};
 use crate::suggest::suggestion;
 use crate::{Invalid, Name, Quantity};
 
@@ -20,13 +20,15 @@ impl Cluster {
     }
 
     /// Marks the [selected](Self::select) hosts as draining. One that is down stays down, since its data is gone.
+    ///
+    /// `HOST:DEVICE` selects one device, here and in [`fail`](Self::fail).
     pub fn drain(&mut self, selector: &str) -> Result<(), Invalid> {
-        close(self, selector, HostState::Draining).map_err(about(selector))
+        close(self, selector, DeviceState::Draining).map_err(about(selector))
     }
 
     /// Marks the [selected](Self::select) hosts as down.
     pub fn fail(&mut self, selector: &str) -> Result<(), Invalid> {
-        close(self, selector, HostState::Down).map_err(about(selector))
+        close(self, selector, DeviceState::Down).map_err(about(selector))
     }
 
     /// Adds empty, active copies of a host, under the first names of `new-1`, `new-2`, … that no host has.
@@ -75,11 +77,29 @@ fn select(cluster: &Cluster, selector: &str) -> Result<Vec<usize>, Refusal> {
     }
 }
 
-fn close(cluster: &mut Cluster, selector: &str, state: HostState) -> Result<(), Refusal> {
+/// The host and the device that `HOST:DEVICE` names. Either name may have a colon of its own.
+fn device(cluster: &Cluster, selector: &str) -> Option<Result<(usize, usize), Refusal>> {
+    let halves = selector.match_indices(':').map(|(at, _)| (&selector[..at], &selector[at + 1..]));
+    let on_hosts = halves.filter_map(|(name, device)| Some((host(cluster, name).ok()?, device)));
+    let found = on_hosts.map(|(index, device)| {
+        let Host { name, devices, .. } = &cluster.hosts[index];
+        let names = || devices.iter().map(|device| &device.name);
+        let unknown = || (format!("the host {name} has no device {device}"), suggestion(device, names()));
+        Ok((index, names().position(|known| known == device).ok_or_else(unknown)?))
+    });
+    found.min_by_key(Result::is_err).filter(|_| host(cluster, selector).is_err())
+}
+
+fn close(cluster: &mut Cluster, selector: &str, state: DeviceState) -> Result<(), Refusal> {
+    if let Some((host, device)) = device(cluster, selector).transpose()? {
+        let device = &mut cluster.hosts[host].devices[device];
+        device.state = device.state.max(state);
+        return Ok(());
+    }
     for index in select(cluster, selector)? {
         let host = &mut cluster.hosts[index];
         if host.state != HostState::Down {
-            host.state = state;
+            host.state = state.into();
         }
     }
     Ok(())
@@ -91,6 +111,7 @@ fn add_hosts(cluster: &mut Cluster, count: usize, like: &str, labels: &BTreeMap<
         return Err((format!("this is past the limit of {} hosts", Cluster::MAX_HOSTS), None));
     }
     pattern.state = HostState::Active;
+    pattern.devices.iter_mut().for_each(|device| device.state = DeviceState::Active);
     labels.iter().try_for_each(|(key, value)| alter(&mut pattern, cluster, key, value))?;
     let taken: FxHashSet<Name> = cluster.hosts.iter().map(|host| host.name.clone()).collect();
     let names = (1..).map(|number: usize| Name::from(format!("new-{number}"))).filter(|name| !taken.contains(name));
@@ -104,14 +125,14 @@ fn add_hosts(cluster: &mut Cluster, count: usize, like: &str, labels: &BTreeMap<
 /// Gives the pattern for new hosts a capacity, a cost or a label.
 fn alter(pattern: &mut Host, cluster: &Cluster, key: &Name, value: &Name) -> Result<(), Refusal> {
     let labels = || cluster.hosts.iter().flat_map(|host| host.labels.keys());
-    let resources = || cluster.hosts.iter().flat_map(|host| host.capacity.iter()).map(|(name, _)| name);
+    let resources = || cluster.hosts.iter().flat_map(Host::listed_resources);
     let amount =
         || value.parse::<Quantity>().map_err(|cause| (format!("can't use `{value}` for {key}: {cause}"), None));
     let is_label =
         labels().contains(key) || cluster.absent_labels().contains(key) || cluster.policy.optional_labels.contains(key);
     if !is_label && (resources().contains(key) || matches!(key.as_str(), "replicas" | "leaders")) {
-        let (amount, before) = (amount()?, pattern.capacity.get(key).unwrap_or_default());
-        pattern.capacity.set(key, amount);
+        let (amount, before) = (amount()?, pattern.capacity_of(key).unwrap_or_default());
+        pattern.set_capacity(key, amount);
         if let Some(largest) = pattern.largest_replica.get(key).filter(|_| before > Quantity::ZERO) {
             pattern.largest_replica.set(key, largest.times(amount.to_f64() / before.to_f64()).min(Quantity::MAX));
         }
@@ -138,12 +159,12 @@ fn replace(cluster: &mut Cluster, old: &Name, new: &Name) -> Result<(), Refusal>
         return Err((format!("{old} is already replaced by {other}"), None));
     }
     cluster.replacements.push((old.clone(), new.clone()));
-    close(cluster, old, HostState::Draining)
+    close(cluster, old, DeviceState::Draining)
 }
 
 fn scale(cluster: &mut Cluster, resource: &str, factor: f64) -> Result<(), Refusal> {
     const LARGEST_FACTOR: f64 = 1e6;
-    let listed = || cluster.hosts.iter().flat_map(|host| host.capacity.iter()).map(|(name, _)| name);
+    let listed = || cluster.hosts.iter().flat_map(Host::listed_resources);
     if matches!(resource, "replicas" | "leaders") {
         return Err((format!("{resource} is a count, which can't be scaled"), None));
     }
@@ -161,7 +182,7 @@ fn scale(cluster: &mut Cluster, resource: &str, factor: f64) -> Result<(), Refus
     for workload in &mut cluster.workloads {
         scale(&mut workload.resources);
         scale(&mut workload.leader_resources);
-        workload.overrides.values_mut().for_each(|own| scale(&mut own.resources));
+        workload.overrides.values_mut().flat_map(|own| [&mut own.resources, &mut own.leader_resources]).for_each(scale);
     }
     cluster.assignment.replicas_mut().filter_map(|replica| replica.resources.as_mut()).for_each(scale);
     Ok(())

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::{Name, Quantity, Resources};
+use crate::{Device, Name, Quantity, Resources, Selector};
 
 /// A machine, broker or node that replicas run on.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,6 +10,8 @@ pub struct Host {
     pub name: Name,
     /// What it has. It has none of an unlisted resource, except that `replicas` and `leaders` are then unlimited.
     pub capacity: Resources,
+    /// Its log dirs, storage pools or GPU cards. A replica takes the resources that these list from one of them.
+    pub devices: Vec<Device>,
     /// What it uses beside its replicas, which is no room for them.
     pub overhead: Resources,
     /// The most of a resource that one replica may use if it is to arrive here.
@@ -40,6 +42,7 @@ impl Host {
         Self {
             name: name.into(),
             capacity: Resources::default(),
+            devices: Vec::new(),
             overhead: Resources::default(),
             largest_replica: Resources::default(),
             target: Resources::default(),
@@ -57,7 +60,7 @@ impl Host {
     /// The host with so much of a resource.
     #[must_use]
     pub fn with_capacity(mut self, resource: impl Into<Name>, amount: impl Into<Quantity>) -> Self {
-        self.capacity.set(resource, amount);
+        self.set_capacity(&resource.into(), amount.into());
         self
     }
 
@@ -78,6 +81,12 @@ impl Host {
     /// The value of a label. The label `host` is the host's name.
     pub fn label(&self, label: &str) -> Option<&Name> {
         if label == "host" { Some(&self.name) } else { self.labels.get(label) }
+    }
+
+    /// Whether every label of `require` matches, and none of `avoid` does.
+    pub(crate) fn is_selected(&self, require: &Selector, avoid: &Selector) -> bool {
+        let matches = |(label, values): (&Name, &Vec<Name>)| self.label(label).is_some_and(|it| values.contains(it));
+        require.iter().all(matches) && !avoid.iter().any(matches)
     }
 }
 

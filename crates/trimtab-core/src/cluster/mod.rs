@@ -1,20 +1,27 @@
 //! A cluster as its owner describes it: plain data, by name. The cluster file has the same shape.
 
 mod assignment;
+mod device;
 mod edits;
 mod host;
+mod matching;
 mod policy;
 mod prices;
 mod resources;
+mod rule;
 mod titles;
 mod workload;
 
 pub(crate) use assignment::partition_order;
 pub use assignment::{Assignment, Replica, ReplicaState};
+pub use device::{Device, DeviceState};
 pub use host::{Host, HostState};
+pub(crate) use matching::{Matcher, Roles};
 pub use policy::{Goal, Policy, Throttle};
 pub use prices::{Prices, Routes, Stranded};
 pub use resources::Resources;
+pub(crate) use rule::Attribute;
+pub use rule::Rule;
 pub use titles::Titles;
 pub(crate) use titles::partition_title;
 pub use workload::{Dependency, Domains, Group, Override, Partitions, Scope, Selector, Spread, Tenant, Workload};
@@ -35,6 +42,8 @@ pub struct Cluster {
     pub tenants: Vec<Tenant>,
     /// Sets of workloads that keep apart or together.
     pub groups: Vec<Group>,
+    /// The user's own rules. An earlier soft one outranks a later one.
+    pub rules: Vec<Rule>,
     /// The workloads, in any order.
     pub workloads: Vec<Workload>,
     /// Where each replica is today.

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::{Name, Prices, Quantity, Spread};
+use crate::{Name, Prices, Quantity, Resources, Spread};
 
 /// What plans strive for, and how fast they may go.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +44,14 @@ pub struct Policy {
     pub optional_labels: Vec<Name>,
     /// What the cluster's description lacks, so that no plan can vouch for it, each with how to supply it.
     pub unchecked: BTreeMap<Name, String>,
+}
+
+impl Policy {
+    /// How much of a capacity replicas may use, in thousandths.
+    pub(crate) fn usable(&self, resource: &str, capacity: Quantity, overhead: &Resources) -> i128 {
+        let ceiling = self.max_utilization.get(resource).copied().unwrap_or(1.0);
+        (capacity.times(ceiling).0 - overhead.get(resource).unwrap_or_default().0).max(0)
+    }
 }
 
 impl Default for Policy {

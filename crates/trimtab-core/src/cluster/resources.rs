@@ -32,6 +32,10 @@ impl Resources {
         self.0.iter().map(|(resource, amount)| (resource, *amount))
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &Name> + Clone {
+        self.0.iter().map(|(resource, _)| resource)
+    }
+
     /// Whether no resource is listed.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

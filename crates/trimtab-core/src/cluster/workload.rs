@@ -13,12 +13,16 @@ pub struct Workload {
     pub name: Name,
     /// Its owner.
     pub tenant: Option<Name>,
+    /// What [rules](crate::Rule) choose it by. A label may have several values.
+    pub labels: BTreeMap<Name, Vec<Name>>,
     /// Its partitions.
     pub partitions: Partitions,
     /// How many replicas each partition wants. 0 deletes the workload.
     pub replicas: u32,
     /// What each replica uses.
     pub resources: Resources,
+    /// Over how many of a host's devices each replica splits what it takes from them.
+    pub devices: u32,
     /// Whether the first active replica in a partition's list leads it.
     pub leader: bool,
     /// What a leader uses on top.
@@ -75,9 +79,11 @@ impl Workload {
         Self {
             name: name.into(),
             tenant: None,
+            labels: BTreeMap::new(),
             partitions: Partitions::Count(1),
             replicas: 1,
             resources: Resources::default(),
+            devices: 1,
             leader: false,
             leader_resources: Resources::default(),
             overrides: BTreeMap::new(),
@@ -126,6 +132,20 @@ impl Workload {
         self
     }
 
+    /// The workload with one more value of a label.
+    #[must_use]
+    pub fn with_label(mut self, label: impl Into<Name>, value: impl Into<Name>) -> Self {
+        self.labels.entry(label.into()).or_default().push(value.into());
+        self
+    }
+
+    /// What the leader of one partition uses on top.
+    pub fn leader_resources_of<'a>(&'a self, partition: &str) -> impl Iterator<Item = (&'a Name, Quantity)> + use<'a> {
+        let own = self.overrides.get(partition).map(|own| &own.leader_resources);
+        let usual = self.leader_resources.iter().filter(move |(name, _)| own.is_none_or(|own| own.get(name).is_none()));
+        usual.chain(own.into_iter().flat_map(Resources::iter))
+    }
+
     /// The workload with one more spread.
     #[must_use]
     pub fn with_spread(mut self, spread: Spread) -> Self {
@@ -168,6 +188,8 @@ impl Partitions {
 pub struct Override {
     /// Merged over the workload's, key by key.
     pub resources: Resources,
+    /// Merged over the workload's, key by key.
+    pub leader_resources: Resources,
     /// Replaces the workload's.
     pub replicas: Option<u32>,
     /// Replaces the workload's.

@@ -16,5 +16,5 @@ pub use fault::Fault;
 pub use objection::{LabelMismatch, Objection, Reason, Shortage};
 pub use obstacle::Obstacle;
 pub use preference::{Advantage, Criterion};
-pub use subjects::{DomainName, Facts, HostOwner, PartitionName, ReplicaSet, WorkloadName};
+pub use subjects::{ClosedPlace, DomainName, Facts, HostOwner, Measure, PartitionName, ReplicaSet, Unit, WorkloadName};
 pub use violation::{Cause, Refusal, Violation, WrongSize};

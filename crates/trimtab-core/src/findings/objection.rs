@@ -1,7 +1,7 @@
 //! Why a replica can't go to a host.
 
-use super::{DomainName, Facts, HostOwner, PartitionName, ReplicaSet, WorkloadName};
-use crate::{Domains, HostState, Name, Quantity};
+use super::{ClosedPlace, DomainName, Facts, HostOwner, Measure, PartitionName, ReplicaSet, WorkloadName};
+use crate::{Domains, Name, Quantity};
 
 /// A rule that keeps a replica off some hosts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,10 +22,14 @@ pub enum Objection {
     NoRoom { host: Name, shortages: Vec<Shortage> },
     /// The same for transient resources, each with how much of it moves keep until the plan is over.
     NoTransientRoom { host: Name, kept: Vec<(Name, Quantity)> },
+    /// The replica needs so many of the host's devices. The last that it would take has too little free.
+    NoDeviceRoom { host: Name, device: Name, shortage: Shortage, needed: usize },
+    /// The host has too few devices that are active.
+    TooFewDevices { host: Name, open: usize, needed: usize },
     /// The replica is past the host's `largest_replica`.
     TooLarge { host: Name, resource: Name, needed: Quantity, max: Quantity },
-    /// The host's state is in the way.
-    HostState { host: Name, state: HostState },
+    /// The state of the host or of the device is in the way.
+    Closed(ClosedPlace),
     /// No host at all takes replicas.
     NoOpenHost,
     /// The host has a replica of the partition already.
@@ -50,16 +54,20 @@ pub enum Objection {
     CopyHasNoAddress { host: Name },
     /// The replica must be resized, and its host is away.
     CannotResize { host: Name },
-    /// The domain holds its `max` of the set.
-    DomainFull { domain: DomainName, set: ReplicaSet, count: usize, max: usize },
+    /// With what the replica `adds`, the domain would be past its `max` of the set.
+    DomainFull { domain: DomainName, set: ReplicaSet, measure: Measure, adds: Quantity, max: Quantity },
+    /// The replica is needed in another domain, which without it has less than its `min` of the set.
+    NeededElsewhere { domain: DomainName, set: ReplicaSet, measure: Measure, min: Quantity },
+    /// The domain holds its share of the set.
+    HasItsShare { domain: DomainName, set: ReplicaSet, measure: Measure },
     /// The set needs another domain to reach its `min_domains`.
     TooFewDomains { domain: DomainName, set: ReplicaSet, count: usize, needed: usize },
     /// Another domain holds fewer of the set.
-    Uneven { domain: DomainName, set: ReplicaSet, count: usize, among: Domains },
+    Uneven { domain: DomainName, set: ReplicaSet, measure: Measure, among: Domains },
     /// Fewer domains are left than the spread's `expected_domains`.
-    ExpectsMoreDomains { domain: DomainName, set: ReplicaSet, count: usize, expected: usize, left: usize },
-    /// The rest of a group that stays together is in another domain.
-    GroupIsElsewhere { group: Name, domain: DomainName },
+    ExpectsMoreDomains { domain: DomainName, set: ReplicaSet, measure: Measure, expected: usize, left: usize },
+    /// The rest of the set is in as many other domains as it may use.
+    SetIsElsewhere { set: ReplicaSet, domain: DomainName, max: usize },
     /// The domain has no replica of a workload that this one depends on.
     LacksDependency { domain: DomainName, workload: WorkloadName, needs: WorkloadName },
     /// Other workloads depend on this replica where it is.
@@ -121,6 +129,12 @@ pub struct LabelMismatch {
     pub required: Option<Vec<Name>>,
 }
 
+impl ReplicaSet {
+    fn group(&self) -> Option<Name> {
+        if let Self::Group(group) = self { Some(group.clone()) } else { None }
+    }
+}
+
 impl Reason {
     pub fn new(rule: impl Into<Name>, hosts: usize, objection: Objection) -> Self {
         Self { rule: rule.into(), hosts, objection }
@@ -145,8 +159,12 @@ impl Objection {
                 Facts { label: mismatches.first().map(|it| it.label.clone()), ..facts.host(host) }
             }
             Self::Reserved { host, tenant } => facts.host(host).tenant(tenant),
-            Self::HostState { host, .. }
-            | Self::HasReplica { host, .. }
+            Self::NoDeviceRoom { host, device, shortage: it, .. } => {
+                facts.device(host, Some(device)).amounts(&it.resource, sum(&it.free, &it.short), it.free)
+            }
+            Self::TooFewDevices { host, open, needed } => facts.host(host).counts(*needed, *open),
+            Self::Closed(place) => facts.place(place),
+            Self::HasReplica { host, .. }
             | Self::NotPreferred { host, .. }
             | Self::Tainted { host, .. }
             | Self::Spare { host }
@@ -158,15 +176,17 @@ impl Objection {
             | Self::FillsHostsEvenly { host, .. }
             | Self::WaitsForOffline { host, .. }
             | Self::AlreadyViolates { host } => facts.host(host),
-            Self::DomainFull { domain, set, count, max } => {
-                let group = if let ReplicaSet::Group(group) = set { Some(group.clone()) } else { None };
-                Facts { group, ..facts.domain(domain).counts(count + 1, *max) }
+            Self::DomainFull { domain, set, measure, adds, max } => {
+                let facts = Facts { group: set.group(), ..facts.domain(domain).measure(measure, Some(*max)) };
+                Facts { amount: Some(sum(&measure.amount, adds)), ..facts }
             }
+            Self::NeededElsewhere { domain, measure, min, .. } => facts.domain(domain).measure(measure, Some(*min)),
             Self::TooFewDomains { domain, .. }
+            | Self::HasItsShare { domain, .. }
             | Self::Uneven { domain, .. }
             | Self::ExpectsMoreDomains { domain, .. }
             | Self::LacksDependency { domain, .. } => facts.domain(domain),
-            Self::GroupIsElsewhere { group, domain } => facts.group(group).domain(domain),
+            Self::SetIsElsewhere { set, domain, .. } => Facts { group: set.group(), ..facts.domain(domain) },
             Self::DependedOn { label, .. } => facts.label(label),
             Self::Quota { tenant, resource, used, needed, quota } => {
                 facts.tenant(tenant).amounts(resource, sum(used, needed), *quota)

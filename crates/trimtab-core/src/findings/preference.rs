@@ -8,7 +8,7 @@ use crate::{Goal, Name};
 #[non_exhaustive]
 pub enum Advantage {
     /// A rule that is not hard objects to the other host.
-    Rule { rule: Name, is_soft: bool, objection: Objection },
+    Rule { rule: Name, is_soft: bool, objection: Box<Objection> },
     /// It keeps the rules better, taken together.
     Rules,
     /// It is better for the goal.

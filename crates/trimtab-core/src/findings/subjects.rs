@@ -1,6 +1,6 @@
 //! Who and what a finding is about.
 
-use crate::{Name, Quantity, Titles};
+use crate::{HostState, Name, Quantity, Titles};
 
 /// A workload. It displays as its [title](crate::Workload::title).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +44,15 @@ pub struct DomainName {
     pub value: Name,
 }
 
+/// A host that is not open, or such a device of it. It displays as `draining host 3`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClosedPlace {
+    pub host: Name,
+    pub device: Option<Name>,
+    pub state: HostState,
+}
+
 /// The replicas that a rule counts together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,6 +60,32 @@ pub enum ReplicaSet {
     Partition(PartitionName),
     Workload(WorkloadName),
     Group(Name),
+    Tenant(Name),
+    /// Those of the workloads that have one value of a label.
+    Labelled {
+        label: Name,
+        value: Name,
+    },
+    /// All that a rule chooses.
+    Rule(Name),
+}
+
+/// How much of a set is in a domain.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Measure {
+    pub amount: Quantity,
+    pub unit: Unit,
+}
+
+/// What a rule counts or sums.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unit {
+    Replicas,
+    Leaders,
+    Followers,
+    Resource(Name),
 }
 
 /// Whose replicas a host runs.
@@ -70,6 +105,7 @@ pub enum HostOwner {
 #[non_exhaustive]
 pub struct Facts {
     pub host: Option<Name>,
+    pub device: Option<Name>,
     pub workload: Option<Name>,
     pub partition: Option<Name>,
     pub tenant: Option<Name>,
@@ -94,6 +130,14 @@ impl Facts {
         Self { host: Some(host.clone()), ..self }
     }
 
+    pub(super) fn device(self, host: &Name, device: Option<&Name>) -> Self {
+        Self { device: device.cloned(), ..self.host(host) }
+    }
+
+    pub(super) fn place(self, place: &ClosedPlace) -> Self {
+        self.device(&place.host, place.device.as_ref())
+    }
+
     pub(super) fn workload(self, workload: &WorkloadName) -> Self {
         Self { workload: Some(workload.name.clone()), ..self }
     }
@@ -115,7 +159,14 @@ impl Facts {
             ReplicaSet::Partition(partition) => self.partition(partition),
             ReplicaSet::Workload(workload) => self.workload(workload),
             ReplicaSet::Group(group) => self.group(group),
+            ReplicaSet::Tenant(tenant) => self.tenant(tenant),
+            ReplicaSet::Labelled { .. } | ReplicaSet::Rule(_) => self,
         }
+    }
+
+    pub(super) fn measure(self, Measure { amount, unit }: &Measure, limit: Option<Quantity>) -> Self {
+        let resource = if let Unit::Resource(resource) = unit { Some(resource.clone()) } else { None };
+        Self { resource, amount: Some(*amount), limit, ..self }
     }
 
     pub(super) fn label(self, label: &Name) -> Self {

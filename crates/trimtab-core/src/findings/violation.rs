@@ -1,7 +1,7 @@
 //! Hard rules that are broken.
 
-use super::{DomainName, Facts, HostOwner, PartitionName, Reason, ReplicaSet, WorkloadName};
-use crate::{Domains, HostState, Name, Quantity};
+use super::{ClosedPlace, DomainName, Facts, HostOwner, Measure, PartitionName, Reason, ReplicaSet, WorkloadName};
+use crate::{Domains, Name, Quantity};
 
 /// A hard rule that is broken in one place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,24 +15,30 @@ pub struct Violation {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
-    /// A host uses more than it may.
-    OverCapacity { host: Name, resource: Name, used: Quantity, limit: Quantity },
+    /// A host, or one of its devices, uses more than it may.
+    OverCapacity { host: Name, device: Option<Name>, resource: Name, used: Quantity, limit: Quantity },
     /// A partition is on hosts that it must leave. In a plan, `blockers` says what keeps it there.
-    MustLeave { partition: PartitionName, hosts: Vec<(Name, HostState)>, is_pinned: bool, blockers: Vec<Reason> },
+    MustLeave { partition: PartitionName, places: Vec<ClosedPlace>, is_pinned: bool, blockers: Vec<Reason> },
     /// A partition is led from a host that is away, though a live replica could lead.
-    LeaderAway { partition: PartitionName, host: Name, state: HostState },
+    LeaderAway { partition: PartitionName, place: ClosedPlace },
     /// A replica is on a host that its workload may not use.
     NotAdmitted { partition: PartitionName, host: Name, refusal: Refusal },
+    /// A partition is led from a host that a rule doesn't let it lead from.
+    NotAdmittedToLead { partition: PartitionName, host: Name, refusal: Refusal },
     /// A partition is on hosts on which it keeps failing.
     Barred { partition: PartitionName, hosts: Vec<Name> },
     /// A domain holds more of a set than its `max`.
-    OverMax { set: ReplicaSet, domain: DomainName, count: usize, max: usize },
+    OverMax { set: ReplicaSet, domain: DomainName, measure: Measure, max: Quantity },
+    /// A domain holds less of a set than its `min`, and so do `others` more.
+    UnderMin { set: ReplicaSet, domain: DomainName, measure: Measure, min: Quantity, others: usize },
+    /// A domain holds more or less of a set than its share, which is the nearest amount that would do.
+    OffShare { set: ReplicaSet, domain: DomainName, measure: Measure, share: Quantity },
     /// A set is in fewer domains than its `min_domains`.
     TooFewDomains { set: ReplicaSet, label: Name, domains: usize, needed: usize },
     /// A domain holds too many more than the emptiest, which is `None` if it is expected and doesn't exist.
-    Uneven { set: ReplicaSet, domain: DomainName, count: usize, emptiest: Option<(Name, usize)>, among: Domains },
-    /// A group that must be together is in several domains.
-    Apart { group: Name, label: Name, domains: usize },
+    Uneven { set: ReplicaSet, domain: DomainName, measure: Measure, emptiest: Option<(Name, Quantity)>, among: Domains },
+    /// A set is in more domains than its `max_domains`, which for a group that stays together is one.
+    TooManyDomains { set: ReplicaSet, label: Name, domains: usize, max: usize },
     /// Replicas are in a domain that lacks the workload that they depend on.
     LacksDependency { workload: WorkloadName, domain: DomainName, count: usize, needs: WorkloadName },
     /// A host runs the replicas of several owners.
@@ -83,20 +89,27 @@ impl Violation {
         let facts = Facts::default();
         let on = |host: Option<&Name>| Facts { host: host.cloned(), ..Facts::default() };
         match &self.cause {
-            Cause::OverCapacity { host, resource, used, limit } => facts.host(host).amounts(resource, *used, *limit),
-            Cause::MustLeave { partition, hosts, .. } => on(hosts.first().map(|(host, _)| host)).partition(partition),
-            Cause::LeaderAway { partition, host, .. } | Cause::NotAdmitted { partition, host, .. } => {
+            Cause::OverCapacity { host, device, resource, used, limit } => {
+                facts.device(host, device.as_ref()).amounts(resource, *used, *limit)
+            }
+            Cause::MustLeave { partition, places, .. } => {
+                places.first().map(|it| facts.place(it)).unwrap_or_default().partition(partition)
+            }
+            Cause::LeaderAway { partition, place } => facts.partition(partition).place(place),
+            Cause::NotAdmitted { partition, host, .. } | Cause::NotAdmittedToLead { partition, host, .. } => {
                 facts.partition(partition).host(host)
             }
             Cause::Barred { partition, hosts } => on(hosts.first()).partition(partition),
-            Cause::OverMax { set, domain, count, max } => facts.set(set).domain(domain).counts(*count, *max),
+            Cause::OverMax { set, domain, measure, max: limit }
+            | Cause::UnderMin { set, domain, measure, min: limit, .. }
+            | Cause::OffShare { set, domain, measure, share: limit } => {
+                facts.set(set).domain(domain).measure(measure, Some(*limit))
+            }
             Cause::TooFewDomains { set, label, domains, needed } => {
                 facts.set(set).label(label).counts(*domains, *needed)
             }
-            Cause::Uneven { set, domain, count, .. } => {
-                Facts { amount: Some((*count as u64).into()), ..facts.set(set).domain(domain) }
-            }
-            Cause::Apart { group, label, domains } => facts.group(group).label(label).counts(*domains, 1),
+            Cause::Uneven { set, domain, measure, .. } => facts.set(set).domain(domain).measure(measure, None),
+            Cause::TooManyDomains { set, label, domains, max } => facts.set(set).label(label).counts(*domains, *max),
             Cause::LacksDependency { workload, domain, count, .. } => {
                 facts.workload(workload).domain(domain).counts(*count, 0)
             }

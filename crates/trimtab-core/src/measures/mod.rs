@@ -2,12 +2,14 @@
 
 pub(crate) mod balance;
 mod cost;
+mod devices;
 mod divergence;
 mod spares;
 mod tenancy;
 
 pub(crate) use balance::imbalance;
 pub(crate) use cost::cost;
+pub(crate) use devices::{device_imbalance, device_load, fair_shares, peer_slots};
 pub(crate) use divergence::divergence;
 pub use divergence::{Diff, Difference, Role, diff};
 pub(crate) use spares::spares;
@@ -45,13 +47,13 @@ pub(crate) fn footprint(
     partition: PartitionId,
     list: &[Held],
 ) -> impl Iterator<Item = (HostId, SizeId)> {
-    let extra = leader(model, partition, list).zip(model.workload_of(partition).leader);
+    let extra = leader(model, partition, list).zip(model.partitions[partition].leader);
     list.iter().map(|held| (held.host, held.size)).chain(extra)
 }
 
 /// The host that leads a partition, if its workload has leaders.
 pub(crate) fn leader(model: &Model, partition: PartitionId, list: &[Held]) -> Option<HostId> {
-    model.workload_of(partition).leader?;
+    model.partitions[partition].leader?;
     list.iter().find(|held| held.is_active()).map(|held| held.host)
 }
 

@@ -114,7 +114,7 @@ impl<'a> Outcome<'a> {
 
     /// The most of a resource that an empty open host offers, in thousandths, if any offers some.
     fn largest_room(&self, resource: &Name) -> Option<u128> {
-        let capacity = |host: &Host| host.capacity.get(resource).filter(|_| host.state.is_open());
+        let capacity = |host: &Host| host.capacity_of(resource).filter(|_| host.state.is_open());
         let largest: Quantity = self.cluster.hosts.iter().filter_map(capacity).max()?;
         let usable = self.cluster.policy.max_utilization.get(resource).copied().unwrap_or(1.0);
         Some(largest.times(usable).thousandths()).filter(|&room| room > 0)

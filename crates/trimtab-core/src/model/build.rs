@@ -6,7 +6,7 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::validate::validate;
 use super::*;
-use crate::{Cluster, Goal, Invalid, Replica, Resources, Workload};
+use crate::{Cluster, Device, Goal, Invalid, Replica, Resources, Workload};
 
 impl Model {
     /// Validates a cluster, and gives it and its assignment by id. The order of its lists leaves no trace.
@@ -22,10 +22,15 @@ impl Model {
         let by_id = |(old, new): &(Name, Name)| model.host_id(old).zip(model.host_id(new));
         model.replacements = cluster.replacements.iter().filter_map(by_id).unique().collect();
         let mut layout = Layout::default();
-        for workload in cluster.workloads.iter().sorted_by_key(|workload| &workload.name) {
-            let partitions = model.add_partitions(workload, cluster, &mut layout);
-            model.add_workload(workload, partitions);
+        let workloads = cluster.workloads.iter().sorted_by_key(|workload| &workload.name).collect_vec();
+        for workload in &workloads {
+            let leader =
+                workload.leader.then(|| model.sizes.push(&model.amounts(LEADERS, &[&workload.leader_resources])));
+            let partitions = model.add_partitions(workload, leader, cluster, &mut layout);
+            model.add_workload(workload, leader, partitions);
         }
+        model.add_devices(&layout);
+        model.add_rules(cluster, &workloads);
         model.add_dependencies(cluster);
         let by_id = |[workload, partition, host]: &[Name; 3]| {
             model.partition_id(model.workload_id(workload)?, partition).zip(model.host_id(host))
@@ -49,19 +54,17 @@ impl Model {
 
     fn of_hosts(cluster: &Cluster) -> Self {
         let policy = cluster.policy.clone();
-        let hosts: Table<HostId, Host> = cluster.hosts.iter().sorted_by_key(|host| &host.name).cloned().collect();
-        let listed: BTreeSet<&Name> =
-            hosts.iter().flat_map(|host| host.capacity.iter()).map(|(name, _)| name).collect();
+        let mut hosts: Table<HostId, Host> = cluster.hosts.iter().sorted_by_key(|host| &host.name).cloned().collect();
+        hosts.iter_mut().for_each(|host| host.devices.sort_by(|left, right| left.name.cmp(&right.name)));
+        let listed: BTreeSet<&Name> = hosts.iter().flat_map(Host::listed_resources).collect();
         let built_in = ["replicas", "leaders"].map(Name::from);
         let resources: Vec<Name> = built_in.iter().chain(listed).unique().cloned().collect();
         let mut capacity = Grid::filled(hosts.len(), resources.len(), 0);
         let mut limit = capacity.clone();
         for (id, host) in hosts.entries() {
             for (index, resource) in resources.iter().enumerate() {
-                let ceiling = policy.max_utilization.get(resource).copied().unwrap_or(1.0);
-                let overhead = host.overhead.get(resource).unwrap_or_default();
                 (capacity[id][index], limit[id][index]) = match host.capacity.get(resource) {
-                    Some(amount) => (amount.0, (amount.times(ceiling).0 - overhead.0).max(0)),
+                    Some(amount) => (amount.0, policy.usable(resource, amount, &host.overhead)),
                     None => (0, if index <= LEADERS { UNLIMITED } else { 0 }),
                 };
             }
@@ -80,11 +83,15 @@ impl Model {
             host_ids: hosts.entries().map(|(id, host)| (host.name.clone(), id)).collect(),
             sizes: Grid::filled(0, resources.len(), 0),
             tenants: cluster.tenants.iter().sorted_by_key(|tenant| &tenant.name).cloned().collect(),
+            devices: Devices::default(),
             labels: Table::default(),
             balance_within: None,
             replacements: Vec::new(),
             bars: Default::default(),
             groups: Table::default(),
+            written_rules: Default::default(),
+            rules: Table::default(),
+            host_sets: Table::default(),
             workloads: Table::default(),
             partitions: Table::default(),
             partition_names: Table::default(),
@@ -96,7 +103,7 @@ impl Model {
         }
     }
 
-    fn label_id(&mut self, name: &Name) -> LabelId {
+    pub(super) fn label_id(&mut self, name: &Name) -> LabelId {
         match self.labels.iter().position(|label| label.name == *name) {
             Some(index) => LabelId::new(index),
             None => self.labels.push(self.label(name)),
@@ -123,7 +130,13 @@ impl Model {
         row
     }
 
-    fn add_partitions(&mut self, workload: &Workload, cluster: &Cluster, layout: &mut Layout) -> Range<usize> {
+    fn add_partitions(
+        &mut self,
+        workload: &Workload,
+        usual_leader: Option<SizeId>,
+        cluster: &Cluster,
+        layout: &mut Layout,
+    ) -> Range<usize> {
         let (id, first) = (WorkloadId::new(self.workloads.len()), self.partitions.len());
         let usual_size = self.sizes.push(&self.amounts(REPLICAS, &[&workload.resources]));
         let declared = workload.partitions.names().sorted_by(|left, right| partition_order(left, right));
@@ -139,29 +152,44 @@ impl Model {
                 Some(own) => self.sizes.push(&self.amounts(REPLICAS, &[&workload.resources, &own.resources])),
                 None => usual_size,
             };
+            let leader = match own.filter(|own| workload.leader && !own.leader_resources.is_empty()) {
+                Some(own) => {
+                    Some(self.sizes.push(&self.amounts(LEADERS, &[&workload.leader_resources, &own.leader_resources])))
+                }
+                None => usual_leader,
+            };
             let wanted = if is_declared { own.and_then(|own| own.replicas).unwrap_or(workload.replicas) } else { 0 };
             let pinned = own.and_then(|own| own.pinned).unwrap_or(workload.pinned);
             let lost = own.is_some_and(|own| own.lost);
-            let partition = self.partitions.push(PartitionRow { workload: id, size, wanted, pinned, lost });
+            let partition = self.partitions.push(PartitionRow { workload: id, size, leader, wanted, pinned, lost });
             if let Some(cost) = own.and_then(|own| own.move_cost).or(workload.move_cost) {
                 self.own_move_costs.insert(partition, cost.0);
             }
             self.partition_names.push(name);
-            layout.push(replicas.iter().filter_map(|replica| self.held(replica, size)));
+            layout.push(replicas.iter().filter_map(|replica| self.held(replica, size, workload.devices)));
         }
         first..self.partitions.len()
     }
 
-    fn held(&mut self, replica: &Replica, usual_size: SizeId) -> Option<Held> {
+    fn held(&mut self, replica: &Replica, usual_size: SizeId, device_count: u32) -> Option<Held> {
         let host = self.host_id(&replica.host)?;
         let own = replica.resources.as_ref().map(|resources| self.amounts(REPLICAS, &[resources]));
         let size = own.filter(|own| own[..] != self.sizes[usual_size]).map_or(usual_size, |own| self.sizes.push(&own));
         let index_of = |address| self.hosts[host].addresses.iter().position(|known| known == address);
         let address = replica.address.as_ref().and_then(index_of).map(|index| index as u32);
-        Some(Held { host, size, state: replica.state, lagging: replica.lagging, address })
+        let all = &self.hosts[host].devices;
+        let uses = |device: &Device| {
+            device.capacity.names().any(|name| self.resource_id(name).is_some_and(|id| self.sizes[size][id] > 0))
+        };
+        // A replica that takes all of its host's devices need not name them.
+        let devices = match replica.devices.is_empty() && all.len() == device_count as usize && all.iter().any(uses) {
+            true => (0..all.len()).collect(),
+            false => self.device_set(host, &replica.devices).ok()?,
+        };
+        Some(Held { host, devices, size, state: replica.state, lagging: replica.lagging, address })
     }
 
-    fn add_workload(&mut self, workload: &Workload, partitions: Range<usize>) {
+    fn add_workload(&mut self, workload: &Workload, leader: Option<SizeId>, partitions: Range<usize>) {
         let id = WorkloadId::new(self.workloads.len());
         let tenant_id = |name| self.tenants.binary_search_by(|tenant| tenant.name.cmp(name)).ok().map(TenantId::new);
         let tenant = workload.tenant.as_ref().and_then(tenant_id);
@@ -182,7 +210,9 @@ impl Model {
             title: workload.title(),
             tenant,
             partitions,
-            leader: workload.leader.then(|| self.sizes.push(&self.amounts(LEADERS, &[&workload.leader_resources]))),
+            leader,
+            confined_to: Vec::new(),
+            hard_rules: Vec::new(),
             require: sorted(&workload.require),
             avoid: sorted(&workload.avoid),
             prefer: sorted(&workload.prefer),
@@ -191,6 +221,7 @@ impl Model {
             moves_with: groups.iter().copied().find(|&group| self.groups[group].spec.at_once),
             groups,
             depends_on: Vec::new(),
+            devices: workload.devices as usize,
             isolated_hosts,
             owner,
             priority: Priority {

@@ -38,7 +38,14 @@ ids! {
     TenantId,
     GroupId,
     LabelId,
-    /// One value of a label.
+    /// The hard rules come first.
+    RuleId,
+    /// One of the sets into which a rule splits its replicas.
+    SetId,
+    HostSetId,
+    /// One resource of one device.
+SlotId,
+/// One value of a label.
     DomainId,
     /// One amount of each resource.
     SizeId,

@@ -1,10 +1,11 @@
-use super::{Amount, HostId, Id, Model, ONE, PartitionId, REPLICAS, SizeId};
+use super::{Amount, DeviceSet, HostId, Id, Model, ONE, PartitionId, REPLICAS, SizeId};
 use crate::{Assignment, Quantity, Replica, ReplicaState};
 
 /// One replica of an assignment, by id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Held {
     pub host: HostId,
+    pub devices: DeviceSet,
     /// Its partition's own id whenever the amounts are equal.
     pub size: SizeId,
     pub state: ReplicaState,
@@ -15,7 +16,7 @@ pub(crate) struct Held {
 
 impl Held {
     pub fn active(host: HostId, size: SizeId) -> Self {
-        Self { host, size, state: ReplicaState::Active, lagging: false, address: None }
+        Self { host, devices: DeviceSet::NONE, size, state: ReplicaState::Active, lagging: false, address: None }
     }
 
     pub fn is_active(&self) -> bool {
@@ -24,7 +25,7 @@ impl Held {
 
     /// Whether it could lead, or be copied from.
     pub fn is_live(&self, model: &Model) -> bool {
-        self.is_active() && !self.lagging && !model.state(self.host).is_away()
+        self.is_active() && !self.lagging && !model.state_of(self).is_away()
     }
 }
 
@@ -76,6 +77,7 @@ fn named(model: &Model, partition: PartitionId, held: &Held) -> Replica {
     };
     Replica {
         host: host.name.clone(),
+        devices: model.device_names(held.host, held.devices),
         state: held.state,
         lagging: held.lagging,
         address: held.address.map(|index| host.addresses[index as usize].clone()),

@@ -2,21 +2,33 @@
 //! and the checker can both read it.
 
 mod build;
+mod build_rules;
+mod device_set;
+mod devices;
 mod ids;
 mod layout;
 mod names;
 mod price_table;
+mod rule_row;
+mod selection;
 mod validate;
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
+pub(crate) use rule_row::{Bound, Evenness, RuleName, RuleRow};
+pub(crate) use selection::{Selection, Sets};
+
+pub(crate) use device_set::DeviceSet;
+pub(crate) use devices::{Devices, Slot};
 pub(crate) use ids::*;
 pub(crate) use layout::{Held, Layout};
 pub(crate) use price_table::{PriceTable, StrandedRow};
 use rustc_hash::FxHashMap;
 
 use crate::cluster::partition_order;
-use crate::{Group, Host, HostState, Name, Policy, Selector, Spread, Tenant};
+use crate::{Group, Host, HostState, Name, Policy, Rule, Selector, Spread, Tenant};
 
 /// Thousandths of a unit of a resource.
 pub(crate) type Amount = i128;
@@ -52,7 +64,8 @@ pub(crate) struct Model {
     pub transient: Vec<usize>,
     pub price_table: PriceTable,
     pub hosts: Table<HostId, Host>,
-    /// As listed; 0 if not.
+    pub devices: Devices,
+    /// As listed, or the sum over the devices that are active; 0 if neither.
     pub capacity: Grid<HostId, Amount>,
     /// Capacity times `max_utilization`, less the overhead; or [`UNLIMITED`].
     pub limit: Grid<HostId, Amount>,
@@ -60,11 +73,17 @@ pub(crate) struct Model {
     pub largest_replica: Table<HostId, Vec<(usize, Amount)>>,
     /// Whether `policy.stay_put` is in force.
     pub stays_put: bool,
-    /// The labels that a spread, a group or `balance_within` counts by.
+    /// The labels that a rule or `balance_within` counts by.
     pub labels: Table<LabelId, Label>,
     pub balance_within: Option<LabelId>,
     pub tenants: Table<TenantId, Tenant>,
     pub groups: Table<GroupId, GroupRow>,
+    /// The cluster's `rules` that are in force. The soft ones come first, by rank.
+    pub written_rules: Arc<[Rule]>,
+    /// Those, the spreads and the groups, with a row for each bound.
+    pub rules: Table<RuleId, Arc<RuleRow>>,
+    /// The hosts that rules allow.
+    pub host_sets: Table<HostSetId, FixedBitSet>,
     pub workloads: Table<WorkloadId, WorkloadRow>,
     pub partitions: Table<PartitionId, PartitionRow>,
     pub partition_names: Table<PartitionId, Name>,
@@ -76,6 +95,9 @@ pub(crate) struct Model {
     pub bars: std::collections::BTreeSet<(PartitionId, HostId)>,
     host_ids: FxHashMap<Name, HostId>,
 }
+
+/// Under `stay_put` these bind only the replicas that arrive, and so do all written rules.
+const RULES_FOR_ARRIVALS: [&str; 5] = ["selector", "taint", "reservation", "spread", "group"];
 
 /// The label `host`, whose domain ids equal host ids.
 pub(crate) const HOST_LABEL: LabelId = LabelId(0);
@@ -108,8 +130,12 @@ pub(crate) struct WorkloadRow {
     pub title: Name,
     pub tenant: Option<TenantId>,
     partitions: Range<usize>,
-    /// What a leader uses on top, if partitions have leaders.
+    /// What a leader uses on top unless its partition says otherwise, if partitions have leaders.
     pub leader: Option<SizeId>,
+    /// The hosts to which written rules confine all of its replicas.
+    pub confined_to: Vec<HostSetId>,
+    /// Those that choose any of its replicas.
+    pub hard_rules: Vec<RuleId>,
     pub require: Selector,
     pub avoid: Selector,
     pub prefer: Selector,
@@ -119,6 +145,8 @@ pub(crate) struct WorkloadRow {
     pub groups: Vec<GroupId>,
     /// Each workload that it needs under the same value of a label, in order.
     pub depends_on: Vec<(WorkloadId, LabelId)>,
+    /// Over how many devices each replica is split.
+    pub devices: usize,
     pub isolated_hosts: Option<u32>,
     pub owner: Owner,
     pub priority: Priority,
@@ -167,6 +195,8 @@ pub(crate) struct Priority {
 pub(crate) struct PartitionRow {
     pub workload: WorkloadId,
     pub size: SizeId,
+    /// What its leader uses on top, if it has leaders.
+    pub leader: Option<SizeId>,
     /// 0 for a partition that only the assignment still lists.
     pub wanted: u32,
     pub pinned: bool,
@@ -199,13 +229,31 @@ impl Model {
     }
 
     /// Whether a replica that is in place may go on breaking a rule, as under a scheduler that judges only arrivals.
-    pub fn binds_only_arrivals(&self, rule: &str) -> bool {
-        self.stays_put && matches!(rule, "selector" | "taint" | "reservation" | "spread" | "group")
+    pub fn binds_only_arrivals(&self, rule: RuleName) -> bool {
+        self.stays_put && (matches!(rule, RuleName::Written(_)) || RULES_FOR_ARRIVALS.iter().any(|name| rule == *name))
     }
 
-    /// Whether a spread is judged only in the domains where a replica arrives.
-    pub fn evens_only_arrivals(&self, spread: &Spread) -> bool {
-        self.stays_put && spread.evens_workload() && !spread.soft
+    /// The same, for a rule as a finding names it.
+    pub fn names_rule_for_arrivals(&self, name: &str) -> bool {
+        self.stays_put
+            && (RULES_FOR_ARRIVALS.contains(&name) || self.written_rules.iter().any(|rule| rule.name == name))
+    }
+
+    pub fn rule_name(&self, rule: RuleName) -> &str {
+        match rule {
+            RuleName::BuiltIn(name) => name,
+            RuleName::Written(index) => &self.written_rules[index as usize].name,
+        }
+    }
+
+    /// The hard rules that choose any replica of a partition's workload.
+    pub fn hard_rules_of(&self, partition: PartitionId) -> impl Iterator<Item = (RuleId, &RuleRow)> {
+        self.workload_of(partition).hard_rules.iter().map(|&id| (id, &*self.rules[id]))
+    }
+
+    /// Whether the written rules let any replica of a workload be on a host.
+    pub fn rules_allow(&self, workload: &WorkloadRow, host: HostId) -> bool {
+        workload.confined_to.iter().all(|&hosts| self.host_sets[hosts].contains(host.index()))
     }
 
     /// The first resource of which a replica of this size uses more than one may that arrives on a host, with that limit.
@@ -226,13 +274,24 @@ impl Model {
         self.own_move_costs.get(&partition).copied().unwrap_or_else(by_size)
     }
 
+    /// A move within a host takes no network, so it costs half as much as one between hosts.
+    pub fn cost_within_host(cost: Amount) -> Amount {
+        (cost + 1) / 2
+    }
+
+    #[inline]
+    pub fn cost_of_move(&self, partition: PartitionId, from: HostId, to: HostId) -> Amount {
+        let cost = self.cost_of_moving(partition);
+        if from == to { Self::cost_within_host(cost) } else { cost }
+    }
+
     /// Adds what a workload's wanted replicas use.
     pub fn add_demand(&self, workload: &WorkloadRow, demand: &mut [Amount]) {
         let mut add =
             |size, count: Amount| demand.iter_mut().zip(&self.sizes[size]).for_each(|(sum, size)| *sum += size * count);
         for row in workload.partitions().map(|partition| &self.partitions[partition]).filter(|row| row.wanted > 0) {
             add(row.size, row.wanted.into());
-            workload.leader.into_iter().for_each(|extra| add(extra, 1));
+            row.leader.into_iter().for_each(|extra| add(extra, 1));
         }
     }
 }

@@ -104,7 +104,7 @@ impl Model {
     /// What a move costs for its size, and for its route.
     #[inline]
     pub fn price_of_move(&self, partition: PartitionId, from: HostId, to: HostId) -> [Amount; 2] {
-        let by_size = priced(to_f64(self.cost_of_moving(partition)), self.policy.prices.move_cost);
+        let by_size = priced(to_f64(self.cost_of_move(partition, from, to)), self.policy.prices.move_cost);
         [by_size, priced(Quantity::ONE.0 as f64, self.price_table.route(self, from, to))]
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A replica's **origin** is the spot where it was at the start. A **dormant** copy is placed but not active.
 
+mod device_loads;
 mod replica_index;
 mod score;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
+pub(crate) use self::device_loads::{DeviceLoads, SlotLoad};
 pub(crate) use self::replica_index::{Found, ReplicaIndex, Spot};
 pub(crate) use self::score::{Allowance, Breach, Score};
 use crate::model::*;
@@ -20,6 +22,7 @@ pub(crate) struct Placement {
     pub replica_index: Arc<ReplicaIndex>,
     pub spots: Table<ReplicaId, Spot>,
     pub load: Grid<HostId, Amount>,
+    pub devices: DeviceLoads,
     pub spares: FixedBitSet,
     /// Replicas that must stay as they were found, because no safe order was found for changing them.
     pub frozen: FixedBitSet,
@@ -48,6 +51,7 @@ impl Placement {
         Self {
             spots: Table::filled(replicas, Spot::NOWHERE),
             load: Grid::filled(hosts, model.resources.len(), 0),
+            devices: DeviceLoads::new(&model, &replica_index.demand),
             spares: spares.iter().map(|host| host.index()).collect(),
             frozen: FixedBitSet::new(),
             residents: Table::filled(hosts, Vec::new()),
@@ -62,6 +66,9 @@ impl Placement {
         self.index_in_host[replica] = self.residents[spot.host].len() as u32;
         self.residents[spot.host].push(replica);
         self.charge(replica, spot, |load, amount| *load += amount);
+        if self.model.has_devices() {
+            self.charge_devices(replica, spot, 1);
+        }
     }
 
     pub fn leave(&mut self, replica: ReplicaId) {
@@ -72,10 +79,13 @@ impl Placement {
             self.index_in_host[shifted] = index;
         }
         self.charge(replica, spot, |load, amount| *load -= amount);
+        if self.model.has_devices() {
+            self.charge_devices(replica, spot, -1);
+        }
     }
 
     fn charge(&mut self, replica: ReplicaId, spot: Spot, apply: impl Fn(&mut Amount, Amount)) {
-        let extra = if spot.leads { self.workload(replica).leader } else { None };
+        let extra = if spot.leads { self.row(replica).leader } else { None };
         for size in [spot.size].into_iter().chain(extra) {
             let amounts = self.load[spot.host].iter_mut().zip(&self.model.sizes[size]);
             amounts.for_each(|(load, &amount)| apply(load, amount));
@@ -84,7 +94,7 @@ impl Placement {
 
     #[inline]
     pub fn footprint(&self, replica: ReplicaId, spot: Spot) -> Footprint<'_> {
-        let extra = if spot.leads { self.workload(replica).leader } else { None };
+        let extra = if spot.leads { self.row(replica).leader } else { None };
         Footprint { size: &self.model.sizes[spot.size], extra: extra.map(|extra| &self.model.sizes[extra]) }
     }
 
@@ -154,8 +164,8 @@ impl Placement {
     /// The spot of an active replica of its workload's size on `host`. It leads if it does now, or is the only one.
     pub fn spot_on(&self, replica: ReplicaId, host: HostId) -> Spot {
         let alone = || self.siblings(replica).all(|sibling| !self.spots[sibling].active);
-        let leads = self.spots[replica].leads || (self.workload(replica).leader.is_some() && alone());
-        Spot { host, size: self.row(replica).size, active: true, leads }
+        let leads = self.spots[replica].leads || (self.row(replica).leader.is_some() && alone());
+        Spot::follower(host, self.row(replica).size).leading(leads)
     }
 
     /// Whether taking `spot` starts a replica on its host, by a copy or from a dormant one.
@@ -169,24 +179,45 @@ impl Placement {
     #[inline]
     pub fn has_moved(&self, replica: ReplicaId, spot: Spot) -> bool {
         let origin = self.origin(replica);
-        spot.active && origin.active && origin.host != spot.host
+        spot.active && origin.active && !spot.is_at(origin)
     }
 
     /// Whether that move takes it off a host where it still runs.
     pub fn is_disrupted(&self, replica: ReplicaId, spot: Spot) -> bool {
-        self.has_moved(replica, spot) && self.model.state(self.origin(replica).host) != HostState::Down
+        self.has_moved(replica, spot) && self.state_at(self.origin(replica)) != HostState::Down
+    }
+
+    /// Whether a replica's next step, to `to`, takes it off a host where it runs.
+    pub fn disrupts(&self, replica: ReplicaId, to: Spot) -> bool {
+        let now = self.spots[replica];
+        now.active && to.is_placed() && !to.is_at(now) && self.state_at(now) != HostState::Down
+    }
+
+    /// Whether that step starts it on a host where it doesn't run.
+    pub fn starts_a_replica(&self, replica: ReplicaId, to: Spot) -> bool {
+        let now = self.spots[replica];
+        to.active && !(now.active && now.host == to.host)
+    }
+
+    #[inline]
+    pub fn state_at(&self, spot: Spot) -> HostState {
+        self.model.state_on(spot.host, spot.devices)
+    }
+
+    pub fn must_leave(&self, replica: ReplicaId) -> bool {
+        self.spots[replica].active && self.state_at(self.spots[replica]).must_empty()
     }
 
     /// Whether a replica there counts in spreads and groups.
     #[inline]
     pub fn counts(&self, spot: Spot) -> bool {
-        spot.active && self.model.state(spot.host) != HostState::Down
+        spot.active && self.state_at(spot) != HostState::Down
     }
 
     /// Whether the replica there could lead, or be copied from.
     pub fn is_live(&self, replica: ReplicaId, spot: Spot) -> bool {
         let lags = || self.found(replica).lagging && !self.is_arrival(replica, spot);
-        spot.active && !self.model.state(spot.host).is_away() && !lags()
+        spot.active && !self.state_at(spot).is_away() && !lags()
     }
 
     /// The hosts that are kept in reserve, in order.

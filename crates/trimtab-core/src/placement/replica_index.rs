@@ -5,22 +5,45 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use crate::ReplicaState;
-use crate::model::{Amount, Held, HostId, Id, Layout, Model, PartitionId, ReplicaId, SizeId, Table};
+use crate::model::{Amount, DeviceSet, Held, HostId, Id, Layout, Model, PartitionId, ReplicaId, SizeId, Table};
 
 /// Where a replica is, and in what form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Spot {
     pub host: HostId,
+    /// In a spot that is only proposed, none may mean that they are yet to be chosen.
+    pub devices: DeviceSet,
     pub size: SizeId,
     pub active: bool,
     pub leads: bool,
 }
 
 impl Spot {
-    pub const NOWHERE: Self = Self { host: HostId(u32::MAX), size: SizeId(0), active: false, leads: false };
+    pub const NOWHERE: Self = Self { active: false, ..Self::follower(HostId(u32::MAX), SizeId(0)) };
+
+    /// An active replica that doesn't lead, with no devices chosen.
+    pub const fn follower(host: HostId, size: SizeId) -> Self {
+        Self { host, devices: DeviceSet::NONE, size, active: true, leads: false }
+    }
+
+    pub fn of(held: &Held, leads: bool) -> Self {
+        Self { host: held.host, devices: held.devices, size: held.size, active: held.is_active(), leads }
+    }
 
     pub fn is_placed(self) -> bool {
         self.host != Self::NOWHERE.host
+    }
+
+    /// Whether it takes no move to get here from another spot.
+    #[inline]
+    pub fn is_at(self, other: Self) -> bool {
+        self.host == other.host && (self.devices.is_empty() || self.devices == other.devices)
+    }
+
+    /// The same replica on another host.
+    #[inline]
+    pub fn on(self, host: HostId) -> Self {
+        Self { host, devices: DeviceSet::NONE, ..self }
     }
 
     pub fn leading(self, leads: bool) -> Self {
@@ -69,7 +92,7 @@ impl ReplicaIndex {
                 let (has_address, position) = (held.address.is_some(), position as u16);
                 replica_index.push(
                     partition,
-                    Spot { host: held.host, size: held.size, active: held.is_active(), leads },
+                    Spot::of(held, leads),
                     Found { state: held.state, lagging: held.lagging, has_address, position },
                 );
             }
@@ -105,6 +128,7 @@ impl ReplicaIndex {
                 let has_address = if stayed { found.has_address } else { model.workload_of(partition).needs_address };
                 Held {
                     host: spot.host,
+                    devices: spot.devices,
                     size: spot.size,
                     state: if spot.active { ReplicaState::Active } else { found.state },
                     lagging: stayed && origin.active && found.lagging,

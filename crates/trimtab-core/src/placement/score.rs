@@ -47,8 +47,8 @@ score! {
     overload: i64,
     /// What only a hard rule justifies, such as using a spare.
     last_resorts: i64,
-    /// Breaches of soft rules.
-    soft: i64,
+    /// Breaches of soft rules, weighted so that an earlier rule outweighs the later ones.
+    soft: i128,
     /// The distance from the goal.
     goal: i128,
     /// From here on, what the plan has spent.

@@ -1,6 +1,6 @@
 //! Typed changes to a planner's cluster.
 
-use crate::{Assignment, Cluster, Group, Host, HostState, Invalid, Mistake, Name, Policy, Tenant, Workload};
+use crate::{Assignment, Cluster, Group, Host, HostState, Invalid, Mistake, Name, Policy, Rule, Tenant, Workload};
 
 /// A change to the cluster of a [`Planner`](crate::Planner).
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +20,10 @@ pub enum Change {
     PutTenant(Tenant),
     /// Adds a group, or replaces the one of its name.
     PutGroup(Group),
+    /// Adds a rule, last in rank, or replaces the one of its name.
+    PutRule(Box<Rule>),
+    /// Removes a rule.
+    RemoveRule(Name),
     /// Replaces the policy.
     SetPolicy(Box<Policy>),
     /// Replaces the assignment of each workload that this one lists, such as a plan's once it has run.
@@ -44,6 +48,10 @@ impl Change {
             }
             Self::PutTenant(tenant) => put(&mut cluster.tenants, tenant, |tenant| &tenant.name),
             Self::PutGroup(group) => put(&mut cluster.groups, group, |group| &group.name),
+            Self::PutRule(rule) => put(&mut cluster.rules, *rule, |rule| &rule.name),
+            Self::RemoveRule(name) => {
+                _ = cluster.rules.remove(position(&cluster.rules, "rule", &name, |rule| &rule.name)?)
+            }
             Self::SetPolicy(policy) => cluster.policy = *policy,
             Self::Assign(assignment) => cluster.assignment.merge(assignment),
         }

@@ -212,6 +212,8 @@ impl Planner {
                 move_cost_bound: Quantity(bound),
 
                 imbalance_after,
+                device_imbalance_before: measures::device_imbalance(model, start),
+                device_imbalance_after: measures::device_imbalance(model, end),
                 hosts_used: measures::hosts_used(model, end),
                 divergence: measures::divergence(model, start, end),
                 unmet_wishes,

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::model::{HostId, PartitionId, ReplicaId};
+use crate::model::{HostId, PartitionId, ReplicaId, RuleName};
 use crate::rules::{ReplicaCounts, Rule, Tier};
 use crate::state::State;
 use crate::{Cause, Name, Objection, Reason, Unplaced, Violation};
@@ -33,13 +33,14 @@ pub(super) fn say_why_stranded(state: &State, stranded: &[(usize, PartitionId)],
     const MOST_EXPLAINED: usize = 32;
     const MOST_REASONS: usize = 2;
     let (placement, model) = (&state.placement, state.model());
-    let must_leave =
-        |&replica: &ReplicaId| state.spot(replica).active && model.state(state.spot(replica).host).must_empty();
+    let must_leave = |&replica: &ReplicaId| placement.must_leave(replica);
+    let is_cause_of_pin =
+        |rule: &Name| rule == "blocked" || model.written_rules.iter().any(|it| it.pinned && it.name == *rule);
     for &(index, partition) in stranded.iter().take(MOST_EXPLAINED) {
         let Some(replica) = placement.replicas(partition).find(must_leave) else { continue };
         let mut reasons = reasons(state, replica);
         // The violation itself says that it is pinned, and then only the cause of that is news.
-        reasons.retain(|reason| !model.partitions[partition].pinned || reason.rule == "blocked");
+        reasons.retain(|reason| !model.partitions[partition].pinned || is_cause_of_pin(&reason.rule));
         reasons.sort_by_key(|reason| reason.rule == "distinct_hosts");
         reasons.truncate(MOST_REASONS);
         if let Cause::MustLeave { blockers, .. } = &mut violations[index].cause {
@@ -51,24 +52,27 @@ pub(super) fn say_why_stranded(state: &State, stranded: &[(usize, PartitionId)],
 /// How many replicas are at odds with each soft rule.
 pub(super) fn unmet_wishes(state: &State) -> BTreeMap<Name, usize> {
     let (rules, placement, is_soft) = (&state.rules, &state.placement, |tier| tier == Tier::Soft);
-    let broken_rules = rules
-        .violators(placement, is_soft)
-        .into_iter()
-        .filter_map(|replica| rules.broken_rule(placement, replica, is_soft));
-    broken_rules.counts_by(|kind| kind.name).into_iter().map(|(name, count)| (name.into(), count)).collect()
+    let broken_by =
+        |replica| rules.broken_rules(placement, replica, |kind| is_soft(kind.tier)).map(|it| it.name).unique();
+    let counts = rules.violators(placement, is_soft).into_iter().flat_map(broken_by).counts();
+    // A `min` may be unmet with every replica needed where it is.
+    let broken = rules.broken(placement).filter(|kind| is_soft(kind.tier));
+    broken
+        .map(|kind| (state.model().rule_name(kind.name).into(), counts.get(&kind.name).copied().unwrap_or(1)))
+        .collect()
 }
 
 fn reasons(state: &State, replica: ReplicaId) -> Vec<Reason> {
     let (placement, model) = (&state.placement, state.model());
     let open: Vec<HostId> = model.hosts.ids().filter(|&host| model.state(host).is_open()).collect();
-    let reason = |rule: &str, hosts, objection| Reason::new(rule, hosts, objection);
+    let reason = |rule: RuleName, hosts, objection| Reason::new(model.rule_name(rule), hosts, objection);
     if let Some(objection) = ReplicaCounts::objection(placement, placement.partition(replica)) {
-        return vec![reason("state", open.len(), objection)];
+        return vec![reason("state".into(), open.len(), objection)];
     }
     if open.is_empty() {
-        return vec![reason("state", 0, Objection::NoOpenHost)];
+        return vec![reason("state".into(), 0, Objection::NoOpenHost)];
     }
-    let mut tallies: Vec<(&str, usize, _, &dyn Rule)> = Vec::new();
+    let mut tallies: Vec<(RuleName, usize, _, &dyn Rule)> = Vec::new();
     for &host in &open {
         let objectors = state.rules.objectors(placement, replica, placement.spot_on(replica, host));
         let objectors: smallvec::SmallVec<[_; 4]> = objectors.collect();
@@ -91,11 +95,11 @@ fn reasons(state: &State, replica: ReplicaId) -> Vec<Reason> {
     });
     let mut reasons: Vec<_> = of_rules.collect();
     for (name, objection) in state.rules.verdicts(placement, placement.row(replica).workload) {
-        reasons.retain(|reason| reason.rule != name);
+        reasons.retain(|reason| reason.rule != model.rule_name(name));
         reasons.push(reason(name, open.len(), objection));
     }
     if reasons.is_empty() {
-        reasons.push(reason("order", open.len(), Objection::NoSafeOrder));
+        reasons.push(reason("order".into(), open.len(), Objection::NoSafeOrder));
     }
     reasons.sort_by(|left, right| (right.hosts, &left.rule).cmp(&(left.hosts, &right.rule)));
     reasons

@@ -17,13 +17,13 @@ impl Planner {
             return Vec::new();
         };
         let model = self.model();
-        let violations = outcome.findings.violations.iter().filter(|it| !model.binds_only_arrivals(&it.rule));
+        let violations = outcome.findings.violations.iter().filter(|it| !model.names_rule_for_arrivals(&it.rule));
         if outcome.findings.unplaced.len() + violations.count() >= troubles {
             return Vec::new();
         }
         let stays_put = |host: &str| model.host_id(host).is_some_and(|host| !model.state(host).is_being_emptied());
         let helps = |step: &Step| {
-            matches!(&step.op, Op::Move { from, .. } if stays_put(from)) && !model.binds_only_arrivals(&step.why)
+            matches!(&step.op, Op::Move { from, .. } if stays_put(from)) && !model.names_rule_for_arrivals(&step.why)
         };
         waves.into_iter().flatten().filter(helps).collect()
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{HostId, Layout, Model, PartitionId};
+use crate::model::{DeviceSet, HostId, Layout, Model, PartitionId};
 use crate::search::StepReasons;
 use crate::waves::{Action, ScheduledStep};
 use crate::{Name, Op, Step};
@@ -19,7 +19,7 @@ pub(super) fn name_waves(
     for wave in waves {
         let steps = wave.iter().map(|scheduled| {
             let why = step_reasons.of(model, scheduled, last_moves.get(&scheduled.partition).copied());
-            if scheduled.source() != scheduled.host {
+            if scheduled.is_move() {
                 last_moves.insert(scheduled.partition, why);
             }
             let makes_room = StepReasons::makes_room(why) && scheduled.action != Action::Lead;
@@ -29,8 +29,14 @@ pub(super) fn name_waves(
                 workload: model.workload_of(scheduled.partition).name.clone(),
                 partition: model.partition_names[scheduled.partition].clone(),
                 op: op(model, scheduled),
+                devices: model
+                    .device_names(scheduled.host, scheduled.devices[usize::from(scheduled.action != Action::Drop)]),
+                from_devices: model.device_names(
+                    scheduled.source(),
+                    if scheduled.is_move() { scheduled.devices[0] } else { DeviceSet::NONE },
+                ),
                 address: addresses.follow(model, scheduled),
-                why: why.into(),
+                why: model.rule_name(why).into(),
                 makes_room_for: beneficiary.flatten().map(|partition| model.partition_name(partition).into()),
             }
         });
@@ -81,6 +87,9 @@ impl Addresses {
 
     /// The address that a step's new replica gets, if it needs one.
     fn follow(&mut self, model: &Model, scheduled: &ScheduledStep) -> Option<Name> {
+        if scheduled.action == (Action::Move { from: scheduled.host }) {
+            return None;
+        }
         if matches!(scheduled.action, Action::Move { .. } | Action::Drop) {
             let address = self.held.remove(&(scheduled.partition, scheduled.source()));
             self.released.extend(address.map(|address| (scheduled.source(), address)));

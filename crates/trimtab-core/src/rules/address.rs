@@ -67,6 +67,8 @@ impl Rule for Addresses {
     }
 
     fn hold(&mut self, placement: &Placement, replica: ReplicaId, to: Spot, sign: i64) {
-        self.count(placement, replica, to, sign);
+        if placement.starts_a_replica(replica, to) {
+            self.count(placement, replica, to, sign);
+        }
     }
 }

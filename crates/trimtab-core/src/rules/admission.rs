@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::eligibility::{Test, is_unreserved, matches, selects, tolerates};
+use super::eligibility::{Test, is_unreserved, selects, tolerates};
 use super::{Draft, Eligibility, Kind, PerReplica, ReplicaRule, Tier};
 use crate::model::{HostId, ReplicaId, WorkloadRow};
 use crate::placement::{Breach, Placement, Spot};
-use crate::{Host, LabelMismatch, Objection};
+use crate::{Host, LabelMismatch, Name, Objection, Selector};
 
 type Objector = fn(&WorkloadRow, &Host) -> Objection;
 
@@ -44,9 +44,15 @@ impl ReplicaRule for Admission {
 }
 
 fn labels(workload: &WorkloadRow, host: &Host) -> Objection {
-    let required = workload.require.iter().filter(|&term| !matches(host, term));
+    label_objection(workload, host, &workload.require, &workload.avoid)
+}
+
+pub(super) fn label_objection(workload: &WorkloadRow, host: &Host, require: &Selector, avoid: &Selector) -> Objection {
+    let matches =
+        |host: &Host, (label, values): (&Name, &Vec<Name>)| host.label(label).is_some_and(|it| values.contains(it));
+    let required = require.iter().filter(|&term| !matches(host, term));
     let required = required.map(|(label, values)| (label, Some(values.clone())));
-    let avoided = workload.avoid.iter().filter(|&term| matches(host, term)).map(|(label, _)| (label, None));
+    let avoided = avoid.iter().filter(|&term| matches(host, term)).map(|(label, _)| (label, None));
     let mismatches = required.chain(avoided).map(|(label, required)| LabelMismatch {
         label: label.clone(),
         value: host.label(label).cloned(),

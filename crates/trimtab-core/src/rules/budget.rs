@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Draft, Kind, Rule, Tier};
 use crate::model::{ReplicaId, Table, WorkloadId};
 use crate::placement::{Breach, Placement, Spot};
-use crate::{HostState, Name, Objection};
+use crate::{Name, Objection};
 
 pub(super) fn add(draft: &mut Draft) {
     let model = draft.placement.model.clone();
@@ -26,12 +26,6 @@ struct Budget {
     under_way: i64,
 }
 
-/// Whether the next step of a replica, to `to`, takes it off a host where it runs.
-fn disrupts(placement: &Placement, replica: ReplicaId, to: Spot) -> bool {
-    let now = placement.spots[replica];
-    now.active && to.is_placed() && to.host != now.host && placement.model.state(now.host) != HostState::Down
-}
-
 impl Rule for Budget {
     fn is_local(&self) -> bool {
         true
@@ -50,10 +44,10 @@ impl Rule for Budget {
     }
 
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, _: &Table<ReplicaId, Spot>) -> bool {
-        self.under_way >= self.most && disrupts(placement, replica, to)
+        self.under_way >= self.most && placement.disrupts(replica, to)
     }
 
     fn hold(&mut self, placement: &Placement, replica: ReplicaId, to: Spot, sign: i64) {
-        self.under_way += sign * i64::from(disrupts(placement, replica, to));
+        self.under_way += sign * i64::from(placement.disrupts(replica, to));
     }
 }

@@ -153,16 +153,12 @@ impl Rule for Dependency {
 
     /// Workloads that are tied may only be able to start, or to leave their hosts, together: anywhere, or else in
     /// one of the largest domains.
-    fn regroupings(&self, placement: &Placement, workload: WorkloadId) -> Vec<Regrouping> {
+    fn regroupings(&self, placement: &Placement, replica: ReplicaId) -> Vec<Regrouping> {
         const DOMAINS_TRIED: usize = 4;
-        let model = &placement.model;
+        let (model, workload) = (&placement.model, placement.row(replica).workload);
         let workloads: Vec<_> = self.ties[workload].all().chain([workload]).sorted().dedup().collect();
         let replicas = || workloads.iter().flat_map(|&tied| placement.replicas_of(tied));
-        let must_leave = |&replica: &ReplicaId| {
-            let spot = placement.spots[replica];
-            spot.active && model.state(spot.host).must_empty()
-        };
-        let lift: Vec<_> = replicas().filter(must_leave).collect();
+        let lift: Vec<_> = replicas().filter(|&replica| placement.must_leave(replica)).collect();
         let is_tied_down = lift.iter().any(|&replica| self.is_relied_on(placement, replica));
         if !is_tied_down && !self.ties[workload].providers.iter().any(|&provider| is_awaited(placement, provider)) {
             return Vec::new();
@@ -170,7 +166,8 @@ impl Rule for Dependency {
         let open = model.hosts.ids().filter(|&host| model.state(host).is_open());
         let domains = open.into_group_map_by(|&host| model.domain(self.label, host)).into_values();
         let largest = domains.k_smallest_by_key(DOMAINS_TRIED, |hosts: &Vec<HostId>| (Reverse(hosts.len()), hosts[0]));
-        let regrouping = |hosts| Regrouping { lift: lift.clone(), hosts, workloads: workloads.clone() };
+        let partitions = || workloads.iter().flat_map(|&tied| model.workloads[tied].partitions()).collect();
+        let regrouping = |hosts| Regrouping { lift: lift.clone(), hosts, partitions: partitions() };
         [None].into_iter().chain(largest.map(Some)).map(regrouping).collect()
     }
 }

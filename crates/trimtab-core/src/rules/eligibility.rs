@@ -9,7 +9,7 @@ use crate::{Host, Name};
 /// Whether a workload may be on a host, whatever else runs there.
 pub(super) type Test = fn(&Model, &WorkloadRow, HostId) -> bool;
 
-const TESTS: [Test; 3] = [selects, tolerates, is_unreserved];
+const TESTS: [Test; 4] = [selects, tolerates, is_unreserved, Model::rules_allow];
 
 /// Whether a host's label has one of the values, which the model keeps sorted.
 pub(crate) fn matches(host: &Host, (label, values): (&Name, &Vec<Name>)) -> bool {
@@ -42,13 +42,15 @@ impl Eligibility {
     pub(super) fn new(model: &Model) -> Self {
         let (mut classes, mut allowed) = (FxHashMap::default(), Vec::new());
         let class = model.workloads.iter().map(|row| {
-            *classes.entry((&row.require, &row.avoid, &row.tolerate, row.tenant)).or_insert_with(|| {
-                let mut hosts = FixedBitSet::with_capacity(model.hosts.len());
-                let passes = |&host: &HostId| TESTS.iter().all(|allows| allows(model, row, host));
-                hosts.extend(model.hosts.ids().filter(passes).map(Id::index));
-                allowed.push(hosts);
-                allowed.len() - 1
-            })
+            *classes.entry((&row.require, &row.avoid, &row.tolerate, row.tenant, &row.confined_to)).or_insert_with(
+                || {
+                    let mut hosts = FixedBitSet::with_capacity(model.hosts.len());
+                    let passes = |&host: &HostId| TESTS.iter().all(|allows| allows(model, row, host));
+                    hosts.extend(model.hosts.ids().filter(passes).map(Id::index));
+                    allowed.push(hosts);
+                    allowed.len() - 1
+                },
+            )
         });
         let class = class.collect();
         Self { class, hosts_allowed: allowed.iter().map(|hosts| hosts.count_ones(..)).collect(), allowed }

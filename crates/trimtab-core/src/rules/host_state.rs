@@ -2,7 +2,7 @@
 
 use super::shapes::{PartitionRule, PerPartition};
 use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
-use crate::model::{HostId, PartitionId, ReplicaId};
+use crate::model::{DeviceSet, HostId, PartitionId, ReplicaId};
 use crate::placement::{Breach, Placement, Spot};
 use crate::{HostState, Objection};
 
@@ -16,8 +16,14 @@ pub(super) fn add(draft: &mut Draft) {
     }
 }
 
+/// Whether a host, or any of its devices, is in such a state.
+fn has_state(placement: &Placement, host: HostId, is_such: fn(HostState) -> bool) -> bool {
+    let host = &placement.model.hosts[host];
+    is_such(host.state) || host.devices.iter().any(|device| is_such(device.state.into()))
+}
+
 fn is_in_state(placement: &Placement, host: HostId) -> Objection {
-    Objection::HostState { host: placement.model.host_name(host), state: placement.model.state(host) }
+    Objection::Closed(placement.model.closed_place(host, DeviceSet::NONE))
 }
 
 #[derive(Clone)]
@@ -25,19 +31,21 @@ struct Occupancy;
 
 impl ReplicaRule for Occupancy {
     fn judge(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> Breach {
-        let state = placement.model.state(spot.host);
+        let state = placement.state_at(spot);
         if state.is_open() {
             return Breach::NONE;
         }
         Breach::forbidden(placement.is_arrival(replica, spot)) + Breach::of(spot.active && state.must_empty())
     }
 
-    fn objection(&self, placement: &Placement, _: ReplicaId, host: HostId) -> Objection {
-        is_in_state(placement, host)
+    fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection {
+        let now = placement.spots[replica];
+        let devices = if now.host == host { now.devices } else { DeviceSet::NONE };
+        Objection::Closed(placement.model.closed_place(host, devices))
     }
 
     fn suspects(&self, placement: &Placement, host: HostId) -> bool {
-        placement.model.state(host).must_empty()
+        has_state(placement, host, HostState::must_empty)
     }
 }
 
@@ -47,7 +55,7 @@ struct AbsentLeader;
 impl PartitionRule for AbsentLeader {
     fn judge(&self, placement: &Placement, partition: PartitionId, spots: &[Spot]) -> Breach {
         let is_broken = |spots: &[Spot]| {
-            spots.iter().any(|spot| spot.leads && placement.model.state(spot.host).is_away())
+            spots.iter().any(|&spot| spot.leads && placement.state_at(spot).is_away())
                 && placement.replicas(partition).zip(spots).any(|(replica, &spot)| placement.is_live(replica, spot))
         };
         if is_broken(spots) {
@@ -58,7 +66,7 @@ impl PartitionRule for AbsentLeader {
     }
 
     fn is_plainly_met(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> bool {
-        let leads_while_away = |spot: Spot| spot.leads && placement.model.state(spot.host).is_away();
+        let leads_while_away = |spot: Spot| spot.leads && placement.state_at(spot).is_away();
         !leads_while_away(to) && !placement.siblings(replica).any(|sibling| leads_while_away(placement.spots[sibling]))
     }
 
@@ -67,7 +75,7 @@ impl PartitionRule for AbsentLeader {
     }
 
     fn suspects(&self, placement: &Placement, host: HostId) -> bool {
-        placement.model.state(host).is_away()
+        has_state(placement, host, HostState::is_away)
     }
 }
 
@@ -78,9 +86,7 @@ struct Cordon;
 impl ReplicaRule for Cordon {
     fn judge(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> Breach {
         let origin = placement.origin(replica);
-        Breach::of(
-            origin.active && origin.host != spot.host && placement.model.state(origin.host) == HostState::Cordoned,
-        )
+        Breach::of(origin.active && origin.host != spot.host && placement.state_at(origin) == HostState::Cordoned)
     }
 
     fn objection(&self, placement: &Placement, replica: ReplicaId, _: HostId) -> Objection {

@@ -124,7 +124,7 @@ impl IsolatedHosts {
         let mut candidates = self.candidates(placement, slack);
         let mut room = self.room_in_pool(placement);
         let mut chosen: Vec<HostId> = Vec::new();
-        let mut taken = Counts::default();
+        let mut taken = Counts::<_, i64>::default();
         while (chosen.len() as i64) < self.due {
             let domains = |host| row.spreads.iter().map(move |spread| (spread.label, model.domain(spread.label, host)));
             let needs_room =
@@ -143,7 +143,7 @@ impl IsolatedHosts {
     /// Lifts what lies outside `hosts`, and what is above an even share on them.
     fn regrouping(&self, placement: &Placement, hosts: Vec<HostId>) -> Regrouping {
         let (share, larger) = self.shares();
-        let mut room = Counts::default();
+        let mut room = Counts::<HostId>::default();
         for (index, &host) in hosts.iter().sorted_by_key(|&&host| -self.held.get(host)).enumerate() {
             room.add(host, share + i64::from((index as i64) < larger));
         }
@@ -151,7 +151,11 @@ impl IsolatedHosts {
         let dearest_first =
             active.sorted_by_key(|&replica| (placement.may_move(replica), -placement.cost_to_displace(replica)));
         let lift = dearest_first.filter(|&replica| room.add(placement.spots[replica].host, -1) <= 0).collect();
-        Regrouping { lift, hosts: Some(hosts), workloads: vec![self.workload] }
+        Regrouping {
+            lift,
+            hosts: Some(hosts),
+            partitions: placement.model.workloads[self.workload].partitions().collect(),
+        }
     }
 }
 
@@ -207,7 +211,7 @@ impl Rule for IsolatedHosts {
         let now = placement.spots[replica];
         (now.active && self.held.get(host) == 0).then(|| {
             let lift = self.rivals(placement, replica, now).into_iter().filter(|&other| placement.spots[other].active);
-            Regrouping { lift: lift.sorted().collect(), hosts: Some(vec![host]), workloads: Vec::new() }
+            Regrouping { lift: lift.sorted().collect(), hosts: Some(vec![host]), partitions: Vec::new() }
         })
     }
 
@@ -227,7 +231,7 @@ impl Rule for IsolatedHosts {
         })
     }
 
-    fn regroupings(&self, placement: &Placement, _: WorkloadId) -> Vec<Regrouping> {
+    fn regroupings(&self, placement: &Placement, _: ReplicaId) -> Vec<Regrouping> {
         let choices = [1.0, 0.7, f64::INFINITY].into_iter().filter_map(|slack| self.choose(placement, slack));
         choices.unique().map(|hosts| self.regrouping(placement, hosts)).collect()
     }

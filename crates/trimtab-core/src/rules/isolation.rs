@@ -91,12 +91,13 @@ impl Rule for Isolation {
     }
 
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, _: &Table<ReplicaId, Spot>) -> bool {
-        let from = placement.spots[replica];
-        to.active && !(from.active && from.host == to.host) && self.penalty(placement, replica, to).total > 0
+        placement.starts_a_replica(replica, to) && self.penalty(placement, replica, to).total > 0
     }
 
     fn hold(&mut self, placement: &Placement, replica: ReplicaId, to: Spot, sign: i64) {
-        self.count(placement, replica, to, sign);
+        if placement.starts_a_replica(replica, to) {
+            self.count(placement, replica, to, sign);
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::counting::Counts;
 use super::{Draft, Kind, Regrouping, Rule, Tier};
 use crate::Objection;
-use crate::model::{HostId, Owner, ReplicaId, TenantId, WorkloadId};
+use crate::model::{HostId, Owner, ReplicaId, TenantId};
 use crate::placement::{Breach, Placement, Spot};
 
 pub(super) fn add(draft: &mut Draft) {
@@ -98,15 +98,16 @@ impl Rule for MaxHosts {
         if placement.workload(replica).isolated_hosts.is_none() {
             hosts.extend(ours.into_iter().filter(|&other| other != given_up));
         }
-        let workloads = (!now.active).then_some(placement.row(replica).workload).into_iter().collect();
-        Some(Regrouping { lift: self.members_on(placement, given_up), hosts: Some(hosts), workloads })
+        let partitions = placement.workload(replica).partitions().filter(|_| !now.active).collect();
+        Some(Regrouping { lift: self.members_on(placement, given_up), hosts: Some(hosts), partitions })
     }
 
     /// A host leaves the pool only with its last replica.
-    fn regroupings(&self, placement: &Placement, workload: WorkloadId) -> Vec<Regrouping> {
+    fn regroupings(&self, placement: &Placement, replica: ReplicaId) -> Vec<Regrouping> {
         const HOSTS_TRIED: usize = 3;
+        let partitions = || placement.workload(replica).partitions().collect();
         let vacate =
-            |host| Regrouping { lift: self.members_on(placement, host), hosts: None, workloads: vec![workload] };
+            |host| Regrouping { lift: self.members_on(placement, host), hosts: None, partitions: partitions() };
         let is_full = self.held.len() >= self.max;
         self.expendable(placement).take(if is_full { HOSTS_TRIED } else { 0 }).map(vacate).collect()
     }

@@ -6,12 +6,14 @@ mod address;
 mod admission;
 mod barred;
 mod blocked;
+mod bounds;
 mod budget;
 mod capacity;
 mod counting;
 mod dependency;
+mod devices;
 mod distinct_hosts;
-mod group;
+mod eligibility;
 mod host_state;
 mod isolated_hosts;
 mod isolation;
@@ -22,22 +24,17 @@ mod pinned;
 mod prefer;
 mod quota;
 mod replica_counts;
-mod rule_set;
-
 mod restart;
 mod retiring;
 mod rule;
-
+mod rule_set;
 mod shapes;
 mod size;
 mod spare;
-mod spread;
 mod stay_put;
-
-mod eligibility;
-mod together;
 mod transient;
 
+pub(crate) use counting::Counts;
 pub(crate) use eligibility::{Eligibility, matches};
 pub(crate) use replica_counts::{ReplicaCounts, has_data};
 use rule::Draft;

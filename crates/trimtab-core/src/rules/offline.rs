@@ -24,7 +24,7 @@ impl PartitionRule for Waiting {
         if offline_host(placement, partition).is_none() {
             return Breach::NONE;
         }
-        let is_led = |origin: &Spot| origin.leads && !placement.model.state(origin.host).is_away();
+        let is_led = |origin: &Spot| origin.leads && !placement.state_at(*origin).is_away();
         let keeps_leader = placement.origins_of(partition).iter().any(is_led);
         let changes = placement.replicas(partition).zip(spots).filter(|&(replica, &spot)| {
             placement.is_arrival(replica, spot) || (keeps_leader && spot.leads && !placement.origin(replica).leads)

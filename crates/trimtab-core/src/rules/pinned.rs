@@ -28,7 +28,7 @@ impl PartitionRule for Pinned {
             let (was_active, arrives) = (placement.origin(replica).active, placement.is_arrival(replica, spot));
             lacking -= i64::from(was_active);
             arrived += i64::from(arrives);
-            moved += i64::from(arrives && was_active);
+            moved += i64::from(placement.has_moved(replica, spot));
         }
         Breach { new: moved + (arrived - lacking.max(0)).max(0), total: 0 }
     }

@@ -51,6 +51,8 @@ struct FateCounts {
     active: i64,
     added: i64,
     moved: i64,
+    /// Those of them that stay on their host.
+    moved_within: i64,
     dropped: i64,
     activated: i64,
     resized: i64,
@@ -76,11 +78,14 @@ impl FateCounts {
             }
             fates.has_new_leader |= spot.leads && !origin.leads;
             fates.has_forbidden_change |= placement.frozen.contains(id);
-            let stays = spot.host == origin.host;
+            let stays = spot.is_at(origin);
             match (origin.is_placed(), origin.active, spot.active) {
                 (false, ..) => fates.added += 1,
                 (true, true, true) if stays => fates.resized += i64::from(spot.size != origin.size),
-                (true, true, true) => fates.moved += 1,
+                (true, true, true) => {
+                    fates.moved += 1;
+                    fates.moved_within += i64::from(spot.host == origin.host);
+                }
                 (true, true, false) => fates.dropped += 1,
                 (true, false, true) if stays => fates.activated += 1,
                 (true, false, true) => fates.has_forbidden_change = true,
@@ -130,7 +135,9 @@ impl ReplicaCounts {
         score.discards += if deleted { 0 } else { sign * fates.discarded };
         if fates.moved > 0 {
             score.moves += sign * fates.moved;
-            score.move_cost += i128::from(sign * fates.moved) * placement.model.cost_of_moving(partition);
+            let cost = placement.model.cost_of_moving(partition);
+            let saved = i128::from(fates.moved_within) * (cost - Model::cost_within_host(cost));
+            score.move_cost += i128::from(sign) * (i128::from(fates.moved) * cost - saved);
         }
         if fates.dormant + fates.discarded > 0 {
             score.last_resorts += sign * bypassed_copies(placement, partition);
@@ -145,7 +152,7 @@ impl ReplicaCounts {
 /// The needed copies that are made afresh although a dormant one lies on an open host.
 fn bypassed_copies(placement: &Placement, partition: PartitionId) -> i64 {
     let fates = placement.spots_of(partition).iter().zip(placement.origins_of(partition));
-    let state = |spot: &Spot| placement.model.state(spot.host);
+    let state = |spot: &Spot| placement.state_at(*spot);
     let is_needed = |origin: &Spot| !origin.is_placed() || state(origin).must_empty();
     let fresh = fates.clone().filter(|(spot, origin)| spot.active && spot.host != origin.host && is_needed(origin));
     let unused =
@@ -203,7 +210,7 @@ pub(crate) fn has_data(placement: &Placement, partition: PartitionId) -> bool {
 /// Whether a dormant copy is all that is left of its partition's data, if the others are at `rest`.
 fn is_last_copy(placement: &Placement, replica: ReplicaId, rest: &[Spot]) -> bool {
     let holds_data = |(other, spot): (ReplicaId, &Spot)| {
-        let is_there = spot.is_placed() && !placement.model.state(spot.host).is_away();
+        let is_there = spot.is_placed() && !placement.state_at(*spot).is_away();
         is_there && (spot.active || placement.found(other).state == ReplicaState::Inactive)
     };
     placement.found(replica).state == ReplicaState::Inactive
@@ -228,7 +235,7 @@ pub(super) fn blocks(placement: &Placement, replica: ReplicaId, to: Spot, target
     let wanted = placement.row(replica).wanted as usize;
     if to.is_placed() {
         let is_empty_shell = !from.active && placement.found(replica).state == ReplicaState::Reserved;
-        let needs_source = (from.host != to.host || is_empty_shell) && !placement.workload(replica).restarts();
+        let needs_source = (!to.is_at(from) || is_empty_shell) && !placement.workload(replica).restarts();
         let has_source = || placement.replicas(partition).any(|other| placement.is_live(other, placement.spots[other]));
         let is_full = active(placement.spots_of(partition)) >= wanted;
         // An activation may overfill the list, and an add may not, so adds go first where they can.

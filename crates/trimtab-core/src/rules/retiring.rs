@@ -1,7 +1,7 @@
 //! `retiring`: replicas leave such a host where there is room.
 
 use super::{Draft, Kind, PerReplica, ReplicaRule, Tier};
-use crate::model::{HostId, ReplicaId};
+use crate::model::{DeviceSet, HostId, ReplicaId};
 use crate::placement::{Breach, Placement, Spot};
 use crate::{HostState, Objection};
 
@@ -20,7 +20,7 @@ impl ReplicaRule for Retiring {
     }
 
     fn objection(&self, placement: &Placement, _: ReplicaId, host: HostId) -> Objection {
-        Objection::HostState { host: placement.model.host_name(host), state: HostState::Retiring }
+        Objection::Closed(placement.model.closed_place(host, DeviceSet::NONE))
     }
 
     fn suspects(&self, placement: &Placement, host: HostId) -> bool {

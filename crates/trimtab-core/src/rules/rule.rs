@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Eligibility;
-use crate::model::{HostId, ReplicaId, Table, WorkloadId};
+use crate::model::{HostId, PartitionId, ReplicaId, RuleName, Table, WorkloadId};
 use crate::placement::{Breach, Placement, Spot};
 use crate::{HostState, Objection};
 
@@ -18,7 +18,8 @@ impl Draft<'_> {
     /// Adds a rule for the workloads that it binds, unless there are none.
     pub fn add(&mut self, kind: Kind, rule: impl Rule + 'static, bound: Vec<WorkloadId>) {
         if !bound.is_empty() {
-            self.entries.push((Kind { local: rule.is_local(), ..kind }, Box::new(rule), bound));
+            let rank_shift = super::bounds::rank_shift(&self.placement.model, kind.name);
+            self.entries.push((Kind { local: rule.is_local(), rank_shift, ..kind }, Box::new(rule), bound));
         }
     }
 
@@ -31,14 +32,22 @@ impl Draft<'_> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kind {
     /// As plans and explanations say it.
-    pub name: &'static str,
+    pub name: RuleName,
     pub tier: Tier,
+    /// If it is soft, its breach counts two to the power of this.
+    pub rank_shift: u8,
     /// It treats all replicas of a workload alike, so the hosts that it allows are worth remembering.
     pub host_filter: bool,
     /// Placing another partition may lessen its breach, so a partial assignment gives no bound on it.
     pub non_monotonic: bool,
     /// It suggests regroupings or companion moves.
     pub regroups: bool,
+    /// Those are each about one partition.
+    pub of_partitions: bool,
+    /// It evens replicas out, so its breach is best mended from the fullest domain down.
+    pub evens: bool,
+    /// A change of leader may break it, or mend it.
+    pub goes_by_role: bool,
     /// It looks at no other partition.
     pub local: bool,
     /// A step that it blocks can't even be written down, so it holds in a plan without waves too.
@@ -46,8 +55,26 @@ pub(crate) struct Kind {
 }
 
 impl Kind {
-    pub const fn new(name: &'static str, tier: Tier) -> Self {
-        Self { name, tier, host_filter: false, non_monotonic: false, regroups: false, local: false, literal: false }
+    pub fn new(name: impl Into<RuleName>, tier: Tier) -> Self {
+        let (host_filter, non_monotonic, regroups, of_partitions, evens, goes_by_role, local, literal) =
+            Default::default();
+        Self {
+            name: name.into(),
+            tier,
+            rank_shift: 0,
+            host_filter,
+            non_monotonic,
+            regroups,
+            of_partitions,
+            evens,
+            goes_by_role,
+            local,
+            literal,
+        }
+    }
+
+    pub const fn evens(self) -> Self {
+        Self { evens: true, ..self }
     }
 
     pub const fn host_filter(self) -> Self {
@@ -87,18 +114,24 @@ impl Tier {
     }
 }
 
-/// Replicas that can only be put right together: lift them all, then place them and their workloads' missing ones.
+/// Replicas that can only be put right together: lift them all, then place them and the missing ones of
+/// `partitions`.
 pub(crate) struct Regrouping {
     pub lift: Vec<ReplicaId>,
     /// Where they may go; anywhere if `None`.
     pub hosts: Option<Vec<HostId>>,
-    pub workloads: Vec<WorkloadId>,
+    pub partitions: Vec<PartitionId>,
 }
 
 /// Only `count`, `penalty` and `objection` must be written. The rest let the search mend a breach, or order the waves.
 pub(crate) trait Rule: dyn_clone::DynClone + Send + Sync {
     /// Counts a replica in (`sign` 1) or out (-1), and returns the change in breach. The placement includes it.
     fn count(&mut self, placement: &Placement, replica: ReplicaId, spot: Spot, sign: i64) -> Breach;
+
+    /// The total of its breach before any replica is counted.
+    fn breach_when_empty(&self) -> i64 {
+        0
+    }
 
     /// Whether it looks at no other partition than the replica's own.
     fn is_local(&self) -> bool {
@@ -135,8 +168,8 @@ pub(crate) trait Rule: dyn_clone::DynClone + Send + Sync {
         Vec::new()
     }
 
-    /// Compound changes that might help a workload that lacks replicas or has violators, most promising first.
-    fn regroupings(&self, _placement: &Placement, _workload: WorkloadId) -> Vec<Regrouping> {
+    /// Compound changes that might help a replica that is missing or violates it, most promising first.
+    fn regroupings(&self, _placement: &Placement, _replica: ReplicaId) -> Vec<Regrouping> {
         Vec::new()
     }
 
@@ -161,7 +194,7 @@ pub(crate) trait Rule: dyn_clone::DynClone + Send + Sync {
         false
     }
 
-    /// Counts, or stops counting, a copy that is under way. Only rules that block by their counters need to.
+    /// Counts, or stops counting, a step that is under way. Only rules that block by their counters need to.
     fn hold(&mut self, _placement: &Placement, _replica: ReplicaId, _to: Spot, _sign: i64) {}
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Draft, Eligibility, Kind, Regrouping, Rule, Tier, replica_counts};
-use crate::model::{HostId, ReplicaId, Table, WorkloadId};
+use crate::model::{HostId, ReplicaId, RuleName, Table, WorkloadId};
 use crate::placement::{Breach, Placement, Score, Spot};
 use crate::{HostState, Objection};
 
@@ -17,15 +17,14 @@ const ALL: &[fn(&mut Draft)] = &[
     super::largest_replica::add,
     super::host_state::add,
     super::distinct_hosts::add,
+    super::devices::add,
     super::admission::add,
     super::barred::add,
     super::spare::add,
     super::isolation::add,
     super::max_hosts::add,
     super::isolated_hosts::add,
-    super::spread::add,
-    super::group::add,
-    super::together::add,
+    super::bounds::add,
     super::dependency::add,
     super::transient::add,
     super::quota::add,
@@ -62,6 +61,25 @@ impl Entry {
     fn is_broken(&self, placement: &Placement) -> bool {
         self.total > 0 && !(self.kind.tier.is_hard() && placement.model.binds_only_arrivals(self.kind.name))
     }
+
+    /// Books a change in its breach. `weight` is that of the workload which caused it.
+    #[inline]
+    fn book(&mut self, change: Breach, weight: i128, scores: &mut [Score; 2]) {
+        self.total += change.total;
+        let score = &mut scores[usize::from(self.kind.non_monotonic)];
+        match self.kind.tier {
+            Tier::Own => score.unmet += weight * i128::from(change.total),
+            Tier::Shared => score.breach += change.total,
+            Tier::Room => score.overload += change.total,
+            Tier::LastResort => score.last_resorts += change.total,
+            Tier::Soft => score.soft += i128::from(change.total) << self.kind.rank_shift,
+        }
+        match self.kind.tier {
+            Tier::Room => score.overfilled += change.new,
+            Tier::Soft => {}
+            Tier::Own | Tier::Shared | Tier::LastResort => score.forbidden += change.new,
+        }
+    }
 }
 
 struct Binding {
@@ -74,7 +92,7 @@ struct Binding {
 pub(crate) struct Penalty {
     pub hard: i64,
     pub last_resorts: i64,
-    pub soft: i64,
+    pub soft: i128,
 }
 
 impl RuleSet {
@@ -85,18 +103,14 @@ impl RuleSet {
         let weights = replica_counts::priority_weights(&placement.model);
         let mut bindings: Table<WorkloadId, _> =
             weights.iter().map(|weight| Binding { entries: SmallVec::new(), weight: weight.misplaced }).collect();
-        let mut entries = Vec::new();
+        let (mut entries, mut scores) = (Vec::new(), Default::default());
         for (kind, rule, bound) in draft.entries {
             bound.into_iter().for_each(|workload| bindings[workload].entries.push(entries.len() as u32));
-            entries.push(Entry { kind, rule, total: 0 });
+            let (breach, mut entry) = (Breach::of(rule.breach_when_empty()), Entry { kind, rule, total: 0 });
+            entry.book(breach, 1, &mut scores);
+            entries.push(entry);
         }
-        Self {
-            eligibility: draft.eligibility,
-            end_state_only: false,
-            entries,
-            bindings: Arc::new(bindings),
-            scores: Default::default(),
-        }
+        Self { eligibility: draft.eligibility, end_state_only: false, entries, bindings: Arc::new(bindings), scores }
     }
 
     #[inline]
@@ -115,22 +129,8 @@ impl RuleSet {
         for &index in &binding.entries {
             let entry = &mut self.entries[index as usize];
             let change = entry.rule.count(placement, replica, spot, sign);
-            if change == Breach::NONE {
-                continue;
-            }
-            entry.total += change.total;
-            let score = &mut self.scores[usize::from(entry.kind.non_monotonic)];
-            match entry.kind.tier {
-                Tier::Own => score.unmet += binding.weight * i128::from(change.total),
-                Tier::Shared => score.breach += change.total,
-                Tier::Room => score.overload += change.total,
-                Tier::LastResort => score.last_resorts += change.total,
-                Tier::Soft => score.soft += change.total,
-            }
-            match entry.kind.tier {
-                Tier::Room => score.overfilled += change.new,
-                Tier::Soft => {}
-                Tier::Own | Tier::Shared | Tier::LastResort => score.forbidden += change.new,
+            if change != Breach::NONE {
+                entry.book(change, binding.weight, &mut self.scores);
             }
         }
     }
@@ -183,7 +183,7 @@ impl RuleSet {
         for (kind, rule) in self.of(placement.row(replica).workload).filter(|&(kind, _)| is_asked(kind)) {
             let breach = rule.penalty(placement, replica, to);
             match kind.tier {
-                Tier::Soft => penalty.soft += breach.total,
+                Tier::Soft => penalty.soft += i128::from(breach.total) << kind.rank_shift,
                 _ if breach.new > 0 => return None,
                 Tier::LastResort => penalty.last_resorts += breach.total,
                 Tier::Own | Tier::Shared | Tier::Room => penalty.hard += breach.total,
@@ -210,21 +210,42 @@ impl RuleSet {
 
     /// The first broken rule of the chosen tiers that a replica violates.
     pub fn broken_rule(&self, placement: &Placement, replica: ReplicaId, tiers: impl Fn(Tier) -> bool) -> Option<Kind> {
+        self.broken_rules(placement, replica, |kind| tiers(kind.tier)).next()
+    }
+
+    /// Those of some rules that are broken, and that a replica violates.
+    pub fn broken_rules(
+        &self,
+        placement: &Placement,
+        replica: ReplicaId,
+        is_asked: impl Fn(Kind) -> bool,
+    ) -> impl Iterator<Item = Kind> {
         let entries = self.bindings[placement.row(replica).workload].entries.iter();
-        let mut broken = entries.map(|&index| &self.entries[index as usize]).filter(|entry| entry.is_broken(placement));
+        let broken = entries.map(|&index| &self.entries[index as usize]).filter(|entry| entry.is_broken(placement));
         let is_placed = placement.spots[replica].is_placed();
-        let offended =
-            broken.find(|entry| is_placed && tiers(entry.kind.tier) && entry.rule.violates(placement, replica));
-        offended.map(|entry| entry.kind)
+        let violated = broken.filter(move |it| is_placed && is_asked(it.kind) && it.rule.violates(placement, replica));
+        violated.map(|entry| entry.kind)
+    }
+
+    /// The rules that have a breach to mend.
+    pub fn broken(&self, placement: &Placement) -> impl Iterator<Item = Kind> {
+        self.entries.iter().filter(|entry| entry.is_broken(placement)).map(|entry| entry.kind)
     }
 
     /// Every replica with a broken rule, in order.
     pub fn violators(&self, placement: &Placement, tiers: impl Fn(Tier) -> bool + Copy) -> Vec<ReplicaId> {
-        let broken: Vec<_> = self.entries.iter().filter(|it| it.is_broken(placement) && tiers(it.kind.tier)).collect();
+        self.violators_of(placement, |kind| tiers(kind.tier))
+    }
+
+    /// Every replica that violates one of some rules, in order.
+    pub fn violators_of(&self, placement: &Placement, is_asked: impl Fn(Kind) -> bool + Copy) -> Vec<ReplicaId> {
+        let broken: Vec<_> = self.entries.iter().filter(|it| it.is_broken(placement) && is_asked(it.kind)).collect();
         let is_suspect = |&host: &HostId| broken.iter().any(|entry| entry.rule.suspects(placement, host));
         let suspects = placement.model.hosts.ids().filter(is_suspect).flat_map(|host| placement.residents(host));
-        let mut violators: Vec<_> =
-            suspects.copied().filter(|&replica| self.broken_rule(placement, replica, tiers).is_some()).collect();
+        let mut violators: Vec<_> = suspects
+            .copied()
+            .filter(|&replica| self.broken_rules(placement, replica, is_asked).next().is_some())
+            .collect();
         violators.sort_unstable();
         violators
     }
@@ -232,19 +253,25 @@ impl RuleSet {
     pub fn regroupings(
         &self,
         placement: &Placement,
-        workload: WorkloadId,
+        replica: ReplicaId,
         tiers: impl Fn(Tier) -> bool,
     ) -> Vec<Regrouping> {
-        let rules = self.of(workload).filter(|(kind, _)| tiers(kind.tier));
-        rules.flat_map(|(_, rule)| rule.regroupings(placement, workload)).collect()
+        let rules = self.of(placement.row(replica).workload).filter(|(kind, _)| kind.regroups && tiers(kind.tier));
+        rules.flat_map(|(_, rule)| rule.regroupings(placement, replica)).collect()
+    }
+
+    /// Whether any rule keeps replicas even.
+    pub fn evens(&self) -> bool {
+        self.entries.iter().any(|entry| entry.kind.evens)
     }
 
     pub fn has_soft_rules(&self) -> bool {
         self.entries.iter().any(|entry| entry.kind.tier == Tier::Soft)
     }
 
-    pub fn verdicts(&self, placement: &Placement, workload: WorkloadId) -> Vec<(&'static str, Objection)> {
-        self.of(workload).filter_map(|(_, rule)| rule.verdict(placement, workload)).collect()
+    pub fn verdicts(&self, placement: &Placement, workload: WorkloadId) -> Vec<(RuleName, Objection)> {
+        let verdicts = self.of(workload).filter_map(|(_, rule)| rule.verdict(placement, workload));
+        verdicts.map(|(name, objection)| (name.into(), objection)).collect()
     }
 
     /// How far a replica at `to` would overfill its host, or `None` if it would not fit there even alone.
@@ -263,12 +290,12 @@ impl RuleSet {
         replica: ReplicaId,
         to: Spot,
         target: &'a Table<ReplicaId, Spot>,
-    ) -> impl Iterator<Item = &'static str> {
+    ) -> impl Iterator<Item = RuleName> {
         let rules = self.of(placement.row(replica).workload).filter(|(kind, _)| kind.tier != Tier::Soft);
         let rules = rules.filter(|(kind, _)| kind.literal || !self.end_state_only);
         let blocking = rules.filter(move |(_, rule)| rule.blocks(placement, replica, to, target));
         replica_counts::blocks(placement, replica, to, target)
-            .then_some("replicas")
+            .then_some("replicas".into())
             .into_iter()
             .chain(blocking.map(|(kind, _)| kind.name))
     }

@@ -21,7 +21,7 @@ impl ReplicaRule for Size {
         let origin = placement.origin(replica);
         let is_resized = origin.host == spot.host && origin.size != spot.size;
         Breach::of(spot.active && spot.size != placement.row(replica).size)
-            + Breach::forbidden(is_resized && placement.model.state(spot.host).is_away())
+            + Breach::forbidden(is_resized && placement.state_at(spot).is_away())
     }
 
     fn objection(&self, placement: &Placement, _: ReplicaId, host: HostId) -> Objection {

@@ -19,7 +19,7 @@ fn takes_spare(placement: &Placement, replica: ReplicaId, to: Spot) -> bool {
 }
 
 fn is_evacuating(placement: &Placement, from: Spot) -> bool {
-    from.active && placement.model.state(from.host).must_empty()
+    from.active && placement.state_at(from).must_empty()
 }
 
 impl Rule for Spare {

@@ -15,7 +15,7 @@ struct StayPut;
 
 impl ReplicaRule for StayPut {
     fn judge(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> Breach {
-        let is_leaving = || placement.model.state(placement.origin(replica).host).is_being_emptied();
+        let is_leaving = || placement.state_at(placement.origin(replica)).is_being_emptied();
         Breach::forbidden(placement.has_moved(replica, spot) && !is_leaving())
     }
 

@@ -112,7 +112,7 @@ fn stages(state: &State, partitions: &[PartitionId]) -> Vec<Stage> {
                 })
             };
             *to_come += placement.origins_of(partition).iter().map(largest).sum::<Amount>();
-            *to_come += model.workload_of(partition).leader.map_or(0, |extra| model.sizes[extra][resource]);
+            *to_come += model.partitions[partition].leader.map_or(0, |extra| model.sizes[extra][resource]);
         }
     }
     stages.reverse();
@@ -191,9 +191,11 @@ impl Tree<'_> {
         let is_foreign = |&host: &HostId| may_travel && placement.native(placement.partition(replica), host).is_none();
         let renewed = origin.is_placed() && (origin.size != size || !origin.active);
         let hosts = renewed.then_some(origin.host).into_iter().chain(self.hosts.iter().copied().filter(is_foreign));
-        let fresh = hosts.map(|host| Spot { host, size, active: true, leads: false });
+        let fresh = hosts.map(|host| placement.with_devices(replica, Spot::follower(host, size)));
         let places =
             origin.is_placed().then_some(origin.leading(false)).into_iter().chain(fresh).chain([Spot::NOWHERE]);
+        let places =
+            places.flat_map(|spot| [spot].into_iter().chain(placement.other_devices(replica, Spot { size, ..spot })));
         let roles = places.flat_map(|spot| [Some(spot), spot.active.then_some(spot.leading(true))]).flatten();
         [guide].into_iter().chain(roles.filter(|&spot| spot != guide)).filter(is_possible).collect()
     }

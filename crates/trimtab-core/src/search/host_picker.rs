@@ -106,7 +106,7 @@ impl HostPicker {
             if best.is_some_and(|((penalty, best_goal), _)| penalty == Penalty::default() && best_goal < goal) {
                 continue;
             }
-            let Some(penalty) = state.rules.penalty(placement, replica, crate::placement::Spot { host, ..spot }) else {
+            let Some(penalty) = state.rules.penalty(placement, replica, spot.on(host)) else {
                 continue;
             };
             match best {
@@ -125,7 +125,7 @@ impl HostPicker {
     }
 
     /// Whether a move would fit only once others have left the host, which takes a wave more and risks a deadlock.
-    fn must_wait(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> bool {
+    pub fn must_wait(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> bool {
         let room = placement.model.limit[host].iter().zip(&self.first_load[host]);
         let mut sizes = placement.model.sizes[placement.row(replica).size].iter().zip(room);
         placement.origin(replica).active && sizes.any(|(&size, (limit, load))| size > 0 && load + size > *limit)
@@ -140,7 +140,7 @@ impl HostPicker {
         let good_enough = self.best_possible.get(&placement.row(replica).workload).copied().unwrap_or_default();
         let (now, spot) = (placement.spots[replica].host, placement.spot_on(replica, self.open[0]));
         let suits = |host: HostId| {
-            let penalty = || state.rules.penalty(placement, replica, crate::placement::Spot { host, ..spot });
+            let penalty = || state.rules.penalty(placement, replica, spot.on(host));
             host != now && !range.bars(placement, host) && penalty().is_some_and(|penalty| penalty <= good_enough)
         };
         let is_vacated = |&other: &ReplicaId| {

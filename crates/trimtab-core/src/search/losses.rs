@@ -75,6 +75,7 @@ impl Losses {
         let mut model = model.clone();
         // The goal plays no part, and aiming at it after each loss would take longer than the placing.
         model.policy.goal = Goal::Fit;
+        model.forget_soft_rules();
         let state = State::new(Arc::new(model), layout, spares);
         let is_dormant = |&replica: &ReplicaId| state.spot(replica).is_placed() && !state.spot(replica).active;
         Self { dormant: state.spots().ids().filter(is_dormant).collect(), state, budget }
@@ -184,5 +185,5 @@ fn rebuild(state: &mut State, placing: &Placing, needs: &[Need], dormant: &[Repl
 }
 
 fn is_on_open_host(placement: &Placement, replica: ReplicaId) -> bool {
-    placement.model.state(placement.spots[replica].host).is_open()
+    placement.state_at(placement.spots[replica]).is_open()
 }

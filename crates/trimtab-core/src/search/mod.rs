@@ -4,9 +4,11 @@
 //! it until it finds nothing more. This file has those phases, and each other file adds one means to [`Search`]:
 //!
 //! - Repairs and soft rules: [`repair`] leads. [`host_picker`] picks a host, by [`heuristic`] and [`allotment`]. Where none
-//!   will do, it turns to [`regroup`], [`companions`], [`room`] and [`squeeze`].
+//!   will do, it turns to [`regroup`], [`companions`], [`room`] and [`squeeze`]. [`evening`] orders the moves for even
+//!   spreads, and [`handover`] changes leaders.
 //! - Goals: [`balance`] with [`shards`], [`pack`] and [`cost`], all by way of [`anneal`]. Then [`ties`].
-//! - Last of all, [`prune`] leaves out the steps that gain nothing.
+//! - Last of all, [`prune`] leaves out the steps that gain nothing, [`failover`] spreads second replicas, and
+//!   [`levelling`] evens out devices.
 //! - Small clusters: [`exact`], after each phase.
 //! - Survival stands apart from the score: [`survive`] tries [`losses`], and [`placing`] rebuilds after each.
 
@@ -16,9 +18,13 @@ mod balance;
 mod companions;
 mod cost;
 pub(crate) mod crowding;
+mod evening;
 mod exact;
+mod failover;
+mod handover;
 mod heuristic;
 mod host_picker;
+mod levelling;
 pub(crate) mod losses;
 mod pack;
 pub(crate) mod placing;

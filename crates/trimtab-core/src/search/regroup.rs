@@ -5,18 +5,22 @@ use itertools::Itertools;
 use super::Search;
 use super::host_picker::Range;
 use super::room::DisplacementLimits;
-use crate::model::{PartitionId, Priority, ReplicaId, WorkloadId};
+use crate::model::{PartitionId, Priority, ReplicaId};
 use crate::rules::{Regrouping, Tier};
 use crate::state::Attempt;
 
 impl Search<'_> {
     /// Tries what the rules of some tiers suggest for the workloads of `troubled` replicas.
     pub(super) fn regroup(&mut self, troubled: &[ReplicaId], tiers: fn(Tier) -> bool, evicts_below: Option<Priority>) {
-        let workload_of = |replica| self.state.placement.row(replica).workload;
-        let may_regroup = |&replica: &ReplicaId| self.needs_companions(replica);
-        let by_workload =
-            troubled.iter().copied().filter(may_regroup).into_group_map_by(|&replica| workload_of(replica));
-        for (workload, troubled) in by_workload.into_iter().sorted() {
+        let (placement, rules) = (&self.state.placement, &self.state.rules);
+        let unit_of = |&replica: &ReplicaId| {
+            let workload = placement.row(replica).workload;
+            let is_alone = rules.of(workload).any(|(kind, _)| kind.of_partitions);
+            (workload, is_alone.then(|| placement.partition(replica)))
+        };
+        let units =
+            troubled.iter().copied().filter(|&replica| self.needs_companions(replica)).into_group_map_by(unit_of);
+        for (_, troubled) in units.into_iter().sorted() {
             let is_troubled = |search: &Self| {
                 let placement = &search.state.placement;
                 troubled.iter().any(|&replica| {
@@ -25,7 +29,7 @@ impl Search<'_> {
                 })
             };
             while !self.is_stopped && is_troubled(self) {
-                if !self.regroup_once(workload, tiers, evicts_below, is_troubled) {
+                if !self.regroup_once(troubled[0], tiers, evicts_below, is_troubled) {
                     break;
                 }
             }
@@ -35,14 +39,14 @@ impl Search<'_> {
     /// Keeps the first suggestion that ends the trouble, or else the one that helps the most.
     fn regroup_once(
         &mut self,
-        workload: WorkloadId,
+        replica: ReplicaId,
         tiers: fn(Tier) -> bool,
         evicts_below: Option<Priority>,
         is_troubled: impl Fn(&Self) -> bool,
     ) -> bool {
         let (start, before) = (self.state.mark(), self.state.score());
         let mut best = (before, Vec::new());
-        for regrouping in self.state.rules.regroupings(&self.state.placement, workload, tiers) {
+        for regrouping in self.state.rules.regroupings(&self.state.placement, replica, tiers) {
             self.carry_out(&regrouping, evicts_below);
             let score = self.state.score();
             if score < best.0 && score.quality() < before.quality() {
@@ -73,16 +77,16 @@ impl Search<'_> {
             }
             self.restore_leader(partition);
         }
-        self.withdraw_adds(&regrouping.workloads, forbidden);
+        self.withdraw_adds(&regrouping.partitions, forbidden);
     }
 
-    /// Places what a regrouping has lifted, and what its workloads lacked before.
+    /// Places what a regrouping has lifted, and what its partitions lacked before.
     fn place_homeless(&mut self, regrouping: &Regrouping, evicts_below: Option<Priority>) {
         const DEPTH: usize = 2;
         /// After so many, no more room is made.
         const MOST_FAILURES: usize = 3;
         let placement = &self.state.placement;
-        let whole = regrouping.workloads.iter().flat_map(|&workload| placement.model.workloads[workload].partitions());
+        let whole = regrouping.partitions.iter().copied();
         let partitions = whole.chain(regrouping.lift.iter().map(|&replica| placement.partition(replica)));
         let mut homeless: Vec<_> =
             partitions.sorted().dedup().flat_map(|partition| placement.vacancies(partition)).collect();
@@ -115,16 +119,15 @@ impl Search<'_> {
     }
 
     /// Takes back new replicas that break a rule, until no more is forbidden than was.
-    fn withdraw_adds(&mut self, workloads: &[WorkloadId], forbidden: i64) {
+    fn withdraw_adds(&mut self, partitions: &[PartitionId], forbidden: i64) {
         while self.state.score().forbidden > forbidden {
             let placement = &self.state.placement;
-            let mut replicas = workloads.iter().flat_map(|&workload| placement.replicas_of(workload));
+            let mut replicas = partitions.iter().flat_map(|&partition| placement.replicas(partition));
             let is_excess = |&replica: &ReplicaId| {
                 !placement.origin(replica).is_placed()
                     && self.state.rules.broken_rule(placement, replica, Tier::is_hard).is_some()
             };
             let Some(excess) = replicas.find(is_excess) else { return };
-            drop(replicas);
             self.state.lift(excess);
         }
     }

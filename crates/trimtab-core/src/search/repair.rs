@@ -189,6 +189,9 @@ impl Search<'_> {
     fn mend(&mut self, tiers: fn(Tier) -> bool) {
         for depth in 0..=2 {
             self.renew_budget();
+            if depth == 0 {
+                self.even_out(tiers);
+            }
             let violators = self.state.rules.violators(&self.state.placement, tiers);
             let displacement = DisplacementLimits {
                 keeps_soft_rules: depth > 0 && tiers(Tier::Soft),
@@ -215,14 +218,15 @@ impl Search<'_> {
         violators.sort_by_cached_key(|&replica| {
             let cost = to_f64(self.state.placement.cost_to_displace(replica)) + 1.0;
             let relief = before - self.state.score_after(|state| state.set(replica, Spot::NOWHERE));
-            let gains = [relief.breach, relief.overload, relief.soft].map(|gain| ordered((gain as f64 / cost) as f32));
+            let gains = [relief.breach.into(), relief.overload.into(), relief.soft]
+                .map(|gain| ordered((to_f64(gain) / cost) as f32));
             (Reverse(gains), ordered(self.host_picker.heuristic.bulk(&self.state.placement, replica)), replica)
         });
         violators
     }
 
     /// Lowers the score by changing one replica, in the cheapest way that does.
-    fn relocate(&mut self, replica: ReplicaId, displacement: &DisplacementLimits) -> bool {
+    pub(super) fn relocate(&mut self, replica: ReplicaId, displacement: &DisplacementLimits) -> bool {
         let spot = self.state.spot(replica);
         if !spot.is_placed() {
             return self.attempt(|search| search.settle(replica, displacement))
@@ -232,15 +236,18 @@ impl Search<'_> {
             return self.attempt(|search| search.discard(replica));
         }
         let (before, placement) = (self.state.score(), &self.state.placement);
-        let (may_move, must_move) = (placement.may_move(replica), placement.model.state(spot.host).must_empty());
+        let (may_move, must_move) = (placement.may_move(replica), placement.state_at(spot).must_empty());
         let needs_resize = spot.size != placement.row(replica).size;
         let moves = |search: &mut Self| may_move && search.settle(replica, displacement);
         let hands_over = |search: &mut Self| search.hand_over(replica, |state: &State| state.score() < before);
         let resizes = |search: &mut Self| needs_resize && search.state.send(replica, spot.host) == replica;
+        let changes_devices = |search: &mut Self| search.change_devices(replica, |state| state.score() < before);
         // What must leave moves at once. Otherwise what copies no data comes first, and what disturbs others last.
-        (must_move && self.attempt(moves))
+        (displacement.depth == 0 && !needs_resize && self.attempt(changes_devices))
+            || (must_move && self.attempt(moves))
             || self.attempt(hands_over)
             || self.attempt(resizes)
+            || (displacement.depth == 0 && self.hand_over_in_chain(replica))
             || (!must_move && self.attempt(moves))
             || (displacement.depth == 1 && may_move && self.attempt(|search| search.companions(replica, None)))
             || (displacement.depth > 0 && self.attempt(|search| search.make_room(replica, displacement)))
@@ -262,7 +269,7 @@ impl Search<'_> {
             if !spot.is_placed() {
                 continue;
             }
-            let is_leaving = placement.model.state(spot.host).is_being_emptied();
+            let is_leaving = placement.state_at(spot).is_being_emptied();
             let crowding = self.host_picker.heuristic.cost(placement, replica, false)(spot.host);
             let position = placement.found(replica).position;
             let (mark, firm) = (self.state.mark(), self.state.firm_score());

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Search;
 use super::heuristic::ordered;
 use super::host_picker::Range;
-use crate::model::{HostId, Priority, ReplicaId, to_f64};
+use crate::model::{HostId, Priority, ReplicaId, RuleName, to_f64};
 use crate::placement::{Placement, Spot};
 use crate::rules::Tier;
 use crate::state::{Mark, State};
@@ -58,7 +58,7 @@ struct Objections {
     others: i64,
     room: i64,
     /// The name of the last rule among the others.
-    obstacle: &'static str,
+    obstacle: Option<RuleName>,
 }
 
 impl Objections {
@@ -66,7 +66,7 @@ impl Objections {
         let objectors = state.rules.objectors(&state.placement, replica, spot);
         objectors.fold(Self::default(), |sum, (kind, _, strength)| match kind.tier {
             Tier::Room => Self { room: sum.room + strength, ..sum },
-            _ => Self { others: sum.others + strength, obstacle: kind.name, ..sum },
+            _ => Self { others: sum.others + strength, obstacle: Some(kind.name), ..sum },
         })
     }
 
@@ -144,9 +144,11 @@ impl Search<'_> {
         let mut hosts = displacement.range.only.unwrap_or(&self.host_picker.open).to_vec();
         let now = placement.spots[replica];
         let must_stay = now.active && !placement.may_move(replica);
-        let is_resize = |host| host == now.host && now.size != placement.row(replica).size;
+        let needs_other_room =
+            now.size != placement.row(replica).size || (!now.devices.is_empty() && placement.must_leave(replica));
+        let could_stay = |host| host == now.host && needs_other_room;
         hosts.retain(|&host| {
-            !displacement.range.bars(placement, host) && (is_resize(host) || (host != now.host && !must_stay))
+            !displacement.range.bars(placement, host) && (could_stay(host) || (host != now.host && !must_stay))
         });
         if hosts.len() > MOST_HOSTS_WEIGHED {
             self.rng.shuffle(&mut hosts);
@@ -227,7 +229,11 @@ impl Search<'_> {
             let (work, onward) =
                 (self.host_picker.work, displacement.onward(&self.state.placement, replica, rival, to.host));
             let has_gone = match self.state.spot(rival).active {
-                true => self.hand_over(rival, is_lessened) || self.settle(rival, &onward),
+                true => {
+                    self.hand_over(rival, is_lessened)
+                        || self.change_devices(rival, is_lessened)
+                        || self.settle(rival, &onward)
+                }
                 false => self.discard(rival),
             };
             self.spend(self.host_picker.work - work);
@@ -279,30 +285,18 @@ impl Search<'_> {
         weighed.into_iter().sorted().map(|(.., rival)| rival).collect()
     }
 
-    /// Passes a replica's lead to a sibling, if that is feasible and `helps`.
-    pub(super) fn hand_over(&mut self, leader: ReplicaId, helps: impl Fn(&State) -> bool) -> bool {
-        if !self.state.spot(leader).leads {
-            return false;
-        }
-        let (mark, before) = (self.state.mark(), self.state.score());
-        let mut best = None;
-        for successor in self.state.placement.siblings(leader) {
-            if self.state.spot(successor).active {
-                self.state.lead(successor);
-                let (score, placement) = (self.state.score(), &self.state.placement);
-                if score.forbidden <= before.forbidden && score.overfilled <= before.overfilled && helps(self.state) {
-                    let heuristic = ordered(self.host_picker.heuristic.cost(placement, successor, true)(
-                        placement.spots[successor].host,
-                    ));
-                    best = best
-                        .into_iter()
-                        .chain([((score, heuristic, placement.found(successor).position), successor)])
-                        .min();
-                }
+    /// Puts a replica on the first other device of its host that is feasible and `helps`.
+    pub(super) fn change_devices(&mut self, replica: ReplicaId, helps: impl Fn(&State) -> bool) -> bool {
+        let mark = self.state.mark();
+        self.state.placement.other_devices(replica, self.state.spot(replica)).into_iter().any(|spot| {
+            let forbidden = self.state.score().forbidden;
+            self.state.set(replica, spot);
+            let is_kept = self.state.score().forbidden <= forbidden && helps(self.state);
+            if !is_kept {
                 self.state.rollback(mark);
             }
-        }
-        best.map(|(_, successor)| self.state.lead(successor)).is_some()
+            is_kept
+        })
     }
 
     /// Drops a dormant copy, unless it must be kept.

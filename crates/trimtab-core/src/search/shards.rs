@@ -104,7 +104,7 @@ impl Search<'_> {
                 self.host_picker.best(self.state, replica, &Range { only: Some(&hosts), ..Range::default() })
             {
                 let (mark, before) = (self.state.mark(), self.state.score());
-                self.state.set(replica, Spot { host, ..spot });
+                self.state.set(replica, spot.on(host));
                 if self.state.score().without_goal() > before.without_goal() {
                     self.state.rollback(mark);
                 }

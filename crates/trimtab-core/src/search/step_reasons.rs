@@ -3,25 +3,25 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::prune::Undoable;
-use crate::model::{HostId, Model, PartitionId, ReplicaId, WorkloadId};
+use crate::model::{HostId, Model, PartitionId, ReplicaId, RuleName, WorkloadId};
 use crate::rules::Tier;
 use crate::state::{Mark, State};
 use crate::waves::{Action, ScheduledStep};
 
 /// A missing replica is added, or a surplus one dropped.
-const REPLICAS: &str = "replicas";
+const REPLICAS: RuleName = RuleName::BuiltIn("replicas");
 /// The step makes room for another.
-const ROOM: &str = "room";
+const ROOM: RuleName = RuleName::BuiltIn("room");
 /// The replica is evicted for a higher priority.
-const PRIORITY: &str = "priority";
+const PRIORITY: RuleName = RuleName::BuiltIn("priority");
 
 /// For replicas that the plan changes, by the host that they were found on: the rule or goal that this serves.
 #[derive(Default)]
 pub(crate) struct StepReasons {
-    by_origin: FxHashMap<(PartitionId, HostId), &'static str>,
-    leads: FxHashMap<PartitionId, &'static str>,
+    by_origin: FxHashMap<(PartitionId, HostId), RuleName>,
+    leads: FxHashMap<PartitionId, RuleName>,
     /// That of a step which has no other, if it is not the goal.
-    usual: Option<&'static str>,
+    usual: Option<RuleName>,
 }
 
 /// What was wrong at the start of a round.
@@ -45,8 +45,8 @@ fn is_soft(tier: Tier) -> bool {
 
 /// The rules that replicas violate before anything changes.
 struct BrokenRules {
-    by_replica: FxHashMap<ReplicaId, &'static str>,
-    by_workload: FxHashMap<WorkloadId, &'static str>,
+    by_replica: FxHashMap<ReplicaId, RuleName>,
+    by_workload: FxHashMap<WorkloadId, RuleName>,
 }
 
 impl BrokenRules {
@@ -64,7 +64,7 @@ impl BrokenRules {
     }
 
     /// The broken rule of a workload that a replica moves with, or else the rule that ties it to others.
-    fn of_party(&self, state: &State, replica: ReplicaId) -> Option<&'static str> {
+    fn of_party(&self, state: &State, replica: ReplicaId) -> Option<RuleName> {
         let (model, workload) = (state.model(), state.placement.row(replica).workload);
         let (tie, _) = state.rules.of(workload).find(|(kind, _)| kind.regroups)?;
         let mates = model.workloads[workload].groups.iter().flat_map(|&group| &model.groups[group].members);
@@ -73,7 +73,7 @@ impl BrokenRules {
                 .into_iter()
                 .chain(mates)
                 .find_map(|mate| self.by_workload.get(mate))
-                .map_or(tie.name, |name| name),
+                .map_or(tie.name, |&name| name),
         )
     }
 }
@@ -101,7 +101,7 @@ impl StepReasons {
                 step_reasons.by_origin.insert(key, reason_in_place(state, replica, &causes.hard));
             }
         }
-        let goal = step_reasons.usual.unwrap_or(state.model().policy.goal.as_str());
+        let goal = step_reasons.usual.unwrap_or(state.model().policy.goal.as_str().into());
         for step in Undoable::all(state) {
             let reason = rule_served(state, step, causes, for_rules).unwrap_or(goal);
             let placement = &state.placement;
@@ -117,6 +117,7 @@ impl StepReasons {
 
     /// One reason for all that has changed.
     pub fn all(state: &State, reason: &'static str) -> Self {
+        let reason = reason.into();
         let changes = state.changes_since(Mark::START).into_iter();
         let keyed = changes.map(|(replica, origin)| ((state.placement.partition(replica), origin.host), reason));
         Self { by_origin: keyed.collect(), ..Self::default() }
@@ -130,20 +131,20 @@ impl StepReasons {
     }
 
     /// `earlier` is that of the partition's last move: this step may finish a detour, or hand over after it.
-    pub fn of(&self, model: &Model, scheduled: &ScheduledStep, earlier: Option<&'static str>) -> &'static str {
+    pub fn of(&self, model: &Model, scheduled: &ScheduledStep, earlier: Option<RuleName>) -> RuleName {
         let own = self.by_origin.get(&(scheduled.partition, scheduled.source())).copied();
-        let usual = earlier.or(self.usual).unwrap_or(model.policy.goal.as_str());
+        let usual = earlier.or(self.usual).unwrap_or(model.policy.goal.as_str().into());
         match scheduled.action {
             Action::Add => REPLICAS,
             Action::Activate | Action::Drop => own.unwrap_or(REPLICAS),
-            Action::Resize => "size",
+            Action::Resize => "size".into(),
             Action::Move { .. } => own.unwrap_or(usual),
             Action::Lead => self.leads.get(&scheduled.partition).copied().or(own).unwrap_or(usual),
         }
     }
 
     /// Whether a step with this reason is taken for another replica's sake.
-    pub fn makes_room(reason: &str) -> bool {
+    pub fn makes_room(reason: RuleName) -> bool {
         reason == ROOM || reason == PRIORITY
     }
 }
@@ -154,7 +155,7 @@ fn rule_served(
     step: Undoable,
     causes: &Causes,
     for_rules: &FxHashSet<ReplicaId>,
-) -> Option<&'static str> {
+) -> Option<RuleName> {
     let (Undoable::Move(replica) | Undoable::Lead(_, replica)) = step;
     let (mark, with) = (state.mark(), state.score());
     step.undo(state);
@@ -184,7 +185,7 @@ fn rule_served(
 }
 
 /// That of a replica which doesn't move: it is dropped or started, or it succeeds a leader that is dropped.
-fn reason_in_place(state: &State, replica: ReplicaId, broken_rules: &BrokenRules) -> &'static str {
+fn reason_in_place(state: &State, replica: ReplicaId, broken_rules: &BrokenRules) -> RuleName {
     let placement = &state.placement;
     let (origin, spot) = (placement.origin(replica), placement.spots[replica]);
     let row = placement.row(replica);
@@ -201,7 +202,7 @@ fn reason_in_place(state: &State, replica: ReplicaId, broken_rules: &BrokenRules
     match broken_rules.by_replica.get(&replica) {
         _ if is_evicted => PRIORITY,
         _ if !spot.is_placed() && (row.wanted == 0 || (origin.active && was_surplus)) => REPLICAS,
-        Some(broken_rule) => broken_rule,
+        Some(&broken_rule) => broken_rule,
         None if spot.host == origin.host => {
             of_sibling().unwrap_or(if origin.active && !was_surplus { ROOM } else { REPLICAS })
         }

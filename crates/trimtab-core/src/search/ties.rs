@@ -3,7 +3,6 @@
 use super::Search;
 use super::exact::score_in_practice;
 use crate::model::HostId;
-use crate::placement::Spot;
 use crate::state::Mark;
 
 /// With more pairs of a changed replica and a host, ties stay as the search left them.
@@ -29,11 +28,10 @@ impl Search<'_> {
                 |&host: &HostId| rank(host) < rank(spot.host) && placement.native(partition, host).is_none();
             let mut hosts: Vec<_> = self.host_picker.open.iter().copied().filter(is_better).collect();
             hosts.sort_by_cached_key(|&host| rank(host));
-            let ties =
-                |&host: &HostId| self.state.score_after(|state| state.set(replica, Spot { host, ..spot })) == score;
+            let ties = |&host: &HostId| self.state.score_after(|state| state.set(replica, spot.on(host))) == score;
             if let Some(host) = hosts.into_iter().find(ties) {
                 in_practice.get_or_insert_with(|| score_in_practice(self.state));
-                self.state.set(replica, Spot { host, ..spot });
+                self.state.set(replica, spot.on(host));
             }
         }
         // Hosts that tie in the score may differ in the detours that they take.

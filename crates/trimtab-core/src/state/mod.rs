@@ -176,10 +176,10 @@ impl State {
         score
     }
 
-    /// Puts one replica in a spot, whatever the rules say.
+    /// Puts one replica in a spot, whatever the rules say. If the spot has no devices yet, this chooses them.
     #[inline]
     pub fn set(&mut self, replica: ReplicaId, to: Spot) {
-        let from = self.spot(replica);
+        let (from, to) = (self.spot(replica), self.placement.with_devices(replica, to));
         if from != to {
             self.journal.push((replica, from));
             self.write(replica, to);
@@ -257,6 +257,11 @@ impl State {
     }
 
     pub fn set_all(&mut self, spots: &[(ReplicaId, Spot)]) {
+        // Devices are chosen by the room that there is once all have left theirs.
+        if self.model().has_devices() && spots.len() > 1 {
+            let unchosen = spots.iter().filter(|(_, spot)| spot.devices.is_empty());
+            unchosen.for_each(|&(replica, _)| self.set(replica, Spot::NOWHERE));
+        }
         spots.iter().for_each(|&(replica, spot)| self.set(replica, spot));
     }
 
@@ -282,13 +287,15 @@ impl State {
     /// Holds room for a replica on its way to `to` (`sign` 1), or lets go of it (-1). It stays where it is
     /// meanwhile, and the score takes no notice.
     pub fn hold_room(&mut self, replica: ReplicaId, to: Spot, sign: i64) {
-        let growth: smallvec::SmallVec<[_; 8]> = self.placement.growth(replica, to).collect();
-        for (load, growth) in self.placement.load[to.host].iter_mut().zip(growth) {
-            *load += growth.max(0) * i128::from(sign);
+        if to.is_placed() {
+            let growth: smallvec::SmallVec<[_; 8]> = self.placement.growth(replica, to).collect();
+            for (load, growth) in self.placement.load[to.host].iter_mut().zip(growth) {
+                *load += growth.max(0) * i128::from(sign);
+            }
+            for (slot, growth) in self.placement.device_growth(replica, to) {
+                self.placement.devices.slots[slot].used += growth * i128::from(sign);
+            }
         }
-        let now = self.spot(replica);
-        if now.host != to.host || !now.active {
-            self.rules.hold(&self.placement, replica, to, sign);
-        }
+        self.rules.hold(&self.placement, replica, to, sign);
     }
 }

@@ -72,8 +72,7 @@ impl State {
         let origins = self.placement.origins_of(partition);
         let mut newcomers = Vec::new();
         for (position, held) in list.iter().enumerate() {
-            let spot =
-                Spot { host: held.host, size: held.size, active: held.is_active(), leads: leader == Some(position) };
+            let spot = Spot::of(held, leader == Some(position));
             match origins.iter().position(|origin| origin.host == held.host) {
                 Some(native) => spots[native] = spot,
                 None => newcomers.push(spot),

@@ -87,7 +87,10 @@ impl Scheduler<'_> {
         };
         let (wanted, free): (Vec<_>, Vec<_>) =
             placement.model.hosts.ids().filter(is_neutral).partition(|host| awaited.contains(host));
-        let spots = free.into_iter().chain(wanted).map(|host| placement.spot_on(replica, host));
+        let spots = free
+            .into_iter()
+            .chain(wanted)
+            .map(|host| placement.with_devices(replica, placement.spot_on(replica, host)));
         let spots: Vec<_> = spots.filter(|&spot| self.may_start(replica, action, spot)).take(MOST_TRIED).collect();
         let is_near = |&other: &ReplicaId| {
             placement.partition(other) == partition || self.target[other].host == placement.spots[replica].host

@@ -12,7 +12,7 @@ mod queues;
 use precedence::Precedence;
 use queues::Queues;
 
-use crate::model::{Amount, HostId, PartitionId, ReplicaId, Table};
+use crate::model::{Amount, DeviceSet, HostId, PartitionId, ReplicaId, Table};
 use crate::placement::{Placement, Score, Spot};
 use crate::state::{Mark, State};
 use crate::{HostState, ReplicaState};
@@ -24,6 +24,8 @@ pub(crate) struct ScheduledStep {
     pub action: Action,
     /// The host that it acts on; for a move, the target.
     pub host: HostId,
+    /// The replica's devices before the step, and after it.
+    pub devices: [DeviceSet; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +39,10 @@ pub(crate) enum Action {
 }
 
 impl ScheduledStep {
+    pub fn is_move(&self) -> bool {
+        matches!(self.action, Action::Move { .. })
+    }
+
     /// The host whose replica it changes.
     pub fn source(&self) -> HostId {
         if let Action::Move { from } = self.action { from } else { self.host }
@@ -131,6 +137,7 @@ fn births(placement: &Placement, changed: &[ReplicaId]) -> Option<Vec<ScheduledS
             partition: placement.partition(replica),
             action: Action::Add,
             host: placement.spots[replica].host,
+            devices: [DeviceSet::NONE, placement.spots[replica].devices],
         };
         leaders_first.into_iter().map(add).collect()
     })
@@ -139,12 +146,12 @@ fn births(placement: &Placement, changed: &[ReplicaId]) -> Option<Vec<ScheduledS
 /// A replica's next step toward `target`, and its spot after it.
 fn next_step(placement: &Placement, replica: ReplicaId, target: Spot) -> Option<(Action, Spot)> {
     let now = placement.spots[replica];
-    let renewed = || placement.spot_on(replica, target.host);
+    let renewed = || Spot { devices: target.devices, ..placement.spot_on(replica, target.host) };
     match (now.is_placed(), target.is_placed()) {
         (false, false) => None,
         (false, true) => Some((Action::Add, renewed())),
         (true, false) => Some((Action::Drop, target)),
-        _ if now.host != target.host => Some((Action::Move { from: now.host }, renewed())),
+        _ if !target.is_at(now) => Some((Action::Move { from: now.host }, renewed())),
         _ if now.active != target.active => Some((Action::Activate, renewed())),
         _ if now.size != target.size => Some((Action::Resize, renewed())),
         _ => (target.leads && !now.leads).then_some((Action::Lead, target)),
@@ -154,7 +161,9 @@ fn next_step(placement: &Placement, replica: ReplicaId, target: Spot) -> Option<
 /// The hosts that a step counts against in the throttle: none unless it copies.
 fn copying_hosts(placement: &Placement, replica: ReplicaId, action: Action, to: HostId) -> [Option<HostId>; 2] {
     match action {
-        Action::Move { from } => [Some(to), Some(from).filter(|&from| placement.model.state(from) != HostState::Down)],
+        Action::Move { from } => {
+            [Some(to), Some(from).filter(|&from| from != to && placement.model.state(from) != HostState::Down)]
+        }
         Action::Add if placement.origins_of(placement.partition(replica)).iter().any(|origin| origin.active) => {
             [Some(to), None]
         }
@@ -202,7 +211,7 @@ impl Scheduler<'_> {
             self.take_detours();
         }
         let Wave { mut scheduled_steps, under_way, added, .. } = std::mem::take(&mut self.wave);
-        for &(replica, _, to) in under_way.iter().filter(|(.., to)| to.is_placed()) {
+        for &(replica, _, to) in &under_way {
             self.state.hold_room(replica, to, -1);
         }
         for &(replica, action, to) in &under_way {
@@ -267,7 +276,8 @@ impl Scheduler<'_> {
         let placement = &self.state.placement;
         let (partition, copying) = (placement.partition(replica), copying_hosts(placement, replica, action, to.host));
         let host = if action == Action::Drop { placement.spots[replica].host } else { to.host };
-        self.wave.scheduled_steps.push(ScheduledStep { partition, action, host });
+        let devices = [placement.spots[replica].devices, to.devices];
+        self.wave.scheduled_steps.push(ScheduledStep { partition, action, host, devices });
         self.precedence.release(replica, self.target[replica].host);
         self.wave.busy.insert(partition, action == Action::Add);
         self.wave.copies += u32::from(copying[0].is_some());
@@ -276,9 +286,7 @@ impl Scheduler<'_> {
             self.state.set(replica, to);
             self.wave.added.push(replica);
         } else {
-            if to.is_placed() {
-                self.state.hold_room(replica, to, 1);
-            }
+            self.state.hold_room(replica, to, 1);
             self.wave.under_way.push((replica, action, to));
         }
     }

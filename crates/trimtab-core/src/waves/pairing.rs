@@ -18,7 +18,7 @@ pub(super) fn pair_up(state: &State, target: &mut Table<ReplicaId, Spot>, change
         let movers: smallvec::SmallVec<[_; 4]> = replicas.iter().filter(is_moving).copied().collect();
         for [first, second] in movers.into_iter().array_combinations() {
             let waits = |replica, other: ReplicaId| {
-                let to = placement.spot_on(replica, target[other].host);
+                let to = Spot { devices: target[other].devices, ..placement.spot_on(replica, target[other].host) };
                 state.rules.blockers(placement, replica, to, target).count()
             };
             let as_they_are = waits(first, first) + waits(second, second);

@@ -22,6 +22,11 @@ fn sentence(remedy: &Remedy) -> String {
         RaiseSpreadMax { workload, label, from, to, .. } => {
             format!("raise `max` of the spread of {workload} by {label} from {from} to {to}")
         }
+        EaseRule { rule, limit, from, to } => {
+            let verb = if to > from { "raise" } else { "lower" };
+            format!("{verb} `{}` of the rule {rule} from {} to {}", limit.as_str(), from.with_unit(), to.with_unit())
+        }
+        SoftenRule { rule } => format!("make the rule {rule} soft"),
         AllowDisruption { budget } => format!("let the disruption budget {budget} allow one disruption"),
         LowerSpareHosts { from, to } => format!("lower `spare_hosts` from {from} to {to}"),
         AllowMoves { moves } => {

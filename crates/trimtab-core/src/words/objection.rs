@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use crate::text::counted;
-use crate::{DomainName, Domains, HostOwner, LabelMismatch, Name, Objection, Quantity, Shortage, WorkloadName};
+use crate::{
+    ClosedPlace, DomainName, Domains, HostOwner, LabelMismatch, Name, Objection, Quantity, Shortage, Unit, WorkloadName,
+};
 
 const MOST_VALUES_SHOWN: usize = 4;
 
@@ -19,7 +21,19 @@ fn sentence(objection: &Objection) -> String {
             let [needed, max] = [*needed, *max].map(Quantity::rounded);
             format!("{host} takes no replica with more than {max} of {resource}, and this has {needed}")
         }
-        HostState { host, state } => format!("{host} is {}", state.as_str()),
+        NoDeviceRoom { host, device, shortage: lack, needed: 1 } => {
+            format!("no device of {host} has room: at best {device} has {}", shortage(lack))
+        }
+        NoDeviceRoom { host, device, shortage: lack, needed } => {
+            format!("{host} has no {needed} devices with room: {device} has {}", shortage(lack))
+        }
+        TooFewDevices { host, open, needed } => {
+            format!("{host} has {}, and this needs {needed}", counted(*open, "active device"))
+        }
+        Closed(ClosedPlace { host, device: None, state }) => format!("{host} is {}", state.as_str()),
+        Closed(ClosedPlace { host, device: Some(device), state }) => {
+            format!("{device} of {host} is {}", state.as_str())
+        }
         NoOpenHost => "no host is open".into(),
         HasReplica { host, partition } => format!("{host} already has a replica of {partition}"),
         Labels { host, workload, mismatches } => {
@@ -39,8 +53,17 @@ fn sentence(objection: &Objection) -> String {
         NoFreeAddress { host, addresses } => format!("{host} has no free address, of {addresses}"),
         CopyHasNoAddress { host } => format!("its old copy on {host} has no address"),
         CannotResize { host } => format!("{host} is away, so nothing on it can be resized"),
-        DomainFull { domain, set, count, max } => {
-            format!("{} already has {count} of {set}, and the most allowed is {max}", place(domain))
+        DomainFull { domain, set, measure, adds, max } => {
+            let is_summed = matches!(measure.unit, Unit::Resource(_));
+            let more = if is_summed { format!(", this adds {}", adds.rounded()) } else { String::new() };
+            let (has, max) = (measure.of(set), measure.figure(*max));
+            format!("{} already has {has}{more}, and the most allowed is {max}", place(domain))
+        }
+        NeededElsewhere { domain, set, measure, min } => {
+            format!("{} would have {}, and needs {}", place(domain), measure.of(set), measure.figure(*min))
+        }
+        HasItsShare { domain, set, measure } => {
+            format!("{} already has {}, which is its share", place(domain), measure.of(set))
         }
         TooFewDomains { domain, set, count, needed } => {
             format!(
@@ -49,18 +72,28 @@ fn sentence(objection: &Objection) -> String {
                 domain.label
             )
         }
-        Uneven { domain, set, count, among } => {
+        Uneven { domain, set, measure, among } => {
             let closed =
                 if *among == Domains::Able { "" } else { ", which its spread counts even if no host there is open" };
-            format!("{} already has {count} of {set}, and another {} has fewer{closed}", place(domain), domain.label)
+            let less = if matches!(measure.unit, Unit::Resource(_)) { "less" } else { "fewer" };
+            format!(
+                "{} already has {}, and another {} has {less}{closed}",
+                place(domain),
+                measure.of(set),
+                domain.label
+            )
         }
-        ExpectsMoreDomains { domain, set, count, expected, left } => format!(
-            "{} already has {count} of {set}, and its spread expects {expected} values of {}, where {left} are left",
+        ExpectsMoreDomains { domain, set, measure, expected, left } => format!(
+            "{} already has {}, and its spread expects {expected} values of {}, where {left} are left",
             place(domain),
+            measure.of(set),
             domain.label
         ),
-        GroupIsElsewhere { group, domain } => {
-            format!("group {group} stays together, and the rest of it is not in {}", place(domain))
+        SetIsElsewhere { set, domain, max: 1 } => {
+            format!("{set} stays together, and the rest of it is not in {}", place(domain))
+        }
+        SetIsElsewhere { set, domain, max } => {
+            format!("{set} may use {max} values of {}, and has those without {}", domain.label, place(domain))
         }
         LacksDependency { domain, workload, needs } => {
             format!("{} has no replica of {needs}, which {workload} depends on", place(domain))

@@ -23,37 +23,52 @@ says!(HostOwner, |owner| match owner {
 fn sentence(cause: &Cause) -> String {
     let replicas = |count: &usize| counted(*count, "replica");
     match cause {
-        Cause::OverCapacity { host, resource, used, limit } => {
+        Cause::OverCapacity { host, device, resource, used, limit } => {
+            let device = device.as_ref().map(|device| format!("device {device} of ")).unwrap_or_default();
             let [used, over, limit] = excess(*used, *limit);
-            format!("host {host} uses {used} of {resource}, {over} over its limit of {limit}")
+            format!("{device}host {host} uses {used} of {resource}, {over} over its limit of {limit}")
         }
-        Cause::MustLeave { partition, hosts, is_pinned, blockers } => {
-            let hosts = hosts.iter().map(|(host, state)| format!("{} host {host}", state.as_str())).format(" and ");
-            let place = format!("{partition} is {} {hosts}", if *is_pinned { "pinned to" } else { "on" });
+        Cause::MustLeave { partition, places, is_pinned, blockers } => {
+            let verb = if *is_pinned { "pinned to" } else { "on" };
+            let place = format!("{partition} is {verb} {}", places.iter().format(" and "));
             let causes = blockers.iter().map(|reason| format!("{} ({})", reason.objection, reason.rule)).format("; ");
             if blockers.is_empty() { place } else { format!("{place}, and can't leave: {causes}") }
         }
-        Cause::LeaderAway { partition, host, state } => {
-            format!("{partition} is led from {} host {host}, though a live replica could lead", state.as_str())
+        Cause::LeaderAway { partition, place } => {
+            format!("{partition} is led from {place}, though a live replica could lead")
         }
         Cause::NotAdmitted { partition, host, refusal } => format!("{partition} is on host {host}, which {refusal}"),
+        Cause::NotAdmittedToLead { partition, host, refusal } => {
+            format!("{partition} is led from host {host}, which {refusal}")
+        }
         Cause::Barred { partition, hosts } => format!("{partition} keeps failing on {}", hosts.iter().format(" and ")),
-        Cause::OverMax { set, domain, count, max } => {
-            format!("{set} has {} in {domain}, over the limit of {max}", replicas(count))
+        Cause::OverMax { set, domain, measure, max } => {
+            format!("{set} has {measure} in {domain}, over the limit of {}", measure.figure(*max))
+        }
+        Cause::UnderMin { set, domain, measure, min, others } => {
+            let others = Some(*others).filter(|&others| others > 0);
+            let rest = others.map(|others| format!("; it is short in {} too", counted(others, "other domain")));
+            format!("{set} has {measure} in {domain}, and needs {}{}", measure.figure(*min), rest.unwrap_or_default())
+        }
+        Cause::OffShare { set, domain, measure, share } => {
+            format!("{set} has {measure} in {domain}, whose share is {}", measure.figure(*share))
         }
         Cause::TooFewDomains { set, label, domains, needed } => {
             format!("{set} is in {} of {label}, and needs {needed}", counted(*domains, "domain"))
         }
-        Cause::Uneven { set, domain, count, emptiest, among } => {
-            let (holding, label) = (format!("{set} has {} in {domain}", replicas(count)), &domain.label);
+        Cause::Uneven { set, domain, measure, emptiest, among } => {
+            let (holding, label) = (format!("{set} has {measure} in {domain}"), &domain.label);
             let room = if *among == Domains::Able { ", which could take one" } else { "" };
             match emptiest {
-                Some((value, fewest)) => format!("{holding} but {fewest} in {label} {value}{room}"),
+                Some((value, fewest)) => format!("{holding} but {} in {label} {value}{room}", measure.figure(*fewest)),
                 None => format!("{holding}, and fewer values of {label} than its spread expects"),
             }
         }
-        Cause::Apart { group, label, domains } => {
-            format!("group {group} is in {domains} domains of {label}, and must be in one")
+        Cause::TooManyDomains { set, label, domains, max: 1 } => {
+            format!("{set} is in {domains} domains of {label}, and must be in one")
+        }
+        Cause::TooManyDomains { set, label, domains, max } => {
+            format!("{set} is in {domains} domains of {label}, and may be in {max}")
         }
         Cause::LacksDependency { workload, domain, count, needs } => {
             format!("{workload} has {} in {domain}, which has none of {needs}", replicas(count))

@@ -69,7 +69,8 @@ fn a_move_waits_for_a_replica_that_is_still_leaving_its_target() {
     let cluster = one_replica_on_each_host("w/0: a; w/1: c; w/2: d");
     let plan = script::honest_plan(&cluster, script::waves("move w/0 a b, move w/2 d e"));
     let resources = cluster.workloads[0].resources.clone();
-    let departures = [Departure { workload: "w".into(), host: "b".into(), resources, address: None }];
+    let departures =
+        [Departure { partition: "0".into(), workload: "w".into(), host: "b".into(), resources, address: None }];
     let planner = Planner::new(cluster).unwrap();
     let checked = planner.check_plan_during(&plan, &departures).unwrap();
     assert_eq!(checked.tasks().iter().map(|task| &task.departures[..]).collect_vec(), [&[0][..], &[]]);

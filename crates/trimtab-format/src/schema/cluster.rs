@@ -1,10 +1,11 @@
 //! The keys of a cluster file.
 
 use trimtab_core::{
-    Dependency, Group, Host, Override, Policy, Prices, Replica, Routes, Spread, Stranded, Tenant, Throttle, Workload,
+    Dependency, Device, Group, Host, Override, Policy, Prices, Routes, Rule, Spread, Stranded, Tenant, Throttle,
+    Workload,
 };
 
-use super::record::record;
+use super::record::{key, record};
 use super::{Key, Record, Value};
 use crate::document::Node;
 use crate::writer::{Layout, Writer};
@@ -111,6 +112,7 @@ record!(Host {
     ],
     optional: [
         capacity: "A quantity for each resource, such as {cpu: 32, memory: 128Gi}.",
+        devices: "Its log dirs, storage pools or GPU cards. A replica takes their resources from one of them.",
         overhead: "By resource, what it uses beside its replicas.",
         largest_replica: "By resource, the most that one replica may use if it is to arrive here.",
         target: "By resource, the use above which the goal `cost` charges a price.",
@@ -122,6 +124,19 @@ record!(Host {
         permanent: "It has another job, such as running a control plane, so `headroom --shrink` never offers it.",
         addresses: "For replicas that need an address of their own.",
         annotations: "A map of texts, or one text. The planner ignores it.",
+    ],
+});
+
+record!(Device {
+    blank: Device::new(""),
+    layout: Inline in Inline,
+    required: [
+        name: "What replicas and steps call it. A later file amends it by this name.",
+    ],
+    optional: [
+        capacity: "A quantity for each resource, such as {disk: 2Ti}.",
+        overhead: "By resource, what it uses beside its replicas.",
+        state: "Whether it takes replicas, and whether those on it must leave.",
     ],
 });
 
@@ -152,6 +167,37 @@ record!(Group {
     ],
 });
 
+record!(Rule {
+    blank: Rule::new(""),
+    layout: Inline in Lines,
+    required: [
+        name: "What plans, reasons and fixes call it. A later file amends it by this name.",
+    ],
+    optional: [
+        tenant: "Its owner. It then binds only that tenant's workloads.",
+        r#match: "The replicas that it chooses, by workload, partition, tenant, role or a workload's label. * is a wildcard.",
+        except: "Those of them that it leaves out, in the same form.",
+        each: "One set for each workload, partition, tenant or value of a label. By default they are one set.",
+        by: "The host label whose values are the domains.",
+        within: "The hosts whose replicas are measured, such as {zone: west}.",
+        sum: "The resource that is measured.",
+        max: "The most of a set in one domain.",
+        min: "The least of a set in each domain that has an open host.",
+        skew: "How much more of a set a domain may hold than the emptiest that could take some.",
+        shares: "A weight for each domain, such as {a: 2, b: 1}. A set is divided so, to within one replica.",
+        max_domains: "The most domains that a set may use.",
+        min_domains: "The fewest domains that a set may use.",
+        max_moving: "The most replicas of a set that move in one wave.",
+        require: "As on a workload, for the chosen replicas.",
+        avoid: "As on a workload, for the chosen replicas.",
+        prefer: "As on a workload, for the chosen replicas.",
+        pinned: "The chosen replicas never move.",
+        soft: "Whether it gives way where it must. An earlier soft rule outranks a later one.",
+        optional: "Whether it may match nothing.",
+        disabled: "Switches it off, as a later file may want.",
+    ],
+});
+
 record!(Workload {
     blank: Workload::new(""),
     layout: Lines in Lines,
@@ -160,9 +206,11 @@ record!(Workload {
     ],
     optional: [
         tenant: "Its owner.",
+        labels: "What rules choose it by, such as {tags: [db, oracle]}.",
         partitions: "A count, which names them from 0, or a list of names.",
         replicas: "Of each partition. They never share a host. 0 deletes the workload.",
         resources: "What each replica uses, such as {cpu: 500m, disk: 40Gi}.",
+        devices: "Over how many devices of its host a replica splits what it takes from them.",
         leader: "Whether the first active replica in a partition's list leads it.",
         leader_resources: "What a leader uses on top. Needs `leader`.",
         require: "Every label of its hosts matches one of these values, such as {zone: [a, b]}.",
@@ -195,23 +243,10 @@ record!(Override {
     layout: Inline in Lines,
     optional: [
         resources: "Merged key by key with the workload's.",
+        leader_resources: "Merged key by key with the workload's.",
         replicas: "In place of the workload's.",
         pinned: "Whether this partition's replicas never move.",
         move_cost: "What moving one of this partition's replicas costs.",
         lost: "No copy with all its data is left, so it is not made anew empty. A manager's snapshot sets this.",
-    ],
-});
-
-record!(Replica {
-    blank: Replica::on(""),
-    layout: Inline in Inline,
-    required: [
-        host: "Where it is.",
-    ],
-    optional: [
-        state: "A reserved copy is set aside and has no data. An inactive one is stopped, and has data.",
-        lagging: "Active but behind: it is not made leader, copied from, or counted toward `min_active`.",
-        address: "The one of its host's addresses that it holds.",
-        resources: "All that it uses today, if that differs from its workload's.",
     ],
 });

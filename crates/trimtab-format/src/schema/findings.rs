@@ -2,7 +2,7 @@
 
 use trimtab_core::{Cause, Facts, Name, Objection, Reason, Violation};
 
-use super::record::record;
+use super::record::{key, record};
 use super::{Key, Record, Shape, Value};
 use crate::document::Node;
 use crate::writer::{Layout, Writer};
@@ -12,6 +12,7 @@ record!(Facts {
     layout: Inline in Inline,
     optional: [
         host: "The host that it is about. Where there are several, the first.",
+        device: "The device of that host that it is about.",
         workload: "The workload that it is about.",
         partition: "The partition that it is about.",
         tenant: "The tenant that it is about.",

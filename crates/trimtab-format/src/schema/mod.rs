@@ -11,7 +11,7 @@ mod record;
 mod scalars;
 mod shape;
 
-pub(crate) use record::{Record, resolve_key};
+pub(crate) use record::{Record, amend_entry, resolve_key};
 pub(crate) use shape::{Key, Shape, write_schema};
 use trimtab_core::Mistake;
 

@@ -2,7 +2,8 @@
 
 use trimtab_core::{Cost, Name, Op, PartitionName, Plan, Step, Summary, Unplaced, WhatIf};
 
-use super::record::record;
+use super::assignment::{join_devices, split_devices};
+use super::record::{key, record};
 use super::{Key, Record, Shape, Value, suggest};
 use crate::document::Node;
 use crate::what_if;
@@ -49,6 +50,8 @@ record!(Summary {
     ],
     optional: [
         unmet_wishes: "For each soft rule that is still not met, how many replicas are at odds with it.",
+        device_imbalance_before: "By resource, the furthest that a device is from the mean of its host today.",
+        device_imbalance_after: "The same, once the plan has run.",
         unchecked: "What the plan can't vouch for, each with the reason.",
         over_caps: "By how much repairs take the plan past `max_moves` and `max_move_cost`.",
         end_state_only: "Whether it was made with --no-waves.",
@@ -130,6 +133,8 @@ impl Value for Step {
         let other = keys.makes_room_for.as_ref().and_then(|path| path.rsplit_once('/'));
         step.makes_room_for = other.map(|(workload, partition)| PartitionName::new(workload, partition).into());
         step.address = keys.address;
+        step.devices = join_devices(node, keys.device, keys.devices)?;
+        step.from_devices = join_devices(node, keys.from_device, keys.from_devices)?;
         Some(step)
     }
 
@@ -143,6 +148,15 @@ impl Value for Step {
                 out.key("to").text(to);
             } else {
                 out.key("host").text(self.op.host());
+            }
+            for (devices, [one, several]) in
+                [(&self.from_devices, ["from_device", "from_devices"]), (&self.devices, ["device", "devices"])]
+            {
+                match split_devices(devices) {
+                    (Some(device), _) => device.write(out.key(one)),
+                    (None, devices) if devices.is_empty() => {}
+                    (None, devices) => devices.write(out.key(several)),
+                }
             }
             if let Some(address) = &self.address {
                 out.key("address").text(address);
@@ -169,6 +183,10 @@ struct StepKeys {
     host: Option<Name>,
     from: Option<Name>,
     to: Option<Name>,
+    device: Option<Name>,
+    devices: Vec<Name>,
+    from_device: Option<Name>,
+    from_devices: Vec<Name>,
     address: Option<Name>,
     why: Name,
     makes_room_for: Option<Box<str>>,
@@ -186,6 +204,10 @@ record!(StepKeys {
         host: "Where it is done.",
         from: "The host that a move leaves.",
         to: "The host that a move goes to.",
+        device: "The replica's device on `host` or `to`.",
+        devices: "The same, for a replica on several.",
+        from_device: "The device that a move leaves.",
+        from_devices: "The same, for a replica on several.",
         address: "The address that the new replica takes.",
         why: "The rule or goal that it serves.",
         makes_room_for: "The workload/partition that it makes room for.",

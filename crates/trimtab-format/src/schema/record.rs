@@ -28,6 +28,19 @@ pub(crate) trait Record: Sized {
     fn described_keys() -> Vec<Key>;
 }
 
+/// The key of a field. One that is a keyword of Rust has a prefix to lose.
+pub(super) const fn key_of(field: &'static str) -> &'static str {
+    if let [b'r', b'#', ..] = field.as_bytes() { field.split_at(2).1 } else { field }
+}
+
+macro_rules! key {
+    ($field:ident) => {
+        const { $crate::schema::record::key_of(stringify!($field)) }
+    };
+}
+
+pub(super) use key;
+
 /// Lists a struct's keys, each with what an editor shows for it. `required` ones must be given; `always` ones are
 /// written even at their default; `optional` ones only when they differ from it.
 macro_rules! record {
@@ -39,7 +52,7 @@ macro_rules! record {
         $(optional: [$($optional:ident: $about_optional:literal),* $(,)?],)?
     }) => {
         impl Record for $type {
-            const REQUIRED: &[&str] = &[$($(stringify!($required)),*)?];
+            const REQUIRED: &[&str] = &[$($(key!($required)),*)?];
             const LAYOUT: Layout = Layout::$layout;
             const AMONG_OTHERS: Layout = Layout::$among_others;
 
@@ -48,20 +61,20 @@ macro_rules! record {
             }
 
             fn write_keys(&self, out: &mut Writer) {
-                $($(self.$required.write(out.key(stringify!($required)));)*)?
-                $($(self.$always.write(out.key(stringify!($always)));)*)?
+                $($(self.$required.write(out.key(key!($required)));)*)?
+                $($(self.$always.write(out.key(key!($always)));)*)?
                 $(let blank = Self::blank();
                 $(if self.$optional != blank.$optional {
-                    self.$optional.write(out.key(stringify!($optional)));
+                    self.$optional.write(out.key(key!($optional)));
                 })*)?
             }
 
             fn described_keys() -> Vec<Key> {
                 let blank = Self::blank();
                 vec![
-                    $($(Key::of(stringify!($required), &blank.$required, $about_required).required(),)*)?
-                    $($(Key::of(stringify!($always), &blank.$always, $about_always),)*)?
-                    $($(Key::of(stringify!($optional), &blank.$optional, $about_optional).with_default(&blank.$optional),)*)?
+                    $($(Key::of(key!($required), &blank.$required, $about_required).required(),)*)?
+                    $($(Key::of(key!($always), &blank.$always, $about_always),)*)?
+                    $($(Key::of(key!($optional), &blank.$optional, $about_optional).with_default(&blank.$optional),)*)?
                 ]
             }
 
@@ -69,20 +82,20 @@ macro_rules! record {
         }
     };
     (@keys $($key:ident)*) => {
-        const KEYS: &[&str] = &[$(stringify!($key)),*];
+        const KEYS: &[&str] = &[$(key!($key)),*];
 
         fn amend_key(&mut self, key: &str, value: Node) -> bool {
-            match key {
-                $(stringify!($key) if value.is_removal() => self.reset_key(key),)*
-                $(stringify!($key) => self.$key.amend_unless_blank(value),)*
+            match () {
+                $(() if key == key!($key) && value.is_removal() => self.reset_key(key),)*
+                $(() if key == key!($key) => self.$key.amend_unless_blank(value),)*
                 _ => return false,
             }
             true
         }
 
         fn reset_key(&mut self, key: &str) {
-            match key {
-                $(stringify!($key) => self.$key = Self::blank().$key,)*
+            match () {
+                $(() if key == key!($key) => self.$key = Self::blank().$key,)*
                 _ => {}
             }
         }
@@ -114,14 +127,15 @@ impl<R: Record> Value for R {
     }
 
     fn amend(&mut self, node: Node) {
-        let Some(entries) = node.entries() else { return };
-        for (key, value) in entries {
-            if !self.amend_key(key, value)
-                && let Some(meant) = resolve_key(key, value, R::KEYS)
-            {
-                self.amend_key(meant, value);
-            }
-        }
+        node.entries().into_iter().flatten().for_each(|(key, value)| amend_entry(self, key, value));
+    }
+}
+
+pub(crate) fn amend_entry<R: Record>(record: &mut R, key: &str, value: Node) {
+    if !record.amend_key(key, value)
+        && let Some(meant) = resolve_key(key, value, R::KEYS)
+    {
+        record.amend_key(meant, value);
     }
 }
 

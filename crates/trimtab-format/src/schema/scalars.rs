@@ -4,7 +4,7 @@ use std::num::{IntErrorKind, ParseIntError};
 use std::str::FromStr;
 
 use itertools::Itertools;
-use trimtab_core::{Domains, Goal, HostState, Name, Quantity, QuantityError, ReplicaState, Scope, Status};
+use trimtab_core::{DeviceState, Domains, Goal, HostState, Name, Quantity, QuantityError, ReplicaState, Scope, Status};
 
 use super::{Shape, Value, suggest};
 use crate::document::Node;
@@ -171,6 +171,7 @@ macro_rules! words {
 }
 
 words! {
+    DeviceState: "state", DeviceState::ALL, DeviceState::as_str;
     Domains: "choice of domains", Domains::ALL, Domains::as_str;
     Goal: "goal", Goal::ALL, Goal::as_str;
     HostState: "state", HostState::ALL, HostState::as_str;

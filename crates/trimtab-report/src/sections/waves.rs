@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use trimtab_core::{Op, Plan, Step, Titles};
+use trimtab_core::{Plan, Step, Titles};
 
 use crate::charts::{meter, timeline};
 use crate::page::Section;
@@ -69,11 +69,11 @@ fn steps<'a>(steps: impl ExactSizeIterator<Item = &'a Step>, titles: &Titles) ->
 }
 
 fn row(step: &Step, titles: &Titles) -> Markup {
-    let from = if let Op::Move { from, .. } = &step.op { Some(from.as_str()) } else { None };
+    let (from, place) = (step.source(), step.place());
     let partition = title(titles, &step.workload, &step.partition);
     html! {
         tr {
-            (step_cells(step.op.as_str(), partition, from, step.op.host(), step.address.as_deref()))
+            (step_cells(step.op.as_str(), partition, from.as_deref(), &place, step.address.as_deref()))
             td.was {
                 (Text::name(&step.why))
                 @if let Some(partition) = &step.makes_room_for { ": makes room for " (name(&titles.partition(&partition.workload, &partition.partition))) }

@@ -1,7 +1,7 @@
 //! What an export gives, and the plans that it refuses.
 
 use itertools::Itertools;
-use trimtab_core::{CheckedPlan, Plan, Status, Step, WhatIf};
+use trimtab_core::{CheckedPlan, Op, Plan, Status, Step, WhatIf};
 use trimtab_format::{Diagnostic, Error};
 
 use super::notes::Notes;
@@ -38,8 +38,17 @@ impl Exported {
     }
 }
 
-/// A plan's waves, for an export that carries them out.
+/// A plan's waves, for an export that carries them out, and that has no way to name a device.
 pub(crate) fn waves<'a>(checked: &CheckedPlan<'a>) -> Result<&'a [Vec<Step>], Error> {
+    let waves = waves_with_devices(checked)?;
+    let takes_device = |step: &&Step| !step.devices.is_empty() && matches!(step.op, Op::Add(_) | Op::Move { .. });
+    let Some(step) = waves.iter().flatten().find(takes_device) else { return Ok(waves) };
+    let message = format!("the step `{step}` names a device, which this export can't pass on");
+    Err(Diagnostic::new(message).help("`trimtab export table` lists such steps, to be run by other means").into())
+}
+
+/// The same for an export that passes devices on.
+pub(crate) fn waves_with_devices<'a>(checked: &CheckedPlan<'a>) -> Result<&'a [Vec<Step>], Error> {
     if !checked.plan().unordered_steps.is_empty() {
         let message = "the plan is only an end state, with no safe order";
         return Err(Diagnostic::new(message).help("plan again without --no-waves").into());

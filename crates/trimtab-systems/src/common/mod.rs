@@ -9,7 +9,7 @@ mod notes;
 mod system;
 
 pub use export::{Exported, ExportedFile};
-pub(crate) use export::{check_as_exported, refuse_added_hosts, waves};
+pub(crate) use export::{check_as_exported, refuse_added_hosts, waves, waves_with_devices};
 pub(crate) use host_flags::HostFlags;
 pub use hosts::HostOptions;
 pub use import::{Imported, Inputs};

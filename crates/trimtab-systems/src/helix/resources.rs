@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use trimtab_core::{Cluster, Name, Partitions, Replica, ReplicaState, Scope, Spread, Workload};
+use trimtab_core::{Cluster, Name, Partitions, Replica, ReplicaState, Rule, Scope, Spread, Workload};
 use trimtab_format::Diagnostic;
 
 use super::instances::tag_label;
@@ -37,7 +37,7 @@ pub(super) fn add(
     if states.replica.is_none() {
         notes.about(note::unknown_state_model(), &main.id);
     }
-    let workload = Workload::new(&main.id);
+    let workload = model.into_iter().fold(Workload::new(&main.id), |it, model| it.with_label("state_model", model));
     let mut reader = Reader { resource, main, mode: mode(main), states, workload, notes };
     states.annotate(&mut reader.workload);
     reader.workload.annotations.insert(MODE.into(), reader.mode.into());
@@ -46,6 +46,7 @@ pub(super) fn add(
     reader.compare_with_view(&mut lists, cluster);
     reader.count_replicas(&lists)?;
     reader.rules(&lists, replies, cluster)?;
+    reader.disabled_partitions(&lists, replies, cluster);
     let mut workload = reader.workload;
     let names = lists.keys().cloned().sorted_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
     workload.partitions = Partitions::Named(names.collect());
@@ -199,21 +200,6 @@ impl<'a> Reader<'a> {
             }
         }
 
-        const DISABLED: &str = "HELIX_DISABLED_PARTITION";
-        for config in replies.instances.values().flatten() {
-            let joined = config.maps.get(DISABLED).and_then(|by_resource| by_resource.get(&self.main.id));
-            let named = joined.into_iter().flat_map(|names| names.split(',')).map(str::trim);
-            for partition in named.chain(config.list(DISABLED).iter().map(Name::as_str)) {
-                if let Some(list) = lists.get(partition) {
-                    self.pin_partition(partition, "a partition that is disabled on some instance");
-                    // A replica that it lacks might be added on that very instance.
-                    let active = list.iter().filter(|it| it.state == ReplicaState::Active).count() as u32;
-                    if (1..self.workload.replicas).contains(&active) {
-                        self.workload.overrides.entry(partition.into()).or_default().replicas = Some(active);
-                    }
-                }
-            }
-        }
         if self.placing_ideal_state().is_some() && self.main.flag("EXTERNAL_VIEW_DISABLED")? == Some(true) {
             self.pin("a resource with no ExternalView, so that no move could be seen to end");
         }
@@ -223,6 +209,32 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A rule keeps a partition off an instance where it is disabled. If it is there already, it stays as it is.
+    fn disabled_partitions(&mut self, lists: &Lists, replies: &Replies, cluster: &mut Cluster) {
+        const DISABLED: &str = "HELIX_DISABLED_PARTITION";
+        for (instance, config) in replies.instances.iter().filter_map(|(name, config)| Some((name, config.as_ref()?))) {
+            let joined = config.maps.get(DISABLED).and_then(|by_resource| by_resource.get(&self.main.id));
+            let named = joined.into_iter().flat_map(|names| names.split(',')).map(str::trim);
+            let named = named.chain(config.list(DISABLED).iter().map(Name::as_str));
+            let mut rule =
+                Rule::new(format!("disabled/{}/{instance}", self.main.id)).matching("workload", &self.main.id);
+            for (partition, list) in named.filter_map(|name| lists.get_key_value(name)) {
+                if list.iter().all(|replica| replica.host != *instance) {
+                    rule = rule.matching("partition", partition);
+                    continue;
+                }
+                self.pin_partition(partition, "a partition that is disabled on one of its instances");
+                // A replica that it lacks might be started on that very instance.
+                let active = list.iter().filter(|it| it.state == ReplicaState::Active).count() as u32;
+                if (1..self.workload.replicas).contains(&active) {
+                    self.workload.overrides.entry(partition.clone()).or_default().replicas = Some(active);
+                }
+            }
+            rule.avoid.insert("host".into(), vec![instance.clone()]);
+            cluster.rules.extend(rule.r#match.contains_key("partition").then_some(rule));
+        }
     }
 
     fn note(&mut self, note: Note) {

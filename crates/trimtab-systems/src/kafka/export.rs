@@ -9,13 +9,16 @@ use trimtab_core::{CheckedPlan, Quantity};
 use trimtab_format::Error;
 use trimtab_format::writer::Writer;
 
-use super::waves::{Change, Key, Schedule, Start, Wave, title};
+use super::waves::{Change, Key, LogDirs, Schedule, Start, Wave, title};
 use super::{BrokerId, note, number};
 use crate::common::{Exported, Notes};
 
 const SCRIPT: &str = include_str!("run.sh");
 /// With more, one note gives their total.
 const MOST_WAVES_LISTED: usize = 10;
+/// The two sides of a change.
+const BEFORE: usize = 0;
+const AFTER: usize = 1;
 const PLACE_OF_FACTS: &str = "# The plan's facts go here.\n";
 
 /// How the waves are to run.
@@ -39,8 +42,8 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
     let schedule = Schedule::of(checked, &mut exported.notes)?;
     let (mut facts, mut all) = (Vec::new(), Load::default());
     for (wave, number) in schedule.waves.iter().zip(1..) {
-        exported.add(format!("wave-{number}.json"), reassignment(wave, |change| (&change.after, log_dirs(change))));
-        exported.add(format!("rollback-{number}.json"), reassignment(wave, |change| (&change.before, String::new())));
+        exported.add(format!("wave-{number}.json"), reassignment(wave, AFTER));
+        exported.add(format!("rollback-{number}.json"), reassignment(wave, BEFORE));
         if !wave.elections.is_empty() {
             exported.add(format!("elect-{number}.json"), election(&wave.elections));
         }
@@ -73,28 +76,33 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
     let emptied = cluster.hosts.iter().filter(|host| host.state.must_empty()).filter_map(|host| number(&host.name));
     let goal = format!("undone={undone}\nis_partial={is_partial}\nemptied='{}'", emptied.sorted().format(","));
     let facts = format!("throttle={throttle}\nwaves={waves}\n{goal}\n{}", facts.concat());
-    exported.add("lists.txt", lists(&schedule));
+    exported.add("lists.txt", lists(&schedule) + &dirs_on_the_way(&schedule));
     exported.add("run.sh", SCRIPT.replacen(PLACE_OF_FACTS, &facts, 1));
     Ok(exported)
 }
 
-/// `entry` gives a partition's list, and any more keys.
-fn reassignment<'a>(wave: &'a Wave<'a>, entry: impl Fn(&'a Change<'a>) -> (&'a Vec<BrokerId>, String)) -> String {
+/// The file that leads to one side of a wave's changes.
+fn reassignment(wave: &Wave, side: usize) -> String {
     let mut entries = wave.changes.iter().map(|change| {
-        let ((topic, partition), (replicas, more)) = (change.key, entry(change));
-        let replicas = replicas.iter().format(",");
+        let ((topic, partition), list) = (change.key, [&change.before, &change.after][side]);
+        let (replicas, more) =
+            (list.iter().format(","), log_dirs(list, &change.log_dirs[side], &change.log_dirs[1 - side]));
         format!(r#"  {{"topic":"{topic}","partition":{partition},"replicas":[{replicas}]{more}}}"#)
     });
     format!("{{\"version\":1,\"partitions\":[\n{}\n]}}\n", entries.join(",\n"))
 }
 
-fn log_dirs(change: &Change) -> String {
-    if change.log_dirs.is_empty() {
+/// Names the log dir of each replica that arrives in one. Kafka's own choice has the fewest logs, however full it is.
+fn log_dirs(list: &[BrokerId], wanted: &LogDirs, found: &LogDirs) -> String {
+    let path = |broker| wanted.get(broker).filter(|&path| found.get(broker) != Some(path));
+    if list.iter().all(|broker| path(broker).is_none()) {
         return String::new();
     }
-    let path = |broker| change.log_dirs.get(broker).map_or("any", String::as_str);
-    let mut paths = change.after.iter().map(|broker| Writer::json_of(|out| out.text(path(broker))));
-    format!(r#","log_dirs":[{}]"#, paths.join(","))
+    format!(r#","log_dirs":[{}]"#, list.iter().map(|broker| json(path(broker).unwrap_or(&"any"))).join(","))
+}
+
+fn json(text: &str) -> String {
+    Writer::json_of(|out| out.text(text))
 }
 
 fn election(keys: &[Key]) -> String {
@@ -138,6 +146,27 @@ fn lists(schedule: &Schedule) -> String {
         .collect()
 }
 
+/// The same for the log dirs of the replicas that move within a broker, since their lists don't show that.
+fn dirs_on_the_way(schedule: &Schedule) -> String {
+    let changes = schedule
+        .waves
+        .iter()
+        .zip(1..)
+        .flat_map(|(wave, number)| wave.changes.iter().map(move |it| (it.key, (number, it))));
+    let mut lines = Vec::new();
+    for ((topic, partition), changes) in changes.into_group_map().into_iter().sorted_by_key(|&(key, _)| key) {
+        let sides = changes.iter().map(|&(number, change)| (number, &change.log_dirs[AFTER]));
+        let sides = [(0, &changes[0].1.log_dirs[BEFORE])].into_iter().chain(sides);
+        let brokers = BTreeSet::from_iter(changes.iter().flat_map(|(_, change)| change.moves_within()));
+        for ((number, dirs), broker) in sides.cartesian_product(&brokers) {
+            lines.extend(
+                dirs.get(broker).map(|path| format!("{topic} {partition} {number} dir {broker} {}\n", json(path))),
+            );
+        }
+    }
+    lines.concat()
+}
+
 fn warn_of_unknown_orders(schedule: &Schedule, notes: &mut Notes) {
     let changed = BTreeSet::from_iter(schedule.waves.iter().flat_map(|wave| &wave.changes).map(|change| change.key));
     for (key, start) in &schedule.start {
@@ -161,9 +190,14 @@ struct Load {
 impl Load {
     fn of(wave: &Wave) -> Self {
         let (mut sent, mut received) = (BTreeMap::<_, u128>::new(), BTreeMap::<_, u128>::new());
-        let copies = wave.changes.iter().flat_map(|change| change.arrivals().map(move |to| (change, to))).collect_vec();
+        let copies = wave
+            .changes
+            .iter()
+            .flat_map(|change| change.arrivals().chain(change.moves_within()).map(move |to| (change, to)))
+            .collect_vec();
         for &(change, to) in &copies {
-            *sent.entry(change.source).or_default() += change.size.unwrap_or(0);
+            let source = if change.before.contains(&to) { Some(to) } else { change.source };
+            *sent.entry(source).or_default() += change.size.unwrap_or(0);
             *received.entry(to).or_default() += change.size.unwrap_or(0);
         }
         Self {

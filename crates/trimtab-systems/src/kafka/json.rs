@@ -72,6 +72,8 @@ fn copy(entry: Node, broker: BrokerId, dir: &mut LogDir, metadata: &mut Metadata
     if !is_future && topic != METADATA_LOG {
         let known = metadata.partition(topic, partition).copies.entry(broker).or_default();
         *known = size.max(*known);
+    } else if topic != METADATA_LOG {
+        metadata.partition(topic, partition).is_changing_dirs = true;
     }
     Some(())
 }

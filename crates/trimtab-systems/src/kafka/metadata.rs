@@ -63,6 +63,8 @@ pub(super) struct Partition {
     pub assigned: Option<Vec<BrokerId>>,
     /// The size of each copy on disk.
     pub copies: BTreeMap<BrokerId, u64>,
+    /// Whether a copy is on its way from one log dir to another.
+    pub is_changing_dirs: bool,
 }
 
 /// A line of `kafka-topics.sh --describe`.

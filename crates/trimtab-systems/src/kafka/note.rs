@@ -6,11 +6,13 @@ crate::common::notes! {
     Info only_elections() = "there is nothing to reassign: run.sh only elects preferred leaders";
     Info other_bytes() = "brokers with bytes on disk that are no replica's, and that count as used";
     Info stray_copy() = "copies on disk that are no replica";
+    Info even_topics() = "each topic is kept even over the brokers by the soft rules `even-replicas` and `even-leaders`";
     Info folded_moves() = "partitions whose moves run as one, since no list may name a stopped broker";
 
     Assumed all_brokers_running() =
         "every broker is running, and none is missing: `kafka-broker-api-versions.sh` would tell";
     Assumed stopped_broker() = "stopped brokers will be back, so are offline (if not, pass --down ID)";
+    Assumed unknown_log_dir() = "replicas that no log dir lists are in the one with the fewest logs, where Kafka puts a new one";
     Assumed preferred_leader() = "the first replica counts as the leader, though another leads now";
 
     LeftOut generated_proposal() = "the assignment that `--generate` proposes";
@@ -26,7 +28,7 @@ crate::common::notes! {
     Pinned placement_constraint() = "topics whose placement constraints can't be expressed";
     Pinned pinned_partition(reason) = "{reason}";
 
-    Warning overfull_broker(percent) = "brokers that hold more than the {percent}% of their disk that plans may use";
+    Warning overfull_broker(percent) = "brokers that hold more than the {percent}% of a disk that plans may use";
     Warning blocked_rollback() = "rollbacks that are blocked until a stopped broker is back";
     Warning unknown_leaders() = "topics whose leaders are unknown, so that a wave or a rollback may change them";
     Warning doubtful_broker(doubt) = "{doubt}, are cordoned";

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use trimtab_core::{Host, Name, Spread, Workload};
+use trimtab_core::{Cluster, Name, Rule, Spread, Workload};
 use trimtab_format::Source;
 use trimtab_format::document::Node;
 
@@ -29,24 +29,39 @@ impl Constraints {
     }
 
     /// They replace the usual spread over racks.
-    pub fn apply(&self, topic: &mut Workload, hosts: &[Host], notes: &mut Notes) {
+    pub fn apply(&self, topic: &mut Workload, cluster: &mut Cluster, notes: &mut Notes) {
         let spreads = topic.spread.insert(Vec::new());
-        let is_known = |rack: &Name| hosts.iter().any(|host| host.label(RACK) == Some(rack));
+        let is_known = |rack: &Name| cluster.hosts.iter().any(|host| host.label(RACK) == Some(rack));
         let is_plain = |counts: &&BTreeMap<Name, u32>| {
             let total: u64 = counts.values().copied().map(u64::from).sum();
-            counts.keys().all(is_known) && counts.values().all_equal() && total == u64::from(topic.replicas)
+            counts.keys().all(is_known) && total == u64::from(topic.replicas)
         };
         let Some(counts) = self.0.as_ref().filter(is_plain) else {
             topic.pinned = true;
             return notes.about(note::placement_constraint(), &topic.name);
         };
-        if counts.len() > 1 {
+        if !counts.values().all_equal() {
+            counts.iter().for_each(|(rack, &count)| limit_rack(&mut cluster.rules, &topic.name, rack, count));
+        } else if counts.len() > 1 {
             let mut per_rack = Spread::by(RACK);
             per_rack.max = counts.values().next().copied();
             spreads.push(per_rack);
         }
         topic.require.insert(RACK.into(), counts.keys().cloned().collect());
     }
+}
+
+/// The counts come to the topic's replicas, so at most so many in each rack is exactly so many. Topics share the rules.
+fn limit_rack(rules: &mut Vec<Rule>, topic: &Name, rack: &Name, count: u32) {
+    let name = format!("placement-{count}-in-{rack}");
+    let index = rules.iter().position(|rule| rule.name == *name).unwrap_or_else(|| {
+        let mut rule = Rule::new(name);
+        (rule.each, rule.by, rule.max) = (Some("partition".into()), RACK.into(), Some(u64::from(count).into()));
+        rule.within.insert(RACK.into(), vec![rack.clone()]);
+        rules.push(rule);
+        rules.len() - 1
+    });
+    rules[index].r#match.entry("workload".into()).or_default().push(topic.clone());
 }
 
 fn counts(root: Node) -> Option<BTreeMap<Name, u32>> {

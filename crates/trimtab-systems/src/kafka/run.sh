@@ -75,17 +75,33 @@ kafka() {
   said=$("$tool" --bootstrap-server "$server" ${config:+"$flag" "$config"} "${@:2}" 2>&1 </dev/null)
 }
 
+moves_within_brokers() { grep -qE '^[^ ]+ [0-9]+ [0-9]+ dir ' "$here/lists.txt"; }
+
 find_tools() {
   local election
   path_of topics >/dev/null
   path_of reassign-partitions >/dev/null
+  ! moves_within_brokers || path_of log-dirs >/dev/null
   election=$(path_of leader-election)
   # It had a flag of its own before Kafka 4.2.
   election_flag=--command-config
   [[ -z $config || $("$election" --help 2>&1) == *--command-config* ]] || election_flag=--admin.config
 }
 
-# Reads lists.txt, then what `--describe` prints. Each line of its output is a word, and what the word applies to.
+# Gives a line for each copy that `kafka-log-dirs.sh` lists. Versions order the keys differently, so each object is
+# taken whole: a copy is at depth 4, its log dir at 3, and its broker at 2.
+copies() {
+  grep -oE '"(broker|logDir|partition|isFuture)": *("([^"\]|\\.)*"|[a-z0-9]+)|[{}]' | awk '
+    /^"/ { name = text = $0; sub(/:.*/, "", name); sub(/^[^:]*: */, "", text); value[name] = text; next }
+    $0 == "{" { depth++; next }
+    depth == 4 { copy[++count] = value["\"partition\""] " " value["\"isFuture\""] }
+    depth == 3 { while (located < count) path[++located] = value["\"logDir\""] }
+    depth == 2 { while (shown++ < count) print "Copy: " value["\"broker\""] " " copy[shown] " " path[shown]; shown-- }
+    { depth-- }'
+}
+
+# Reads lists.txt, then what `--describe` and `copies` print. Each line of its output is a word, and what the word
+# applies to.
 #
 # The cluster is at wave N if every partition has its list of wave N, or of N + 1, or is moving between the two.
 # Each partition votes for the waves that it allows, and the last wave that all vote for is the answer.
@@ -106,12 +122,23 @@ compare() {
       }
       return count == split(list, others, ",")
     }
+    function quoted_path(line) { line = $0; sub(/^[^ ]+ [^ ]+ [^ ]+ [^ ]+ ([0-9]+ )?/, "", line); return line }
+    # Whether each replica is in its log dir of state i, and on its way to that of state j if that is another.
+    function in_dirs(key, i, j, ids, n, from, to) {
+      for (n = split(tracked[key, i], ids, " "); n > 0; n--) {
+        from = dir[key, wave[key, i], ids[n]]
+        to = dir[key, wave[key, j], ids[n]]
+        if (copy[key, ids[n], "false"] != from || copy[key, ids[n], "true"] != (to == from ? "" : to)) return 0
+      }
+      return 1
+    }
     function is_at(key, i) {
-      if (adding[key] removing[key] != "") return 0
+      if (adding[key] removing[key] != "" || !in_dirs(key, i, i)) return 0
       return (key, i) in unordered ? is_rest(list[key, i], now[key], "") : list[key, i] == now[key] ""
     }
     function is_between(key, i, j) {
-      return is_rest(list[key, i], now[key], adding[key]) && is_rest(list[key, j], now[key], removing[key])
+      return is_rest(list[key, i], now[key], adding[key]) && is_rest(list[key, j], now[key], removing[key]) &&
+        in_dirs(key, i, j)
     }
     function allows(key, at, i) {
       for (i = last[key]; wave[key, i] > at; i--) {}
@@ -127,11 +154,19 @@ compare() {
     NR == FNR {
       if (/^#/) next
       key = $1 "/" $2
+      if ($4 == "dir") {
+        dir[key, $3 + 0, $5] = quoted_path()
+        for (i = 0; i <= last[key]; i++) if (wave[key, i] == $3 + 0) tracked[key, i] = tracked[key, i] " " $5
+        next
+      }
       if ($3 == 0) { keys[++count] = key; last[key] = 0 } else last[key]++
       wave[key, last[key]] = $3 + 0
       list[key, last[key]] = $4
       if ($5 == "unordered") unordered[key, 0] = 1
       next
+    }
+    /^Copy: / && match($3, /-[0-9]+"$/) {
+      copy[substr($3, 2, RSTART - 2) "/" substr($3, RSTART + 1, RLENGTH - 2), $2, $4] = quoted_path()
     }
     /^[ \t]*Topic:/ && field("Partition") != "" {
       key = field("Topic") "/" field("Partition")
@@ -170,8 +205,13 @@ any() { [[ -n $(found "$1") ]]; }
 
 # Sets $at to the last wave that is done.
 look() {
+  local dirs=''
+  if moves_within_brokers; then
+    kafka log-dirs --describe || fail "$said" "Can't describe the log dirs."
+    dirs=$(copies <<<"$said")
+  fi
   kafka topics --describe || fail "$said" "Can't describe the topics."
-  findings=$(compare <<<"$said")
+  findings=$(printf '%s\n' "$said" "$dirs" | compare)
   at=$(found at)
 }
 
@@ -214,6 +254,9 @@ execute() {
     throttle_running_brokers "$number"
   else
     flags+=(--throttle "$throttle")
+  fi
+  if [[ $throttle != none ]] && grep -q '"log_dirs"' "$here/$file"; then
+    flags+=(--replica-alter-log-dirs-throttle "$throttle")
   fi
   # Some versions exit with 0 after an error.
   if ! kafka reassign-partitions --reassignment-json-file "$here/$file" "${flags[@]}" ||

@@ -1,10 +1,10 @@
 //! Topics as workloads, and where their replicas are.
 
 use itertools::Itertools;
-use trimtab_core::{Cluster, Name, Override, Partitions, Replica, Workload};
+use trimtab_core::{Cluster, Name, Override, Partitions, Quantity, Replica, Rule, Workload};
 
-use super::metadata::{Metadata, Partition, Topic};
-use super::{DISK, LEADERS, UNSETTLED, note};
+use super::metadata::{Copy, Metadata, Partition, Topic};
+use super::{DISK, LEADERS, UNSETTLED, log_dirs, note};
 use crate::common::Notes;
 
 pub(super) fn add(metadata: &Metadata, cluster: &mut Cluster, notes: &mut Notes) {
@@ -17,12 +17,16 @@ pub(super) fn add(metadata: &Metadata, cluster: &mut Cluster, notes: &mut Notes)
         let mut workload = workload(name, topic, notes);
         let largest = topic.partitions.values().filter_map(Partition::size).max().unwrap_or(0);
         if let Some(constraints) = &topic.constraints {
-            constraints.apply(&mut workload, &cluster.hosts, notes);
+            constraints.apply(&mut workload, cluster, notes);
         }
 
         for (number, partition) in &topic.partitions {
             let (key, title) = (Name::from(number.to_string()), format!("{name}/{number}"));
-            let replicas = replicas(partition);
+            let (mut replicas, copy) =
+                (replicas(partition), Copy { topic: name.clone(), partition: *number, is_future: false });
+            for (replica, broker) in replicas.iter_mut().zip(partition.replicas()) {
+                log_dirs::locate(replica, broker, (&copy, partition), metadata, notes);
+            }
             let mut own = Override::default();
             own.replicas = Some(replicas.len() as u32).filter(|&count| count != workload.replicas);
             if let Some(reason) = reason_to_pin(partition, has_lists, has_sizes) {
@@ -42,6 +46,17 @@ pub(super) fn add(metadata: &Metadata, cluster: &mut Cluster, notes: &mut Notes)
         annotate(&mut workload, UNSETTLED, unsettled.map(|(number, _)| number.to_string()));
         cluster.workloads.push(workload);
     }
+    add_even_rules(cluster, notes);
+}
+
+/// A topic's traffic follows its replicas and leaders, which the brokers' totals don't show.
+fn add_even_rules(cluster: &mut Cluster, notes: &mut Notes) {
+    for mut rule in [Rule::new("even-replicas"), Rule::new("even-leaders").matching("role", "leader")] {
+        (rule.each, rule.skew) = (Some("workload".into()), Some(Quantity::ONE));
+        (rule.soft, rule.optional) = (true, true);
+        cluster.rules.push(rule);
+    }
+    notes.add(note::even_topics());
 }
 
 /// All but what differs by partition.
@@ -57,6 +72,7 @@ fn workload(name: &str, topic: &Topic, notes: &mut Notes) -> Workload {
     let commonest = lengths.into_iter().max_by_key(|&(length, count)| (count, length)).map(|(length, _)| length);
     workload.replicas = commonest.or(partitions().next().map(|first| first.replicas().len())).unwrap_or(1) as u32;
     workload.min_active = topic.min_in_sync;
+    workload.labels.extend(name.starts_with("__").then(|| ("internal".into(), vec!["true".into()])));
 
     workload.leader = partitions().any(|partition| partition.list().is_some());
     if !workload.leader {
@@ -89,6 +105,7 @@ fn replicas(partition: &Partition) -> Vec<Replica> {
 fn reason_to_pin(partition: &Partition, others_have_lists: bool, others_have_sizes: bool) -> Option<&'static str> {
     match &partition.described {
         Some(row) if row.is_moving => Some("partitions that are being reassigned"),
+        _ if partition.is_changing_dirs => Some("partitions that are being moved between log dirs"),
         Some(row) if row.has_observers => Some("partitions with observers, whose placement rules aren't read"),
         _ if others_have_lists && partition.list().is_none() => Some("partitions that only log dirs tell of"),
         _ if others_have_sizes && partition.size().is_none() => Some("partitions in no log dir, whose size is unknown"),

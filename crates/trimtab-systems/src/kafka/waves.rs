@@ -8,11 +8,14 @@ use trimtab_core::{
 };
 use trimtab_format::{Diagnostic, Error};
 
-use super::{A_TOPIC_NAME, BrokerId, DISK, LEADERS, STOPPED, UNSETTLED, is_topic_name, log_dirs, note, number};
-use crate::common::{Notes, check_as_exported, waves};
+use super::{A_TOPIC_NAME, BrokerId, DISK, LEADERS, STOPPED, UNSETTLED, is_topic_name, note, number};
+use crate::common::{Notes, check_as_exported, waves_with_devices};
 
 /// A topic and a partition.
 pub(super) type Key<'a> = (&'a str, u32);
+
+/// The log dir of each of a partition's replicas, on the brokers that have several.
+pub(super) type LogDirs<'a> = BTreeMap<BrokerId, &'a str>;
 
 pub(super) struct Schedule<'a> {
     pub start: Vec<(Key<'a>, Start)>,
@@ -45,8 +48,8 @@ pub(super) struct Change<'a> {
     /// The leader, from which new replicas copy.
     pub source: Option<BrokerId>,
     pub size: Option<u128>,
-    /// The log dirs of the new replicas, where Kafka must not choose.
-    pub log_dirs: BTreeMap<BrokerId, String>,
+    /// Where its replicas lie, before and after.
+    pub log_dirs: [LogDirs<'a>; 2],
     /// More than one if Kafka would have refused the lists between them.
     steps: Vec<&'a Step>,
 }
@@ -56,8 +59,9 @@ impl Wave<'_> {
     fn has_room_for(&self, change: &Change, throttle: Throttle) -> bool {
         let steps = self.changes.iter().chain([change]).flat_map(|change| &change.steps);
         let copies = steps.filter(|step| matches!(step.op, Op::Move { .. } | Op::Add(_))).collect_vec();
-        let sources =
-            copies.iter().filter_map(|step| if let Op::Move { from, .. } = &step.op { Some(from) } else { None });
+        let sources = copies.iter().filter_map(|step| {
+            if let Op::Move { from, to } = &step.op { Some(from).filter(|&from| from != to) } else { None }
+        });
         let busiest = copies.iter().map(|step| step.op.host()).chain(sources).counts().into_values().max().unwrap_or(0);
         busiest <= throttle.per_host as usize && throttle.per_wave.is_none_or(|most| copies.len() <= most as usize)
     }
@@ -67,6 +71,15 @@ impl Change<'_> {
     pub fn arrivals(&self) -> impl Iterator<Item = BrokerId> {
         self.after.iter().copied().filter(|broker| !self.before.contains(broker))
     }
+
+    /// The brokers on which a replica goes to another log dir.
+    pub fn moves_within(&self) -> impl Iterator<Item = BrokerId> {
+        let [before, after] = &self.log_dirs;
+        self.after
+            .iter()
+            .copied()
+            .filter(|broker| self.before.contains(broker) && before.get(broker) != after.get(broker))
+    }
 }
 
 /// A partition on its way through the plan.
@@ -75,6 +88,8 @@ struct Progress<'a> {
     actual: Vec<BrokerId>,
     /// The list that the steps so far lead to. It runs ahead while Kafka would refuse it.
     planned: Vec<BrokerId>,
+    /// The log dirs that go with those two.
+    log_dirs: [LogDirs<'a>; 2],
     /// The steps between the two.
     steps: Vec<&'a Step>,
     leader: Option<BrokerId>,
@@ -94,7 +109,7 @@ impl<'a> Schedule<'a> {
 
         let unsettled = schedule.start.iter().filter(|(_, start)| matches!(start, Start::Unknown));
         let (unsettled, mut skipped) = (BTreeSet::from_iter(unsettled.map(|&(key, _)| key)), BTreeSet::new());
-        for steps in waves(checked)? {
+        for steps in waves_with_devices(checked)? {
             let mut touched = BTreeSet::new();
             for step in steps {
                 let key = key(&step.workload, &step.partition)?;
@@ -122,14 +137,14 @@ impl<'a> Schedule<'a> {
                 "start the stopped brokers or give them up with --down, let other reassignments end, and import again";
             check_as_exported(checked, &exported, help)?;
         }
-        log_dirs::choose(cluster, &mut schedule.waves)?;
+
         Ok(schedule)
     }
 
     fn start_topic(
         &mut self,
         topic: &'a Workload,
-        cluster: &Cluster,
+        cluster: &'a Cluster,
         plan: &Plan,
         partitions: &mut BTreeMap<Key<'a>, Progress<'a>>,
     ) -> Result<(), Diagnostic> {
@@ -148,7 +163,10 @@ impl<'a> Schedule<'a> {
                 .push((key, if topic.leader { Start::Ordered(list.clone()) } else { Start::Unordered(list.clone()) }));
             if !end.is_empty() {
                 let size = own.and_then(|own| own.resources.get(DISK)).or(topic.resources.get(DISK));
+                let log_dirs = replicas.iter().filter_map(|it| Some((number(&it.host)?, it.devices.first()?.as_str())));
+                let log_dirs = LogDirs::from_iter(log_dirs);
                 let progress = Progress {
+                    log_dirs: [log_dirs.clone(), log_dirs],
                     actual: list.clone(),
                     planned: list,
                     steps: Vec::new(),
@@ -174,8 +192,7 @@ impl<'a> Schedule<'a> {
         let mut parts = Vec::<Wave>::new();
         for key in touched {
             let Some(progress) = partitions.get_mut(&key) else { continue };
-            if progress.planned == progress.actual || progress.planned.is_empty() || self.is_refused(&progress.planned)
-            {
+            if progress.is_caught_up() || progress.planned.is_empty() || self.is_refused(&progress.planned) {
                 continue;
             }
             let change = progress.catch_up(key);
@@ -194,8 +211,9 @@ impl<'a> Schedule<'a> {
     /// Names what stays undone, and elects the leaders that the plan took to be in place.
     fn finish(&mut self, partitions: BTreeMap<Key<'a>, Progress>, notes: &mut Notes) {
         for (key, mut progress) in partitions {
-            if progress.planned != progress.actual {
-                let is_reorder = progress.planned.iter().sorted().eq(progress.actual.iter().sorted());
+            if !progress.is_caught_up() {
+                let is_reorder = progress.log_dirs[0] == progress.log_dirs[1]
+                    && progress.planned.iter().sorted().eq(progress.actual.iter().sorted());
                 notes.about(if is_reorder { note::blocked_reorder() } else { note::blocked_move() }, title(key));
                 // Kafka has moved the lead off a stopped broker by itself.
                 self.undone += usize::from(!(is_reorder && self.is_refused(&progress.actual[..1])));
@@ -227,14 +245,22 @@ impl<'a> Progress<'a> {
             Op::Resize(_) => {}
             _ => return Err(Diagnostic::new(format!("Kafka has no way to {} a replica", op.as_str()))),
         }
+        self.log_dirs[1].extend(log_dir(step)?.map(|path| (host, path)));
+        self.log_dirs[1].retain(|broker, _| self.planned.contains(broker));
         Ok(())
+    }
+
+    fn is_caught_up(&self) -> bool {
+        self.planned == self.actual && self.log_dirs[0] == self.log_dirs[1]
     }
 
     fn catch_up(&mut self, key: Key<'a>) -> Change<'a> {
         let before = std::mem::replace(&mut self.actual, self.planned.clone());
         self.lagging.retain(|broker| self.planned.contains(broker));
         let (after, steps) = (self.planned.clone(), std::mem::take(&mut self.steps));
-        Change { key, before, after, source: self.leader, size: self.size, log_dirs: BTreeMap::new(), steps }
+        let log_dirs = self.log_dirs.clone();
+        self.log_dirs[0].clone_from(&log_dirs[1]);
+        Change { key, before, after, source: self.leader, size: self.size, log_dirs, steps }
     }
 
     /// Makes the first replica the leader, and tells whether that takes an election. One that lags would lose it.
@@ -246,6 +272,14 @@ impl<'a> Progress<'a> {
 
 pub(super) fn title((topic, partition): Key) -> String {
     format!("{topic}/{partition}")
+}
+
+fn log_dir(step: &Step) -> Result<Option<&str>, Diagnostic> {
+    match &step.devices[..] {
+        [] => Ok(None),
+        [path] if path.contains(['/', '\\']) => Ok(Some(path)),
+        _ => Err(Diagnostic::new(format!("the step `{step}` must name one device, by its log dir's path"))),
+    }
 }
 
 fn is_stopped(host: &Host) -> bool {

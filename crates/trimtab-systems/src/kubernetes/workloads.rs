@@ -102,6 +102,25 @@ fn families(pods: &[Pod], of_pod: &[Relations<'_>]) -> Vec<Vec<usize>> {
         .collect()
 }
 
+/// The namespace, and every value that any of a family's pods has, so that a rule for one of them binds them all.
+fn labels<'a>(family: impl Iterator<Item = &'a Pod> + Clone) -> BTreeMap<Name, Vec<Name>> {
+    /// These only number the pods.
+    const OF_ONE_POD: [&str; 3] = [
+        "statefulset.kubernetes.io/pod-name",
+        "apps.kubernetes.io/pod-index",
+        "batch.kubernetes.io/job-completion-index",
+    ];
+    let pairs = family.clone().map(|pod| &pod.labels).dedup().flat_map(|labels| labels.iter());
+    let mut labels = BTreeMap::<Name, Vec<Name>>::new();
+    for (label, value) in
+        pairs.filter(|(label, _)| !label.is_empty() && !OF_ONE_POD.contains(&label.as_str())).sorted().dedup()
+    {
+        labels.entry(label.clone()).or_default().push(value.clone());
+    }
+    labels.extend(family.take(1).map(|pod| ("namespace".into(), vec![pod.id.namespace.clone()])));
+    labels
+}
+
 struct Translation<'a> {
     pods: &'a [Pod],
     of_pod: &'a [Relations<'a>],
@@ -120,6 +139,7 @@ impl<'a> Translation<'a> {
         let name = pod.id.sibling(pod.family_name()).to_string();
         let mut workload = Workload::new(self.names.unique(name.clone()));
         workload.resources = (*pod.requests).clone();
+        workload.labels = labels(family.iter().map(|&position| &self.pods[position]));
         workload.priority = pod.rules.priority;
         workload.groups = of_pod.groups.clone();
         workload.tolerate = self.affinities.nodes.taints.tolerated(&pod.rules.tolerations);

@@ -64,6 +64,7 @@ pub(super) struct Guest {
     pub is_container: bool,
     pub is_template: bool,
     pub is_locked: bool,
+    pub pool: Option<Name>,
     tags: String,
 }
 
@@ -160,6 +161,7 @@ impl Listing {
             is_container: kind == "lxc",
             is_template: row.is_set("template"),
             is_locked: row.optional::<Name>("lock").is_some(),
+            pool: row.optional("pool"),
             tags: row.optional("tags").unwrap_or_default(),
         };
         if self.guests.get(&id).is_some_and(|known| *known != guest) {

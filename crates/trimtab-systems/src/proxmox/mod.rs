@@ -118,6 +118,11 @@ fn refuse_unknown_tags(listing: &Listing, tags: &[String]) -> Result<(), Diagnos
 fn workload(guest: &Guest, options: &ImportOptions, notes: &mut Notes) -> Workload {
     let mut workload = Workload::new(&guest.title);
     workload.resources = guest.uses.clone().unwrap_or_default();
+    let single = [("name", guest.name.as_deref()), ("pool", guest.pool.as_deref())];
+    let labels = single.into_iter().filter_map(|(label, value)| Some((label, value?)));
+    for (label, value) in labels.chain(guest.tags().sorted().dedup().map(|tag| ("tags", tag))) {
+        workload = workload.with_label(label, value);
+    }
     workload.shared_storage = options.shared_storage || guest.ha_state.is_some();
     workload.restarts_to_move = guest.is_container && guest.status != "stopped";
     let status = Some(&guest.status).filter(|status| *status != "running");

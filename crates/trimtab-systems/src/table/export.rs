@@ -4,7 +4,7 @@ use trimtab_core::{CheckedPlan, Op};
 use trimtab_format::{Diagnostic, Error};
 
 use super::note;
-use crate::common::{Exported, waves};
+use crate::common::{Exported, waves_with_devices};
 
 const HEADER: [&str; 7] = ["wave", "op", "workload", "partition", "from", "to", "why"];
 /// Without it, Excel takes UTF-8 for the system's own encoding.
@@ -27,15 +27,14 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
         .terminator(csv::Terminator::CRLF)
         .from_writer(Vec::from(BYTE_ORDER_MARK));
     writer.write_record(HEADER).map_err(|cause| failed(&cause))?;
-    let numbered = waves(checked)?.iter().zip(1_u64..);
+    let numbered = waves_with_devices(checked)?.iter().zip(1_u64..);
     for (wave, step) in numbered.flat_map(|(steps, wave)| steps.iter().map(move |it| (wave, it))) {
-        let (from, to) = match &step.op {
-            Op::Move { from, to } => (from.as_str(), to.as_str()),
-            Op::Drop(host) => (host.as_str(), ""),
-            op => ("", op.host().as_str()),
+        let (from, to) = match step.op {
+            Op::Drop(_) => (step.place(), String::new()),
+            _ => (step.source().unwrap_or_default(), step.place()),
         };
         let wave = wave.to_string();
-        let texts = [&wave, step.op.as_str(), &step.workload, &step.partition, from, to, &step.why];
+        let texts = [&wave, step.op.as_str(), &step.workload, &step.partition, &from, &to, &step.why];
         let cells = texts.map(as_literal_text);
         for (text, cell) in texts.into_iter().zip(&cells) {
             if text != cell {

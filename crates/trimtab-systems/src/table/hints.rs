@@ -73,7 +73,8 @@ fn warn_of_ignored_labels(tables: &[Table], notes: &mut Notes) {
     };
     let singular = |column: &Column| column.label.strip_suffix('s').unwrap_or(&column.label).to_owned();
     let labels: FxHashMap<_, _> = columns(Kind::Hosts, Role::Label).map(|(_, it)| (singular(it), it)).collect();
-    for (table, column) in columns(Kind::Replicas, Role::Ignored) {
+    let idle = columns(Kind::Replicas, Role::Label).filter(|(_, column)| !column.is_chosen);
+    for (table, column) in columns(Kind::Replicas, Role::Ignored).chain(idle) {
         let (header, name) = (&column.header, singular(column));
         let flags = match labels.get(&name) {
             None => continue,

@@ -66,6 +66,7 @@ pub(super) fn read<'a>(
             drafts.push(Draft { workload, table, first_row: row.number, partitions: BTreeMap::new() });
             drafts.len() - 1
         });
+        drafts[index].read_labels(row)?;
         drafts[index].read_rules(row)?;
         drafts[index].read_replica(row, hosts, notes)?;
     }
@@ -95,6 +96,27 @@ fn namespace<'a>(table: &Table, row: &'a Row) -> Result<Option<&'a Name>, Error>
 }
 
 impl Draft<'_> {
+    /// A workload has the values of all its rows.
+    fn read_labels(&mut self, row: &Row) -> Result<(), Error> {
+        let Self { workload, table, .. } = self;
+        for column in &table.columns {
+            let label = match column.role {
+                Role::Label => column.label.clone(),
+                Role::Namespace => "namespace".into(),
+                Role::Workload if table.is_rvtools => "name".into(),
+                _ => continue,
+            };
+            let one = || Ok(Vec::from_iter(table.cell(row, column)?.map(|cell| cell.text.clone())));
+            for value in if label == "tags" { table.list(row, column) } else { one() }? {
+                let values = workload.labels.entry(label.clone()).or_default();
+                if let Err(place) = values.binary_search(&value) {
+                    values.insert(place, value);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// What belongs to the whole workload. One of its rows is enough to say it, and no two may differ.
     fn read_rules(&mut self, row: &Row) -> Result<(), Error> {
         fn agrees<T: Default + PartialEq>(field: &mut T, value: T) -> bool {

@@ -71,6 +71,7 @@ pub(super) fn role(kind: Kind, header: &str) -> Option<Role> {
         (Kind::Hosts, "htactive") => Role::Hyperthreading,
         (Kind::Hosts, "configstatus") | (Kind::Replicas, "connectionstate") => Role::Connection,
         (Kind::Replicas, "vm" | "vmname") => Role::Workload,
+        (Kind::Replicas, "folder" | "resourcepool" | "tags") => Role::Label,
         (Kind::Replicas, "cluster") => Role::Require,
         (Kind::Replicas, "template") => Role::Tie("templates"),
         (Kind::Replicas, "srmplaceholder") => Role::Tie("placeholders of Site Recovery Manager"),
@@ -87,6 +88,7 @@ pub(super) fn label(header: &str) -> Name {
     match short_key(header).as_str() {
         "vsanfaultdomainname" => "fault_domain".into(),
         "visdkserver" => VCENTER.into(),
+        "resourcepool" => "pool".into(),
         short if short != key(header) => short.into(),
         _ => identifier(header),
     }

@@ -149,7 +149,9 @@ impl Role {
 
     /// That of a column which has no other.
     pub fn of_unknown(kind: Kind, label: &str) -> Self {
-        if kind == Kind::Hosts && !label.is_empty() { Self::Label } else { Self::Ignored }
+        let is_label =
+            if kind == Kind::Hosts { !label.is_empty() } else { matches!(label, "tags" | "pool" | "folder") };
+        if is_label { Self::Label } else { Self::Ignored }
     }
 
     fn of_key(key: &str) -> Option<Self> {
@@ -168,8 +170,8 @@ impl Role {
         match (kind, &self) {
             (Kind::Hosts, Self::Name) => Some(Self::Host),
             (Kind::Replicas, Self::Name) => Some(Self::Workload),
-            (_, Self::Host | Self::Resource(_) | Self::Ignored | Self::Connection) => Some(self),
-            (_, Self::State | Self::Cost | Self::Taints | Self::Label | Self::Mode(_) | Self::Hyperthreading) => {
+            (_, Self::Host | Self::Resource(_) | Self::Ignored | Self::Connection | Self::Label) => Some(self),
+            (_, Self::State | Self::Cost | Self::Taints | Self::Mode(_) | Self::Hyperthreading) => {
                 (kind == Kind::Hosts).then_some(self)
             }
             _ => (kind == Kind::Replicas).then_some(self),

@@ -1,9 +1,10 @@
 //! The summary of a plan.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use itertools::Itertools;
-use trimtab_core::{Goal, HostUtilization, Plan, Planner, Policy, Quantity, Status, Summary, Titles};
+use trimtab_core::{Goal, HostUtilization, Name, Plan, Planner, Policy, Quantity, Status, Summary, Titles};
 
 use super::page::{FAINT, GOOD, Page, STRONG, Text, WARNING};
 use super::words::{amount, counted, number, percent, reservations, safe_headline};
@@ -22,6 +23,7 @@ pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str, written_to: Option
     page.table(figures(&cluster.policy, &plan.summary, &before));
     cost::section(&mut page, &plan.summary);
     utilization::section(&mut page, cluster, &before, &after);
+    utilization::devices(&mut page, &before, &after);
     let titles = Titles::of(cluster);
     steps::sections(&mut page, plan, &titles);
     tenancy::section(&mut page, &trimtab_core::tenancy(cluster, plan));
@@ -78,7 +80,8 @@ fn figures(policy: &Policy, summary: &Summary, before: &[HostUtilization]) -> Ve
     let hosts = format!("{} → {} of {}", number(in_use.count()), number(summary.hosts_used), number(before.len()));
     let figures = [
         ("Hosts in use", Some(hosts.into())),
-        ("Imbalance", (policy.goal == Goal::Balance).then(|| imbalance(summary, policy.tolerance)).flatten()),
+        ("Imbalance", imbalance(&summary.imbalance_before, &summary.imbalance_after, policy)),
+        ("Between devices", imbalance(&summary.device_imbalance_before, &summary.device_imbalance_after, policy)),
         ("Move cost", (summary.moves > 0).then(|| move_cost(summary, &policy.move_cost).into())),
         ("Soft rules broken", (!summary.unmet_wishes.is_empty()).then(|| broken_soft_rules(summary))),
     ];
@@ -92,11 +95,11 @@ fn broken_soft_rules(summary: &Summary) -> Text {
 }
 
 /// The worst resource on each side.
-fn imbalance(summary: &Summary, tolerance: f64) -> Option<Text> {
-    let before = summary.imbalance_before.values().copied().fold(0.0, f64::max);
-    let after = summary.imbalance_after.values().copied().reduce(f64::max)?;
-    let change = Text::plain(format!("{} → {}, ", percent(before), percent(after)));
-    let beyond = summary.imbalance_after.iter().filter(|&(_, &imbalance)| imbalance > tolerance);
+fn imbalance(before: &BTreeMap<Name, f64>, after: &BTreeMap<Name, f64>, policy: &Policy) -> Option<Text> {
+    let worst = after.values().copied().reduce(f64::max).filter(|_| policy.goal == Goal::Balance)?;
+    let (tolerance, before) = (policy.tolerance, before.values().copied().fold(0.0, f64::max));
+    let change = Text::plain(format!("{} → {}, ", percent(before), percent(worst)));
+    let beyond = after.iter().filter(|&(_, &imbalance)| imbalance > tolerance);
     let beyond = beyond.map(|(resource, _)| resource).join(", ");
     Some(if beyond.is_empty() {
         change + format!("within the tolerance of {}", percent(tolerance))

@@ -67,10 +67,10 @@ fn reasons(plan: &Plan) -> impl Iterator<Item = [Text; 3]> {
 }
 
 fn row(wave: String, step: &Step, titles: &Titles) -> [Text; 5] {
-    let place = match &step.op {
-        Op::Move { from, to } => format!("{from} → {to}"),
-        Op::Drop(host) => format!("from {host}"),
-        op => format!("on {}", op.host()),
+    let place = match (step.source(), &step.op) {
+        (Some(source), _) => format!("{source} → {}", step.place()),
+        (_, Op::Drop(_)) => format!("from {}", step.place()),
+        _ => format!("on {}", step.place()),
     };
     let address = step.address.as_ref().map(|address| format!(" at {address}")).unwrap_or_default();
     let why = match &step.makes_room_for {

@@ -4,7 +4,7 @@ use std::iter::once;
 
 use anstyle::{AnsiColor, Style};
 use itertools::{Itertools, izip};
-use trimtab_core::{Cluster, Goal, Host, HostState, HostUtilization, Name, Quantity, ResourceUtilization};
+use trimtab_core::{Cluster, DeviceState, Goal, Host, HostState, HostUtilization, Name, Quantity, ResourceUtilization};
 
 use super::page::{FAINT, Page, STRONG, Text, WARNING};
 use super::words::{counted, number};
@@ -30,6 +30,30 @@ pub fn section(page: &mut Page, cluster: &Cluster, before: &[HostUtilization], a
         histograms(page, &hosts, shown);
     }
     page.more(hidden.len());
+}
+
+/// A bar for each of the devices that are fullest, before or after.
+pub fn devices(page: &mut Page, before: &[HostUtilization], after: &[HostUtilization]) {
+    let slots = izip!(before, after).flat_map(|(old, new)| izip!(&old.devices, &new.devices).map(|it| (&new.host, it)));
+    let levels = slots
+        .filter(|(_, (it, _))| it.capacity > Quantity::ZERO)
+        .map(|(host, (old, new))| (host, new, [old, new].map(|side| side.used.to_f64() / side.capacity.to_f64())));
+    let mut levels = levels.collect_vec();
+    if levels.is_empty() {
+        return;
+    }
+    if levels.len() > MOST_HOSTS {
+        levels.sort_by(|(.., left), (.., right)| f64::total_cmp(&right[0].max(right[1]), &left[0].max(left[1])));
+    }
+    page.heading(if levels.len() > MOST_HOSTS { "The fullest devices" } else { "Devices" });
+    let most = if levels.len() > MOST_HOSTS { MOST_RESOURCES } else { MOST_HOSTS };
+    page.capped_table(&levels, most, |&(host, device, [before, after])| {
+        let state =
+            if device.state == DeviceState::Active { String::new() } else { format!(" {}", device.state.as_str()) };
+        let name = Text::plain(format!("{host}:{}", device.device)) + Text::styled(FAINT, state);
+        let change = if before == after { String::new() } else { format!(" → {:3.0}%", after * 100.0) };
+        [name, Text::styled(FAINT, &device.resource), bar(before, after) + format!(" {:3.0}%{change}", before * 100.0)]
+    });
 }
 
 /// One resource on every host, in order of name.

@@ -90,6 +90,7 @@ impl StateCopy {
             states.clear();
         }
         Observed::take_from(&mut wanted);
+        wanted.rules.iter_mut().for_each(|rule| _ = rule.tenant.get_or_insert_with(|| tenant.into()));
         rights::check(tenant, self, &view.spec, &wanted, &states, files)?;
         let seen = view.review_merged(wanted, states, files, purpose)?;
         if seen.adopted.iter().next().is_some() {
@@ -104,9 +105,15 @@ impl StateCopy {
         Ok(Review { after: seen.after, tenant: Some(tenant.into()), ..whole })
     }
 
-    /// The stored spec with a tenant's workloads in place, each still needing what it needed of others.
+    /// The stored spec with a tenant's rules and workloads in place, each still needing what it needed of others.
     fn graft(&self, tenant: &str, own: &Spec) -> Cluster {
         let mut cluster = self.spec.cluster.clone();
+        for rule in &own.cluster.rules {
+            match cluster.rules.iter_mut().find(|stored| stored.name == rule.name) {
+                Some(stored) => stored.clone_from(rule),
+                None => cluster.rules.push(rule.clone()),
+            }
+        }
         for mut workload in own.cluster.workloads.iter().cloned() {
             let Some(position) = self.spec.position(&workload.name) else {
                 cluster.workloads.push(workload);

@@ -1,8 +1,8 @@
-//! What a tenant's files may not do: change anything but its own workloads, or give one a higher priority.
+//! What a tenant's files may not do: change anything but its own workloads and rules, or give one a higher priority.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
-use trimtab_core::{Cluster, HostState, Name, Override, Partitions, Workload};
+use trimtab_core::{Cluster, HostState, Name, Override, Partitions, Rule, Workload};
 use trimtab_format::{Error, Source};
 
 use crate::manager::guards::declared_replicas;
@@ -15,6 +15,9 @@ const COUNT_BY_ANY_LABEL: &str = "make a rule of a label that not every host has
 const USE_ANY_NAME: &str = "use `.` or `..` as a name, or one with a `/` or a control character";
 /// A tenant may declare so many replicas, or its quota of them if that is more.
 const MOST_DECLARED: u64 = 100_000;
+
+/// Each rule costs every plan some time.
+const MOST_RULES: usize = 100;
 
 /// The keys that lead to a field, and why the tenant may not set it so.
 type Objection = (Vec<Name>, String);
@@ -40,7 +43,10 @@ pub(super) fn check(
     let rights = Rights { tenant, whole: &whole.spec, view, orphaned };
     let changed = wanted.workloads.iter().filter(|&workload| view.workload(&workload.name) != Some(workload));
     let objections = sections.chain(changed.flat_map(|workload| rights.objections_to(workload)));
-    let objections = objections.chain(rights.objection_to_size(wanted)).collect_vec();
+    let rules = wanted.rules.iter().filter(|rule| !view.cluster.rules.contains(rule));
+    let objections = objections.chain(rules.filter_map(|rule| rights.objection_to_rule(rule)));
+    let objections =
+        objections.chain(rights.objection_to_rule_count(wanted)).chain(rights.objection_to_size(wanted)).collect_vec();
     if objections.is_empty() {
         Ok(())
     } else {
@@ -75,6 +81,32 @@ impl Rights<'_> {
         (count > most.max(declared_replicas(&self.view.cluster))).then(|| (vec!["workloads".into()], message))
     }
 
+    fn objection_to_rule_count(&self, wanted: &Cluster) -> Option<Objection> {
+        let message = format!("this makes {} rules, and you may have {MOST_RULES}", wanted.rules.len());
+        (wanted.rules.len() > MOST_RULES.max(self.view.cluster.rules.len())).then(|| (vec!["rules".into()], message))
+    }
+
+    fn objection_to_rule(&self, new: &Rule) -> Option<Objection> {
+        let (tenant, is_own) = (self.tenant, |rule: &Rule| rule.tenant.as_deref() == Some(self.tenant));
+        let (key, message) = match self.whole.cluster.rules.iter().find(|stored| stored.name == new.name) {
+            Some(stored) if !is_own(stored) => ("name", "this name is taken; choose another".into()),
+            _ if !is_own(new) => ("tenant", format!("this token is for rules with `tenant: {tenant}`")),
+            _ if new.pinned => ("pinned", "only an admin may pin replicas".into()),
+            _ if !new.soft && new.has_domains() && !self.may_count_by(&new.by) => {
+                ("by", format!("only an admin may {COUNT_BY_ANY_LABEL}"))
+            }
+            _ => return None,
+        };
+        Some((vec!["rules".into(), new.name.clone(), key.into()], message))
+    }
+
+    /// Whether a change of labels would take a workload out of an admin's rule, or into one that pins it.
+    fn evades_a_rule(&self, old: &Workload, new: &Workload) -> bool {
+        let rules = self.whole.cluster.rules.iter().filter(|rule| rule.tenant.is_none() && !rule.disabled);
+        let binding = rules.filter(|rule| old.name == new.name || rule.pinned);
+        binding.flat_map(Rule::workload_labels).any(|label| old.labels.get(label) != new.labels.get(label))
+    }
+
     fn objections_to(&self, new: &Workload) -> Vec<Objection> {
         let at = |key: &str, message: String| (vec!["workloads".into(), new.name.clone(), key.into()], message);
         let (tenant, old) = (self.tenant, self.view.workload(&new.name));
@@ -104,6 +136,7 @@ impl Rights<'_> {
             ("partitions", !partition_names(new).iter().all(|it| is_plain(it) || had.contains(it)), USE_ANY_NAME),
             ("spread", !spreads.all(|spread| self.may_count_by(&spread.by)), COUNT_BY_ANY_LABEL),
             ("depends_on", !new.depends_on.iter().all(|need| self.may_count_by(&need.by)), COUNT_BY_ANY_LABEL),
+            ("labels", self.evades_a_rule(old, new), "change a label that an admin's rule goes by"),
             ("priority", new.priority > old.priority, "raise a priority"),
             ("isolated_hosts", new.isolated_hosts > old.isolated_hosts, "give a workload hosts of its own"),
             ("tolerate", !new.tolerate.iter().all(is_granted), "let a tenant tolerate a taint"),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use trimtab_core::text::counted;
-use trimtab_core::{Facts, Plan, Unplaced, Workload};
+use trimtab_core::{Plan, Unplaced, Violation, Workload};
 use trimtab_status::Trouble;
 
 use crate::Key;
@@ -30,7 +30,7 @@ pub(in crate::manager) fn troubles_by_tenant(plan: &Plan, spec: &Spec) -> BTreeM
         spec.owner(&unplaced.workload).into_iter().for_each(|tenant| tell(tenant, &|| lack(unplaced)));
     }
     for violation in &plan.violations {
-        for (tenant, subject) in responsible_tenants(&violation.facts(), spec) {
+        for (tenant, subject) in responsible_tenants(violation, spec) {
             tell(tenant, &|| Trouble::new("violation", format!("{}: {subject} breaks this rule", violation.rule)));
         }
     }
@@ -49,7 +49,8 @@ fn lack(unplaced: &Unplaced) -> Trouble {
 }
 
 /// The tenants that a violation is about, each with the name of its own to call it by. A host alone is nobody's.
-fn responsible_tenants<'a>(facts: &Facts, spec: &'a Spec) -> Vec<(&'a str, &'a str)> {
+fn responsible_tenants<'a>(violation: &Violation, spec: &'a Spec) -> Vec<(&'a str, &'a str)> {
+    let facts = violation.facts();
     let owned = |workload: &'a Workload| Some((workload.tenant.as_deref()?, workload.name.as_str()));
     if let Some(workload) = &facts.workload {
         return Vec::from_iter(spec.workload(workload).and_then(owned));
@@ -57,7 +58,9 @@ fn responsible_tenants<'a>(facts: &Facts, spec: &'a Spec) -> Vec<(&'a str, &'a s
     if let Some(group) = &facts.group {
         return spec.cluster.workloads.iter().filter(|it| it.groups.contains(group)).filter_map(owned).collect();
     }
-    let tenants = spec.cluster.tenants.iter().filter(|tenant| facts.tenant.as_ref() == Some(&tenant.name));
+    let rule = spec.cluster.rules.iter().find(|rule| rule.name == violation.rule);
+    let owner = facts.tenant.as_ref().or(rule.and_then(|rule| rule.tenant.as_ref()));
+    let tenants = spec.cluster.tenants.iter().filter(|tenant| owner == Some(&tenant.name));
     tenants.map(|tenant| (tenant.name.as_str(), tenant.name.as_str())).collect()
 }
 
@@ -78,7 +81,7 @@ workloads:
 assignment: {host: {0: [h]}, vm: {0: [h]}}";
         let spec = Spec::read(file.into()).unwrap();
         let violations = Planner::new(spec.cluster.clone()).unwrap().check().violations;
-        let told = violations.iter().map(|it| (it.rule.as_str(), responsible_tenants(&it.facts(), &spec)));
+        let told = violations.iter().map(|it| (it.rule.as_str(), responsible_tenants(it, &spec)));
         let expected = [("capacity", vec![]), ("quota", vec![("a b", "a b")]), ("taint", vec![("a b", "vm")])];
         assert_eq!(told.sorted().collect_vec(), expected);
     }

@@ -30,7 +30,9 @@ impl StateCopy {
         let joined: FxHashSet<_> = cluster.workloads.iter().flat_map(|workload| &workload.groups).collect();
         cluster.groups = stored.groups.iter().filter(|group| joined.contains(&group.name)).cloned().collect();
         cluster.tenants = stored.tenants.iter().filter(|known| known.name == tenant).cloned().collect();
-        cluster.hosts = self.hosts_left(tenant, &cluster.workloads, &partitions, &others);
+        // An admin's rule binds the tenant too, but it may name other tenants and their workloads.
+        cluster.rules = stored.rules.iter().filter(|rule| rule.tenant.as_deref() == Some(tenant)).cloned().collect();
+        cluster.hosts = self.hosts_left(tenant, &cluster, &partitions, &others);
         cluster.policy = stored.policy.clone();
         // Balance is of the whole cluster, so a plan of a part could only guess at its moves.
         cluster.policy.max_moves = Some(0);
@@ -64,8 +66,8 @@ impl StateCopy {
     }
 
     /// The hosts that aren't reserved for another, each less what others use of it.
-    fn hosts_left(&self, tenant: &str, workloads: &[Workload], own: &Partitions, others: &Partitions) -> Vec<Host> {
-        let (named, held) = (hosts_named(workloads), hosts_of(own.iter()));
+    fn hosts_left(&self, tenant: &str, seen: &Cluster, own: &Partitions, others: &Partitions) -> Vec<Host> {
+        let (named, held) = (hosts_named(seen), hosts_of(own.iter()));
         let stored = &self.spec.cluster;
         let pools: FxHashSet<_> =
             stored.tenants.iter().filter(|it| it.max_hosts.is_some()).map(|it| &it.name).collect();
@@ -100,9 +102,11 @@ impl StateCopy {
     }
 }
 
-fn hosts_named(workloads: &[Workload]) -> FxHashSet<&str> {
-    let selectors = workloads.iter().flat_map(|it| [&it.require, &it.avoid, &it.prefer]);
-    selectors.filter_map(|selector| selector.get("host")).flatten().map(|name| name.as_str()).collect()
+fn hosts_named(cluster: &Cluster) -> FxHashSet<&str> {
+    let selectors = cluster.workloads.iter().flat_map(|it| [&it.require, &it.avoid, &it.prefer]);
+    let selectors = selectors.chain(cluster.rules.iter().flat_map(|rule| rule.host_selectors().map(|it| it.1)));
+    let weighed = cluster.rules.iter().filter(|rule| rule.by == "host").flat_map(|rule| rule.shares.keys());
+    selectors.filter_map(|selector| selector.get("host")).flatten().chain(weighed).map(|name| name.as_str()).collect()
 }
 
 fn hosts_of<'a>(partitions: impl Iterator<Item = &'a (Key, Arc<Partition>)>) -> FxHashSet<&'a str> {

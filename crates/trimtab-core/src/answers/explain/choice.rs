@@ -16,9 +16,8 @@ pub(super) fn of_host(change: &mut State, replica: ReplicaId) -> Option<Placemen
     let is_arrival = change.placement.is_arrival(replica, now);
     go_back_to_turn(change, replica);
     let (placement, ranking) = (&change.placement, Ranking::new(change.model()));
-    let fits = |&host: &HostId| {
-        host != now.host && change.rules.objectors(placement, replica, Spot { host, ..now }).next().is_none()
-    };
+    let fits =
+        |&host: &HostId| host != now.host && change.rules.objectors(placement, replica, now.on(host)).next().is_none();
     let is_left = |&host: &HostId| host == placement.origin(replica).host;
     let others: Vec<_> = placement.model.hosts.ids().filter(|host| !is_left(host) && fits(host)).collect();
     let runner_up =
@@ -90,15 +89,15 @@ fn advantage(change: &mut State, ranking: &Ranking, replica: ReplicaId, other: H
         return None;
     }
     if there.rules() > here.rules() {
-        let to = Spot { host: other, ..now };
+        let to = now.on(other);
         let strained = change.rules.of(placement.row(replica).workload).find(|(kind, rule)| {
             !kind.tier.is_hard()
                 && rule.penalty(placement, replica, to).total > rule.penalty(placement, replica, now).total
         });
         return Some(strained.map_or(Advantage::Rules, |(kind, rule)| Advantage::Rule {
-            rule: kind.name.into(),
+            rule: placement.model.rule_name(kind.name).into(),
             is_soft: kind.tier == Tier::Soft,
-            objection: rule.objection(placement, replica, to),
+            objection: rule.objection(placement, replica, to).into(),
         }));
     }
     if there.goal > here.goal {

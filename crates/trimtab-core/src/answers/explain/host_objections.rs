@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::explanation::{Exclusion, Explanation, HostExplanation, HostSummary};
-use crate::model::{HostId, ReplicaId, UNLIMITED};
+use crate::model::{HostId, ReplicaId, RuleName, UNLIMITED};
 use crate::rules::{ReplicaCounts, Tier};
 use crate::state::State;
 use crate::{Objection, Quantity};
@@ -17,13 +17,14 @@ pub(super) struct HostObjections {
 pub(super) struct NearMiss {
     pub host: HostId,
     /// Each rule in the way with its objection, the most basic first: a lack of room is the easiest to mend.
-    objections: Vec<(&'static str, Objection)>,
+    objections: Vec<(RuleName, Objection)>,
     /// The resources that it has too little of.
     pub short_of: Vec<usize>,
 }
 
 impl NearMiss {
-    pub fn is_by(&self, rule: &str) -> bool {
+    pub fn is_by(&self, rule: impl Into<RuleName>) -> bool {
+        let rule = rule.into();
         self.objections.iter().any(|&(name, _)| name == rule)
     }
 }
@@ -32,8 +33,9 @@ impl HostObjections {
     pub fn of(state: &State, replica: ReplicaId) -> Self {
         let (placement, model) = (&state.placement, state.model());
         let now = state.spot(replica);
-        let mut everywhere =
-            Vec::from_iter(ReplicaCounts::objection(placement, placement.partition(replica)).map(|it| ("state", it)));
+        let mut everywhere = Vec::from_iter(
+            ReplicaCounts::objection(placement, placement.partition(replica)).map(|it| ("state".into(), it)),
+        );
         if !now.is_placed() {
             everywhere.extend(state.rules.verdicts(placement, placement.row(replica).workload));
         }
@@ -52,10 +54,15 @@ impl HostObjections {
             let objections = everywhere.iter().cloned().chain(objections).unique_by(|&(rule, _)| rule).collect_vec();
             let is_short = |&(resource, growth): &(usize, _)| {
                 let is_used = placement.footprint(replica, to).of(resource) > 0;
-                is_used && placement.load[host][resource] + growth > model.limit[host][resource]
+                let lacks_device = |(_, it): &(_, Objection)| {
+                    matches!(it, Objection::NoDeviceRoom { .. } | Objection::TooFewDevices { .. })
+                };
+                let is_on_no_device =
+                    model.device_resources(host).contains(&resource) && objections.iter().any(lacks_device);
+                is_used && (is_on_no_device || placement.load[host][resource] + growth > model.limit[host][resource])
             };
             let short_of = placement.growth(replica, to).enumerate().filter(is_short).map(|(resource, _)| resource);
-            let miss = NearMiss { host, objections, short_of: short_of.collect() };
+            let miss = NearMiss { host, short_of: short_of.collect(), objections };
             let is_hopeless = !model.state(host).is_open() || miss.is_by("distinct_hosts");
             let is_own = now.host == host && !miss.objections.is_empty();
             ((is_hopeless || is_own, miss.objections.len(), miss.short_of.is_empty(), strength, host), miss)
@@ -65,14 +72,17 @@ impl HostObjections {
     }
 
     /// Whether a rule keeps the replica off some host.
-    pub fn meet(&self, rule: &str) -> bool {
+    pub fn meet(&self, rule: impl Into<RuleName> + Copy) -> bool {
         self.hosts.iter().any(|miss| miss.is_by(rule))
     }
 
     pub fn report(&self, state: &State, only: Option<HostId>, explanation: &mut Explanation) {
         let shown = self.hosts.iter().filter(|miss| only.is_none_or(|host| host == miss.host));
         let host_objection = |miss: &NearMiss| {
-            let objections = miss.objections.iter().map(|(rule, objection)| ((*rule).into(), objection.clone()));
+            let objections = miss
+                .objections
+                .iter()
+                .map(|(rule, objection)| (state.model().rule_name(*rule).into(), objection.clone()));
             HostExplanation { host: state.model().host_name(miss.host), objections: objections.collect() }
         };
         explanation.hosts = shown.map(host_objection).collect();
@@ -86,12 +96,12 @@ impl HostObjections {
 fn exclusion(state: &State, miss: &NearMiss) -> Option<Exclusion> {
     let (model, host_state) = (state.model(), state.model().state(miss.host));
     Some(match miss.objections.first()? {
-        ("capacity", _) => {
+        (RuleName::BuiltIn("capacity"), _) => {
             Exclusion::Lacks(miss.short_of.iter().map(|&index| model.resources[index].clone()).collect())
         }
-        ("state", _) if !host_state.is_open() => Exclusion::State(host_state),
+        (RuleName::BuiltIn("state"), _) if !host_state.is_open() => Exclusion::State(host_state),
         (_, Objection::Blocked { cause }) => Exclusion::Blocked(cause.clone()),
-        (rule, _) => Exclusion::Rule((*rule).into()),
+        (rule, _) => Exclusion::Rule(model.rule_name(*rule).into()),
     })
 }
 

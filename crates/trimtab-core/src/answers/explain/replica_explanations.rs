@@ -85,9 +85,10 @@ impl<'a> Explainer<'a> {
             };
             let in_place = steps.iter().filter(|step| matches!(&step.op, Op::Lead(on) | Op::Resize(on) if on == host));
             let mut reasons = first.iter().chain(in_place).map(|step| self.reason(partition, step)).collect_vec();
-            if let Some(rule) = self.end.rules.broken_rule(placement, replica, Tier::is_hard) {
-                let violation = self.plan_end.broken.violation(model, rule.name, partition, id);
-                reasons.push(PlacementReason::Violates { rule: rule.name.into(), violation });
+            if let Some(kind) = self.end.rules.broken_rule(placement, replica, Tier::is_hard) {
+                let rule = model.rule_name(kind.name);
+                let violation = self.plan_end.broken.violation(model, rule, partition, id);
+                reasons.push(PlacementReason::Violates { rule: rule.into(), violation });
                 fate = Fate::Stuck;
             } else if fate == Fate::Stays {
                 reasons.insert(0, self.why_it_stays(replica));
@@ -103,7 +104,7 @@ impl<'a> Explainer<'a> {
 
     fn why_it_stays(&self, replica: ReplicaId) -> PlacementReason {
         let placement = &self.end.placement;
-        let state = placement.model.state(placement.spots[replica].host);
+        let state = placement.state_at(placement.spots[replica]);
         match () {
             () if !placement.spots[replica].active => PlacementReason::LeftAlone(placement.found(replica).state),
             () if placement.row(replica).pinned => PlacementReason::Pinned,
@@ -140,5 +141,5 @@ fn first_step<'a>(steps: &[&'a Step], host: &Name) -> Option<&'a Step> {
             _ => {}
         }
     }
-    first.filter(|_| at != host)
+    first.filter(|first| at != host || first.from_devices != first.devices)
 }

@@ -3,7 +3,7 @@
 use itertools::{Itertools, izip};
 
 use crate::Scope;
-use crate::model::{Amount, DomainId, HostId, LabelId, PartitionId, SpreadRow, Table, UNLIMITED, WorkloadId};
+use crate::model::{Amount, DomainId, HostId, LabelId, PartitionId, Slot, SpreadRow, Table, UNLIMITED, WorkloadId};
 use crate::placement::Placement;
 use crate::state::State;
 
@@ -25,7 +25,10 @@ pub(super) fn most_partitions(state: &State, probe: PartitionId, hosts: &[HostId
         let room = free(placement, host).enumerate();
         room.map(|(resource, free)| times(free, amount(resource))).fold(addresses(placement, probe, host), Count::min)
     };
-    let gaps = hosts.iter().map(|&host| (host, slots(host, &|resource| size[resource]))).collect_vec();
+    let gaps = hosts
+        .iter()
+        .map(|&host| (host, slots(host, &|resource| size[resource]).min(device_gaps(placement, probe, host))))
+        .collect_vec();
     let limits = Limits { state, workload: row.workload, replicas, gaps };
 
     let mut bounds = vec![limits.sharing(limits.gaps.iter().map(|&(_, gaps)| gaps), 1)];
@@ -66,6 +69,19 @@ fn free(placement: &Placement, host: HostId) -> impl Iterator<Item = Amount> {
 
 fn times(free: Amount, amount: Amount) -> Count {
     if amount == 0 || free >= UNLIMITED { ENDLESS } else { (free / amount).min(ENDLESS) }
+}
+
+/// How many replicas a host's open devices have room for.
+fn device_gaps(placement: &Placement, probe: PartitionId, host: HostId) -> Count {
+    let model = &placement.model;
+    let (size, count) = (model.partitions[probe].size, model.workload_of(probe).devices);
+    let gaps_in = |(slot, share)| {
+        let row: &Slot = &model.devices.slots[slot];
+        if row.is_open() { times((row.limit - placement.devices.slots[slot].used).max(0), share) } else { 0 }
+    };
+    let devices = 0..model.hosts[host].devices.len();
+    let gaps = devices.filter_map(|device| model.shares_on(host, device, size, count).map(gaps_in).min());
+    if model.needs_devices(host, size) { gaps.sum::<Count>() / count as Count } else { ENDLESS }
 }
 
 fn addresses(placement: &Placement, probe: PartitionId, host: HostId) -> Count {

@@ -32,7 +32,7 @@ impl<'a> Room<'a> {
             let active = layout.of(partition).iter().filter(|held| held.is_active());
             widest = widest.max(active.clone().count().min(row.wanted as usize));
             for (position, held) in active.enumerate() {
-                let (host, extra) = (held.host.index(), model.workload_of(partition).leader.filter(|_| position == 0));
+                let (host, extra) = (held.host.index(), model.partitions[partition].leader.filter(|_| position == 0));
                 for size in [held.size].into_iter().chain(extra) {
                     load[host].iter_mut().zip(&model.sizes[size]).for_each(|(load, amount)| *load += amount);
                 }

@@ -23,7 +23,7 @@ impl<'a> Outages<'a> {
     /// Whether any outage could fail in these ways.
     pub fn matter(model: &Model) -> bool {
         let is_limited = |resource: usize| model.hosts.ids().any(|host| model.limit[host][resource] < UNLIMITED);
-        let extras = model.workloads.iter().filter_map(|workload| workload.leader);
+        let extras = model.partitions.iter().filter_map(|row| row.leader).dedup();
         let mut used = extras.flat_map(|extra| model.sizes[extra].iter().positions(|&amount| amount > 0)).unique();
         !model.policy.survive.is_empty() || used.any(is_limited)
     }
@@ -46,7 +46,7 @@ impl<'a> Outages<'a> {
     /// The partitions that can't do without some hosts, each with the reason.
     pub fn objections(&self, away: &[HostId]) -> Vec<(PartitionId, Obstacle)> {
         let (model, away) = (self.model, away.iter().copied().sorted().collect_vec());
-        let extra = |partition| model.workload_of(partition).leader.map(|extra| &model.sizes[extra]);
+        let extra = |partition| model.partitions[partition].leader.map(|extra| &model.sizes[extra]);
         let affected = away.iter().flat_map(|&host| &self.partitions[host]).copied();
         let mut taken = FxHashMap::default();
         let objections = affected

@@ -1,6 +1,6 @@
 //! A remedy as a change to a cluster, so that it can be tried.
 
-use super::Remedy;
+use super::{Limit, Remedy};
 use crate::{Cluster, HostState, Name, Override, PartitionName, Partitions, Spread, Workload};
 
 impl Remedy {
@@ -13,7 +13,7 @@ impl Remedy {
 
     fn apply(&self, cluster: &mut Cluster) -> Option<()> {
         use Remedy::*;
-        let Cluster { policy, hosts, tenants, groups, workloads, .. } = cluster;
+        let Cluster { policy, hosts, tenants, groups, rules, workloads, .. } = cluster;
         match self {
             RaiseMaxHosts { tenant, to, .. } => tenants.iter_mut().find(|it| it.name == *tenant)?.max_hosts = Some(*to),
             RaiseQuota { tenant, resource, to, .. } => {
@@ -22,6 +22,17 @@ impl Remedy {
             RaiseMaxUtilization { resource, to, .. } => _ = policy.max_utilization.insert(resource.clone(), *to),
             RaiseGroupMax { group, to, .. } => groups.iter_mut().find(|it| it.name == *group)?.max = *to,
             RaiseSpreadMax { workload, index, to, .. } => spread(cluster, &workload.name, *index)?.max = Some(*to),
+            EaseRule { rule, limit, to, .. } => {
+                let (rule, count) = (rules.iter_mut().find(|it| it.name == *rule)?, Some(to.to_f64() as u32));
+                match limit {
+                    Limit::Max => rule.max = Some(*to),
+                    Limit::Min => rule.min = Some(*to),
+                    Limit::Skew => rule.skew = Some(*to),
+                    Limit::MaxDomains => rule.max_domains = count,
+                    Limit::MinDomains => rule.min_domains = count,
+                }
+            }
+            SoftenRule { rule } => rules.iter_mut().find(|it| it.name == *rule)?.soft = true,
             AllowDisruption { budget } => _ = policy.budgets.insert(budget.clone(), 1),
             LowerSpareHosts { to, .. } => policy.spare_hosts = *to,
             AllowMoves { .. } => policy.stay_put = false,

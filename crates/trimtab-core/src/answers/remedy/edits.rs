@@ -20,6 +20,8 @@ impl Remedy {
             RaiseSpreadMax { workload, index, to, .. } => {
                 of_workload(&workload.name, &["spread", &index.to_string(), "max"], to)
             }
+            EaseRule { rule, limit, to, .. } => WhatIf::set(&["rules", rule, limit.as_str()], to),
+            SoftenRule { rule } => WhatIf::set(&["rules", rule, "soft"], true),
             AllowDisruption { budget } => WhatIf::set(&["policy", "budgets", budget], 1),
             LowerSpareHosts { to, .. } => WhatIf::set(&["policy", "spare_hosts"], to),
             AllowMoves { .. } => WhatIf::set(&["policy", "stay_put"], false),

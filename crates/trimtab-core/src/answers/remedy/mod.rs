@@ -22,6 +22,31 @@ impl Fix {
     }
 }
 
+/// One of the numbers in a written rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is named for its key")]
+pub enum Limit {
+    Max,
+    Min,
+    Skew,
+    MaxDomains,
+    MinDomains,
+}
+
+impl Limit {
+    /// Its key in a cluster file.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Max => "max",
+            Self::Min => "min",
+            Self::Skew => "skew",
+            Self::MaxDomains => "max_domains",
+            Self::MinDomains => "min_domains",
+        }
+    }
+}
+
 /// One change to a cluster. A spread is known by its `index` among the workload's.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -54,6 +79,16 @@ pub enum Remedy {
         label: Name,
         from: u32,
         to: u32,
+    },
+    /// Raise a written rule's upper bound, or lower its lower one.
+    EaseRule {
+        rule: Name,
+        limit: Limit,
+        from: Quantity,
+        to: Quantity,
+    },
+    SoftenRule {
+        rule: Name,
     },
     AllowDisruption {
         budget: Name,

@@ -6,19 +6,21 @@ use super::task::Departure;
 use crate::Name;
 use crate::check::position::Position;
 use crate::measures::{add, size_of};
-use crate::model::{Amount, DomainId, GroupId, HostId, Model, WorkloadId};
+use crate::model::{Amount, DomainId, HostId, Model, PartitionId, RuleId, RuleName, SetId, SlotId, WorkloadId};
 
 /// Something of which there is only so much.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(in crate::check) enum Counter {
     /// A host's room for a resource, by index.
     Room(HostId, usize),
+    /// A device's room for a resource.
+    Device(SlotId),
     /// One of a host's addresses, by index.
     Address(HostId, u32),
-    /// The places in a domain under the `max` of one of a workload's spreads, by index.
-    Spread(WorkloadId, u32, DomainId),
-    /// The same under a group's `max`.
-    Group(GroupId, DomainId),
+    /// What a set has left in a domain under a `max`, or above a `min`.
+    Bound(RuleId, SetId, DomainId),
+    /// The moves that a `max_moving` allows a set at once.
+    Moving(RuleId, SetId),
     /// The disruptions that a budget allows at once.
     Budget(Name),
 }
@@ -50,8 +52,8 @@ pub(super) struct History {
 #[derive(Default)]
 pub(in crate::check) struct Constraints {
     is_recording: bool,
-    pub(super) joins: Vec<(Position, Position, &'static str)>,
-    pub(super) waits: Vec<(Position, Source, &'static str)>,
+    pub(super) joins: Vec<(Position, Position, RuleName)>,
+    pub(super) waits: Vec<(Position, Source, RuleName)>,
     pub(super) histories: Vec<History>,
     pub(super) departures: usize,
     index: FxHashMap<Counter, usize>,
@@ -67,13 +69,13 @@ impl Constraints {
     }
 
     /// For the sake of a rule, two steps of one wave start together.
-    pub fn join(&mut self, step: Position, other: Position, rule: &'static str) {
-        self.joins.extend((self.is_recording && step != other).then_some((step, other, rule)));
+    pub fn join(&mut self, step: Position, other: Position, rule: impl Into<RuleName>) {
+        self.joins.extend((self.is_recording && step != other).then_some((step, other, rule.into())));
     }
 
     /// For the sake of a rule, a step waits for one of an earlier wave, or for a departure.
-    pub fn wait(&mut self, step: Position, source: Source, rule: &'static str) {
-        self.waits.extend(self.is_recording.then_some((step, source, rule)));
+    pub fn wait(&mut self, step: Position, source: Source, rule: impl Into<RuleName>) {
+        self.waits.extend(self.is_recording.then_some((step, source, rule.into())));
     }
 
     pub fn take(&mut self, counter: Counter, step: Position, amount: Amount) {
@@ -112,6 +114,7 @@ pub(in crate::check) struct Leaving {
     pub index: usize,
     /// `None` if the cluster no longer has it.
     pub workload: Option<WorkloadId>,
+    pub partition: Option<PartitionId>,
     pub host: HostId,
     pub size: Vec<Amount>,
     pub address: Option<u32>,
@@ -122,10 +125,12 @@ impl Leaving {
     pub fn of(model: &Model, index: usize, departure: &Departure) -> Option<Self> {
         let (host, workload) = (model.host_id(&departure.host)?, model.workload_id(&departure.workload));
         let mut size = size_of(model, &departure.resources).to_vec();
-        if let Some(extra) = workload.and_then(|workload| model.workloads[workload].leader) {
+        let partition = workload.and_then(|workload| model.partition_id(workload, &departure.partition));
+        let usual = || workload.and_then(|workload| model.workloads[workload].leader);
+        if let Some(extra) = partition.map_or_else(usual, |partition| model.partitions[partition].leader) {
             add(&mut size, &model.sizes[extra]);
         }
         let address = model.hosts[host].addresses.iter().position(|known| Some(known) == departure.address.as_ref());
-        Some(Self { index, workload, host, size, address: address.map(|index| index as u32) })
+        Some(Self { index, workload, partition, host, size, address: address.map(|index| index as u32) })
     }
 }

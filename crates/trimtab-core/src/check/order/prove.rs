@@ -36,14 +36,14 @@ pub(in crate::check) fn prove(
 ) -> Result<(), Fault> {
     let proof = Proof { model, waves, tasks, task_of: task_of(waves, tasks, constraints.departures)? };
     for &(at, other, rule) in &constraints.joins {
-        let (step, is_joined) = (proof.step(at), proof.task(at) == proof.task(other));
+        let (step, rule, is_joined) = (proof.step(at), model.rule_name(rule), proof.task(at) == proof.task(other));
         at.blame(|| {
             ensure!(is_joined, RULE, "{step} must start together with {}, for the rule `{rule}`", proof.step(other));
             Ok(())
         })?;
     }
     for &(at, source, rule) in &constraints.waits {
-        proof.ensure_waits(at, source, || format!("for the rule `{rule}`"))?;
+        proof.ensure_waits(at, source, || format!("for the rule `{}`", model.rule_name(rule)))?;
     }
     constraints.histories.iter().try_for_each(|history| proof.counter(history))
 }
@@ -151,9 +151,15 @@ impl Proof<'_> {
             Counter::Room(host, resource) => {
                 format!("its {} on host {}", model.resources[resource], model.hosts[host].name)
             }
+            Counter::Device(slot) => {
+                let host = &model.hosts[model.devices.slots[slot].host].name;
+                format!("its room on device {} of host {host}", model.device_of(slot).name)
+            }
             Counter::Address(host, _) => format!("its address on host {}", model.hosts[host].name),
-            Counter::Spread(workload, ..) => format!("a place under the spread of {}", model.workloads[workload].title),
-            Counter::Group(group, _) => format!("a place in group {}", model.groups[group].spec.name),
+            Counter::Bound(id, set, _) | Counter::Moving(id, set) => {
+                let rule = &model.rules[id];
+                format!("the rule `{}` for {}", model.rule_name(rule.name), rule.selection.set_name(model, set))
+            }
             Counter::Budget(ref name) => format!("the disruption budget {name}"),
         }
     }

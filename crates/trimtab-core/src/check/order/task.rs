@@ -21,6 +21,8 @@ pub struct Task {
 pub struct Departure {
     /// Its workload.
     pub workload: Name,
+    /// Its partition.
+    pub partition: Name,
     /// The host that it is leaving.
     pub host: Name,
     /// What it uses there. It is also taken to lead, if its workload has leaders.

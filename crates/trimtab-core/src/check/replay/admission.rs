@@ -36,7 +36,7 @@ impl Guard for Admission<'_> {
                 let message = format!("{}, which takes no replica with more than {most} of {resource}", arrives());
                 return Err(Fault::new("largest_replica", message));
             }
-            let is_displaced = change.removed().is_some_and(|old| model.state(old.host).must_empty());
+            let is_displaced = change.removed().is_some_and(|old| model.state_of(&old).must_empty());
             ensure!(
                 is_displaced || self.spares.binary_search(&host).is_err(),
                 "spare",

@@ -33,7 +33,7 @@ impl<'a> Data<'a> {
     fn check_other_copy(&self, wave: &Wave, &Change { partition, .. }: &Change) -> Result<(), Fault> {
         let model = self.model;
         let is_needed = model.partitions[partition].wanted > 0 && !model.workload_of(partition).stateless;
-        let is_kept = wave.after(partition).iter().any(|held| holds_data(held) && !model.state(held.host).is_away());
+        let is_kept = wave.after(partition).iter().any(|held| holds_data(held) && !model.state_of(held).is_away());
         ensure!(
             is_kept || !is_needed,
             "data",
@@ -47,7 +47,7 @@ impl<'a> Data<'a> {
 impl Guard for Data<'_> {
     fn wave(&mut self, wave: &Wave, _: &mut Constraints) -> Result<(), Fault> {
         wave.check_each(|change| match change.action {
-            Action::Add { .. } | Action::Move { .. } => self.check_source(wave, change),
+            Action::Add { .. } | Action::Move { .. } | Action::MoveWithin { .. } => self.check_source(wave, change),
             Action::Activate { old } if !holds_data(&old) => self.check_source(wave, change),
             Action::Drop { old } if old.state == ReplicaState::Inactive => self.check_other_copy(wave, change),
             _ => Ok(()),

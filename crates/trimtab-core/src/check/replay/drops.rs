@@ -57,7 +57,9 @@ impl<'a> Drops<'a> {
     }
 
     fn takes_room(&self, change: &Change) -> bool {
-        let Action::Resize { old } = change.action else { return change.arrival().is_some() };
+        let (Action::Resize { old } | Action::MoveWithin { old, .. }) = change.action else {
+            return change.arrival().is_some();
+        };
         let (sizes, new) = (&self.model.sizes, self.model.partitions[change.partition].size);
         sizes[new].iter().zip(&sizes[old.size]).any(|(new, old)| new > old)
     }
@@ -111,14 +113,14 @@ impl Guard for Drops<'_> {
 /// Whether a step takes a replica that its partition needs off a host that still runs it.
 pub(super) fn evicts(model: &Model, wave: &Wave, change: &Change) -> bool {
     let Action::Drop { old } = change.action else { return false };
-    let is_running = old.is_active() && model.state(old.host) != HostState::Down;
+    let is_running = old.is_active() && model.state_of(&old) != HostState::Down;
     is_running && is_needed(model, change.partition, &old, wave.after(change.partition))
 }
 
 /// Whether `rest` is too little without `old`. A replica on a down host is lost already, so one other will do.
 fn is_needed(model: &Model, partition: PartitionId, old: &Held, rest: &[Held]) -> bool {
     let wanted = model.partitions[partition].wanted;
-    let enough = if model.state(old.host) == HostState::Down { wanted.min(1) } else { wanted };
+    let enough = if model.state_of(old) == HostState::Down { wanted.min(1) } else { wanted };
     let is_last_live = is_live(model, old) && !any_live(model, rest);
     counted_hosts(model, rest).count() < enough as usize || (is_last_live && enough > 0)
 }

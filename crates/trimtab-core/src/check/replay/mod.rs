@@ -6,8 +6,10 @@
 mod addresses;
 mod admission;
 mod at_once;
-mod caps;
+mod bounds;
+mod chosen_hosts;
 mod data;
+mod devices;
 mod drops;
 mod guard;
 mod isolation;
@@ -28,7 +30,7 @@ use super::definitions::active;
 use super::directory::Directory;
 use super::order::{Constraints, Departure, Leaving};
 use super::outcome::{Outcome, findings};
-use super::rules::{self, arrivals, spread};
+use super::rules::{self, arrivals};
 use crate::model::{Amount, Layout, Model};
 use crate::{Fault, Quantity, Step};
 
@@ -63,9 +65,12 @@ impl Replay<'_> {
             &mut drops::Drops::new(model),
             &mut addresses::Addresses::new(model, start),
             &mut throttle::Throttle::new(model, start),
+            &mut devices::NamedDevices(model),
+            &mut devices::DeviceRoom::new(model, start),
             &mut room::Room::new(model, start),
             &mut isolation::Isolation::new(model, start),
-            &mut caps::Caps::new(model, start),
+            &mut bounds::Bounds::new(model, start),
+            &mut chosen_hosts::ChosenHosts(model),
             &mut span::Span::new(model, start),
         ];
         for leaving in departures.iter().enumerate().filter_map(|(index, it)| Leaving::of(model, index, it)) {
@@ -88,6 +93,7 @@ pub(crate) fn replay_unordered<'a>(
         &mut drops::Drops::new(model),
         &mut addresses::Addresses::new(model, start),
         &mut mobility::Mobility::new(model),
+        &mut devices::NamedDevices(model),
         &mut kept::Kept::new(model, start),
     ];
     // Each step stands as a wave of its own.
@@ -116,12 +122,11 @@ fn run<'a>(
     }
     let layout = wave.into_layout();
     guards.iter().try_for_each(|guard| guard.end(&layout))?;
-    spread::check_arrivals(model, start, &layout)?;
-    arrivals::check_caps(model, start, &layout)?;
+    arrivals::check(model, start, &layout)?;
     moves.check_caps(model, start)?;
     let breaches = rules::breaches(model, &layout);
     if !breaches.is_empty() && has_steps {
-        breaches.ensure_no_worse_than(&rules::excesses(model, start))?;
+        breaches.ensure_no_worse_than(model, &rules::excesses(model, start))?;
     }
     let breaches = breaches.binding(model);
     Ok(Outcome {
@@ -140,9 +145,11 @@ struct Moves {
 
 impl Moves {
     fn count(&mut self, model: &Model, wave: &Wave) {
-        for change in wave.changes.iter().filter(|change| matches!(change.action, Action::Move { .. })) {
-            self.count += 1;
-            self.cost += model.cost_of_moving(change.partition);
+        for change in &wave.changes {
+            if let Action::Move { old, new } | Action::MoveWithin { old, new } = change.action {
+                self.count += 1;
+                self.cost += model.cost_of_move(change.partition, old.host, new.host);
+            }
         }
     }
 

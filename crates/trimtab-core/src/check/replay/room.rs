@@ -29,7 +29,7 @@ impl<'a> Room<'a> {
         let (before, after) = (wave.before(partition), wave.after(partition));
         let footprint = |list: &[Held], host: HostId| -> Footprint {
             let size = list.iter().find(|held| held.host == host).map(|held| held.size);
-            [size, model.workload_of(partition).leader.filter(|_| leader(model, partition, list) == Some(host))]
+            [size, model.partitions[partition].leader.filter(|_| leader(model, partition, list) == Some(host))]
         };
         let left = before.iter().filter(|old| after.iter().all(|held| held.host != old.host));
         for host in after.iter().chain(left).map(|held| held.host) {

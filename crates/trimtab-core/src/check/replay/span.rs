@@ -5,11 +5,11 @@ use rustc_hash::FxHashSet;
 use super::drops::evicts;
 use super::guard::Guard;
 use super::wave::Wave;
-use crate::check::definitions::{counted_hosts, hard_spreads, tally};
+use crate::Fault;
+use crate::check::definitions::{counted_hosts, tally};
 use crate::check::order::Constraints;
 use crate::check::position::Position;
-use crate::model::{Held, LabelId, Layout, Model, PartitionId};
-use crate::{Fault, Scope};
+use crate::model::{Held, LabelId, Layout, Model, PartitionId, RuleName};
 
 pub(super) struct Span<'a> {
     model: &'a Model,
@@ -22,6 +22,7 @@ pub(super) struct Span<'a> {
 struct Dip {
     at: Position,
     partition: PartitionId,
+    rule: RuleName,
     label: LabelId,
     domains: u32,
 }
@@ -43,10 +44,10 @@ impl Guard for Span<'_> {
             if evicts(self.model, wave, change) {
                 self.evicted.insert(partition);
             }
-            for (_, spread) in hard_spreads(self.model.workload_of(partition), Scope::Partition) {
+            for (_, spread) in self.model.hard_rules_of(partition).filter(|(_, rule)| rule.is_partition_spread()) {
                 let domains = self.domains(spread.label, wave.after(partition));
                 if domains < self.domains(spread.label, self.start.of(partition)) {
-                    self.dips.push(Dip { at: change.at, partition, label: spread.label, domains });
+                    self.dips.push(Dip { at: change.at, partition, rule: spread.name, label: spread.label, domains });
                 }
             }
         }
@@ -58,7 +59,7 @@ impl Guard for Span<'_> {
             dip.at.blame(|| {
                 ensure!(
                     dip.domains >= self.domains(dip.label, end.of(dip.partition)),
-                    "spread",
+                    self.model.rule_name(dip.rule),
                     "{} is left in {} of {}, fewer than it starts and ends with",
                     self.model.partition_name(dip.partition),
                     crate::text::counted(dip.domains as usize, "domain"),

@@ -48,7 +48,10 @@ impl Guard for Throttle<'_> {
         let (model, limits) = (self.model, self.model.policy.throttle);
         let mut in_wave = Copies::default();
         wave.check_each(|change| {
-            let Some(new) = change.made().filter(|_| self.copies_data(change)) else { return Ok(()) };
+            // A move within a host counts once for it.
+            let Some(new) = change.made().or(change.moved()).filter(|_| self.copies_data(change)) else {
+                return Ok(());
+            };
             let (number, group) = (change.at.wave, model.workload_of(change.partition).moves_with);
             if let Some(max) = limits.per_wave {
                 let is_allowed = in_wave.add(number, group, max);

@@ -6,8 +6,8 @@ use super::lists::Lists;
 use crate::check::definitions::{active, is_live};
 use crate::check::directory::Directory;
 use crate::check::position::Position;
-use crate::model::{Held, HostId, Layout, Model, PartitionId, Table};
-use crate::{Fault, HostState, Op, Step};
+use crate::model::{DeviceSet, Held, HostId, Layout, Model, PartitionId, Table};
+use crate::{Fault, HostState, Name, Op, Step};
 
 /// A step by id, with the replicas that it touches.
 pub(super) struct Change {
@@ -18,12 +18,28 @@ pub(super) struct Change {
 
 #[derive(Clone, Copy)]
 pub(super) enum Action {
-    Add { new: Held },
-    Move { old: Held, new: Held },
-    Drop { old: Held },
+    Add {
+        new: Held,
+    },
+    Move {
+        old: Held,
+        new: Held,
+    },
+    /// To other devices of the same host.
+    MoveWithin {
+        old: Held,
+        new: Held,
+    },
+    Drop {
+        old: Held,
+    },
     Lead,
-    Resize { old: Held },
-    Activate { old: Held },
+    Resize {
+        old: Held,
+    },
+    Activate {
+        old: Held,
+    },
 }
 
 impl Change {
@@ -41,6 +57,11 @@ impl Change {
             Action::Add { new } | Action::Move { new, .. } => Some(new),
             _ => None,
         }
+    }
+
+    /// The replica that is copied elsewhere, and then dropped.
+    pub fn moved(&self) -> Option<Held> {
+        if let Action::Move { old, .. } | Action::MoveWithin { old, .. } = self.action { Some(old) } else { None }
     }
 
     /// The replica that a host loses.
@@ -152,7 +173,13 @@ impl<'a> Wave<'a> {
             Op::Add(_) => self.add(partition, self.copy_on(host, partition, step)?),
             Op::Move { from, .. } => {
                 let (place, old) = self.find_active(partition, directory.host(from)?)?;
-                self.replace(partition, place, old, self.copy_on(host, partition, step)?)
+                self.check_source(partition, &old, step)?;
+                let new = if old.host == host {
+                    self.copy_within(&old, partition, step)
+                } else {
+                    self.copy_on(host, partition, step)
+                };
+                self.replace(partition, place, old, new?)
             }
             Op::Drop(_) => {
                 let (place, old) = self.find(partition, host)?;
@@ -185,7 +212,7 @@ impl<'a> Wave<'a> {
         let is_offline = from.state == HostState::Offline;
         ensure!(!is_offline, "state", "{} must stay on offline host {}", model.partition_name(partition), from.name);
         self.lists.of_mut(partition)[place] = new;
-        Ok(Action::Move { old, new })
+        Ok(if old.host == new.host { Action::MoveWithin { old, new } } else { Action::Move { old, new } })
     }
 
     fn lead(&mut self, partition: PartitionId, host: HostId) -> Result<Action, Fault> {
@@ -229,7 +256,7 @@ impl<'a> Wave<'a> {
         let may_grow = !row.pinned || active(self.lists.of(partition)) < row.wanted;
         ensure!(may_grow, "pinned", "{} is pinned, and lacks no replica", model.partition_name(partition));
         self.lists.remove(partition, place);
-        self.lists.push(partition, Held { address: old.address, ..Held::active(host, row.size) });
+        self.lists.push(partition, Held { address: old.address, devices: old.devices, ..Held::active(host, row.size) });
         Ok(Action::Activate { old })
     }
 
@@ -244,12 +271,40 @@ impl<'a> Wave<'a> {
             model.partition_name(partition),
             target.name
         );
-        let mut new = Held::active(host, model.partitions[partition].size);
+        let mut new = Held {
+            devices: self.devices(host, &step.devices)?,
+            ..Held::active(host, model.partitions[partition].size)
+        };
         if let Some(address) = &step.address {
             new.address = target.addresses.iter().position(|known| known == address).map(|index| index as u32);
             ensure!(new.address.is_some(), "address", "host {} has no address {address}", target.name);
         }
         Ok(new)
+    }
+
+    /// The replica that a move to other devices of its own host makes. It keeps its address.
+    fn copy_within(&self, old: &Held, partition: PartitionId, step: &Step) -> Result<Held, Fault> {
+        let (model, devices) = (self.model, self.devices(old.host, &step.devices)?);
+        let (title, host) = (|| model.partition_name(partition), &model.hosts[old.host]);
+        let is_other = !devices.is_empty() && devices != old.devices;
+        ensure!(is_other, "distinct_hosts", "{} already has a replica on {}", title(), step.place());
+        ensure!(host.state != HostState::Down, "state", "{} can't move within down host {}", title(), host.name);
+        ensure!(!old.lagging, "data", "{} lags on {}, so it can't be copied within that host", title(), host.name);
+        Ok(Held { devices, size: model.partitions[partition].size, ..*old })
+    }
+
+    /// A move need not say which devices it leaves. If it does, the replica must be on them.
+    fn check_source(&self, partition: PartitionId, old: &Held, step: &Step) -> Result<(), Fault> {
+        let is_there = step.from_devices.is_empty() || self.devices(old.host, &step.from_devices)? == old.devices;
+        let title = || self.model.partition_name(partition);
+        ensure!(is_there, "step", "{} has no replica on {}", title(), step.source().unwrap_or_default());
+        Ok(())
+    }
+
+    fn devices(&self, host: HostId, names: &[Name]) -> Result<DeviceSet, Fault> {
+        let unknown =
+            |name| Fault::new("unknown", format!("host {} has no device {name}", self.model.hosts[host].name));
+        self.model.device_set(host, names).map_err(unknown)
     }
 
     fn find(&self, partition: PartitionId, host: HostId) -> Result<(usize, Held), Fault> {

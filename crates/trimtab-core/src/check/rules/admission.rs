@@ -3,19 +3,23 @@
 use crate::check::breaches::{Aspect, Breaches, Subject};
 use crate::check::definitions::counted_hosts;
 use crate::model::{HostId, Layout, Model, WorkloadRow};
-use crate::{Cause, Host, Name, Refusal};
+use crate::{Cause, Host, Name, Refusal, Selector};
 
-/// The first thing that keeps a workload off a host.
-pub(in crate::check) fn refusal(model: &Model, workload: &WorkloadRow, host: HostId) -> Option<Refusal> {
-    let host: &Host = &model.hosts[host];
+/// The first label of a host that a `require` or an `avoid` objects to.
+pub(in crate::check) fn label_refusal(host: &Host, require: &Selector, avoid: &Selector) -> Option<Refusal> {
     let matching = |label: &Name, values: &[Name]| host.label(label).filter(|value| values.contains(value));
-    if let Some((label, values)) = workload.require.iter().find(|(label, values)| matching(label, values).is_none()) {
+    if let Some((label, values)) = require.iter().find(|(label, values)| matching(label, values).is_none()) {
         return Some(Refusal::Required { label: label.clone(), values: values.to_vec() });
     }
-    if let Some((label, value)) =
-        workload.avoid.iter().find_map(|(label, values)| Some((label, matching(label, values)?)))
-    {
-        return Some(Refusal::Avoided { label: label.clone(), value: value.clone() });
+    let (label, value) = avoid.iter().find_map(|(label, values)| Some((label, matching(label, values)?)))?;
+    Some(Refusal::Avoided { label: label.clone(), value: value.clone() })
+}
+
+/// The first of a workload's own keys that keeps it off a host.
+pub(in crate::check) fn refusal(model: &Model, workload: &WorkloadRow, host: HostId) -> Option<Refusal> {
+    let host: &Host = &model.hosts[host];
+    if let Some(refusal) = label_refusal(host, &workload.require, &workload.avoid) {
+        return Some(refusal);
     }
     if let Some(taint) = host.taints.iter().filter(|taint| !workload.tolerate.contains(taint)).min() {
         return Some(Refusal::Taint(taint.clone()));

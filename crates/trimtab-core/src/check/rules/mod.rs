@@ -3,13 +3,14 @@
 pub(super) mod admission;
 pub(super) mod arrivals;
 mod barred;
+mod bounds;
 mod capacity;
 mod dependency;
-mod group;
+mod evenness;
 mod isolation;
 mod replicas;
+mod shares;
 mod size;
-pub(super) mod spread;
 mod state;
 mod tenant;
 
@@ -37,8 +38,7 @@ const RULES: &[fn(&Model, &Layout, &mut Breaches)] = &[
     state::judge,
     admission::judge,
     barred::judge,
-    spread::judge,
-    group::judge,
+    bounds::judge,
     dependency::judge,
     isolation::judge_hosts,
     isolation::judge_workloads,

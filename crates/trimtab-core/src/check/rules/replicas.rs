@@ -6,7 +6,7 @@ use crate::model::{Layout, Model};
 
 pub(super) fn judge(model: &Model, layout: &Layout, breaches: &mut Breaches) {
     for (partition, row) in model.partitions.entries() {
-        let running = layout.of(partition).iter().filter(|held| held.is_active() && !model.state(held.host).is_away());
+        let running = layout.of(partition).iter().filter(|held| held.is_active() && !model.state_of(held).is_away());
         let running = running.count() as u32;
         breaches.report(
             (SURPLUS, Subject::Partition(partition), Aspect::Whole),

@@ -48,7 +48,7 @@ fn active_use(model: &Model, layout: &Layout) -> Grid<TenantId, Amount> {
         let Some(tenant) = workload.tenant.filter(|&tenant| !model.tenants[tenant].quota.is_empty()) else { continue };
         for partition in workload.partitions() {
             let sizes = layout.of(partition).iter().filter(|held| held.is_active()).map(|held| held.size);
-            let extra = sizes.clone().next().and(workload.leader);
+            let extra = sizes.clone().next().and(model.partitions[partition].leader);
             sizes.chain(extra).for_each(|size| add(&mut used[tenant], &model.sizes[size]));
         }
     }

@@ -32,12 +32,12 @@ impl<'a> Validator<'a> {
                 // The same cure serves for the rest of them.
                 guards_data = false;
             }
-            self.replicas((&workload.name, partition), replicas);
+            self.replicas((workload, partition), replicas);
         }
     }
 
-    fn replicas(&mut self, (workload, partition): (&'a str, &'a str), replicas: &'a [Replica]) {
-        let path = |index| Path::of("assignment").key(workload).key(partition).index(index);
+    fn replicas(&mut self, (workload, partition): (&'a Workload, &'a str), replicas: &'a [Replica]) {
+        let path = |index| Path::of("assignment").key(&workload.name).key(partition).index(index);
         let mut hosts = SmallVec::<[(usize, usize); 8]>::new();
         for (index, replica) in replicas.iter().enumerate() {
             if let Some(resources) = &replica.resources {
@@ -49,8 +49,11 @@ impl<'a> Validator<'a> {
             }
             let Some(host) = self.known_host(|| path(index), &replica.host) else { continue };
             hosts.push((host, index));
+            if !self.device_resources.is_empty() || !replica.devices.is_empty() {
+                self.devices_of_replica(path(index), (workload, partition), &self.cluster.hosts[host], replica);
+            }
             if let Some(address) = &replica.address {
-                self.hold_address(path(index).key("address"), host, address, (workload, partition));
+                self.hold_address(path(index).key("address"), host, address, (&workload.name, partition));
             }
         }
         hosts.sort_unstable();

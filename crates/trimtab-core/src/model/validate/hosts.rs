@@ -11,6 +11,7 @@ impl Validator<'_> {
             for (resource, _) in host.capacity.iter() {
                 self.report.not_empty(path.key("capacity"), "resource", resource);
             }
+            self.devices(path, host);
             self.known_resources(path.key("overhead"), &host.overhead);
             self.known_resources(path.key("largest_replica"), &host.largest_replica);
             for label in host.labels.keys() {

@@ -11,13 +11,14 @@ impl Cluster {
         let mut report = Report::default();
         for (index, host) in self.hosts.iter().enumerate() {
             let labels = host.labels.iter().flat_map(|(label, value)| [label, value]);
-            let resources = host.capacity.iter().map(|(resource, _)| resource);
+            let resources = host.listed_resources().chain(host.devices.iter().map(|device| &device.name));
             let names = [&host.name].into_iter().chain(labels).chain(resources).chain(&host.taints);
             check(&mut report, Path::of("hosts").index(index), names, &host.annotations);
         }
         for (index, workload) in self.workloads.iter().enumerate() {
             let partitions = if let Partitions::Named(names) = &workload.partitions { &names[..] } else { &[] };
-            let selectors = [&workload.require, &workload.avoid, &workload.prefer].into_iter().flatten();
+            let selectors =
+                [&workload.require, &workload.avoid, &workload.prefer, &workload.labels].into_iter().flatten();
             let selectors = selectors.flat_map(|(label, values)| values.iter().chain([label]));
             let names = [&workload.name].into_iter().chain(&workload.tenant).chain(partitions).chain(selectors);
             let names = names.chain(&workload.groups).chain(&workload.tolerate);

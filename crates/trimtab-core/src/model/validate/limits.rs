@@ -13,6 +13,8 @@ impl Cluster {
     pub const MAX_REPLICAS: usize = 50_000_000;
     /// The most resources that a cluster's hosts may list between them.
     pub const MAX_RESOURCES: usize = 256;
+    /// The most rules that a cluster may have.
+    pub const MAX_RULES: usize = 10_000;
     /// The most partitions that neither want a replica nor have one.
     pub const MAX_IDLE_PARTITIONS: usize = 1_000_000;
 }
@@ -27,6 +29,7 @@ pub(super) fn check(cluster: &Cluster) -> Result<(), Invalid> {
     };
     at_most(Cluster::MAX_HOSTS, cluster.hosts.len() as u128, "hosts", Path::of("hosts"));
     at_most(Cluster::MAX_RESOURCES, listed_resources(cluster).unique().count() as u128, "resources", Path::of("hosts"));
+    at_most(Cluster::MAX_RULES, cluster.rules.len() as u128, "rules", Path::of("rules"));
     let wanted = cluster.workloads.iter().map(wanted).collect_vec();
     if let Some(largest) = wanted.iter().position_max().map(|index| &cluster.workloads[index]) {
         let key = if largest.partitions.count() > largest.replicas.into() { "partitions" } else { "replicas" };

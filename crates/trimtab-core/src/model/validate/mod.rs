@@ -2,6 +2,8 @@
 
 mod absent_labels;
 mod assignment;
+mod choice;
+mod devices;
 mod hosts;
 mod labels;
 mod lengths;
@@ -9,6 +11,7 @@ mod limits;
 mod policy;
 mod prices;
 mod report;
+mod rules;
 #[cfg(test)]
 mod tests;
 mod workloads;
@@ -16,7 +19,7 @@ mod workloads;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::report::{Path, Report};
-use crate::{Cluster, Group, Invalid, Resources};
+use crate::{Cluster, Group, Host, Invalid, Resources};
 
 pub(super) fn validate(cluster: &Cluster) -> Result<(), Invalid> {
     limits::check(cluster)?;
@@ -28,6 +31,7 @@ pub(super) fn validate(cluster: &Cluster) -> Result<(), Invalid> {
     validator.groups();
     validator.workloads();
     validator.assigned_workloads();
+    validator.written_rules();
     validator.labels_of_hard_rules();
     validator.absent_labels();
     validator.report.finish()
@@ -39,6 +43,8 @@ struct Validator<'a> {
     /// Each with its place in the cluster's list.
     hosts: FxHashMap<&'a str, usize>,
     resources: FxHashSet<&'a str>,
+    /// Those that any host has on devices.
+    device_resources: FxHashSet<&'a str>,
     tenants: FxHashSet<&'a str>,
     groups: FxHashMap<&'a str, &'a Group>,
     /// Each address of each host, with the workload and partition that hold it.
@@ -50,10 +56,12 @@ impl<'a> Validator<'a> {
     fn new(cluster: &'a Cluster) -> Self {
         let hosts = || cluster.hosts.iter().zip(0..);
         let addresses = hosts().flat_map(|(host, index)| host.addresses.iter().map(move |one| (index, one.as_str())));
+        let devices = cluster.hosts.iter().flat_map(|host| &host.devices);
         Self {
             cluster,
             hosts: hosts().map(|(host, index)| (host.name.as_str(), index)).collect(),
             resources: listed_resources(cluster).chain(["replicas", "leaders"]).collect(),
+            device_resources: devices.flat_map(|device| device.capacity.names()).map(|name| name.as_str()).collect(),
             tenants: cluster.tenants.iter().map(|tenant| tenant.name.as_str()).collect(),
             groups: cluster.groups.iter().map(|group| (group.name.as_str(), group)).collect(),
             addresses: addresses.map(|address| (address, None)).collect(),
@@ -90,5 +98,5 @@ impl<'a> Validator<'a> {
 }
 
 fn listed_resources(cluster: &Cluster) -> impl Iterator<Item = &str> {
-    cluster.hosts.iter().flat_map(|host| host.capacity.iter()).map(|(name, _)| name.as_str())
+    cluster.hosts.iter().flat_map(Host::listed_resources).map(|name| name.as_str())
 }

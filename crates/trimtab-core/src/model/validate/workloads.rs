@@ -36,6 +36,7 @@ impl<'a> Validator<'a> {
                 }
             };
             self.sizes(path, workload);
+            self.devices_of_workload(path, workload);
             self.min_in_sync(path.key("min_in_sync"), workload);
             self.overrides(path.key("overrides"), workload, &declared);
             self.rules(path, workload);
@@ -74,8 +75,14 @@ impl<'a> Validator<'a> {
                 let known = named.iter().map(|name| name.as_str());
                 self.report.unknown(path.key(partition), "partition", partition, known, remedy);
             }
-            for (resource, _) in own.resources.iter() {
-                self.known_resource(|| path.key(partition).key("resources").key(resource), resource);
+            for (key, resources) in [("resources", &own.resources), ("leader_resources", &own.leader_resources)] {
+                for (resource, _) in resources.iter() {
+                    self.known_resource(|| path.key(partition).key(key).key(resource), resource);
+                }
+            }
+            if !workload.leader && !own.leader_resources.is_empty() {
+                let path = path.key(partition).key("leader_resources");
+                self.report.refuse(path, "this workload has no leaders", "add `leader: true`");
             }
         }
     }
@@ -83,6 +90,9 @@ impl<'a> Validator<'a> {
     fn rules(&mut self, path: Path<'a>, workload: &'a Workload) {
         if let Some(tenant) = &workload.tenant {
             self.known_tenant(path.key("tenant"), tenant);
+        }
+        for label in workload.labels.keys() {
+            self.report.not_empty(path.key("labels"), "label", label);
         }
         self.selector(path.key("require"), &workload.require);
         self.selector(path.key("avoid"), &workload.avoid);
@@ -126,7 +136,7 @@ impl<'a> Validator<'a> {
         }
     }
 
-    fn selector(&mut self, path: Path<'a>, selector: &'a Selector) {
+    pub(super) fn selector(&mut self, path: Path<'a>, selector: &'a Selector) {
         for label in selector.keys() {
             self.report.not_empty(path, "label", label);
         }

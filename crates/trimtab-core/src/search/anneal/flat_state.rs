@@ -2,6 +2,9 @@
 //!
 //! It knows loads and move costs, and no rule. A change that it likes is made on the [`State`], which may refuse it.
 
+use std::ops::Range;
+
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::lanes::Lanes;
@@ -105,6 +108,8 @@ pub(super) struct FlatState<'a, const N: usize> {
     pub troubled: Bag,
     /// The items of partitions that have leaders.
     pub led: FxHashMap<ReplicaId, u32>,
+    /// If rules keep workloads even: the items in order of workload, and where each item's workload is among them.
+    pub by_workload: (Vec<u32>, Vec<Range<u32>>),
     /// The sum of squared distances from the ranges, as shares of the mean.
     pub excess: f64,
     /// Whether penalties are those squares, and not weighted distances.
@@ -131,6 +136,7 @@ impl<'a, const N: usize> FlatState<'a, N> {
             loose: Bag::default(),
             troubled: Bag::new(count),
             led: FxHashMap::default(),
+            by_workload: Default::default(),
             excess: 0.0,
             is_squared: false,
             per_share: Vec::new(),
@@ -142,6 +148,9 @@ impl<'a, const N: usize> FlatState<'a, N> {
         };
         flat_state.add_ranges(job);
         flat_state.add_items(job);
+        if flat_state.state.rules.evens() {
+            flat_state.sort_by_workload();
+        }
         (0..count as u32).for_each(|bin| flat_state.read_load(bin));
         flat_state
     }
@@ -210,6 +219,17 @@ impl<'a, const N: usize> FlatState<'a, N> {
             item.cost = if item.home == NONE { 0.0 } else { (item.cost * self.per_cost as f32).max(0.01) };
             self.loose.set(index, item.bin != item.home);
         }
+    }
+
+    fn sort_by_workload(&mut self) {
+        let workload = |&item: &u32| self.state.placement.row(self.items[item as usize].replica).workload;
+        let order = (0..self.items.len() as u32).sorted_by_cached_key(workload).collect_vec();
+        let (mut spans, mut start) = (vec![0..0; order.len()], 0);
+        for alike in order.chunk_by(|left, right| workload(left) == workload(right)) {
+            alike.iter().for_each(|&item| spans[item as usize] = start..start + alike.len() as u32);
+            start += alike.len() as u32;
+        }
+        self.by_workload = (order, spans);
     }
 
     #[inline]

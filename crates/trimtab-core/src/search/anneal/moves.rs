@@ -4,7 +4,6 @@ use std::hint::select_unpredictable;
 
 use super::flat_state::{FlatState, Item, NONE};
 use super::lanes::Lanes;
-use crate::placement::Spot;
 use crate::search::rng::Rng;
 
 /// How many candidates a proposal looks at.
@@ -182,12 +181,22 @@ impl<const N: usize> Proposer<'_, '_, N> {
 
     fn swap(&mut self, own: u32) -> Proposal {
         let (flat_state, price, item) = (self.flat_state, self.price, self.flat_state.items[own as usize]);
-        let (cost, other) = self.cheapest_moved(|other| {
+        let cost = |other: &Item<N>| {
             let (difference, move_prices) =
                 (other.size - item.size, item.move_price_to(other.bin) + other.move_price_to(item.bin));
             let cost = flat_state.rises((item.bin, difference), (other.bin, -difference)) + price * move_prices;
             if other.bin == item.bin { RULED_OUT } else { cost }
-        })?;
+        };
+        let (order, spans) = &flat_state.by_workload;
+        // A swap within a workload leaves it as even as it was, which few others do.
+        let (cost, other) = match spans.get(own as usize).filter(|_| self.rng.below(2) == 0) {
+            Some(span) => {
+                let alike = &order[span.start as usize..span.end as usize];
+                let run = alike[self.run(alike.len(), 2 * GLANCE)].iter().copied();
+                cheapest(run, |other| cost(&flat_state.items[other as usize]))?
+            }
+            None => self.cheapest_moved(cost)?,
+        };
         Some((cost, Change::Chain([(own, self.bin(other)), (other, item.bin)])))
     }
 
@@ -274,7 +283,7 @@ impl<const N: usize> FlatState<'_, N> {
         };
         let spot_for = |&(item, to): &(u32, u32)| {
             let (replica, host) = (self.items[item as usize].replica, self.hosts[to as usize]);
-            (replica, Spot { host, ..self.state.spot(replica) })
+            (replica, self.state.spot(replica).on(host))
         };
         let spots: smallvec::SmallVec<[_; 2]> = legs.iter().map(spot_for).collect();
         if !spots.iter().all(|&(replica, to)| self.state.is_plausible(replica, to)) {

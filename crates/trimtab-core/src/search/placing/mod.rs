@@ -111,7 +111,8 @@ impl Placing<'_> {
             Some(true) => true,
             _ => match self.exhaustively(state, needs) {
                 Some(true) => return Ok(()),
-                found => found.is_some(),
+                // It tries every host, but only the best devices of each.
+                found => found.is_some() && !state.model().has_devices(),
             },
         };
         let (unmet, attempt) = best.unwrap_or_default();
@@ -181,7 +182,7 @@ impl Placing<'_> {
 fn arrival(placement: &Placement, replica: ReplicaId, host: HostId) -> (ReplicaId, Spot) {
     let is_dormant_there = |&copy: &ReplicaId| placement.spots[copy].host == host && !placement.spots[copy].active;
     let id = placement.replicas(placement.partition(replica)).find(is_dormant_there).unwrap_or(replica);
-    (id, Spot { host, size: placement.row(replica).size, active: true, leads: false })
+    (id, Spot::follower(host, placement.row(replica).size))
 }
 
 /// The replicas of a partition that could take its lead.
@@ -196,7 +197,7 @@ fn leaders(state: &State, replica: ReplicaId) -> impl Iterator<Item = (ReplicaId
 fn successors(placement: &Placement, replica: ReplicaId) -> impl Iterator<Item = (ReplicaId, Spot)> {
     let (origin, replicas) = (placement.origin(replica), placement.replicas(placement.partition(replica)));
     let is_standby = move |id| placement.is_live(id, placement.origin(id));
-    let fails_over = origin.leads && placement.model.state(origin.host).is_away() && replicas.clone().any(is_standby);
+    let fails_over = origin.leads && placement.state_at(origin).is_away() && replicas.clone().any(is_standby);
     let leading =
         replicas.filter(move |&id| !fails_over || is_standby(id)).map(|id| (id, placement.spots[id].leading(true)));
     leading.filter(|&(id, to)| placement.is_live(id, to))

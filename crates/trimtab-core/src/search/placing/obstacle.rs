@@ -24,7 +24,7 @@ impl Placing<'_> {
         let limit = |name: &str, obstacle| Limit { name: name.into(), obstacle };
         let Some(&need) = stuck.unmet.first() else {
             let broken_rule = |need: &Need| state.rules.broken_rule(placement, need.replica(), Tier::is_hard);
-            let rule = needs.iter().find_map(broken_rule).map_or("state", |kind| kind.name);
+            let rule = needs.iter().find_map(broken_rule).map_or("state", |kind| placement.model.rule_name(kind.name));
             return limit(rule, Obstacle::BreaksRule { rule: rule.into() });
         };
         let (replica, partition) = (need.replica(), placement.partition_name(need.replica()));
@@ -61,7 +61,7 @@ fn nearest_miss<'a>(state: &'a State, tries: &[(ReplicaId, Spot)]) -> Option<(&'
             let short = room.zip(placement.growth(replica, to)).filter_map(|((name, limit, load), growth)| {
                 (kind.tier == Tier::Room && growth > 0 && load + growth > *limit).then_some(name.as_str())
             });
-            let limits = short.pad_using(1, |_| kind.name);
+            let limits = short.pad_using(1, |_| model.rule_name(kind.name));
             misses.extend(limits.map(|limit| (is_off_limits, limit, (objectors.len(), strength), rule, replica, to)));
         }
     }

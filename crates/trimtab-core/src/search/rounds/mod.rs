@@ -4,6 +4,7 @@
 //! repeats the last round, which found nothing: that is why a plan is settled.
 
 mod caps;
+mod levelling;
 mod ordinary;
 mod replace;
 mod surviving;
@@ -62,26 +63,20 @@ pub(crate) fn solve(state: &mut State, options: &Options) -> Solution {
     while solution.rounds.len() < MOST_ROUNDS {
         let current = later.as_mut().unwrap_or(state);
         current.rules.end_state_only = options.end_state_only;
-        let round = match &survival_guard {
-            Some(survival_guard) => surviving::run_round(current, options, caps, survival_guard),
-            None => ordinary::run_round(current, options, caps),
-        };
-        let Some(round) = round else { break };
+        let Some(round) = next_round(current, options, caps, survival_guard.as_ref()) else { break };
         caps = if cost::is_endless(current) { Caps::NOTHING } else { caps.less(&round.optional) };
         solution.rounds.push(round.waves);
         solution.step_reasons.extend(round.step_reasons);
-        if keeps_room(current)
-            || (survival_guard.is_none() && is_beyond_improving(current, options))
-            || options.should_stop()
-        {
+        // The score shows neither what survives a loss, nor how even devices are.
+        let is_scored = survival_guard.is_none() && !current.model().has_devices();
+        if keeps_room(current) || (is_scored && is_beyond_improving(current, options)) || options.should_stop() {
             break;
         }
         later = Some(current.as_found());
     }
     // Where routes have prices, the straight way may be the dearer.
     if let Some(last) = later.filter(|_| solution.rounds.len() > 1 && state.model().policy.prices.routes.is_none()) {
-        let moves =
-            |waves: &Waves| waves.iter().flatten().filter(|scheduled| scheduled.source() != scheduled.host).count();
+        let moves = |waves: &Waves| waves.iter().flatten().filter(|scheduled| scheduled.is_move()).count();
         let by_rounds: usize = solution.rounds.iter().map(moves).sum();
         let end = last.layout();
         adopt(state, &end);
@@ -90,7 +85,7 @@ pub(crate) fn solve(state: &mut State, options: &Options) -> Solution {
         let is_settled = |state: &State| {
             let mut next = state.as_found();
             next.rules.end_state_only = options.end_state_only;
-            ordinary::run_round(&mut next, options, caps).is_none()
+            next_round(&mut next, options, caps, None).is_none()
         };
         let is_pruned = may_prune && prune(state, options);
         let mut direct = (!is_pruned || is_settled(state)).then(|| go_directly(state)).flatten();
@@ -102,6 +97,19 @@ pub(crate) fn solve(state: &mut State, options: &Options) -> Solution {
         solution.direct = direct.filter(|direct| moves(direct) <= by_rounds);
     }
     solution
+}
+
+fn next_round(
+    state: &mut State,
+    options: &Options,
+    caps: Caps,
+    survival_guard: Option<&SurvivalGuard>,
+) -> Option<Round> {
+    let round = match survival_guard {
+        Some(survival_guard) => surviving::run_round(state, options, caps, survival_guard),
+        None => ordinary::run_round(state, options, caps),
+    };
+    round.or_else(|| levelling::run_round(state, options, caps, survival_guard))
 }
 
 /// Whether a round's moves keep transient room, which another round would take to be free.

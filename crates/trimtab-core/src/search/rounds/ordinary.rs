@@ -7,6 +7,7 @@ use super::{Caps, Round, is_beyond_improving, is_progress};
 use crate::Options;
 use crate::placement::Score;
 use crate::search::Search;
+use crate::search::levelling::level;
 use crate::search::step_reasons::{Causes, StepReasons};
 use crate::state::{Mark, State};
 use crate::waves::{self, Schedule};
@@ -85,5 +86,7 @@ fn search(state: &mut State, options: &Options, caps: Caps, causes: &Causes, att
     let for_rules = StepReasons::changed(search.state);
     search.run_goal();
     search.run_pruning();
+    search.spread_failovers();
+    level(search.state, options, true);
     Findings { step_reasons: StepReasons::read(search.state, causes, &for_rules), repaired, repairs_alone }
 }

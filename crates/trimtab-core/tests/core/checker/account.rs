@@ -51,8 +51,7 @@ fn what_stays_broken_is_admitted() {
 fn an_ok_plan_reports_nothing() {
     let scene = Scene::new("w/0: a1");
     let plan = with(scene.plan(""), |plan| {
-        plan.violations
-            .push(Violation::new("spread", Cause::Apart { group: "g".into(), label: "zone".into(), domains: 2 }))
+        plan.violations.push(Violation::new("spread", Cause::PoolTooLarge { tenant: "t".into(), hosts: 2, max: 1 }))
     });
     scene.expect_fault(&plan, "violations", (None, None));
 }

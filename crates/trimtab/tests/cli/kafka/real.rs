@@ -132,3 +132,30 @@ fn plans_and_a_rollback_run_on_a_real_cluster_and_lose_no_message() {
     assert_eq!(kafka.describe(), (planned, vec![]));
     assert_eq!(kafka.order("read"), "1000");
 }
+
+#[test]
+fn replicas_move_between_log_dirs_and_into_the_dir_that_the_plan_names() {
+    let mut kafka = Kafka::start();
+    for order in ["start 2 b east west", "create orders 1,2=200 1,2=200 1,2=200 1,2=200", "create mail 1=100"] {
+        kafka.order(order);
+    }
+    let logs_in = |dir: &str| {
+        let entries = std::fs::read_dir(kafka.folder.path(&format!("data/node-2-{dir}"))).unwrap();
+        let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        names.filter(|name| name.rsplit('-').next().unwrap().parse::<u32>().is_ok()).count()
+    };
+    kafka.save();
+    assert_eq!([logs_in("east"), logs_in("west")], [2, 2]);
+
+    let (east, one_by_one) = (kafka.folder.path("data/node-2-east"), "--set policy.throttle.per_host=1");
+    let flags = format!("--drain 2:{} --set workloads.mail.replicas=2 --repair-only {one_by_one}", east.display());
+    let (planned, _) = kafka.plan("--capacity disk=1Gi", &flags);
+    kafka.script(&["--status"]).says("Waves done: 0 of 3.");
+    kafka.script(&[]).says("Waves done: 3 of 3.");
+    assert_eq!([logs_in("east"), logs_in("west")], [0, 5]);
+    assert_eq!(kafka.describe(), (planned, vec![]));
+
+    kafka.script(&["--rollback"]).says("Waves done: 0 of 3.");
+    assert_eq!([logs_in("east"), logs_in("west")], [2, 2]);
+    assert_eq!(kafka.order("read"), "900");
+}

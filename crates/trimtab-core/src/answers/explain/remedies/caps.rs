@@ -16,7 +16,7 @@ impl<'a> Case<'a> {
             .chain(self.spares())
             .chain(self.spent_budgets())
             .map(|variable| vec![variable]);
-        [self.tenant_caps(), ceilings].into_iter().chain(singles).collect()
+        [self.tenant_caps(), ceilings].into_iter().chain(singles).chain(self.eased_bounds()).collect()
     }
 
     pub(super) fn tenant_caps(&self) -> Candidate<'a> {
@@ -51,7 +51,7 @@ impl<'a> Case<'a> {
             let resource = model.resource_id(name)?;
             let wanted = |partition: PartitionId| {
                 let row = &model.partitions[partition];
-                let extra = model.workload_of(partition).leader.filter(|_| row.wanted > 0);
+                let extra = model.partitions[partition].leader.filter(|_| row.wanted > 0);
                 model.sizes[row.size][resource] * Amount::from(row.wanted)
                     + extra.map_or(0, |it| model.sizes[it][resource])
             };

@@ -34,10 +34,8 @@ impl<'a> Case<'a> {
 
     /// The labels by which a hard rule counts the workload's replicas.
     fn counted_labels(&self) -> Vec<LabelId> {
-        let spreads = self.row().spreads.iter().filter(|spread| !spread.spec.soft).map(|spread| spread.label);
-        let groups = self.row().groups.iter().map(|&group| &self.end.model().groups[group]);
-        let groups = groups.filter(|group| !group.spec.soft).map(|group| group.label);
-        spreads.chain(groups).filter(|&label| label != HOST_LABEL).unique().collect()
+        let labels = self.row().hard_rules.iter().map(|&rule| self.end.model().rules[rule].label);
+        labels.filter(|&label| label != HOST_LABEL).unique().collect()
     }
 
     /// The hosts whose empty copy could hold the replica: those that need no other label first, then the roomiest.
@@ -52,7 +50,9 @@ impl<'a> Case<'a> {
             |host: HostId| self.row().avoid.iter().any(|term| *term.0 != "host" && matches(&model.hosts[host], term));
         let admitting =
             self.host_objections.hosts.iter().filter(|miss| !miss.is_by("taint") && !miss.is_by("reservation"));
-        let hosts = admitting.map(|miss| miss.host).filter(|&host| holds(host) > 0 && !is_avoided(host));
+        let hosts = admitting
+            .map(|miss| miss.host)
+            .filter(|&host| holds(host) > 0 && !is_avoided(host) && model.rules_allow(self.row(), host));
         let quality = |&host: &HostId| {
             (self.unmet_labels(host).len(), Reverse(holds(host)), model.hosts[host].cost, model.state(host), host)
         };
@@ -73,7 +73,9 @@ impl<'a> Case<'a> {
         let places = patterns.iter().map(place).unique().map(|place| &hosts_in[&place]).collect_vec();
         let is_open_to = |hosts: &[HostId], replica: ReplicaId| {
             let objectors = |&host| self.end.rules.objectors(placement, replica, placement.spot_on(replica, host));
-            hosts.iter().any(|host| objectors(host).all(|(kind, ..)| !matches!(kind.name, "spread" | "group")))
+            hosts
+                .iter()
+                .any(|host| objectors(host).all(|(kind, ..)| !model.rules.iter().any(|row| row.name == kind.name)))
         };
         let mut chosen: Vec<HostId> = Vec::new();
         let by_partition =

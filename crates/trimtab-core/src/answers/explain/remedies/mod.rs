@@ -4,6 +4,7 @@ mod caps;
 mod hosts;
 mod less;
 mod relax;
+mod written;
 
 use rayon::prelude::*;
 

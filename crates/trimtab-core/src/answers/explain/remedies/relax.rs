@@ -22,9 +22,10 @@ impl<'a> Case<'a> {
         ];
         let relevant = candidates
             .into_iter()
-            .filter(|(rule, _)| self.host_objections.meet(rule))
+            .filter(|(rule, _)| self.host_objections.meet(*rule))
             .flat_map(|(_, candidates)| candidates);
-        let candidates = self.make_room().into_iter().chain(relevant).chain(self.share_hosts());
+        let candidates =
+            self.make_room().into_iter().chain(self.softened_rules()).chain(relevant).chain(self.share_hosts());
         candidates.map(|remedy| vec![Variable::switch(remedy)]).collect()
     }
 

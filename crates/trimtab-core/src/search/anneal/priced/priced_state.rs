@@ -214,7 +214,7 @@ impl<'a, const N: usize> PricedState<'a, N> {
     #[inline]
     fn spot(&self, (item, bin): Leg) -> (ReplicaId, Spot) {
         let replica = self.items[item as usize].replica;
-        (replica, Spot { host: HostId(bin), ..self.state.spot(replica) })
+        (replica, self.state.spot(replica).on(HostId(bin)))
     }
 
     /// Moves an item on the priced state alone, and returns the rise in the price of the busiest workload.

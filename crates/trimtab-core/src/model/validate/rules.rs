@@ -1,0 +1,106 @@
+//! Written rules: each must bound something, and not contradict itself.
+
+use super::{Path, Validator};
+use crate::cluster::Attribute;
+use crate::{Quantity, Rule};
+
+impl<'a> Validator<'a> {
+    pub(super) fn written_rules(&mut self) {
+        let (rules, path) = (&self.cluster.rules, Path::of("rules"));
+        self.report.distinct(path, "name", rules.iter().map(|rule| &rule.name));
+        for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| !rule.disabled) {
+            let path = path.entry(index, &rule.name);
+            self.names_in_rule(path, rule);
+            self.idle_keys(path, rule);
+            self.numbers_in_rule(path, rule);
+            self.contradictions(path, rule);
+            self.choice(path, rule);
+        }
+    }
+
+    fn names_in_rule(&mut self, path: Path<'a>, rule: &'a Rule) {
+        if let Some(tenant) = &rule.tenant {
+            self.known_tenant(path.key("tenant"), tenant);
+        }
+        self.report.not_empty(path.key("by"), "label", &rule.by);
+        self.known_resource(|| path.key("sum"), &rule.sum);
+        for (key, selector) in rule.host_selectors() {
+            self.selector(path.key(key), selector);
+        }
+        for host in rule.shares.keys().filter(|_| rule.by == "host") {
+            self.known_host(|| path.key("shares").key(host), host);
+        }
+        if rule.each.as_deref().map(Attribute::of) == Some(Attribute::Role) {
+            let remedy = "write one rule with `match: {role: leader}`, and one with `match: {role: follower}`";
+            self.report.refuse(path.key("each"), "a rule can't have a set for each role", remedy);
+        }
+    }
+
+    /// A key that would change nothing was meant to.
+    fn idle_keys(&mut self, path: Path<'a>, rule: &Rule) {
+        let has_sets = rule.has_domains() || rule.max_moving.is_some();
+        let picks_hosts = [&rule.require, &rule.avoid, &rule.prefer].iter().any(|selector| !selector.is_empty());
+        if !has_sets && !picks_hosts && !rule.pinned {
+            let remedy = "give it `max`, `min`, `skew`, `shares`, `max_domains`, `min_domains`, `max_moving`, \
+                          `require`, `avoid`, `prefer` or `pinned`";
+            return self.report.refuse(path, format_args!("the rule `{}` asks for nothing", rule.name), remedy);
+        }
+        let idle = [
+            ("sum", rule.sum != "replicas" && !rule.bounds_amounts(), "`max`, `min`, `skew` or `shares`"),
+            ("by", rule.by != "host" && !rule.has_domains(), "a bound on the domains"),
+            ("within", !rule.within.is_empty() && !rule.has_domains(), "a bound on the domains"),
+        ];
+        for (key, _, needed) in idle.into_iter().filter(|&(_, is_idle, _)| is_idle) {
+            self.report.refuse(path.key(key), format_args!("`{key}` has no effect without {needed}"), "leave it out");
+        }
+    }
+
+    fn numbers_in_rule(&mut self, path: Path<'a>, rule: &Rule) {
+        let is_count = matches!(rule.sum.as_str(), "replicas" | "leaders");
+        for (key, amount) in [("max", rule.max), ("min", rule.min), ("skew", rule.skew)] {
+            if is_count && amount.is_some_and(|amount| amount.0 % Quantity::ONE.0 != 0) {
+                let remedy = "give a whole number, or say with `sum` which resource is meant";
+                self.report.refuse(path.key(key), "replicas are counted whole", remedy);
+            }
+        }
+        if rule.skew == Some(Quantity::ZERO) {
+            self.report.refuse(path.key("skew"), "this must be above 0", "1 is as even as replicas can be");
+        }
+        let weights = || rule.shares.values().map(|weight| weight.to_f64());
+        if !rule.shares.is_empty() && !(f64::MIN_POSITIVE..=1e6).contains(&weights().sum()) {
+            let remedy = "give small numbers, as in {a: 2, b: 1}";
+            self.report.refuse(path.key("shares"), "the weights must come to above 0, and at most a million", remedy);
+        }
+        self.report.not_zero(path.key("max_domains"), rule.max_domains, "with 0, no replica could run anywhere");
+        self.report.not_zero(path.key("min_domains"), rule.min_domains, "leave it out to have no least number");
+        self.report.not_zero(path.key("max_moving"), rule.max_moving, "to have none move, write `pinned: true`");
+    }
+
+    fn contradictions(&mut self, path: Path<'a>, rule: &Rule) {
+        let is_avoided = |label: &crate::Name, values: &Vec<_>| {
+            rule.avoid.get(label).is_some_and(|avoided| values.iter().all(|value| avoided.contains(value)))
+        };
+        let avoids_all = |selector: &crate::Selector| selector.iter().any(|(label, values)| is_avoided(label, values));
+        let shared = rule.shares.values().filter(|&&weight| weight > Quantity::ZERO).count();
+        let conflicts = [
+            ("min", rule.max.is_some() && rule.min > rule.max, "`min` is above `max`"),
+            (
+                "min_domains",
+                rule.max_domains.is_some() && rule.min_domains > rule.max_domains,
+                "`min_domains` is above `max_domains`",
+            ),
+            ("shares", shared > 0 && rule.skew.is_some(), "`shares` and `skew` each say how to divide a set"),
+            (
+                "shares",
+                rule.max_domains.is_some_and(|most| shared > most as usize),
+                "`shares` has more domains than `max_domains` allows",
+            ),
+            ("avoid", avoids_all(&rule.require), "`avoid` has every value that `require` allows"),
+            ("prefer", avoids_all(&rule.prefer), "`avoid` has every value that `prefer` asks for"),
+        ];
+        for (key, _, conflict) in conflicts.into_iter().filter(|&(_, is_found, _)| is_found) {
+            let message = format_args!("the rule `{}` contradicts itself: {conflict}", rule.name);
+            self.report.refuse(path.key(key), message, "change one of the two");
+        }
+    }
+}
