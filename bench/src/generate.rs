@@ -192,7 +192,8 @@ fn peak(used: &Size, capacity: &Size) -> f64 {
 
 fn assign(cluster: &mut Cluster, placed: &[Vec<usize>]) {
     let mut placed = placed.iter();
-for workload in &cluster.workloads { for (partition, hosts) in workload.partitions.names().zip(&mut placed) {
+    for workload in &cluster.workloads {
+        for (partition, hosts) in workload.partitions.names().zip(&mut placed) {
             cluster.assignment.set(&workload.name, partition, hosts.iter().map(|&host| &cluster.hosts[host].name));
         }
     }

@@ -115,7 +115,11 @@ impl StateCopy {
     /// What is running, waiting or stuck, and why.
     pub fn status(&self) -> Status {
         if let Some(tenant) = &self.tenant {
-            return self.view_of(tenant).status();
+            let mut status = self.view_of(tenant).status();
+            for why in status.steps.iter_mut().filter_map(|step| step.why.as_mut()) {
+                *why = self.spec.rule_as_seen_by(tenant, why).into();
+            }
+            return status;
         }
         let running = self.partitions.iter().flat_map(|(key, partition)| {
             partition.replicas.iter().filter_map(move |replica| self.running(key, partition, replica))

@@ -99,9 +99,9 @@ impl Manager {
         let (now, config, hosts, store) = (self.now.moment, &self.config, &self.hosts, &mut self.store);
         let (wall_ms, grace_ends, signals) = (self.now.wall_ms(), self.grace_ends, Signals::default());
         let handovers = self.execution.handovers.permission(key.workload());
-        let is_outgrown = self.outgrown.contains(key.workload());
+        let (spec, is_outgrown) = (&*self.spec, self.outgrown.contains(key.workload()));
         let mut context =
-            Context { key, now, wall_ms, config, hosts, store, grace_ends, handovers, is_outgrown, signals };
+            Context { key, now, wall_ms, config, spec, hosts, store, grace_ends, handovers, is_outgrown, signals };
         let count = partition.replicas.len();
         let result = act(partition, &mut context);
         let signals = context.signals;

@@ -85,6 +85,12 @@ impl Spec {
         self.hosts.get(name).map(|&index| &self.cluster.hosts[index])
     }
 
+    /// Whether a move for this reason serves only the goal or a soft rule. Loads change, so such moves could go on for ever.
+    pub fn can_wait(&self, why: &str) -> bool {
+        ["balance", "pack", "cost"].contains(&why)
+            || self.cluster.rules.iter().any(|rule| rule.soft && rule.name == why)
+    }
+
     pub fn owner(&self, workload: &str) -> Option<&str> {
         self.workload(workload)?.tenant.as_deref()
     }

@@ -175,6 +175,13 @@ impl Placement {
         spot.active && !(origin.active && origin.host == spot.host)
     }
 
+    /// Whether its host must admit a replica to `spot`: it arrives, or replaces itself after its device went down.
+    #[inline]
+    pub fn needs_admission(&self, replica: ReplicaId, spot: Spot) -> bool {
+        let origin = self.origin(replica);
+        self.is_arrival(replica, spot) || (spot.devices != origin.devices && self.counts(spot) && !self.counts(origin))
+    }
+
     /// Whether it takes a move to bring a replica to `spot`.
     #[inline]
     pub fn has_moved(&self, replica: ReplicaId, spot: Spot) -> bool {

@@ -35,7 +35,11 @@ impl ReplicaRule for Admission {
         let is_allowed = self.eligibility.allows(placement.row(replica).workload, spot.host)
             || !placement.counts(spot)
             || (self.allows)(&placement.model, placement.workload(replica), spot.host);
-        if is_allowed { Breach::NONE } else { Breach::of(1) + Breach::forbidden(placement.is_arrival(replica, spot)) }
+        if is_allowed {
+            Breach::NONE
+        } else {
+            Breach::of(1) + Breach::forbidden(placement.needs_admission(replica, spot))
+        }
     }
 
     fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection {

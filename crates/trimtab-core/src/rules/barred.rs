@@ -19,7 +19,7 @@ struct Barred;
 impl ReplicaRule for Barred {
     fn judge(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> Breach {
         let is_barred = spot.active && placement.model.bars.contains(&(placement.partition(replica), spot.host));
-        Breach::of(is_barred) + Breach::forbidden(is_barred && placement.is_arrival(replica, spot))
+        Breach::of(is_barred) + Breach::forbidden(is_barred && placement.needs_admission(replica, spot))
     }
 
     fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection {

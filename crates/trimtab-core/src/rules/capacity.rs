@@ -106,7 +106,11 @@ impl Rule for Capacity {
                 short: Quantity(growth - free),
             })
         });
-        Objection::NoRoom { host: model.host_name(to.host), shortages: shortages.collect() }
+        let shortages: Vec<_> = shortages.collect();
+        // More room in the sum would not help, so it is the devices that are named.
+        let is_on_devices = shortages.iter().all(|it| model.hosts[to.host].has_on_devices(&it.resource));
+        let of_devices = super::devices::lack_of_room(placement, replica, to).filter(|_| is_on_devices);
+        of_devices.unwrap_or_else(|| Objection::NoRoom { host: model.host_name(to.host), shortages })
     }
 
     fn suspects(&self, placement: &Placement, host: HostId) -> bool {

@@ -65,6 +65,15 @@ fn shortages(placement: &Placement, replica: ReplicaId, to: Spot) -> impl Iterat
     })
 }
 
+/// What the device lacks that is nearest to taking a replica.
+pub(super) fn lack_of_room(placement: &Placement, replica: ReplicaId, to: Spot) -> Option<Objection> {
+    let (model, (slot, free, needed)) = (&placement.model, shortages(placement, replica, to).next()?);
+    let resource = model.resources[model.devices.slots[slot].resource].clone();
+    let shortage = Shortage { resource, free: Quantity(free.max(0)), short: Quantity(needed - free) };
+    let (device, needed) = (model.device_of(slot).name.clone(), placement.workload(replica).devices);
+    Some(Objection::NoDeviceRoom { host: model.host_name(to.host), device, shortage, needed })
+}
+
 impl Rule for DeviceCapacity {
     fn count(&mut self, placement: &Placement, replica: ReplicaId, spot: Spot, sign: i64) -> Breach {
         let changes = placement.charges(replica, spot).into_iter().map(|(slot, charge)| {
@@ -88,19 +97,12 @@ impl Rule for DeviceCapacity {
     }
 
     fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {
-        let (model, host) = (&placement.model, &placement.model.hosts[to.host]);
-        let Some((slot, free, needed)) = shortages(placement, replica, to).next() else {
-            let open = host.devices.iter().filter(|device| device.state == DeviceState::Active).count();
-            return Objection::TooFewDevices {
-                host: host.name.clone(),
-                open,
-                needed: placement.workload(replica).devices,
-            };
-        };
-        let resource = model.resources[model.devices.slots[slot].resource].clone();
-        let shortage = Shortage { resource, free: Quantity(free.max(0)), short: Quantity(needed - free) };
-        let (device, needed) = (model.device_of(slot).name.clone(), placement.workload(replica).devices);
-        Objection::NoDeviceRoom { host: host.name.clone(), device, shortage, needed }
+        let host = &placement.model.hosts[to.host];
+        lack_of_room(placement, replica, to).unwrap_or_else(|| Objection::TooFewDevices {
+            host: host.name.clone(),
+            open: host.devices.iter().filter(|device| device.state == DeviceState::Active).count(),
+            needed: placement.workload(replica).devices,
+        })
     }
 
     fn violates(&self, placement: &Placement, replica: ReplicaId) -> bool {

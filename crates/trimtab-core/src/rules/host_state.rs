@@ -35,7 +35,7 @@ impl ReplicaRule for Occupancy {
         if state.is_open() {
             return Breach::NONE;
         }
-        Breach::forbidden(placement.is_arrival(replica, spot)) + Breach::of(spot.active && state.must_empty())
+        Breach::forbidden(placement.needs_admission(replica, spot)) + Breach::of(spot.active && state.must_empty())
     }
 
     fn objection(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Objection {

@@ -185,7 +185,7 @@ impl Rule for IsolatedHosts {
         let larger_taken: i64 = counts.iter().filter(|&(count, _)| count > share).map(|(_, hosts)| hosts).sum();
         let is_one_too_many = there > share || (there == share && larger_taken >= larger);
         let is_broken = placement.counts(to) && (is_one_too_many || (there == 0 && counts.domains() >= self.due));
-        Breach::of(is_broken) + Breach::forbidden(is_broken && placement.is_arrival(replica, to))
+        Breach::of(is_broken) + Breach::forbidden(is_broken && placement.needs_admission(replica, to))
     }
 
     fn objection(&self, placement: &Placement, _: ReplicaId, to: Spot) -> Objection {

@@ -66,13 +66,13 @@ impl Rule for Isolation {
             None => occupants.by_owner.push((owner, sign)),
         }
         occupants.by_owner.retain(|&mut (_, count)| count != 0);
-        occupants.arrivals += sign * i64::from(placement.is_arrival(replica, spot));
+        occupants.arrivals += sign * i64::from(placement.needs_admission(replica, spot));
         occupants.breach() - before
     }
 
     fn penalty(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Breach {
         let total = self.occupants[to.host].foreign_to(placement.workload(replica).owner);
-        Breach { new: if total > 0 && placement.is_arrival(replica, to) { total } else { 0 }, total }
+        Breach { new: if total > 0 && placement.needs_admission(replica, to) { total } else { 0 }, total }
     }
 
     fn objection(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Objection {

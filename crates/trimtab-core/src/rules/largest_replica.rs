@@ -23,7 +23,7 @@ struct LargestReplica;
 impl ReplicaRule for LargestReplica {
     fn judge(&self, placement: &Placement, replica: ReplicaId, spot: Spot) -> Breach {
         Breach::forbidden(
-            placement.is_arrival(replica, spot) && placement.model.oversize(spot.size, spot.host).is_some(),
+            placement.needs_admission(replica, spot) && placement.model.oversize(spot.size, spot.host).is_some(),
         )
     }
 

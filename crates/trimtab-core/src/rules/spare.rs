@@ -15,7 +15,7 @@ pub(super) fn add(draft: &mut Draft) {
 struct Spare;
 
 fn takes_spare(placement: &Placement, replica: ReplicaId, to: Spot) -> bool {
-    placement.spares.contains(to.host.index()) && placement.is_arrival(replica, to)
+    placement.spares.contains(to.host.index()) && placement.needs_admission(replica, to)
 }
 
 fn is_evacuating(placement: &Placement, from: Spot) -> bool {

@@ -9,3 +9,4 @@ mod measures;
 mod optimum;
 mod prerequisites;
 mod properties;
+mod written_rules;

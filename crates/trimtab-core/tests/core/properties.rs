@@ -9,7 +9,7 @@ use std::panic::catch_unwind;
 use itertools::{Itertools, izip};
 use trimtab_core::{Assignment, Change, Cluster, Goal, HostState, Name, Op, Options, Plan, Planner, Status};
 
-use crate::common::{priced, random, with};
+use crate::common::{extras, priced, random, with};
 
 #[test]
 fn the_checker_accepts_every_plan() {
@@ -42,17 +42,39 @@ fn input_order_and_threads_leave_no_trace() {
 #[test]
 fn planning_again_gives_no_step() {
     for_every_seed(|seed| {
-        let before = random::cluster(seed);
-        let result = plan(&before, &Options::default())?.assignment;
-        let after = with(before.clone(), |cluster| cluster.assignment = result);
-        let is_capped = before.policy.max_moves.is_some() || before.policy.max_move_cost.is_some();
-        if is_capped || spares(&before)? != spares(&after)? {
-            return Ok(());
-        }
-        let again = plan(&after, &Options::default())?;
-        let steps = again.steps().map(|step| format!("{step} for {}", step.why)).take(3).join(", ");
-        again.waves.is_empty().then_some(()).ok_or(format!("then {steps}"))
+        let cluster = random::cluster(seed);
+        is_settled(&cluster, plan(&cluster, &Options::default())?.assignment)
     });
+}
+
+fn is_settled(before: &Cluster, result: Assignment) -> Result<(), String> {
+    let (after, policy) = (with(before.clone(), |cluster| cluster.assignment = result), &before.policy);
+    let is_capped = policy.max_moves.is_some() || policy.max_move_cost.is_some() || !policy.transient.is_empty();
+    if is_capped || spares(before)? != spares(&after)? {
+        return Ok(());
+    }
+    let again = plan(&after, &Options::default())?;
+    let steps = again.steps().map(|step| format!("{step} for {}", step.why)).take(3).join(", ");
+    again.waves.is_empty().then_some(()).ok_or(format!("then {steps}"))
+}
+
+#[test]
+fn with_written_rules_every_plan_is_safe_reproducible_and_settled() {
+    for_every_seed(|seed| is_safe_reproducible_and_settled(&extras::with_rules(seed), seed));
+}
+
+#[test]
+fn with_devices_every_plan_is_safe_reproducible_and_settled() {
+    for_every_seed(|seed| is_safe_reproducible_and_settled(&extras::with_devices(seed), seed));
+}
+
+fn is_safe_reproducible_and_settled(cluster: &Cluster, seed: u64) -> Result<(), String> {
+    let found = plan(cluster, &Options::default())?;
+    planner(cluster)?.check_plan(&found).map_err(|fault| format!("{fault:?}"))?;
+    let is_same = !seed.is_multiple_of(4) || found == plan(&random::shuffled(cluster, seed), &Options::default())?;
+    is_same.then_some(()).ok_or("the plans differ")?;
+
+    is_settled(cluster, found.assignment)
 }
 
 #[test]

@@ -83,10 +83,6 @@ trait Entry: Value {
         Self::shape()
     }
 
-    fn write_entry(&self, out: &mut Writer) {
-        self.write(out);
-    }
-
     fn amend_entry(&mut self, node: Node) {
         if let Some(value) = Self::read_entry(node) {
             *self = value;
@@ -123,10 +119,6 @@ impl Entry for Vec<Name> {
         if node.is_list() { Self::read(node) } else { Name::read(node).map(|name| vec![name]) }
     }
 
-    fn write_entry(&self, out: &mut Writer) {
-        if let [only] = &self[..] { only.write(out) } else { self.write(out) }
-    }
-
     fn entry_shape() -> Shape {
         Self::shape().or(Name::shape())
     }
@@ -143,7 +135,7 @@ impl<V: Entry> Value for BTreeMap<Name, V> {
     }
 
     fn write(&self, out: &mut Writer) {
-        out.map(V::COLLECTION, |out| self.iter().for_each(|(key, value)| value.write_entry(out.key(key))));
+        out.map(V::COLLECTION, |out| self.iter().for_each(|(key, value)| value.write(out.key(key))));
     }
 
     fn shape() -> Shape {

@@ -18,6 +18,7 @@ pub fn check(expect: &Value, plan: &Plan, summary: &Value, result: &Planner) -> 
         let (seen, holds) = match key.as_str() {
             "hosts_of" => each_entry(wanted, |name| json!(hosts_of(plan, name))),
             "counts" if wanted.is_object() => each_entry(wanted, |host| json!(count_on(plan, host))),
+            "devices" => each_entry(wanted, |place| json!(count_on_device(plan, place))),
             "reason" => {
                 let rules = plan.unplaced.iter().flat_map(|entry| &entry.reasons).map(|reason| &*reason.rule);
                 (rules.clone().unique().collect(), rules.into_iter().any(|rule| wanted == rule))
@@ -81,6 +82,11 @@ fn hosts_of<'a>(plan: &'a Plan, name: &str) -> Vec<&'a str> {
         .filter(|(workload, partition, _)| **workload == name || format!("{workload}/{partition}") == name);
     let active = lists.flat_map(|(.., replicas)| replicas).filter(|replica| replica.state == ReplicaState::Active);
     active.map(|replica| &*replica.host).sorted().dedup().collect()
+}
+
+fn count_on_device(plan: &Plan, place: &str) -> usize {
+    let replicas = plan.assignment.iter().flat_map(|(.., replicas)| replicas);
+    replicas.filter(|it| it.devices.iter().any(|device| format!("{}:{device}", it.host) == place)).count()
 }
 
 fn count_on(plan: &Plan, host: &str) -> usize {

@@ -11,6 +11,7 @@
 //! | a figure, such as `moves` | That value, or `{max: N}`. `status` is `ok` unless given |
 //! | `hosts_of` | The hosts of a workload (`w`) or partition (`w/0`), in any order |
 //! | `counts` | Replicas per host: a map, or a sorted list over all hosts |
+//! | `devices` | Replicas per `host:device`, as a map |
 //! | `reason` | A rule named among the reasons for an unplaced replica |
 //! | `error` | The input is refused, with these words in the message |
 
@@ -40,6 +41,16 @@ fn groups_tenants_claims_and_ranking() {
 #[test]
 fn the_finer_points_of_the_model() {
     run(include_str!("model.yaml"));
+}
+
+#[test]
+fn written_rules() {
+    run(include_str!("rules.yaml"));
+}
+
+#[test]
+fn devices() {
+    run(include_str!("devices.yaml"));
 }
 
 fn run(file: &str) {
@@ -114,7 +125,8 @@ fn expand(mut cluster: Value) -> Value {
 }
 
 fn reversed(mut cluster: Value) -> Value {
-    for section in cluster.as_object_mut().into_iter().flat_map(Map::values_mut) {
+    // The order of rules is their rank.
+    for (_, section) in cluster.as_object_mut().into_iter().flatten().filter(|(key, _)| *key != "rules") {
         match section {
             Value::Array(entries) => entries.reverse(),
             Value::Object(keys) => *keys = std::mem::take(keys).into_iter().rev().collect(),

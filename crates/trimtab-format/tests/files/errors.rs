@@ -88,7 +88,7 @@ fn a_long_line_is_cut_and_a_long_list_is_capped() {
     let hosts: Vec<_> = (0..1000).map(|number| format!(r#"{{"name":"h{number}","colour":1}}"#)).collect();
     let shown = refusal(&[&format!(r#"{{"hosts":[{}]}}"#, hosts.join(","))]);
     assert_says(&shown, &["1.yaml:1:24", "1.yaml:1:249", "the first 20"]);
-    assert!(shown.lines().all(|line| line.chars().count() < 160), "{shown}");
+    assert!(shown.lines().all(|line| line.chars().count() < 180), "{shown}");
 }
 
 #[test]

@@ -16,6 +16,7 @@ hosts:
   - {name: a2, capacity: {cpu: 8}, taints: [gpu]}
   - {name: a-rival, capacity: {cpu: 8}, reserved_for: rival}
 tenants: [{name: shop, quota: {cpu: 64}}, {name: rival, quota: {cpu: 64}}]
+rules: [{name: rival-apart, except: {tags: rival}, sum: cpu, max: 7, optional: true}]
 groups: [{name: rival-set, soft: true}, {name: both, soft: true}, {name: own, soft: true}]
 workloads:
   - {name: rival-db, tenant: rival, resources: {cpu: 6}, require: {host: a1}, stateless: true, groups: [rival-set, both]}
@@ -49,6 +50,22 @@ async fn a_tenant_may_accept_a_loss_only_of_its_own_workloads() {
             assert!(status == expected && !body.to_string().contains("did you mean"), "{line}: {status} {body}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_tenants_rule_is_stored_as_its_own_and_devices_are_refused() {
+    let data = TempDir::new().unwrap();
+    let (server, _links) = shared(&data).await;
+    let (status, body) = server.send_as("tenant", "POST /v1/apply", "rules: [{name: mine, avoid: {host: a2}}]").await;
+    assert_eq!(status, 200, "{body}");
+    assert_eq!(
+        server.ok("GET /v1/cluster", "").await["rules"][1],
+        json!({"name": "mine", "tenant": "shop", "avoid": {"host": "a2"}})
+    );
+
+    let pools = "hosts: [{name: a1, devices: [{name: pool, capacity: {disk: 1}}]}]";
+    let (status, body) = server.send_as("admin", "POST /v1/apply", pools).await;
+    assert!(status == 400 && body.to_string().contains("can't keep `devices`"), "{status} {body}");
 }
 
 #[tokio::test]
@@ -107,6 +124,11 @@ async fn a_tenant_can_neither_touch_what_is_not_its_own_nor_raise_its_claim() {
         ("tenants: [{name: shop, max_hosts: 1}]", "tenants"),
         ("tenants: [{name: rival, quota: {cpu: 0}}]", "tenants"),
         ("groups: [{name: both, soft: false}]", "groups"),
+        ("rules: [{name: rival-apart, max: 9}]", "taken"),
+        ("rules: [{name: mine, tenant: rival, max: 1}]", "tenant: shop"),
+        ("rules: [{name: mine, pinned: true}]", "pin"),
+        ("rules: [{name: mine, by: odd, max: 1}]", "label"),
+        ("workloads: [{name: cart, labels: {tags: rival}}]", "label"),
         ("workloads: [{name: rival-db, replicas: 0}]", "taken"),
         ("workloads: [{name: rival-db, tenant: shop}]", "taken"),
         ("workloads: [{name: new}]", "tenant: shop"),

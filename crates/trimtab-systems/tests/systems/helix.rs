@@ -65,6 +65,7 @@ hosts:
   - {name: b, capacity: {CU: 10, DISK: 100, replicas: 9}, labels: {zone: z2}, state: offline}
 workloads:
   - name: db
+    labels: {state_model: LeaderStandby}
     partitions: [db_2, db_10]
     replicas: 2
     min_active: 1

@@ -40,14 +40,15 @@ policy:
   unchecked: {disk: "Kafka doesn't print how large the disks are, so fit is unchecked. Import with --capacity disk=SIZE"}
 hosts:
   - name: "1"
-    capacity: {disk: 1Gi}
-    overhead: {disk: 9000}
+    devices: [&a {name: /data/a, capacity: &half {disk: 512Mi}}, {name: /data/b, capacity: *half, overhead: {disk: 9000}}]
     labels: {rack: a}
-    annotations: {kafka.log_dirs: "5166 /data/a\n9000 /data/b"}
   - {name: "2", capacity: {disk: 1Gi}, labels: {rack: b}}
-  - {name: "3", capacity: {disk: 1Gi}, labels: {rack: c}}
+  - {name: "3", devices: [*a, {name: /data/b, capacity: *half, state: down}], labels: {rack: c}}
   - {name: "4", capacity: {disk: 1Gi}, labels: {rack: a}}
   - {name: "9", capacity: {disk: 1Gi}, state: offline, annotations: {kafka.stopped: "true"}}
+rules:
+  - {name: even-replicas, each: workload, skew: 1, soft: true, optional: true}
+  - {name: even-leaders, match: {role: leader}, each: workload, skew: 1, soft: true, optional: true}
 workloads:
   - name: audit-log
     partitions: 2
@@ -61,10 +62,12 @@ workloads:
     leader: true
     min_active: 2
     annotations: {kafka.leaders: "1:3 2:1"}
-    overrides: {0: {resources: {disk: 4096}}, 1: {resources: {disk: 2000}}, 2: {resources: {disk: 1000}}}
+    overrides: {0: {resources: {disk: 4096}, pinned: true}, 1: {resources: {disk: 2000}}, 2: {resources: {disk: 1000}}}
 assignment:
-  audit-log: {0: [{host: 3, lagging: true}, 2, 1], 1: [2, 3]}
-  orders: {0: [1, 2], 1: [2, 3], 2: [{host: 9, lagging: true}, 1]}
+  audit-log:
+    0: [{host: 3, device: /data/a, lagging: true}, 2, &one {host: 1, device: /data/a}]
+    1: [2, &three {host: 3, device: /data/a}]
+  orders: {0: [*one, 2], 1: [2, *three], 2: [{host: 9, lagging: true}, *one]}
 "#;
     let imported = import(&[TOPICS, LOG_DIRS, BROKERS]);
     assert_eq!(imported.cluster, cluster(&[expected]));
@@ -160,7 +163,9 @@ fn moved(from: &str, to: &str) -> Op {
 
 /// One step a wave, at 1 MiB a second.
 fn export(cluster: &Cluster, steps: &[(&str, Op)]) -> Result<Exported, trimtab_format::Error> {
-    let waves = steps.iter().map(|(partition, op)| vec![Step::new("t", *partition, op.clone(), "state")]).collect_vec();
+    let topic = &cluster.workloads[0].name;
+    let waves =
+        steps.iter().map(|(partition, op)| vec![Step::new(topic, *partition, op.clone(), "state")]).collect_vec();
     let mut options = ExportOptions::default();
     options.rate_limit = NonZeroU64::new(1 << 20).unwrap();
     export_waves(cluster, &waves, |checked| kafka::export(checked, &options))

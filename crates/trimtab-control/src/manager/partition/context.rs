@@ -4,6 +4,7 @@ use trimtab_status::Event;
 
 use crate::manager::config::Config;
 use crate::manager::host::{Host, HostName, Hosts};
+use crate::manager::spec::Spec;
 use crate::manager::store::Store;
 use crate::{Key, Moment};
 
@@ -14,6 +15,7 @@ pub(in crate::manager) struct Context<'a> {
     /// Milliseconds since 1970.
     pub wall_ms: u64,
     pub config: &'a Config,
+    pub spec: &'a Spec,
     pub hosts: &'a Hosts,
     pub store: &'a mut Store,
     pub grace_ends: Moment,

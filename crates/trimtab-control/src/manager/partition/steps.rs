@@ -7,9 +7,6 @@ use crate::manager::host::{Host, HostName, Hosts};
 use crate::manager::spec::{Size, larger_of};
 use crate::wire::Verb;
 
-/// The reasons for a move that can wait: the goals, and making room for them.
-const OPTIONAL: [&str; 3] = ["balance", "pack", "cost"];
-
 impl Partition {
     /// Whether a step is under way, its drop aside.
     pub fn is_busy(&self) -> bool {
@@ -59,7 +56,7 @@ impl Partition {
     pub fn is_resting(&self, step: &Step, context: &mut Context) -> bool {
         let Op::Move { from, .. } = &step.op else { return false };
         let rested = self.replica(from).map(|replica| replica.seen.rests_until);
-        OPTIONAL.contains(&step.why.as_str()) && rested.is_some_and(|at| !context.has_reached(at))
+        context.spec.can_wait(&step.why) && rested.is_some_and(|at| !context.has_reached(at))
     }
 
     pub fn start(&mut self, step: &Step, context: &mut Context) {
@@ -191,7 +188,7 @@ impl Partition {
             }
         }
         let replica = &mut self.replicas[index];
-        if replica.arrival.take().is_some_and(|arrival| OPTIONAL.contains(&arrival.why.as_str())) {
+        if replica.arrival.take().is_some_and(|arrival| context.spec.can_wait(&arrival.why)) {
             replica.seen.rests_until = context.now.saturating_add(context.config.rest);
         }
         if let Some(old) = old {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use trimtab_core::text::counted;
-use trimtab_core::{Plan, Unplaced, Violation, Workload};
+use trimtab_core::{Plan, Reason, Unplaced, Violation, Workload};
 use trimtab_status::Trouble;
 
 use crate::Key;
@@ -27,18 +27,30 @@ pub(in crate::manager) fn troubles_by_tenant(plan: &Plan, spec: &Spec) -> BTreeM
         troubles.extend((troubles.len() < MOST_LISTED).then(trouble));
     };
     for unplaced in &plan.unplaced {
-        spec.owner(&unplaced.workload).into_iter().for_each(|tenant| tell(tenant, &|| lack(unplaced)));
+        spec.owner(&unplaced.workload).into_iter().for_each(|tenant| tell(tenant, &|| lack(unplaced, tenant, spec)));
     }
     for violation in &plan.violations {
         for (tenant, subject) in responsible_tenants(violation, spec) {
-            tell(tenant, &|| Trouble::new("violation", format!("{}: {subject} breaks this rule", violation.rule)));
+            let rule = spec.rule_as_seen_by(tenant, &violation.rule);
+            tell(tenant, &|| Trouble::new("violation", format!("{rule}: {subject} breaks this rule")));
         }
     }
     all
 }
 
-fn lack(unplaced: &Unplaced) -> Trouble {
-    let reasons = unplaced.reasons.iter().map(|it| format!("{} rules out {}", it.rule, counted(it.hosts, "host")));
+impl Spec {
+    /// An admin's rule binds a tenant too, but its name may tell of another.
+    pub(in crate::manager) fn rule_as_seen_by<'a>(&self, tenant: &str, name: &'a str) -> &'a str {
+        let is_anothers =
+            self.cluster.rules.iter().any(|rule| rule.name == name && rule.tenant.as_deref() != Some(tenant));
+        if is_anothers { "an admin's rule" } else { name }
+    }
+}
+
+fn lack(unplaced: &Unplaced, tenant: &str, spec: &Spec) -> Trouble {
+    let reason =
+        |it: &Reason| format!("{} rules out {}", spec.rule_as_seen_by(tenant, &it.rule), counted(it.hosts, "host"));
+    let reasons = unplaced.reasons.iter().map(reason);
     let reasons = Some(reasons.format("; ").to_string()).filter(|reasons| !reasons.is_empty());
     let (key, count) = (Key::new(&unplaced.workload, &unplaced.partition), counted(unplaced.count as usize, "replica"));
     Trouble::about(

@@ -1,7 +1,9 @@
 //! A replica arrives only on an open host that `selector`, `taint`, `reservation`, `largest_replica` and `spare` allow.
 
 use super::guard::Guard;
+use super::wave::Action;
 use super::wave::Wave;
+use crate::check::definitions::is_counted;
 use crate::check::order::Constraints;
 use crate::check::rules::admission::refusal;
 use crate::measures::spares;
@@ -23,7 +25,12 @@ impl Guard for Admission<'_> {
     fn wave(&mut self, wave: &Wave, _: &mut Constraints) -> Result<(), Fault> {
         let model = self.model;
         wave.check_each(|change| {
-            let Some(host) = change.arrival() else { return Ok(()) };
+            let host = match change.action {
+                // What replaces a replica that was lost with its device is new to the host.
+                Action::MoveWithin { old, .. } if !is_counted(model, &old) => Some(old.host),
+                _ => change.arrival(),
+            };
+            let Some(host) = host else { return Ok(()) };
             let state = model.state(host);
             let arrives =
                 || format!("{} arrives on host {}", model.partition_name(change.partition), model.hosts[host].name);

@@ -70,9 +70,9 @@ fn replicas_too_close_or_too_far() {
             .spread("max", "zone", |spread| spread.max = Some(1))
             .group(&["even", "max"], |group| (group.by, group.together) = ("zone".into(), true)),
         &[
-            "spread: even/0 has 2 replicas in zone a but 0 in zone b, which could take one",
-            "spread: few/0 is in 1 domain of zone, and needs 2",
             "spread: max/0 has 2 replicas in zone c, over the limit of 1",
+            "spread: few/0 is in 1 domain of zone, and needs 2",
+            "spread: even/0 has 2 replicas in zone a but 0 in zone b, which could take one",
             "group: group g is in 2 domains of zone, and must be in one",
         ],
     );

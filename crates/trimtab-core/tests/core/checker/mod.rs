@@ -2,9 +2,11 @@
 
 mod account;
 mod costs;
+mod devices;
 mod findings;
 mod rules;
 mod waves;
+mod written_rules;
 
 use trimtab_core::*;
 

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod extras;
 pub mod priced;
 pub mod random;
 pub mod rng;

@@ -61,6 +61,7 @@ pub fn shuffled(cluster: &Cluster, seed: u64) -> Cluster {
     let mut rng = Rng::new(seed);
     with(cluster.clone(), |cluster| {
         rng.shuffle(&mut cluster.hosts);
+        cluster.hosts.iter_mut().for_each(|host| rng.shuffle(&mut host.devices));
         rng.shuffle(&mut cluster.tenants);
         rng.shuffle(&mut cluster.groups);
         rng.shuffle(&mut cluster.workloads);

@@ -4,7 +4,7 @@ use trimtab_core::*;
 
 use super::with;
 
-/// `w/0: a b:inactive c:lagging; v/0: a@192.0.2.1`
+/// `w/0: a b:inactive c:lagging; v/0: a@192.0.2.1 b.d0`. A dot goes before each device, here and in steps.
 pub fn assignment(text: &str) -> Assignment {
     let mut assignment = Assignment::default();
     for entry in text.split_terminator(';') {
@@ -15,13 +15,17 @@ pub fn assignment(text: &str) -> Assignment {
     assignment
 }
 
+fn place(text: &str) -> Replica {
+    let mut names = text.split('.');
+    let replica = Replica::on(names.next().expect("a host"));
+    names.fold(replica, Replica::with_device)
+}
+
 fn replica(text: &str) -> Replica {
     let (text, address) = split_address(text);
     let (host, mark) = text.split_once(':').unwrap_or((text, ""));
     let state = ReplicaState::ALL.iter().copied().find(|state| state.as_str() == mark).unwrap_or_default();
-    with(Replica::on(host), |replica| {
-        (replica.state, replica.lagging, replica.address) = (state, mark == "lagging", address)
-    })
+    with(place(host), |replica| (replica.state, replica.lagging, replica.address) = (state, mark == "lagging", address))
 }
 
 /// `add w/0 a@192.0.2.1, lead w/1 b | move w/1 a c`: commas part steps, and bars part waves.
@@ -31,7 +35,8 @@ pub fn waves(text: &str) -> Vec<Vec<Step>> {
 
 fn step(text: &str) -> Step {
     let (text, address) = split_address(text.trim());
-    let words: Vec<&str> = text.split([' ', '/']).collect();
+    let devices = place(text).devices;
+    let words: Vec<&str> = text.split([' ', '/', '.']).take(text.split([' ', '/']).count()).collect();
     let op = match (words[0], &words[3..]) {
         ("add", &[host]) => Op::Add(host.into()),
         ("move", &[from, to]) => Op::Move { from: from.into(), to: to.into() },
@@ -41,7 +46,7 @@ fn step(text: &str) -> Step {
         ("activate", &[host]) => Op::Activate(host.into()),
         _ => panic!("unreadable step {text:?}"),
     };
-    with(Step::new(words[1], words[2], op, "balance"), |step| step.address = address)
+    with(Step::new(words[1], words[2], op, "balance"), |step| (step.address, step.devices) = (address, devices))
 }
 
 fn split_address(text: &str) -> (&str, Option<Name>) {
@@ -66,7 +71,11 @@ pub fn honest_plan(cluster: &Cluster, waves: Vec<Vec<Step>>) -> Plan {
 
 fn apply(step: &Step, assignment: &mut Assignment) {
     let mut list = assignment.get(&step.workload, &step.partition).to_vec();
-    let on = |address: &Option<Name>| with(Replica::on(step.op.host()), |replica| replica.address = address.clone());
+    let on = |address: &Option<Name>| {
+        with(Replica::on(step.op.host()), |replica| {
+            (replica.address, replica.devices) = (address.clone(), step.devices.clone())
+        })
+    };
     let source = if let Op::Move { from, .. } = &step.op { from } else { step.op.host() };
     match (&step.op, list.iter().position(|replica| replica.host == *source)) {
         (Op::Add(_), _) => list.push(on(&step.address)),

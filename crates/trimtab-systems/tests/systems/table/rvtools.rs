@@ -35,6 +35,9 @@ workloads:
 assignment: {app: {'0': [e1]}, gold: {'0': [e1]}, old: {'0': [e2]}, ruled: {'0': [e3]}, vague: {'0': [e2]}}";
     let (mut imported, notes) = import_with(&files(&[V_INFO, V_HOST]), &with(|it| it.cpu_ratio = Some(4.0)));
     assert!(imported.policy.unchecked.remove("storage").is_some());
+    for vm in &mut imported.workloads {
+        assert_eq!(std::mem::take(&mut vm.labels), [("name".into(), vec![vm.name.clone()])].into());
+    }
     assert_eq!(imported, cluster(&[expected]));
     assert_says(&notes, &["at most 4 vCPUs", "pinned: templates: gold", "only names: ruled", "unknown cpu: vague"]);
 }

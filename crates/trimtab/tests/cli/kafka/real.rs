@@ -142,7 +142,7 @@ fn replicas_move_between_log_dirs_and_into_the_dir_that_the_plan_names() {
     let logs_in = |dir: &str| {
         let entries = std::fs::read_dir(kafka.folder.path(&format!("data/node-2-{dir}"))).unwrap();
         let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-        names.filter(|name| name.rsplit('-').next().unwrap().parse::<u32>().is_ok()).count()
+        names.filter(|name| !name.starts_with("__") && name.rsplit('-').next().unwrap().parse::<u32>().is_ok()).count()
     };
     kafka.save();
     assert_eq!([logs_in("east"), logs_in("west")], [2, 2]);
