@@ -76,6 +76,7 @@ impl Runner {
             least_waves: least_waves(cluster, &plan),
             imbalance: summary.imbalance_after.values().copied().fold(0.0, f64::max),
             hosts_used: summary.hosts_used,
+            gpu_allocated: allocated_share(cluster, &plan, "gpu"),
         })
     }
 
@@ -104,4 +105,13 @@ fn least_waves(cluster: &Cluster, plan: &Plan) -> usize {
     }
     let busiest = copies.into_values().max().unwrap_or_default();
     busiest.div_ceil(cluster.policy.throttle.per_host as usize).max(plan.waves.len().min(1))
+}
+
+fn allocated_share(cluster: &Cluster, plan: &Plan, resource: &str) -> Option<f64> {
+    let capacity: f64 = cluster.hosts.iter().filter_map(|host| host.capacity_of(resource)).map(|it| it.to_f64()).sum();
+    let used = cluster.workloads.iter().filter_map(|workload| {
+        let placed: usize = plan.assignment.partitions(&workload.name).map(|(_, replicas)| replicas.len()).sum();
+        Some(workload.resources.get(resource)?.to_f64() * placed as f64)
+    });
+    (capacity > 0.0).then(|| used.sum::<f64>() / capacity)
 }

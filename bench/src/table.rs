@@ -20,6 +20,8 @@ pub struct Outcome {
     pub least_waves: usize,
     pub imbalance: f64,
     pub hosts_used: usize,
+    /// The share of all GPU capacity that the placed replicas use, if there is any.
+    pub gpu_allocated: Option<f64>,
 }
 
 impl Outcome {
@@ -36,6 +38,7 @@ impl Outcome {
             least_waves: self.least_waves.max(other.least_waves),
             imbalance: self.imbalance.max(other.imbalance),
             hosts_used: self.hosts_used + other.hosts_used,
+            gpu_allocated: self.gpu_allocated.or(other.gpu_allocated),
         }
     }
 }
@@ -44,6 +47,8 @@ impl Outcome {
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let status = if self.partial { "partial" } else { "ok" };
+        let allocated = self.gpu_allocated.map(|share| format!(", {:.1}% of GPU allocated", 100.0 * share));
+        let status = status.to_owned() + &allocated.unwrap_or_default();
         write!(f, "{status} | {:.2} s | {} MiB | ", self.time.as_secs_f64(), self.peak_bytes >> 20)?;
         write!(f, "{} | {:.0} | {:.0} | ", self.moves, self.move_cost, self.move_cost_bound)?;
         write!(f, "{} | {} | {:.1}% | {}", self.waves, self.least_waves, 100.0 * self.imbalance, self.hosts_used)

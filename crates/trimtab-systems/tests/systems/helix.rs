@@ -39,6 +39,20 @@ fn placed(cluster: &Cluster, partition: &str) -> String {
 }
 
 #[test]
+fn a_rule_keeps_a_partition_off_the_instance_where_it_is_disabled() {
+    let instance = |id, disabled| json!({"id": id, "simpleFields": {"HELIX_HOST": id}, "mapFields": {"HELIX_DISABLED_PARTITION": {"db": disabled}}});
+    let db = ideal("SEMI_AUTO", json!({"db_0": ["a", "b"]}), json!({}));
+    let imported = import(&[
+        json!({"idealState": db, "externalView": null}),
+        instance("a", ""),
+        instance("b", ""),
+        instance("c", "db_0"),
+    ]);
+    let rule = "rules: [{name: disabled/db/c, match: {workload: db, partition: db_0}, avoid: {host: c}}]";
+    assert_eq!(imported.rules, cluster(&[rule]).rules);
+}
+
+#[test]
 fn rest_replies_become_a_cluster() {
     let config = json!({"id": "c",
         "simpleFields": {"TOPOLOGY_AWARE_ENABLED": "true", "TOPOLOGY": "/zone/host", "FAULT_ZONE_TYPE": "zone",

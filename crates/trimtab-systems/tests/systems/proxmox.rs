@@ -184,3 +184,10 @@ fn a_mistake_names_its_place_and_cause() {
     }
     assert_says(&try_import(&[RULES]).unwrap_err().to_string(), &["no file lists a node"]);
 }
+
+#[test]
+fn a_guests_name_pool_and_tags_are_its_labels() {
+    let listing = LISTING.replace(r#""vmid":1,"#, r#""vmid":1,"name":"db1","pool":"web","tags":"pair01;oracle","#);
+    let expected = cluster(&["workloads: [{name: w, labels: {name: db1, pool: web, tags: [oracle, pair01]}}]"]);
+    assert_eq!(import(&[&listing]).workloads[0].labels, expected.workloads[0].labels);
+}

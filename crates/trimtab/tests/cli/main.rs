@@ -27,6 +27,7 @@ mod process;
 mod proxmox;
 mod readme;
 mod report;
+mod rules;
 mod safety;
 mod support;
 mod table;

@@ -99,3 +99,12 @@ fn of_two_copies_of_a_pod_the_newer_counts() {
     let outcome = Outcome::on_three_nodes([copy("b1", "10"), copy("a1", "9")]);
     assert_eq!(outcome.0.cluster.assignment.get("shop/web", "web-0"), [Replica::on("b1")]);
 }
+
+#[test]
+fn a_workload_has_its_pods_labels_and_their_namespace() {
+    let labelled = |name, labels| amended(pod(name, "a1", json!({})), json!({"metadata": {"labels": labels}}));
+    let pods =
+        [labelled("db-0", json!({"tier": "gold", "apps.kubernetes.io/pod-index": "0"})), labelled("db-1", json!({}))];
+    let expected = crate::cluster(&["workloads: [{name: w, labels: {app: db, namespace: shop, tier: gold}}]"]);
+    assert_eq!(Outcome::on_three_nodes(pods).workload("db").labels, expected.workloads[0].labels);
+}

@@ -152,3 +152,12 @@ fn a_mistake_is_named_with_its_place() {
         assert_says(&refusal(&[HOSTS, table]), &words);
     }
 }
+
+#[test]
+fn tags_and_chosen_columns_are_a_workloads_labels() {
+    let vms = "VM,Host,CPU,Tags,Folder,Team,Notes\ndb-1,a1,1,\"oracle, pair01\",Prod,red,old\n";
+    let (imported, _) = import_with(&files(&[HOSTS, vms]), &with(|it| it.columns = vec!["Team=label".into()]));
+    let expected =
+        crate::cluster(&["workloads: [{name: w, labels: {tags: [oracle, pair01], folder: Prod, team: red}}]"]);
+    assert_eq!(imported.workloads[0].labels, expected.workloads[0].labels);
+}

@@ -104,6 +104,19 @@ fn placement_constraints_keep_a_topic_in_its_racks() {
 }
 
 #[test]
+fn unequal_placement_constraints_become_rules_and_pin_nothing() {
+    let case = case("placement-constraints")
+        .edit("topics.txt", r#""north"}}"#, r#""north"}},{"count":1,"constraints":{"rack":"south"}}"#)
+        .edit("topics.txt", "ReplicationFactor: 2", "ReplicationFactor: 3")
+        .edit("topics.txt", "1,2", "1,2,3")
+        .edit("topics.txt", "2,1", "2,1,3")
+        .import("kafka --capacity replicas=9 --capacity disk=10Ti");
+    case.plan("--drain 3 --repair-only").exits(0);
+    assert_eq!(case.steps("to"), ["4", "4"]);
+    case.plan("--drain 1").exits(1).says("placement-1-in-south");
+}
+
+#[test]
 fn kcats_text_and_json_are_read_alike() {
     let case = case("kcat").import(SMALL);
     let from_text = case.folder.read("cluster.yaml");

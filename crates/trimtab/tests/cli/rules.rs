@@ -1,0 +1,79 @@
+//! Users' own rules and devices, as the manual shows them.
+
+use std::fs;
+
+use itertools::Itertools;
+
+use crate::support::{self, Folder};
+
+fn page(name: &str) -> String {
+    fs::read_to_string(support::examples().join("../docs").join(name)).unwrap()
+}
+
+fn yaml_blocks(text: &str) -> impl Iterator<Item = &str> {
+    text.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0)
+}
+
+#[test]
+fn each_recipe_is_met_and_changes_the_plan() {
+    let (page, folder) = (page("rules.md"), Folder::with_example("rules.yaml"));
+    assert!(yaml_blocks(&page).count() >= 12);
+    for recipe in yaml_blocks(&page) {
+        folder.write("my-rules.yaml", recipe);
+        let (name, _) = recipe.rsplit_once("{name: ").unwrap().1.split_once(',').unwrap();
+        let plan =
+            |flags: &str| folder.run(&format!("plan cluster.yaml my-rules.yaml --format json {flags}")).exits(0).json();
+        let (with, without) = (plan("-o plan.json"), plan(&format!("--set rules.{name}.disabled=true")));
+        assert_ne!(with["waves"], without["waves"], "{recipe}");
+        assert!(with["summary"]["unmet_wishes"][name].is_null(), "{recipe}");
+        folder.run("check cluster.yaml my-rules.yaml --plan plan.json").exits(0);
+    }
+}
+
+#[test]
+fn every_answer_calls_a_rule_by_its_name() {
+    let folder = Folder::with_example("rules.yaml");
+    folder.run("check cluster.yaml").exits(1).says("pairs").says("licence").says("noisy");
+    folder.run("plan cluster.yaml -o plan.json").exits(0).says("3 moves").says("licence");
+    let one_host = "--set rules.licence.max_domains=1";
+    folder.run(&format!("explain cluster.yaml {one_host}")).exits(1).says("--set rules.licence.max_domains=2");
+    folder.run(&format!("report cluster.yaml {one_host} -o report.html"));
+    assert!(folder.read("report.html").contains("licence"));
+
+    // Five noisy jobs then need five of the six hosts.
+    let tight = "cluster.yaml plan.json --set rules.noisy.max=1";
+    folder.write("tight.json", &folder.run(&format!("plan {tight} --format json")).exits(0).stdout);
+    let tight = tight.replace("plan.json", "tight.json");
+    folder.run(&format!("headroom {tight} --survive zone")).exits(1).says("noisy");
+    folder.run(&format!("maintenance {tight} --evacuate --drain c2")).says("noisy");
+}
+
+#[test]
+fn one_device_can_be_drained_failed_or_amended() {
+    let page = page("cluster-file.md");
+    let folder = Folder::with_cluster(yaml_blocks(page.split_once("## Devices").unwrap().1).next().unwrap());
+    folder.run("plan cluster.yaml --repair-only").exits(0).says("Nothing to do");
+    let drained = folder.run("plan cluster.yaml --repair-only --drain a:/d0 --format json").exits(0).json();
+    let step = &drained["waves"][0][0];
+    assert_eq!([&step["from"], &step["from_device"], &step["to"], &step["device"]], ["a", "/d0", "a", "/d1"]);
+    folder.run("plan cluster.yaml --fail a:/d0").exits(1).says("down");
+    folder.run("plan cluster.yaml --drain a:/d2").refuses_for(&["/d2"]);
+
+    folder.write("small.yaml", "hosts: [{name: a, capacity: {disk: 1Ti}}]");
+    folder.run("check cluster.yaml small.yaml").exits(1).says("/d0").says("512 GiB");
+    folder.write("drained.yaml", "hosts: [{name: a, devices: [{name: /d0, state: draining}]}]");
+    folder.run("plan cluster.yaml drained.yaml --repair-only").exits(0).says("1 move");
+}
+
+#[test]
+fn one_hosts_leaders_fail_over_to_all_its_peers() {
+    let folder = Folder::with_cluster(
+        "policy: {spread: [{by: rack}]}
+hosts: [{name: a1, labels: &a {rack: a}}, {name: a2, labels: *a}, {name: b1, labels: &b {rack: b}}, {name: b2, labels: *b},
+        {name: c1, labels: &c {rack: c}}, {name: c2, labels: *c}]
+workloads: [{name: t, partitions: 48, replicas: 3, leader: true}]",
+    );
+    let plan = folder.run("plan cluster.yaml --format json").exits(0).json();
+    let pairs = plan["assignment"]["t"].as_object().unwrap().values().counts_by(|list| (&list[0], &list[1]));
+    assert!(pairs.values().all(|&count| count <= 3), "{pairs:?}");
+}
