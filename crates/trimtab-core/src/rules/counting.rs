@@ -1,6 +1,7 @@
 //! Sparse counts, for the rules that span partitions.
 
 use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::ops::Add;
 
@@ -42,12 +43,16 @@ impl<K: Copy + Ord + Hash, N: Number> Counts<K, N> {
     /// Returns the count before.
     #[inline]
     pub fn add(&mut self, key: K, change: N) -> N {
-        let count = self.0.entry(key).or_default();
-        let before = std::mem::replace(count, *count + change);
-        if *count == N::default() {
-            self.0.remove(&key);
+        match self.0.entry(key) {
+            Entry::Occupied(entry) if *entry.get() + change == N::default() => entry.remove(),
+            Entry::Occupied(mut entry) => entry.insert(*entry.get() + change),
+            Entry::Vacant(entry) => {
+                if change != N::default() {
+                    entry.insert(change);
+                }
+                N::default()
+            }
         }
-        before
     }
 
     pub fn len(&self) -> i64 {

@@ -27,7 +27,7 @@ pub(super) fn add(draft: &mut Draft) {
             copies: 0,
             inherited: [0; 2],
         };
-        draft.add(Kind::new("isolation", Tier::Own).non_monotonic().regroups(), rule, vec![workload]);
+        draft.add(Kind::new("isolation", Tier::Own).non_monotonic().with_companions(), rule, vec![workload]);
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) fn add(draft: &mut Draft) {
         let Some(max) = spec.max_hosts else { continue };
         let members = draft.workloads(|workload| model.workloads[workload].tenant == Some(tenant));
         let rule = MaxHosts { tenant, max: max.into(), held: Counts::default(), inherited: 0 };
-        draft.add(Kind::new("max_hosts", Tier::Shared).host_filter().regroups(), rule, members);
+        draft.add(Kind::new("max_hosts", Tier::Shared).host_filter().with_companions(), rule, members);
     }
 }
 

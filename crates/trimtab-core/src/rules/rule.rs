@@ -40,14 +40,18 @@ pub(crate) struct Kind {
     pub host_filter: bool,
     /// Placing another partition may lessen its breach, so a partial assignment gives no bound on it.
     pub non_monotonic: bool,
-    /// It suggests regroupings or companion moves.
+    /// It suggests regroupings.
     pub regroups: bool,
-    /// Those are each about one partition.
+    /// It may let a replica move only together with others.
+    pub has_companions: bool,
+    /// Its suggestions are each about one partition.
     pub of_partitions: bool,
     /// It evens replicas out, so its breach is best mended from the fullest domain down.
     pub evens: bool,
     /// A change of leader may break it, or mend it.
     pub goes_by_role: bool,
+    /// It is known not to look at who leads, so it need not be told when that changes.
+    pub ignores_roles: bool,
     /// It looks at no other partition.
     pub local: bool,
     /// A step that it blocks can't even be written down, so it holds in a plan without waves too.
@@ -56,20 +60,20 @@ pub(crate) struct Kind {
 
 impl Kind {
     pub fn new(name: impl Into<RuleName>, tier: Tier) -> Self {
-        let (host_filter, non_monotonic, regroups, of_partitions, evens, goes_by_role, local, literal) =
-            Default::default();
         Self {
             name: name.into(),
             tier,
             rank_shift: 0,
-            host_filter,
-            non_monotonic,
-            regroups,
-            of_partitions,
-            evens,
-            goes_by_role,
-            local,
-            literal,
+            host_filter: false,
+            non_monotonic: false,
+            regroups: false,
+            has_companions: false,
+            of_partitions: false,
+            evens: false,
+            goes_by_role: false,
+            ignores_roles: false,
+            local: false,
+            literal: false,
         }
     }
 
@@ -83,6 +87,10 @@ impl Kind {
 
     pub const fn regroups(self) -> Self {
         Self { regroups: true, ..self }
+    }
+
+    pub const fn with_companions(self) -> Self {
+        Self { has_companions: true, ..self.regroups() }
     }
 
     pub const fn literal(self) -> Self {

@@ -125,12 +125,27 @@ impl RuleSet {
 
     #[inline]
     pub fn count(&mut self, placement: &Placement, replica: ReplicaId, spot: Spot, sign: i64) {
+        self.count_in(|_| true, placement, replica, spot, sign);
+    }
+
+    /// The same, in some of the rules.
+    #[inline]
+    pub fn count_in(
+        &mut self,
+        is_told: impl Fn(&Kind) -> bool,
+        placement: &Placement,
+        replica: ReplicaId,
+        spot: Spot,
+        sign: i64,
+    ) {
         let binding = &self.bindings[placement.row(replica).workload];
         for &index in &binding.entries {
             let entry = &mut self.entries[index as usize];
-            let change = entry.rule.count(placement, replica, spot, sign);
-            if change != Breach::NONE {
-                entry.book(change, binding.weight, &mut self.scores);
+            if is_told(&entry.kind) {
+                let change = entry.rule.count(placement, replica, spot, sign);
+                if change != Breach::NONE {
+                    entry.book(change, binding.weight, &mut self.scores);
+                }
             }
         }
     }
@@ -162,6 +177,11 @@ impl RuleSet {
     pub fn of(&self, workload: WorkloadId) -> impl Iterator<Item = (Kind, &dyn Rule)> {
         let entries = self.bindings[workload].entries.iter().map(|&index| &self.entries[index as usize]);
         entries.map(|entry| (entry.kind, &*entry.rule))
+    }
+
+    /// How many rules bind the average workload.
+    pub fn mean_per_workload(&self) -> usize {
+        self.bindings.iter().map(|binding| binding.entries.len()).sum::<usize>() / self.bindings.len().max(1)
     }
 
     /// The penalty of a replica at `to`, or `None` if a rule forbids it.

@@ -98,7 +98,10 @@ impl Search<'_> {
     }
 
     pub(super) fn trials_per_move(&self) -> usize {
-        if self.options.effort == Effort::Quick { 0 } else { self.scaled(1_600) }
+        /// Each change is told to every rule that binds the replica, so with more than so many, fewer trials are made.
+        const USUAL_RULES: usize = 8;
+        let trials = if self.options.effort == Effort::Quick { 0 } else { self.scaled(1_600) };
+        trials * USUAL_RULES / self.state.rules.mean_per_workload().max(USUAL_RULES)
     }
 
     /// Sends back what need not have moved, and changes no host's standing for the worse.

@@ -15,8 +15,8 @@ const HOSTS_TRIED: usize = 4;
 const MEMBER_WORK: usize = 16;
 
 impl Search<'_> {
-    pub(super) fn needs_companions(&self, replica: ReplicaId) -> bool {
-        self.state.rules.of(self.state.placement.row(replica).workload).any(|(kind, _)| kind.regroups)
+    fn needs_companions(&self, replica: ReplicaId) -> bool {
+        self.state.rules.of(self.state.placement.row(replica).workload).any(|(kind, _)| kind.has_companions)
     }
 
     /// Sends a replica, and those that must go with it, to whichever of `hosts` scores best, or of all open hosts.
@@ -53,7 +53,7 @@ impl Search<'_> {
             let to = placement.spot_on(replica, host);
             let stands_firm = |kind: Kind| kind.tier != Tier::Room && !(kind.regroups && kind.tier.is_hard());
             let penalty = rules.penalty_of(placement, replica, to, stands_firm)?;
-            rules.objectors(placement, replica, to).find(|(kind, ..)| kind.regroups)?;
+            rules.objectors(placement, replica, to).find(|(kind, ..)| kind.has_companions)?;
             let size: f64 = placement.model.capacity[host].iter().skip(LEADERS).map(|&amount| to_f64(amount)).sum();
             let lacks_room = rules.shortage(placement, replica, to)? > 0;
             Some((lacks_room, penalty, ordered(heuristic(host)), ordered(-size as f32), host))

@@ -18,8 +18,8 @@ impl Search<'_> {
             let is_alone = rules.of(workload).any(|(kind, _)| kind.of_partitions);
             (workload, is_alone.then(|| placement.partition(replica)))
         };
-        let units =
-            troubled.iter().copied().filter(|&replica| self.needs_companions(replica)).into_group_map_by(unit_of);
+        let regroups = |&replica: &ReplicaId| rules.of(placement.row(replica).workload).any(|(kind, _)| kind.regroups);
+        let units = troubled.iter().copied().filter(regroups).into_group_map_by(unit_of);
         for (_, troubled) in units.into_iter().sorted() {
             let is_troubled = |search: &Self| {
                 let placement = &search.state.placement;

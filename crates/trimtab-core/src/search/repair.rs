@@ -187,6 +187,9 @@ impl Search<'_> {
 
     /// Mends the breaches of some tiers, by moving first the replicas that do the most good for their cost.
     fn mend(&mut self, tiers: fn(Tier) -> bool) {
+        /// A soft rule often can't be met, and a workload's replicas then fail alike, each after a long search for room.
+        const MOST_SOFT_FAILURES: usize = 2;
+        let gives_up = tiers(Tier::Soft) && self.state.spots().len() > MOST_REPLICAS_RETRIED;
         for depth in 0..=2 {
             self.renew_budget();
             if depth == 0 {
@@ -198,12 +201,16 @@ impl Search<'_> {
                 ..DisplacementLimits::to_depth(depth)
             };
             let violators = self.most_useful_first(violators);
+            let mut failures = FxHashMap::<_, usize>::default();
             for &replica in &violators {
                 if self.is_stopped || (depth > 0 && self.is_spent()) {
                     return;
                 }
-                if self.state.rules.broken_rule(&self.state.placement, replica, tiers).is_some() {
-                    self.relocate(replica, &displacement);
+                let Some(kind) = self.state.rules.broken_rule(&self.state.placement, replica, tiers) else { continue };
+                let failures = failures.entry((self.state.placement.row(replica).workload, kind.name)).or_default();
+                if !(gives_up && depth > 0 && *failures >= MOST_SOFT_FAILURES) && !self.relocate(replica, &displacement)
+                {
+                    *failures += 1;
                 }
             }
             if depth == 0 {

@@ -188,15 +188,17 @@ impl State {
 
     fn write(&mut self, replica: ReplicaId, to: Spot) {
         let (from, partition) = (self.spot(replica), self.placement.partition(replica));
+        let changes_only_role = from.leading(to.leads) == to;
+        let is_told = |kind: &Kind| !(changes_only_role && kind.ignores_roles);
         self.replica_counts.count(&self.placement, partition, -1, &mut self.counted);
         if from.is_placed() {
-            self.rules.count(&self.placement, replica, from, -1);
+            self.rules.count_in(is_told, &self.placement, replica, from, -1);
             self.placement.leave(replica);
             self.goal_tracker.count(&self.placement, replica, from, -1);
         }
         if to.is_placed() {
             self.placement.enter(replica, to);
-            self.rules.count(&self.placement, replica, to, 1);
+            self.rules.count_in(is_told, &self.placement, replica, to, 1);
             self.goal_tracker.count(&self.placement, replica, to, 1);
         }
         self.replica_counts.count(&self.placement, partition, 1, &mut self.counted);

@@ -27,7 +27,7 @@ pub(super) fn add(draft: &mut Draft) {
     let model = draft.placement.model.clone();
     for row in model.rules.iter() {
         let (bound, row) = (row.selection.workloads.clone(), row.clone());
-        let kind = |hard: Tier| Kind::of_row(&row, hard);
+        let kind = |hard: Tier| Kind::of_row(&model, &row, hard);
         // Only a spread is known to be about one workload, whose priority then says how much a breach matters.
         let counting = kind(if row.name == "spread" { Tier::Own } else { Tier::Shared });
         let (gauge, eligibility) = (Gauge::new(&model, &row), draft.eligibility.clone());
@@ -54,7 +54,7 @@ pub(super) fn add(draft: &mut Draft) {
             Bound::MaxDomains(most) => {
                 let rule = PerSet::new(gauge, max_domains::MaxDomains { most: most.into(), eligibility });
                 let of_partitions = matches!(row.selection.sets, Sets::EachPartition);
-                draft.add(Kind { of_partitions, ..counting.non_monotonic().regroups() }, rule, bound);
+                draft.add(Kind { of_partitions, ..counting.non_monotonic().with_companions() }, rule, bound);
             }
             // There is always a wave in which a move is the only one, so it needs no leave to give way.
             Bound::MaxMoving(most) => {
@@ -70,9 +70,15 @@ pub(super) fn add(draft: &mut Draft) {
 }
 
 impl Kind {
-    fn of_row(row: &RuleRow, hard: Tier) -> Self {
+    fn of_row(model: &Model, row: &RuleRow, hard: Tier) -> Self {
+        let mut partitions = row.selection.workloads.iter().flat_map(|&id| model.workloads[id].partitions());
+        let differs = |partition| {
+            let amount = |leads| row.amount(model, partition, model.partitions[partition].size, leads);
+            amount(true) != amount(false)
+        };
+        let goes_by_role = row.selection.goes_by_role() || (row.resource.is_some() && partitions.any(differs));
         let kind = Self::new(row.name, if row.is_soft { Tier::Soft } else { hard });
-        Self { goes_by_role: row.selection.goes_by_role(), ..kind }
+        Self { goes_by_role, ignores_roles: !goes_by_role && !matches!(row.bound, Bound::Pinned), ..kind }
     }
 }
 
