@@ -26,11 +26,11 @@ workloads:
   - {name: kv, partitions: 6, replicas: 2, leader: true, resources: {cpu: 1}}
   - {name: web, partitions: 12, resources: {cpu: 1}}
 assignment:
-  dns1: a1
-  dns2: a2
-  db1: a2
-  db2: b1
-  db3: c1
-  batch: [a1, a1, a1, a1, a2]
-  kv: [[a1, b2], [a1, c1], [b1, c2], [b1, a2], [c1, b2], [c2, a2]]
-  web: [a1, a2, b1, b1, b2, b2, b2, c1, c1, c2, c2, c2]
+  dns1: {0: [a1]}
+  dns2: {0: [a2]}
+  db1: {0: [a2]}
+  db2: {0: [b1]}
+  db3: {0: [c1]}
+  batch: {0: [a1], 1: [a1], 2: [a1], 3: [a1], 4: [a2]}
+  kv: {0: [a1, b2], 1: [a1, c1], 2: [b1, c2], 3: [b1, a2], 4: [c1, b2], 5: [c2, a2]}
+  web: {0: [a1], 1: [a2], 2: [b1], 3: [b1], 4: [b2], 5: [b2], 6: [b2], 7: [c1], 8: [c1], 9: [c2], 10: [c2], 11: [c2]}

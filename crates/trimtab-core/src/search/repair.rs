@@ -208,10 +208,8 @@ impl Search<'_> {
                 }
                 let Some(kind) = self.state.rules.broken_rule(&self.state.placement, replica, tiers) else { continue };
                 let failures = failures.entry((self.state.placement.row(replica).workload, kind.name)).or_default();
-                if !(gives_up && depth > 0 && *failures >= MOST_SOFT_FAILURES) && !self.relocate(replica, &displacement)
-                {
-                    *failures += 1;
-                }
+                let is_given_up = gives_up && depth > 0 && *failures >= MOST_SOFT_FAILURES;
+                *failures += usize::from(!is_given_up && !self.relocate(replica, &displacement));
             }
             if depth == 0 {
                 let remaining = self.state.rules.violators(&self.state.placement, tiers);

@@ -40,12 +40,14 @@ fn every_answer_calls_a_rule_by_its_name() {
     folder.run(&format!("report cluster.yaml {one_host} -o report.html"));
     assert!(folder.read("report.html").contains("licence"));
 
-    // Five noisy jobs then need five of the six hosts.
-    let tight = "cluster.yaml plan.json --set rules.noisy.max=1";
-    folder.write("tight.json", &folder.run(&format!("plan {tight} --format json")).exits(0).stdout);
-    let tight = tight.replace("plan.json", "tight.json");
-    folder.run(&format!("headroom {tight} --survive zone")).exits(1).says("noisy");
-    folder.run(&format!("maintenance {tight} --evacuate --drain c2")).says("noisy");
+    let noisy = Folder::with_cluster(
+        "hosts: [{name: a}, {name: b}]
+rules: [{name: noisy, max: 1}]
+workloads: [{name: job, partitions: 2, stateless: true}]
+assignment: {job: {0: [a], 1: [b]}}",
+    );
+    noisy.run("headroom cluster.yaml --survive host").exits(1).says("noisy");
+    noisy.run("maintenance cluster.yaml --evacuate").exits(1).says("noisy");
 }
 
 #[test]

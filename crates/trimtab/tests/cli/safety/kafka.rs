@@ -12,7 +12,7 @@ fn case(name: &str) -> Case {
 fn a_drain_needs_room_that_is_really_there() {
     for (name, lack, enough) in [
         ("full-disk", "2 has 350 GiB of disk free", "disk=1000Gi --headroom 0"),
-        ("failed-dir", "2 has 125 GiB of disk free", "disk=1700Gi"),
+        ("failed-dir", "/d1 has 125 GiB of disk free", "disk=1700Gi"),
         ("stray-copy", "2 has 50 GiB of disk free", "disk=1500Gi"),
         ("jbod", "no device of 2 has room: at best /d1 has 175 GiB of disk free", "disk=2000Gi"),
     ] {
