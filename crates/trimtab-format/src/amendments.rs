@@ -2,7 +2,7 @@
 //! workload, and leave the real one without its rule.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use trimtab_core::{Cluster, HostState, Mistake, Name};
 
 use crate::document::Node;
@@ -14,6 +14,8 @@ const MOST_TYPED: usize = 100;
 /// How many entries each list had before a file was merged.
 pub(crate) struct Earlier {
     hosts: usize,
+    /// For each of those hosts.
+    devices: Vec<usize>,
     tenants: usize,
     groups: usize,
     rules: usize,
@@ -31,6 +33,7 @@ impl Earlier {
         let Cluster { hosts, tenants, groups, rules, workloads, .. } = cluster;
         Self {
             hosts: hosts.len(),
+            devices: hosts.iter().map(|host| host.devices.len()).collect(),
             tenants: tenants.len(),
             groups: groups.len(),
             rules: rules.len(),
@@ -58,6 +61,7 @@ impl Earlier {
             hosts.filter_map(|new| self.host_slip(cluster, &new)),
             workloads.filter_map(|new| self.workload_slip(cluster, &new)),
             self.label_slips(cluster, root),
+            self.device_slips(cluster, root),
             rules.filter_map(|new| self.rule_slip(cluster, &new)),
             tenants.filter_map(move |new| new.slip_if_unused(known_tenants.iter().map(|it| &it.name), owners())),
             groups.filter_map(move |new| new.slip_if_unused(known_groups.iter().map(|it| &it.name), joined())),
@@ -86,6 +90,24 @@ impl Earlier {
         let names = earlier.iter().map(|host| host.name.as_str()).take_while(|_| may_be_typed);
         let meant = Mistake::misspelt(new.name, names).filter(|_| !holds_replicas())?;
         Some(new.refuse(Some(meant), "a host of so like a name, give it `state: active`"))
+    }
+
+    /// `/d1/` beside `/d1` would be a disk that isn't there. To resize a device is to give its `capacity`, so that key
+    /// can't tell that one is new.
+    fn device_slips(&self, cluster: &Cluster, root: Node) -> Vec<Diagnostic> {
+        let grown = cluster.hosts.iter().zip(&self.devices).filter(|&(host, &earlier)| host.devices.len() > earlier);
+        let grown: FxHashMap<_, _> = grown.map(|(host, &earlier)| (host.name.as_str(), (host, earlier))).collect();
+        let nodes =
+            root.get("hosts").filter(|list| list.is_list() && !grown.is_empty()).into_iter().flat_map(Node::children);
+        let nodes = nodes.filter_map(|node| Some((node, grown.get(node.get("name")?.as_text()?)?)));
+        let slips = nodes.flat_map(|(node, &(host, earlier))| {
+            new_entries(node, "devices", &host.devices, earlier, |it| &it.name).filter_map(move |new| {
+                let meant = Mistake::misspelt(new.name, host.devices[..earlier].iter().map(|it| it.name.as_str()))?;
+                (!new.has("state"))
+                    .then(|| new.refuse(Some(meant), "a device of so like a name, give it `state: active`"))
+            })
+        });
+        slips.take(MOST_TYPED).collect()
     }
 
     /// `rack: A` beside `rack: a` would be a rack of its own, and a spread over racks would count it so.

@@ -283,7 +283,7 @@ fn sole_tenant(old: &Spec, new: &Spec, changes: usize) -> Option<String> {
     let tenants =
         new.cluster.tenants.iter().enumerate().filter(|&(index, it)| old.cluster.tenants.get(index) != Some(it));
     let workloads = new.cluster.workloads.iter().filter(|&it| old.workload(&it.name) != Some(it));
-    let rules = new.cluster.rules.iter().filter(|it| !old.cluster.rules.contains(it)).map(|it| it.tenant.as_ref());
+    let rules = new.cluster.rules.iter().filter(|it| !old.cluster.rules.contains(it)).map(|it| it.owner.as_ref());
     let owners =
         tenants.map(|(_, it)| Some(&it.name)).chain(rules).chain(workloads.map(|it| it.tenant.as_ref())).collect_vec();
     let owner = owners.iter().all_equal_value().ok().filter(|_| owners.len() == changes)?;

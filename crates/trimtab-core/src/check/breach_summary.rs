@@ -59,7 +59,15 @@ impl BreachSummary {
         let found = self
             .breaches
             .iter()
-            .find(|&((broken, subject, _), ..)| model.rule_name(broken) == rule && concerns(subject));
+            .filter(|&((broken, subject, _), ..)| model.rule_name(broken) == rule && concerns(subject));
+        let is_elsewhere = |site| match site {
+            (_, Subject::Set(id, _), Aspect::Domain(domain)) => {
+                model.domain(model.rules[id].label, host) != Some(domain)
+            }
+            (.., Aspect::Host(other)) => other != host,
+            _ => false,
+        };
+        let found = found.min_by_key(|&(site, ..)| is_elsewhere(site));
         found.map(|(.., cause)| Violation::new(rule, cause.clone()))
     }
 }

@@ -105,13 +105,18 @@ impl<'a> Matcher<'a> {
 
     /// `None` if none of the workload's replicas can be chosen.
     pub fn of_workload(&self, workload: &Workload) -> Option<WorkloadMatch<'_>> {
-        let is_owners = self.rule.tenant.is_none() || self.rule.tenant == workload.tenant;
+        let is_owners = self.rule.owner.is_none() || self.rule.owner == workload.tenant;
         let has_set = || self.each().is_none_or(|each| each.is_of_replica() || self.sets(workload).next().is_some());
         (is_owners && self.wanted.allow_workload(workload) && has_set()).then(|| WorkloadMatch {
             matcher: self,
             has_leaders: workload.leader,
             is_excepted: !self.excepted.0.is_empty() && self.excepted.allow_workload(workload),
         })
+    }
+
+    /// Whether it chooses any replica of a workload.
+    pub fn chooses_from(&self, workload: &Workload) -> bool {
+        self.of_workload(workload).is_some_and(|it| workload.partitions.names().any(|name| it.chooses_any(&name)))
     }
 
     /// The workload's values of `each` that `match` lets through.

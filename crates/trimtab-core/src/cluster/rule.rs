@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use crate::{Name, Quantity, Selector};
+use super::Matcher;
+use crate::{Name, Quantity, Selector, Workload};
 
 /// A user's own rule. It chooses replicas, splits them into sets, measures each set in each domain, and bounds that.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -8,8 +9,8 @@ use crate::{Name, Quantity, Selector};
 pub struct Rule {
     /// Unique among rules. Plans, reasons and fixes call it so.
     pub name: Name,
-    /// Its owner. It then binds only that tenant's workloads.
-    pub tenant: Option<Name>,
+    /// The tenant who may change it. It then binds only that tenant's workloads.
+    pub owner: Option<Name>,
     /// The replicas that it chooses, by `workload`, `partition`, `tenant`, `role` or a workload's label. In a value,
     /// `*` stands for any text.
     pub r#match: Selector,
@@ -58,7 +59,7 @@ impl Rule {
     pub fn new(name: impl Into<Name>) -> Self {
         Self {
             name: name.into(),
-            tenant: None,
+            owner: None,
             r#match: Selector::new(),
             except: Selector::new(),
             each: None,
@@ -109,10 +110,10 @@ impl Rule {
         self.soft || !self.prefer.is_empty()
     }
 
-    /// The workload labels by which it chooses replicas, or splits them.
-    pub fn workload_labels(&self) -> impl Iterator<Item = &str> {
-        let keys = self.r#match.keys().chain(self.except.keys()).chain(&self.each);
-        keys.filter_map(|key| if let Attribute::Label(label) = Attribute::of(key) { Some(label) } else { None })
+    /// The values of `each` under which it chooses replicas of a workload. `None` if it chooses none of them.
+    pub fn sets_of<'a>(&self, workload: &'a Workload) -> Option<Vec<&'a Name>> {
+        let matcher = Matcher::new(self);
+        matcher.chooses_from(workload).then(|| matcher.sets(workload).collect())
     }
 }
 

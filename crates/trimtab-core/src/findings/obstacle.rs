@@ -13,6 +13,8 @@ pub enum Obstacle {
     NoLeader { partition: PartitionName, nearest_miss: Option<Objection> },
     /// The standby with the most room has too little to lead.
     NoRoomToLead { partition: PartitionName, host: Name, resource: Name, needed: Quantity, limit: Quantity },
+    /// A rule lets no standby lead.
+    MayNotLead { partition: PartitionName, rule: Name },
     /// A partition would have no live replica to copy.
     NoSource { partition: PartitionName },
     /// A partition is pinned.
@@ -46,6 +48,7 @@ impl Obstacle {
             Self::NoHost { partition, .. }
             | Self::NoLeader { partition, .. }
             | Self::NoRoomToLead { partition, .. }
+            | Self::MayNotLead { partition, .. }
             | Self::NoSource { partition }
             | Self::Pinned { partition }
             | Self::AwaitsRepair { partition }

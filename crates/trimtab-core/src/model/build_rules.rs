@@ -83,15 +83,33 @@ impl Model {
             rule.max_domains.map(Bound::MaxDomains),
             rule.min_domains.map(Bound::MinDomains),
             rule.max_moving.map(Bound::MaxMoving),
-            rule.pinned.then_some(Bound::Pinned),
-            (!rule.require.is_empty() || !rule.avoid.is_empty()).then(|| self.hosts_bound(&rule.require, &rule.avoid)),
         ];
         let mut rows = of_amounts.into_iter().flatten().map(|bound| row(bound, resource, rule.soft)).collect_vec();
         rows.extend(of_replicas.into_iter().flatten().map(|bound| row(bound, None, rule.soft)));
+        if rule.pinned || [&rule.require, &rule.avoid, &rule.prefer].iter().any(|selector| !selector.is_empty()) {
+            // These bind every chosen replica, even one that lacks the label of `each` and so is in no set.
+            rows.extend(self.rows_of_chosen_replicas(&Rule { each: None, ..rule.clone() }, name, workloads));
+        }
+        rows
+    }
+
+    fn rows_of_chosen_replicas(&mut self, rule: &Rule, name: RuleName, workloads: &[&Workload]) -> Vec<RuleRow> {
+        let (selection, label) = (Arc::new(Selection::of_rule(self, rule, workloads)), self.label_id(&rule.by));
+        let row =
+            |bound, is_soft| RuleRow { name, is_soft, selection: selection.clone(), label, resource: None, bound };
+        let hosts =
+            (!rule.require.is_empty() || !rule.avoid.is_empty()).then(|| self.hosts_bound(&rule.require, &rule.avoid));
+        let mut rows = rule
+            .pinned
+            .then_some(Bound::Pinned)
+            .into_iter()
+            .chain(hosts)
+            .map(|bound| row(bound, rule.soft))
+            .collect_vec();
         rows.iter().filter(|row| !row.is_soft).for_each(|row| self.note_in_workloads(row, rule, workloads));
         for (label, values) in &rule.prefer {
             let preferred = Selector::from([(label.clone(), values.clone())]);
-            rows.push(row(self.hosts_bound(&preferred, &Selector::new()), None, true));
+            rows.push(row(self.hosts_bound(&preferred, &Selector::new()), true));
         }
         rows
     }

@@ -77,6 +77,16 @@ impl RuleRow {
         }
     }
 
+    /// Whether a change of leader can change what it measures.
+    pub fn goes_by_role(&self, model: &Model) -> bool {
+        let mut partitions = self.selection.workloads.iter().flat_map(|&id| model.workloads[id].partitions());
+        let differs = |partition| {
+            let amount = |leads| self.amount(model, partition, model.partitions[partition].size, leads);
+            amount(true) != amount(false)
+        };
+        self.selection.goes_by_role() || (self.resource.is_some() && partitions.any(differs))
+    }
+
     /// Whether it spreads the replicas of each partition, as a `spread` does. Those are few, and share no host.
     pub fn is_partition_spread(&self) -> bool {
         matches!(self.selection.sets, Sets::EachPartition)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Eligibility;
-use crate::model::{HostId, PartitionId, ReplicaId, RuleName, Table, WorkloadId};
+use crate::model::{HostId, PartitionId, ReplicaId, RuleName, SetId, Table, WorkloadId};
 use crate::placement::{Breach, Placement, Spot};
 use crate::{HostState, Objection};
 
@@ -188,6 +188,11 @@ pub(crate) trait Rule: dyn_clone::DynClone + Send + Sync {
 
     /// What else must change for a replica to go to a host that the rule objects to.
     fn companions(&self, _placement: &Placement, _replica: ReplicaId, _host: HostId) -> Option<Regrouping> {
+        None
+    }
+
+    /// The set with which a replica must share its host, if there is one.
+    fn party(&self, _placement: &Placement, _replica: ReplicaId) -> Option<SetId> {
         None
     }
 

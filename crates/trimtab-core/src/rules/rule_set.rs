@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Draft, Eligibility, Kind, Regrouping, Rule, Tier, replica_counts};
-use crate::model::{HostId, ReplicaId, RuleName, Table, WorkloadId};
+use crate::model::{HostId, ReplicaId, RuleName, SetId, Table, WorkloadId};
 use crate::placement::{Breach, Placement, Score, Spot};
 use crate::{HostState, Objection};
 
@@ -278,6 +278,19 @@ impl RuleSet {
     ) -> Vec<Regrouping> {
         let rules = self.of(placement.row(replica).workload).filter(|(kind, _)| kind.regroups && tiers(kind.tier));
         rules.flat_map(|(_, rule)| rule.regroupings(placement, replica)).collect()
+    }
+
+    /// Equal for replicas that must share their host.
+    pub fn party(&self, placement: &Placement, replica: ReplicaId) -> Option<(u32, SetId)> {
+        self.bindings[placement.row(replica).workload].entries.iter().find_map(|&index| {
+            let Entry { kind, rule, .. } = &self.entries[index as usize];
+            Some((index, kind.has_companions.then(|| rule.party(placement, replica))??))
+        })
+    }
+
+    /// Whether any rule ties replicas together.
+    pub fn has_companions(&self) -> bool {
+        self.entries.iter().any(|entry| entry.kind.has_companions)
     }
 
     /// Whether any rule keeps replicas even.

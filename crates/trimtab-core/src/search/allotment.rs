@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::model::{Amount, HostId, LEADERS, Owner, REPLICAS, Table, to_f64};
+use super::Rng;
+use crate::model::{Amount, HostId, Id, LEADERS, Model, Owner, REPLICAS, Table, to_f64};
 use crate::placement::Placement;
 use crate::state::State;
 
@@ -59,7 +60,115 @@ pub(super) fn allot(state: &State) -> Option<Table<HostId, Owner>> {
             most_hosts -= 1;
         }
     }
+    if squeeze >= 1.0 && !supplies.is_empty() {
+        let holder = |&host: &HostId| {
+            let capacity = supplies.iter().map(|&(resource, supply)| to_f64(model.capacity[host][resource]) / supply);
+            let owner = demands.keys().position(|&known| known == owner_of(host).unwrap_or(owners[host]));
+            let domain = model.coarsest_label().and_then(|label| label.domain[host]).map_or(0, Id::index);
+            Allotted { host, capacity: capacity.collect(), domain, owner, is_empty: owner_of(host).is_none() }
+        };
+        let claim = |(&owner, demand): (&Owner, &Vec<Amount>)| {
+            Claim::new(
+                model,
+                owner,
+                supplies.iter().map(|&(resource, _)| to_f64(demand[resource]) / total(resource)).collect(),
+            )
+        };
+        let mut allotted = hosts.iter().map(holder).collect_vec();
+        refine(&mut allotted, demands.iter().map(claim).collect());
+        let claimants = demands.keys().copied().collect_vec();
+        for it in allotted.iter().filter(|it| it.is_empty) {
+            owners[it.host] = it.owner.map_or(Owner::Shared, |owner| claimants[owner]);
+        }
+    }
     Some(owners)
+}
+
+/// A host, with its share of each resource.
+struct Allotted {
+    host: HostId,
+    capacity: Vec<f64>,
+    domain: usize,
+    /// An index among the claims. With `None`, it is left for shared workloads, of which there are none.
+    owner: Option<usize>,
+    is_empty: bool,
+}
+
+/// What one owner needs, and what it has been allotted, as shares of the whole.
+struct Claim {
+    needed: Vec<f64>,
+    most_hosts: usize,
+    /// A domain is of use for only one of a partition's replicas, if they are spread.
+    most_per_domain: f64,
+    capacity: Vec<f64>,
+    by_domain: Vec<f64>,
+    hosts: usize,
+}
+
+impl Claim {
+    fn new(model: &Model, owner: Owner, needed: Vec<f64>) -> Self {
+        let domains = model.coarsest_label().map_or(1, |label| label.values.len());
+        let own = model.workloads.iter().filter(|workload| workload.owner == owner);
+        let replicas = own.flat_map(|it| it.partitions().next()).map(|it| model.partitions[it].wanted as usize).max();
+        let most_hosts = if let Owner::Pool(tenant) = owner { model.tenants[tenant].max_hosts } else { None };
+        Self {
+            most_hosts: most_hosts.map_or(usize::MAX, |most| most as usize),
+            most_per_domain: needed.iter().sum::<f64>() / replicas.unwrap_or(1).clamp(1, domains) as f64,
+            capacity: vec![0.0; needed.len()],
+            by_domain: vec![0.0; domains],
+            hosts: 0,
+            needed,
+        }
+    }
+
+    fn count(&mut self, host: &Allotted, sign: isize) {
+        self.capacity.iter_mut().zip(&host.capacity).for_each(|(sum, own)| *sum += sign as f64 * own);
+        self.by_domain[host.domain] += sign as f64 * host.capacity.iter().sum::<f64>();
+        self.hosts = self.hosts.saturating_add_signed(sign);
+    }
+
+    /// How badly its hosts suit it. A host beyond its cap is worse than any lack of capacity.
+    fn misfit(&self) -> f64 {
+        let gaps = self.capacity.iter().zip(&self.needed).map(|(has, needs)| has - needs);
+        let crowding = self.by_domain.iter().map(|has| (has - self.most_per_domain).max(0.0));
+        let squares: f64 = gaps.chain(crowding).map(|miss| miss * miss).sum();
+        squares / self.needed.iter().sum::<f64>().max(1e-6) + 1e9 * self.hosts.saturating_sub(self.most_hosts) as f64
+    }
+}
+
+/// Passes empty hosts between owners, one way or in exchange, for as long as that makes each owner's fit it better.
+/// Hosts differ in size and in shape, so their number alone says little.
+fn refine(hosts: &mut [Allotted], mut claims: Vec<Claim>) {
+    const TRIALS_PER_HOST: usize = 400;
+    const MOST_TRIALS: usize = 100_000;
+    let hand = |claims: &mut [Claim], host: &mut Allotted, to: Option<usize>| {
+        std::mem::replace(&mut host.owner, to).into_iter().for_each(|from| claims[from].count(host, -1));
+        to.into_iter().for_each(|to| claims[to].count(host, 1));
+    };
+    hosts.iter().for_each(|host| host.owner.into_iter().for_each(|owner| claims[owner].count(host, 1)));
+    let (empty, mut rng) = (hosts.iter().positions(|host| host.is_empty).collect_vec(), Rng::new(0));
+    for _ in 0..(TRIALS_PER_HOST * empty.len()).min(MOST_TRIALS) {
+        let Some((one, other)) = rng.pick(&empty).zip(rng.pick(&empty)) else { break };
+        let is_exchange = rng.below(2) == 0;
+        let (from, to) =
+            (hosts[one].owner, if is_exchange { hosts[other].owner } else { Some(rng.below(claims.len())) });
+        if from == to {
+            continue;
+        }
+        let misfit = |claims: &[Claim]| from.into_iter().chain(to).map(|owner| claims[owner].misfit()).sum::<f64>();
+        let mut pass = |claims: &mut [Claim], (there, back)| {
+            hand(claims, &mut hosts[one], there);
+            if is_exchange {
+                hand(claims, &mut hosts[other], back);
+            }
+        };
+        let before = misfit(&claims);
+        pass(&mut claims, (to, from));
+        // A rounding error is no reason for a change.
+        if misfit(&claims) > before * (1.0 - 1e-9) {
+            pass(&mut claims, (from, to));
+        }
+    }
 }
 
 fn least_shared_hosts(state: &State) -> usize {
@@ -73,8 +182,7 @@ fn least_shared_hosts(state: &State) -> usize {
 
 /// The hosts in an order in which any run of them is spread over the labels that rules count by.
 fn interleaved(placement: &Placement, hosts: impl Iterator<Item = HostId>) -> Vec<HostId> {
-    let model = &placement.model;
-    let coarsest = model.labels.iter().filter(|label| label.values.len() > 1).min_by_key(|label| label.values.len());
+    let coarsest = placement.model.coarsest_label();
     let by_domain = hosts.into_group_map_by(|&host| coarsest.and_then(|label| label.domain[host]));
     let turns = by_domain
         .into_iter()

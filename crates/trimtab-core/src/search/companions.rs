@@ -72,11 +72,15 @@ impl Search<'_> {
     }
 
     /// Moves parties for the goal's sake, for as long as that gains more than a negligible gain for each move.
-    pub(super) fn move_companions_toward_goal(&mut self) {
+    /// Returns whether any moved.
+    pub(super) fn move_companions_toward_goal(&mut self) -> bool {
         const MOST_PASSES: usize = 8;
         /// At first, parties leave only hosts that are the better for it. Filling others may then take more.
         const GENTLE_PASSES: usize = 2;
-        let epsilon = self.state.goal_tracker.epsilon(self.state.model());
+        let (epsilon, start) = (self.state.goal_tracker.epsilon(self.state.model()), self.state.score());
+        if start.goal == 0 || !self.state.rules.has_companions() {
+            return false;
+        }
         for pass in 0..MOST_PASSES {
             let (before, is_gentle) = (self.state.score(), pass < GENTLE_PASSES);
             for replica in self.party_leaders() {
@@ -95,6 +99,7 @@ impl Search<'_> {
                 break;
             }
         }
+        self.state.score() < start
     }
 
     /// One replica of each workload on each host in service, among those that may need companions.

@@ -155,17 +155,25 @@ impl<'a> Search<'a> {
         if before.steps == 0 && (before.goal == 0 || !may_spend) {
             return;
         }
-        if before.goal > 0 && !cost::is_endless(self.state) {
-            self.renew_budget();
-            self.move_companions_toward_goal();
-        }
+        self.renew_budget();
         match (self.state.goal_tracker.bands().cloned(), self.goal()) {
             (Some(bands), _) => {
                 self.balance(&bands);
+                if self.move_companions_toward_goal() {
+                    self.balance(&bands);
+                }
                 self.centre();
             }
-            (None, Goal::Pack) => self.pack(),
-            (None, Goal::Cost) => self.lower_cost(),
+            (None, Goal::Pack) => {
+                self.move_companions_toward_goal();
+                self.pack();
+            }
+            (None, Goal::Cost) => {
+                if !cost::is_endless(self.state) {
+                    self.move_companions_toward_goal();
+                }
+                self.lower_cost();
+            }
             _ if before.moves > 1 && !self.is_small() => self.save_moves(),
             _ => {}
         }

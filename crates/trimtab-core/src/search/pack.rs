@@ -2,13 +2,13 @@
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Search;
 use super::heuristic::ordered;
 use crate::HostState;
 use crate::goals::used_by;
-use crate::model::{Amount, HostId, Id, Table, UNLIMITED, to_f64};
+use crate::model::{Amount, DomainId, HostId, Id, Table, UNLIMITED, to_f64};
 use crate::placement::Placement;
 use crate::state::Attempt;
 
@@ -65,6 +65,33 @@ struct Trade {
     open: Vec<HostId>,
 }
 
+/// The trades that have failed.
+#[derive(Default)]
+struct Refusals {
+    trades: FxHashSet<Trade>,
+    /// How often it has failed to close a host of each kind.
+    by_kind: FxHashMap<HostKind, usize>,
+}
+
+/// A host's limits, its cost, and its domain. Hosts of one kind are about as easy to do without.
+type HostKind = (Vec<Amount>, Amount, Option<DomainId>);
+
+fn kind_of(placement: &Placement, host: HostId) -> HostKind {
+    let model = &placement.model;
+    (model.limit[host].to_vec(), model.hosts[host].cost.0, model.coarsest_label().and_then(|label| label.domain[host]))
+}
+
+impl Refusals {
+    fn note(&mut self, placement: &Placement, trade: Trade) {
+        trade.close.iter().for_each(|&host| *self.by_kind.entry(kind_of(placement, host)).or_default() += 1);
+        self.trades.insert(trade);
+    }
+
+    fn of_kind(&self, placement: &Placement, host: HostId) -> usize {
+        self.by_kind.get(&kind_of(placement, host)).copied().unwrap_or(0)
+    }
+}
+
 /// The room that the hosts in use have left between them, in each resource.
 struct Slack<'a> {
     placement: &'a Placement,
@@ -97,6 +124,42 @@ fn summable_limit(placement: &Placement, host: HostId, resource: usize) -> Amoun
     placement.model.limit[host][resource].min(UNLIMITED >> 24)
 }
 
+/// The trade that saves most, of those that open a few hosts and then close all that the capacity allows.
+fn best_opening(
+    slack: &Slack,
+    closable: &[HostId],
+    empty: &[HostId],
+    is_new: impl Fn(&Trade) -> bool,
+) -> Option<Trade> {
+    const MOST_KINDS: usize = 12;
+    const MOST_OPENED: usize = 3;
+    const MOST_WEIGHED: usize = 64;
+    let cost = |hosts: &[HostId]| hosts.iter().map(|&host| slack.placement.model.hosts[host].cost.0).sum::<Amount>();
+    let by_kind = empty.iter().copied().into_group_map_by(|&host| kind_of(slack.placement, host));
+    let kinds =
+        empty.iter().filter_map(|&host| by_kind.get(&kind_of(slack.placement, host)).filter(|alike| alike[0] == host));
+    let kinds = kinds.take(MOST_KINDS).collect_vec();
+    let openings =
+        (1..=MOST_OPENED).flat_map(|count| kinds.iter().combinations_with_replacement(count)).filter_map(|chosen| {
+            let hosts = chosen.into_iter().dedup_with_count().map(|(count, alike)| alike.get(..count));
+            hosts.collect::<Option<Vec<_>>>().map(|hosts| hosts.concat().into_iter().sorted().collect_vec())
+        });
+    let closable = &closable[..closable.len().min(MOST_WEIGHED)];
+    let dearest = closable.iter().copied().sorted_by_key(|&host| -cost(&[host])).collect_vec();
+    let trades = openings.cartesian_product([closable, &dearest]).map(|(open, order)| {
+        let mut trade = Trade { close: Vec::new(), open };
+        for &host in order {
+            trade.close.push(host);
+            if !slack.covers(&trade) {
+                trade.close.pop();
+            }
+        }
+        trade
+    });
+    let saving = |trade: &Trade| cost(&trade.close) - cost(&trade.open);
+    trades.filter(|trade| saving(trade) > 0 && is_new(trade)).min_by_key(|trade| (-saving(trade), trade.close.len()))
+}
+
 impl Search<'_> {
     pub(super) fn pack(&mut self) {
         let replicas = self.state.spots().len();
@@ -104,7 +167,7 @@ impl Search<'_> {
         let usual = (1_200 * replicas).min(120_000 + 120 * replicas.min(8_000));
         // The last host is seldom won by trying much longer.
         let total = self.scaled(usual).min(6 * usual);
-        let (mut spent, mut refused) = (0, FxHashSet::default());
+        let (mut spent, mut refused) = (0, Refusals::default());
         while spent < total && !self.options.should_stop() {
             self.options.report("packing", spent, total);
             let Some(trade) = self.next_trade(&refused) else { break };
@@ -112,7 +175,7 @@ impl Search<'_> {
             // Choosing a trade and setting it up take time too.
             spent += self.state.model().hosts.len() + replicas.min(40_000) / 4;
             if !is_made {
-                refused.insert(trade);
+                refused.note(&self.state.placement, trade);
             }
         }
         let in_use =
@@ -121,19 +184,21 @@ impl Search<'_> {
     }
 
     /// The most promising of the trades that would lower the cost and leave enough capacity.
-    fn next_trade(&self, refused: &FxHashSet<Trade>) -> Option<Trade> {
+    fn next_trade(&self, refused: &Refusals) -> Option<Trade> {
         let placement = &self.state.placement;
         let is_empty = |&host: &HostId| placement.residents(host).is_empty();
         let (unused, in_use): (Vec<_>, Vec<_>) = placement.model.hosts.ids().partition(is_empty);
         let worths = worths(placement, &in_use, &used_by(&placement.model, &placement.load, &in_use));
         let slack = Slack::among(placement, &in_use);
-        let closable = self.closable(in_use, &worths);
+        let mut closable = self.closable(in_use, &worths);
+        closable.sort_by_cached_key(|&host| refused.of_kind(placement, host));
         let closings = closable.iter().map(|&host| Trade { close: vec![host], open: Vec::new() });
-        let is_new = |trade: &Trade| !refused.contains(trade);
+        let is_new = |trade: &Trade| !refused.trades.contains(trade);
         closings.filter(|trade| slack.covers(trade)).take(MOST_TRADES).find(is_new).or_else(|| {
             let in_service = unused.into_iter().filter(|&host| placement.is_in_service(host));
             let cheapest_first = in_service.sorted_by_key(|&host| dearness(placement, &worths, host)).collect_vec();
             self.replacement(&closable, &cheapest_first, |trade| slack.covers(trade) && is_new(trade))
+                .or_else(|| best_opening(&slack, &closable, &cheapest_first, is_new))
         })
     }
 

@@ -25,10 +25,11 @@ fn sentence(objection: &Objection) -> String {
             format!("no device of {host} has room: at best {device} has {}", shortage(lack))
         }
         NoDeviceRoom { host, device, shortage: lack, needed } => {
-            format!("{host} has no {needed} devices with room: {device} has {}", shortage(lack))
+            format!("fewer than {needed} devices of {host} have room: {device} has {}", shortage(lack))
         }
         TooFewDevices { host, open, needed } => {
-            format!("{host} has {}, and this needs {needed}", counted(*open, "active device"))
+            let lack = if open >= needed { " that could each hold its share" } else { "" };
+            format!("{host} has {}, and this needs {needed}{lack}", counted(*open, "active device"))
         }
         Closed(ClosedPlace { host, device: None, state }) => format!("{host} is {}", state.as_str()),
         Closed(ClosedPlace { host, device: Some(device), state }) => {
@@ -93,7 +94,7 @@ fn sentence(objection: &Objection) -> String {
             format!("{set} stays together, and the rest of it is not in {}", place(domain))
         }
         SetIsElsewhere { set, domain, max } => {
-            format!("{set} may use {max} values of {}, and has those without {}", domain.label, place(domain))
+            format!("{set} already uses its {max} {}s, and {} is not one of them", domain.label, place(domain))
         }
         LacksDependency { domain, workload, needs } => {
             format!("{} has no replica of {needs}, which {workload} depends on", place(domain))

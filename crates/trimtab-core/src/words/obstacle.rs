@@ -19,6 +19,7 @@ fn sentence(obstacle: &Obstacle) -> String {
             let [needed, limit] = [*needed, *limit].map(Quantity::rounded);
             format!("no standby can lead {partition}: {host} would need {needed} of {resource}, and may use {limit}")
         }
+        MayNotLead { partition, rule } => format!("the rule `{rule}` lets no standby lead {partition}"),
         NoSource { partition } => {
             format!(
                 "{partition} would have no live replica to copy, and is neither `stateless` nor on `shared_storage`"

@@ -64,6 +64,9 @@ fn sentence(cause: &Cause) -> String {
                 None => format!("{holding}, and fewer values of {label} than its spread expects"),
             }
         }
+        Cause::TooManyDomains { set, label, domains, max } if label == "host" => {
+            format!("{set} is on {domains} hosts, and may be on {max}")
+        }
         Cause::TooManyDomains { set, label, domains, max: 1 } => {
             format!("{set} is in {domains} domains of {label}, and must be in one")
         }

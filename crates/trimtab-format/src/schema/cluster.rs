@@ -174,7 +174,7 @@ record!(Rule {
         name: "What plans, reasons and fixes call it. A later file amends it by this name.",
     ],
     optional: [
-        tenant: "Its owner. It then binds only that tenant's workloads.",
+        owner: "The tenant who may change it. It then binds only that tenant's workloads.",
         r#match: "The replicas that it chooses, by workload, partition, tenant, role or a workload's label. * is a wildcard.",
         except: "Those of them that it leaves out, in the same form.",
         each: "One set for each workload, partition, tenant or value of a label. By default they are one set.",

@@ -51,6 +51,13 @@ each-value-of-a-label-is-a-set:
     workloads: [{name: [v1, v2], labels: {tags: [pair1, web]}}, {name: [v3, v4], labels: {tags: [pair2, web]}}]
   expect: {counts: [0, 2, 2]}
 
+a-replica-in-no-set-still-avoids-what-its-rule-does:
+  cluster:
+    hosts: [{name: [a, b]}]
+    rules: [{name: apart, each: tags, max: 1, avoid: {host: a}}]
+    workloads: [{name: tagged, labels: {tags: x}}, {name: plain}]
+  expect: {counts: {a: 0, b: 2}}
+
 a-sum-of-a-resource-is-bounded:
   cluster:
     hosts: [{name: [a, b], capacity: {power: 100}, labels: {rack: r1}}]
@@ -100,6 +107,18 @@ a-rule-that-matches-nothing-is-a-slip:
     rules: [{name: licence, match: {tags: oracel}, max: 1}]
     workloads: [{name: db, labels: {tags: oracle}}]
   expect: {error: ["cluster.json:", "did you mean `oracle`"]}
+
+an-exception-that-leaves-nothing-out-is-a-slip:
+  cluster: {hosts: [{name: a}], rules: [{name: r, except: {workload: wbe}, max: 1}], workloads: [{name: web}, {name: db}]}
+  expect: {error: [leaves no replica out, "did you mean `web`"]}
+
+an-amount-needs-its-resource:
+  cluster: {hosts: [{name: a}], rules: [{name: r, max: 64Gi}], workloads: [{name: db}]}
+  expect: {error: ["with `sum`"]}
+
+hosts-are-not-chosen-by-match:
+  cluster: {hosts: [{name: a, labels: {zone: a}}], rules: [{name: r, match: {zone: a}, max: 1}], workloads: [{name: db}]}
+  expect: {error: ["`within`"]}
 
 a-rule-that-contradicts-itself-is-refused:
   cluster: {hosts: [{name: a}], rules: [{name: r, min: 3, max: 2}], workloads: [{name: db}]}

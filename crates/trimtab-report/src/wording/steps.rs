@@ -34,7 +34,7 @@ pub fn purpose(why: &str) -> &'static str {
         "cost" => "to lower the cost",
         "dependency" => "to be near the workloads that they depend on",
         "replicas" => "to reach the wanted number of replicas",
-        "state" => "to leave hosts that are draining, offline or down",
+        "state" => "to leave hosts or devices that are draining, offline or down",
         "retiring" => "to leave retiring hosts",
         "room" => "to make room for other replicas",
         "priority" => "to give way to a higher priority",

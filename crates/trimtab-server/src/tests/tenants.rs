@@ -16,7 +16,7 @@ hosts:
   - {name: a2, capacity: {cpu: 8}, taints: [gpu]}
   - {name: a-rival, capacity: {cpu: 8}, reserved_for: rival}
 tenants: [{name: shop, quota: {cpu: 64}}, {name: rival, quota: {cpu: 64}}]
-rules: [{name: rival-apart, except: {tags: rival}, sum: cpu, max: 7, optional: true}]
+rules: [{name: rival-apart, except: {tags: rival}, sum: cpu, max: 8, optional: true}]
 groups: [{name: rival-set, soft: true}, {name: both, soft: true}, {name: own, soft: true}]
 workloads:
   - {name: rival-db, tenant: rival, resources: {cpu: 6}, require: {host: a1}, stateless: true, groups: [rival-set, both]}
@@ -60,8 +60,13 @@ async fn a_tenants_rule_is_stored_as_its_own_and_devices_are_refused() {
     assert_eq!(status, 200, "{body}");
     assert_eq!(
         server.ok("GET /v1/cluster", "").await["rules"][1],
-        json!({"name": "mine", "tenant": "shop", "avoid": {"host": "a2"}})
+        json!({"name": "mine", "owner": "shop", "avoid": {"host": ["a2"]}})
     );
+
+    // A near miss of another's name gets the answer that any unknown name does.
+    let near_miss =
+        "rules: [{name: mine, except: {workload: [feed, rival-hugs]}}]\nworkloads: [{name: cart, labels: {tags: own}}]";
+    assert_eq!(server.send_as("tenant", "POST /v1/apply", near_miss).await.0, 200);
 
     let pools = "hosts: [{name: a1, devices: [{name: pool, capacity: {disk: 1}}]}]";
     let (status, body) = server.send_as("admin", "POST /v1/apply", pools).await;
@@ -125,10 +130,11 @@ async fn a_tenant_can_neither_touch_what_is_not_its_own_nor_raise_its_claim() {
         ("tenants: [{name: rival, quota: {cpu: 0}}]", "tenants"),
         ("groups: [{name: both, soft: false}]", "groups"),
         ("rules: [{name: rival-apart, max: 9}]", "taken"),
-        ("rules: [{name: mine, tenant: rival, max: 1}]", "tenant: shop"),
+        ("rules: [{name: mine, owner: rival, max: 1}]", "owner: shop"),
         ("rules: [{name: mine, pinned: true}]", "pin"),
         ("rules: [{name: mine, by: odd, max: 1}]", "label"),
-        ("workloads: [{name: cart, labels: {tags: rival}}]", "label"),
+        ("workloads: [{name: cart, labels: {tags: rival}}]", "exempt"),
+        ("workloads: [{name: fresh, tenant: shop, partitions: 1, labels: {tags: rival}}]", "exempt"),
         ("workloads: [{name: rival-db, replicas: 0}]", "taken"),
         ("workloads: [{name: rival-db, tenant: shop}]", "taken"),
         ("workloads: [{name: new}]", "tenant: shop"),
@@ -172,7 +178,8 @@ async fn a_tenant_changes_its_own_workloads_and_keeps_what_an_admin_gave_them() 
     assert_eq!(server.send_as("tenant", "POST /v1/apply", &snapshot).await.1["message"], "nothing changed");
     let mine = "{name: cart, partitions: 2, spread: [{by: host}]}, {name: feed, partitions: 3}, {name: new, tenant: shop, groups: [own]}";
     let changes = json!(["changed workload cart", "changed workload feed", "added workload new"]);
-    assert_eq!(apply(&server, mine).await.1["changes"], changes);
+    let (_, answer) = apply(&server, mine).await;
+    assert_eq!(answer["changes"], changes, "{answer}");
 
     let workloads = server.ok("GET /v1/cluster", "").await["workloads"].take();
     assert_eq!((&workloads[0]["name"], &workloads[2]["priority"]), (&json!("rival-db"), &json!(5)));

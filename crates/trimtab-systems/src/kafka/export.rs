@@ -5,11 +5,11 @@ use std::num::NonZeroU64;
 
 use itertools::Itertools;
 use trimtab_core::text::counted;
-use trimtab_core::{CheckedPlan, Quantity};
+use trimtab_core::{CheckedPlan, DeviceState, Quantity};
 use trimtab_format::Error;
 use trimtab_format::writer::Writer;
 
-use super::waves::{Change, Key, LogDirs, Schedule, Start, Wave, title};
+use super::waves::{Change, Key, LogDirs, Schedule, Start, Wave, dirs_that_are, title};
 use super::{BrokerId, note, number};
 use crate::common::{Exported, Notes};
 
@@ -76,7 +76,10 @@ pub fn export(checked: &CheckedPlan, options: &ExportOptions) -> Result<Exported
     let emptied = cluster.hosts.iter().filter(|host| host.state.must_empty()).filter_map(|host| number(&host.name));
     let goal = format!("undone={undone}\nis_partial={is_partial}\nemptied='{}'", emptied.sorted().format(","));
     let facts = format!("throttle={throttle}\nwaves={waves}\n{goal}\n{}", facts.concat());
-    exported.add("lists.txt", lists(&schedule) + &dirs_on_the_way(&schedule));
+    let drained = dirs_that_are(cluster, DeviceState::Draining).filter_map(|(host, path)| Some((number(host)?, path)));
+    let drained =
+        drained.sorted().map(|(broker, path)| format!("* 0 {waves} empty {broker} {}\n", json(path))).join("");
+    exported.add("lists.txt", lists(&schedule) + &dirs_on_the_way(&schedule) + &drained);
     exported.add("run.sh", SCRIPT.replacen(PLACE_OF_FACTS, &facts, 1));
     Ok(exported)
 }

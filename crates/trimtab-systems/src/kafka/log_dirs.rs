@@ -4,7 +4,7 @@
 
 use trimtab_core::{Device, DeviceState, Host, Replica};
 
-use super::metadata::{Copy, LogDir, Metadata, Partition};
+use super::metadata::{Copy, LogDir, Metadata};
 use super::{BrokerId, DISK, ImportOptions, note};
 use crate::common::Notes;
 
@@ -41,21 +41,15 @@ fn total(sizes: impl Iterator<Item = u64>) -> u64 {
 }
 
 /// Names a replica's log dir, if its broker has several.
-pub(super) fn locate(
-    replica: &mut Replica,
-    id: BrokerId,
-    (copy, partition): (&Copy, &Partition),
-    metadata: &Metadata,
-    notes: &mut Notes,
-) {
+pub(super) fn locate(replica: &mut Replica, id: BrokerId, copy: &Copy, metadata: &Metadata, notes: &mut Notes) {
     let Some(dirs) = metadata.log_dirs.get(&id).filter(|dirs| dirs.len() > 1) else { return };
-    let is_in_sync = partition.described.as_ref().is_some_and(|row| row.in_sync.contains(&id));
+
     let listed = dirs.iter().filter(|(_, dir)| dir.copies.contains_key(copy)).min_by_key(|(_, dir)| dir.has_failed);
-    // Kafka lists nothing of a dir that has failed.
-    let failed = || dirs.iter().find(|(_, dir)| dir.has_failed && !is_in_sync);
+    // Kafka lists nothing of a dir that has failed, and it may have failed since the topics were described.
+    let failed = || dirs.iter().find(|(_, dir)| dir.has_failed);
     let likeliest = || {
         notes.about(note::unknown_log_dir(), format_args!("{}/{} on {id}", copy.topic, copy.partition));
-        dirs.iter().min_by_key(|(_, dir)| (dir.has_failed, dir.copies.len()))
+        dirs.iter().min_by_key(|(_, dir)| dir.copies.len())
     };
     if let Some((path, dir)) = listed.or_else(failed).or_else(likeliest) {
         replica.devices.push(path.as_str().into());

@@ -75,13 +75,13 @@ kafka() {
   said=$("$tool" --bootstrap-server "$server" ${config:+"$flag" "$config"} "${@:2}" 2>&1 </dev/null)
 }
 
-moves_within_brokers() { grep -qE '^[^ ]+ [0-9]+ [0-9]+ dir ' "$here/lists.txt"; }
+watches_log_dirs() { grep -qE '^[^ ]+ [0-9]+ [0-9]+ (dir|empty) ' "$here/lists.txt"; }
 
 find_tools() {
   local election
   path_of topics >/dev/null
   path_of reassign-partitions >/dev/null
-  ! moves_within_brokers || path_of log-dirs >/dev/null
+  ! watches_log_dirs || path_of log-dirs >/dev/null
   election=$(path_of leader-election)
   # It had a flag of its own before Kafka 4.2.
   election_flag=--command-config
@@ -153,6 +153,7 @@ compare() {
     }
     NR == FNR {
       if (/^#/) next
+      if ($4 == "empty") { drained[$5, quoted_path()] = 1; next }
       key = $1 "/" $2
       if ($4 == "dir") {
         dir[key, $3 + 0, $5] = quoted_path()
@@ -166,7 +167,9 @@ compare() {
       next
     }
     /^Copy: / && match($3, /-[0-9]+"$/) {
-      copy[substr($3, 2, RSTART - 2) "/" substr($3, RSTART + 1, RLENGTH - 2), $2, $4] = quoted_path()
+      key = substr($3, 2, RSTART - 2) "/" substr($3, RSTART + 1, RLENGTH - 2)
+      copy[key, $2, $4] = quoted_path()
+      if (($2, quoted_path()) in drained) print "stranded " key " is in " quoted_path() " of broker " $2
     }
     /^[ \t]*Topic:/ && field("Partition") != "" {
       key = field("Topic") "/" field("Partition")
@@ -206,7 +209,7 @@ any() { [[ -n $(found "$1") ]]; }
 # Sets $at to the last wave that is done.
 look() {
   local dirs=''
-  if moves_within_brokers; then
+  if watches_log_dirs; then
     kafka log-dirs --describe || fail "$said" "Can't describe the log dirs."
     dirs=$(copies <<<"$said")
   fi
@@ -265,6 +268,8 @@ execute() {
   fi
 }
 
+is_in_wrong_dir() { grep -qE 'is not being moved from|is being moved to log dir|not found in any live log dir' <<<"$said"; }
+
 # `--verify` exits with 0 whatever it finds, so each partition must be seen to be complete. It also lifts the throttle.
 verify() {
   local total complete moving shown=''
@@ -272,7 +277,10 @@ verify() {
   while kafka reassign-partitions --reassignment-json-file "$here/$1" --verify; do
     complete=$(grep -cE '^Reassignment of partition .* (is complete|completed successfully)' <<<"$said" || true)
     moving=$(grep -c '^Reassignment of partition .* is still in progress' <<<"$said" || true)
-    ((complete < total)) || grep -q '^Reassignment of replica .* is still in progress' <<<"$said" || return 0
+    if ((complete >= total)); then
+      ! is_in_wrong_dir || break
+      grep -q '^Reassignment of replica .* is still in progress' <<<"$said" || return 0
+    fi
     ((complete + moving == total)) || break
     [[ $shown == "$complete" ]] || echo "  $complete of $total partitions are done"
     shown=$complete
@@ -281,8 +289,10 @@ verify() {
   return 1
 }
 
+# Kafka is asked for the brokers first, and then for the log dirs. A run that was stopped between the two asks again.
 await() {
-  patiently verify "$1" || fail "$said" "The cluster doesn't match $1."
+  patiently verify "$1" || { is_in_wrong_dir && execute "$1" "${1//[^0-9]/}" && patiently verify "$1"; } ||
+    fail "$said" "The cluster doesn't match $1."
   [[ $said == *[Tt]hrottle* ]] || warn "Kafka keeps the throttle on while another reassignment runs."
 }
 
@@ -361,7 +371,8 @@ report() {
 
 # Whoever goes on to stop a drained broker must learn that the goal is not reached.
 judge_the_end() {
-  ! any stranded || fail "Brokers that were to be emptied still hold replicas:" "$(some stranded)" "Import and plan again."
+  ! any stranded || fail "Brokers or log dirs that were to be emptied still hold replicas:" "$(some stranded)" \
+    "Import and plan again."
   ! $is_partial || fail "The plan is partial: it leaves a replica unplaced, or a hard rule broken."
   ((undone == 0))
 }

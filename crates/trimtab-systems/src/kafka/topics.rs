@@ -25,7 +25,7 @@ pub(super) fn add(metadata: &Metadata, cluster: &mut Cluster, notes: &mut Notes)
             let (mut replicas, copy) =
                 (replicas(partition), Copy { topic: name.clone(), partition: *number, is_future: false });
             for (replica, broker) in replicas.iter_mut().zip(partition.replicas()) {
-                log_dirs::locate(replica, broker, (&copy, partition), metadata, notes);
+                log_dirs::locate(replica, broker, &copy, metadata, notes);
             }
             let mut own = Override::default();
             own.replicas = Some(replicas.len() as u32).filter(|&count| count != workload.replicas);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use trimtab_core::{
-    CheckedPlan, Cluster, Host, Name, Op, Plan, Quantity, Replica, ReplicaState, Step, Throttle, Workload,
+    CheckedPlan, Cluster, DeviceState, Host, Name, Op, Plan, Quantity, Replica, ReplicaState, Step, Throttle, Workload,
 };
 use trimtab_format::{Diagnostic, Error};
 
@@ -103,8 +103,9 @@ impl<'a> Schedule<'a> {
         let stopped = cluster.hosts.iter().filter(|host| is_stopped(host)).filter_map(|host| number(&host.name));
         let mut schedule = Self { start: Vec::new(), waves: Vec::new(), stopped: stopped.collect(), undone: 0 };
         let mut partitions = BTreeMap::new();
+        let failed_dirs = dirs_that_are(cluster, DeviceState::Down).collect();
         for workload in cluster.workloads.iter().sorted_by_key(|workload| &workload.name) {
-            schedule.start_topic(workload, cluster, plan, &mut partitions)?;
+            schedule.start_topic(workload, cluster, plan, &failed_dirs, &mut partitions)?;
         }
 
         let unsettled = schedule.start.iter().filter(|(_, start)| matches!(start, Start::Unknown));
@@ -146,6 +147,7 @@ impl<'a> Schedule<'a> {
         topic: &'a Workload,
         cluster: &'a Cluster,
         plan: &Plan,
+        failed_dirs: &BTreeSet<(&Name, &Name)>,
         partitions: &mut BTreeMap<Key<'a>, Progress<'a>>,
     ) -> Result<(), Diagnostic> {
         let words = |key| topic.annotations.get(key).into_iter().flat_map(|text| text.split_whitespace());
@@ -163,7 +165,10 @@ impl<'a> Schedule<'a> {
                 .push((key, if topic.leader { Start::Ordered(list.clone()) } else { Start::Unordered(list.clone()) }));
             if !end.is_empty() {
                 let size = own.and_then(|own| own.resources.get(DISK)).or(topic.resources.get(DISK));
-                let log_dirs = replicas.iter().filter_map(|it| Some((number(&it.host)?, it.devices.first()?.as_str())));
+                let log_dirs = replicas.iter().filter_map(|it| Some((&it.host, it.devices.first()?)));
+                // No rollback may ask for a dir that has failed.
+                let log_dirs = log_dirs.filter(|dir| !failed_dirs.contains(dir));
+                let log_dirs = log_dirs.filter_map(|(host, path)| Some((number(host)?, path.as_str())));
                 let log_dirs = LogDirs::from_iter(log_dirs);
                 let progress = Progress {
                     log_dirs: [log_dirs.clone(), log_dirs],
@@ -236,6 +241,11 @@ impl<'a> Progress<'a> {
         let (host, list) = (broker(op.host())?, &mut self.planned);
         match op {
             Op::Add(_) | Op::Activate(_) => list.push(host),
+            Op::Move { from, to } if from == to && !self.log_dirs[1].contains_key(&host) => {
+                let message =
+                    format!("the step `{step}` is within a broker, and Kafka can't copy from a failed log dir");
+                return Err(Diagnostic::new(message).help("if the dir still works, use --drain; if not, import again"));
+            }
             Op::Move { from, .. } => {
                 let from = broker(from)?;
                 list.iter_mut().filter(|held| **held == from).for_each(|held| *held = host);
@@ -272,6 +282,12 @@ impl<'a> Progress<'a> {
 
 pub(super) fn title((topic, partition): Key) -> String {
     format!("{topic}/{partition}")
+}
+
+/// The log dirs in some state, each with its broker.
+pub(super) fn dirs_that_are(cluster: &Cluster, state: DeviceState) -> impl Iterator<Item = (&Name, &Name)> {
+    let dirs = cluster.hosts.iter().flat_map(|host| host.devices.iter().map(move |dir| (&host.name, dir)));
+    dirs.filter(move |(_, dir)| dir.state == state).map(|(host, dir)| (host, &dir.name))
 }
 
 fn log_dir(step: &Step) -> Result<Option<&str>, Diagnostic> {

@@ -51,6 +51,36 @@ assignment: {job: {0: [a], 1: [b]}}",
 }
 
 #[test]
+fn a_set_that_is_too_small_for_its_min_is_explained() {
+    let folder = Folder::with_example("rules.yaml");
+    folder.write("min.yaml", "rules: [{name: everywhere, match: {workload: batch}, min: 1}]");
+    folder.run("explain cluster.yaml min.yaml").exits(1).says("everywhere");
+}
+
+#[test]
+fn a_leader_and_its_follower_each_reach_their_own_zone() {
+    let folder = Folder::with_example("rules.yaml");
+    let leaders = "{name: leaders, match: {role: leader}, require: {zone: a}}";
+    let followers = "{name: followers, match: {workload: kv, role: follower}, require: {zone: b}}";
+    folder.write("roles.yaml", &format!("rules: [{leaders}, {followers}]"));
+    folder.run("plan cluster.yaml roles.yaml").exits(0);
+}
+
+#[test]
+fn a_host_is_not_restarted_if_a_rule_lets_no_standby_lead() {
+    let folder = Folder::with_cluster(
+        "hosts: [{name: a}, {name: b}, {name: c}]
+workloads: [{name: kv, partitions: 2, replicas: 2, leader: true}]
+assignment: {kv: {0: [a, b], 1: [b, c]}}",
+    );
+    for bound in ["max: 1", "avoid: {host: b}, except: {partition: '1'}"] {
+        folder.write("rule.yaml", &format!("rules: [{{name: mine, match: {{role: leader}}, {bound}}}]"));
+        folder.run("maintenance cluster.yaml rule.yaml").exits(1).says("`mine` lets no standby lead kv/0");
+        folder.run("maintenance cluster.yaml rule.yaml --set rules.mine.soft=true").exits(0);
+    }
+}
+
+#[test]
 fn one_device_can_be_drained_failed_or_amended() {
     let page = page("cluster-file.md");
     let folder = Folder::with_cluster(yaml_blocks(page.split_once("## Devices").unwrap().1).next().unwrap());
@@ -63,6 +93,8 @@ fn one_device_can_be_drained_failed_or_amended() {
 
     folder.write("small.yaml", "hosts: [{name: a, capacity: {disk: 1Ti}}]");
     folder.run("check cluster.yaml small.yaml").exits(1).says("/d0").says("512 GiB");
+    folder.write("slip.yaml", "hosts: [{name: a, devices: [{name: /d0/, capacity: {disk: 4Ti}}]}]");
+    folder.run("plan cluster.yaml slip.yaml").refuses_for(&["did you mean `/d0`"]);
     folder.write("drained.yaml", "hosts: [{name: a, devices: [{name: /d0, state: draining}]}]");
     folder.run("plan cluster.yaml drained.yaml --repair-only").exits(0).says("1 move");
 }

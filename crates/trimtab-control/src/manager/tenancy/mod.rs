@@ -90,7 +90,7 @@ impl StateCopy {
             states.clear();
         }
         Observed::take_from(&mut wanted);
-        wanted.rules.iter_mut().for_each(|rule| _ = rule.tenant.get_or_insert_with(|| tenant.into()));
+        wanted.rules.iter_mut().for_each(|rule| _ = rule.owner.get_or_insert_with(|| tenant.into()));
         rights::check(tenant, self, &view.spec, &wanted, &states, files)?;
         let seen = view.review_merged(wanted, states, files, purpose)?;
         if seen.adopted.iter().next().is_some() {
@@ -114,6 +114,7 @@ impl StateCopy {
                 None => cluster.rules.push(rule.clone()),
             }
         }
+
         for mut workload in own.cluster.workloads.iter().cloned() {
             let Some(position) = self.spec.position(&workload.name) else {
                 cluster.workloads.push(workload);

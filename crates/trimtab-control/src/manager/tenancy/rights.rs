@@ -82,15 +82,16 @@ impl Rights<'_> {
     }
 
     fn objection_to_rule_count(&self, wanted: &Cluster) -> Option<Objection> {
-        let message = format!("this makes {} rules, and you may have {MOST_RULES}", wanted.rules.len());
-        (wanted.rules.len() > MOST_RULES.max(self.view.cluster.rules.len())).then(|| (vec!["rules".into()], message))
+        let count = wanted.rules.len();
+        let message = format!("this makes {count} rules, and you may have {MOST_RULES}; amend one that is disabled");
+        (count > MOST_RULES.max(self.view.cluster.rules.len())).then(|| (vec!["rules".into()], message))
     }
 
     fn objection_to_rule(&self, new: &Rule) -> Option<Objection> {
-        let (tenant, is_own) = (self.tenant, |rule: &Rule| rule.tenant.as_deref() == Some(self.tenant));
+        let (tenant, is_own) = (self.tenant, |rule: &Rule| rule.owner.as_deref() == Some(self.tenant));
         let (key, message) = match self.whole.cluster.rules.iter().find(|stored| stored.name == new.name) {
             Some(stored) if !is_own(stored) => ("name", "this name is taken; choose another".into()),
-            _ if !is_own(new) => ("tenant", format!("this token is for rules with `tenant: {tenant}`")),
+            _ if !is_own(new) => ("owner", format!("this token is for rules with `owner: {tenant}`")),
             _ if new.pinned => ("pinned", "only an admin may pin replicas".into()),
             _ if !new.soft && new.has_domains() && !self.may_count_by(&new.by) => {
                 ("by", format!("only an admin may {COUNT_BY_ANY_LABEL}"))
@@ -102,9 +103,16 @@ impl Rights<'_> {
 
     /// Whether a change of labels would take a workload out of an admin's rule, or into one that pins it.
     fn evades_a_rule(&self, old: &Workload, new: &Workload) -> bool {
-        let rules = self.whole.cluster.rules.iter().filter(|rule| rule.tenant.is_none() && !rule.disabled);
-        let binding = rules.filter(|rule| old.name == new.name || rule.pinned);
-        binding.flat_map(Rule::workload_labels).any(|label| old.labels.get(label) != new.labels.get(label))
+        if old.labels == new.labels {
+            return false;
+        }
+        let mut unchanged = new.clone();
+        unchanged.labels.clone_from(&old.labels);
+        let mut rules = self.whole.cluster.rules.iter().filter(|rule| rule.owner.is_none() && !rule.disabled);
+        rules.any(|rule| match (rule.sets_of(&unchanged), rule.sets_of(new)) {
+            (Some(before), Some(after)) => !before.iter().all(|set| after.contains(set)),
+            (before, after) => before.is_some() || (rule.pinned && after.is_some()),
+        })
     }
 
     fn objections_to(&self, new: &Workload) -> Vec<Objection> {
@@ -136,7 +144,11 @@ impl Rights<'_> {
             ("partitions", !partition_names(new).iter().all(|it| is_plain(it) || had.contains(it)), USE_ANY_NAME),
             ("spread", !spreads.all(|spread| self.may_count_by(&spread.by)), COUNT_BY_ANY_LABEL),
             ("depends_on", !new.depends_on.iter().all(|need| self.may_count_by(&need.by)), COUNT_BY_ANY_LABEL),
-            ("labels", self.evades_a_rule(old, new), "change a label that an admin's rule goes by"),
+            (
+                "labels",
+                self.evades_a_rule(old, new),
+                "set labels that exempt a workload from an admin's rule, or pin it",
+            ),
             ("priority", new.priority > old.priority, "raise a priority"),
             ("isolated_hosts", new.isolated_hosts > old.isolated_hosts, "give a workload hosts of its own"),
             ("tolerate", !new.tolerate.iter().all(is_granted), "let a tenant tolerate a taint"),

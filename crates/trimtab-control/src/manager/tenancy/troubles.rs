@@ -42,7 +42,7 @@ impl Spec {
     /// An admin's rule binds a tenant too, but its name may tell of another.
     pub(in crate::manager) fn rule_as_seen_by<'a>(&self, tenant: &str, name: &'a str) -> &'a str {
         let is_anothers =
-            self.cluster.rules.iter().any(|rule| rule.name == name && rule.tenant.as_deref() != Some(tenant));
+            self.cluster.rules.iter().any(|rule| rule.name == name && rule.owner.as_deref() != Some(tenant));
         if is_anothers { "an admin's rule" } else { name }
     }
 }
@@ -71,7 +71,7 @@ fn responsible_tenants<'a>(violation: &Violation, spec: &'a Spec) -> Vec<(&'a st
         return spec.cluster.workloads.iter().filter(|it| it.groups.contains(group)).filter_map(owned).collect();
     }
     let rule = spec.cluster.rules.iter().find(|rule| rule.name == violation.rule);
-    let owner = facts.tenant.as_ref().or(rule.and_then(|rule| rule.tenant.as_ref()));
+    let owner = facts.tenant.as_ref().or(rule.and_then(|rule| rule.owner.as_ref()));
     let tenants = spec.cluster.tenants.iter().filter(|tenant| owner == Some(&tenant.name));
     tenants.map(|tenant| (tenant.name.as_str(), tenant.name.as_str())).collect()
 }

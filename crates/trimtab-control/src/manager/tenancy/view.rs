@@ -31,7 +31,7 @@ impl StateCopy {
         cluster.groups = stored.groups.iter().filter(|group| joined.contains(&group.name)).cloned().collect();
         cluster.tenants = stored.tenants.iter().filter(|known| known.name == tenant).cloned().collect();
         // An admin's rule binds the tenant too, but it may name other tenants and their workloads.
-        cluster.rules = stored.rules.iter().filter(|rule| rule.tenant.as_deref() == Some(tenant)).cloned().collect();
+        cluster.rules = stored.rules.iter().filter(|rule| rule.owner.as_deref() == Some(tenant)).cloned().collect();
         cluster.hosts = self.hosts_left(tenant, &cluster, &partitions, &others);
         cluster.policy = stored.policy.clone();
         // Balance is of the whole cluster, so a plan of a part could only guess at its moves.

@@ -3,6 +3,7 @@
 mod batching;
 mod drains;
 mod evacuate;
+mod leader_rules;
 mod outage;
 
 use itertools::Itertools;

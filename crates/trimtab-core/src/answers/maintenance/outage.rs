@@ -1,10 +1,11 @@
-//! What else an outage must leave, beside enough live replicas: room for new leaders, and `policy.survive`.
+//! What else an outage must leave, beside enough live replicas: new leaders that fit and are allowed, and `policy.survive`.
 
 use std::cmp::Reverse;
 
-use itertools::{Itertools, izip};
+use itertools::{Either, Itertools, izip};
 use rustc_hash::FxHashMap;
 
+use super::leader_rules::{Amounts, LeaderRules};
 use crate::measures::{self, Load};
 use crate::model::{Amount, HostId, Label, Layout, Model, PartitionId, Table, UNLIMITED, to_f64};
 use crate::search::losses::{Domain, Losses};
@@ -17,6 +18,14 @@ pub(super) struct Outages<'a> {
     /// The partitions that are live on each host.
     partitions: Table<HostId, Vec<PartitionId>>,
     survived: Vec<Label>,
+    leader_rules: LeaderRules<'a>,
+}
+
+/// What the new leaders of one outage have taken so far.
+#[derive(Default)]
+struct Taken {
+    room: FxHashMap<(HostId, usize), Amount>,
+    under_rules: Amounts,
 }
 
 impl<'a> Outages<'a> {
@@ -25,7 +34,7 @@ impl<'a> Outages<'a> {
         let is_limited = |resource: usize| model.hosts.ids().any(|host| model.limit[host][resource] < UNLIMITED);
         let extras = model.partitions.iter().filter_map(|row| row.leader).dedup();
         let mut used = extras.flat_map(|extra| model.sizes[extra].iter().positions(|&amount| amount > 0)).unique();
-        !model.policy.survive.is_empty() || used.any(is_limited)
+        !model.policy.survive.is_empty() || used.any(is_limited) || LeaderRules::exist(model)
     }
 
     pub fn new(model: &'a Model, layout: &'a Layout) -> Option<Self> {
@@ -39,7 +48,8 @@ impl<'a> Outages<'a> {
                     .for_each(|held| partitions[held.host].push(partition));
             }
             let survived = model.policy.survive.iter().sorted().map(|label| model.label(label)).collect();
-            Self { model, layout, load: measures::load(model, layout), partitions, survived }
+            let (load, leader_rules) = (measures::load(model, layout), LeaderRules::new(model, layout));
+            Self { model, layout, load, partitions, survived, leader_rules }
         })
     }
 
@@ -48,7 +58,7 @@ impl<'a> Outages<'a> {
         let (model, away) = (self.model, away.iter().copied().sorted().collect_vec());
         let extra = |partition| model.partitions[partition].leader.map(|extra| &model.sizes[extra]);
         let affected = away.iter().flat_map(|&host| &self.partitions[host]).copied();
-        let mut taken = FxHashMap::default();
+        let mut taken = Taken::default();
         let objections = affected
             .sorted_by_key(|&partition| (Reverse(extra(partition)), partition))
             .dedup()
@@ -56,11 +66,10 @@ impl<'a> Outages<'a> {
                 let list = self.layout.of(partition);
                 let live = list.iter().filter(|held| held.is_live(model)).map(|held| held.host).collect_vec();
                 let (_, rest): (Vec<_>, Vec<_>) = live.iter().partition(|host| away.binary_search(host).is_ok());
-                let loses_leader =
-                    measures::leader(model, partition, list).is_some_and(|host| away.binary_search(&host).is_ok());
+                let lost = measures::leader(model, partition, list).filter(|host| away.binary_search(host).is_ok());
                 let leaderless = extra(partition)
-                    .filter(|_| loses_leader)
-                    .and_then(|extra| self.elect(partition, extra, &rest, &mut taken));
+                    .zip(lost)
+                    .and_then(|(extra, lost)| self.elect(partition, extra, lost, &rest, &mut taken));
                 Some((partition, leaderless.or_else(|| self.exposure(partition, &live, &rest))?))
             });
         objections.collect()
@@ -84,19 +93,31 @@ impl<'a> Outages<'a> {
         batches.into_iter().flat_map(split).collect()
     }
 
-    /// Gives the lead to the standby that has the most room for it, or says that none has. `taken` is what other new leaders use.
+    /// Gives the lead to the allowed standby that has the most room for it, or says why there is none.
     fn elect(
         &self,
         partition: PartitionId,
         extra: &[Amount],
+        lost: HostId,
         standbys: &[HostId],
-        taken: &mut FxHashMap<(HostId, usize), Amount>,
+        taken: &mut Taken,
     ) -> Option<Obstacle> {
         let model = self.model;
+        let (standbys, objectors): (Vec<_>, Vec<_>) = standbys.iter().partition_map(|&host| {
+            self.leader_rules
+                .objector(partition, (lost, host), &taken.under_rules)
+                .map_or(Either::Left(host), Either::Right)
+        });
+        if let Some(&rule) = objectors.first().filter(|_| standbys.is_empty()) {
+            return Some(Obstacle::MayNotLead {
+                partition: model.partition_name(partition),
+                rule: model.rule_name(rule).into(),
+            });
+        }
         let tightest = |host: HostId| {
             let needs = izip!(0.., extra, &self.load[host], &model.limit[host]).filter(|&(_, &amount, ..)| amount > 0);
             let uses = needs.map(|(resource, amount, load, &limit)| {
-                (resource, load + amount + taken.get(&(host, resource)).unwrap_or(&0), limit)
+                (resource, load + amount + taken.room.get(&(host, resource)).unwrap_or(&0), limit)
             });
             uses.map(|(resource, used, limit)| {
                 (used > limit, to_f64(used) / to_f64(limit.max(1)), host, resource, used)
@@ -117,7 +138,11 @@ impl<'a> Outages<'a> {
                 limit: Quantity(model.limit[host][resource]),
             });
         }
-        extra.iter().enumerate().for_each(|(resource, amount)| *taken.entry((host, resource)).or_default() += amount);
+        extra
+            .iter()
+            .enumerate()
+            .for_each(|(resource, amount)| *taken.room.entry((host, resource)).or_default() += amount);
+        self.leader_rules.pass_lead(partition, (lost, host), &mut taken.under_rules);
         None
     }
 

@@ -1,6 +1,7 @@
 //! A rule that chooses no replica is most often a slip, and would be void without a word.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::{Path, Validator};
 use crate::cluster::{Attribute, Matcher};
@@ -20,11 +21,19 @@ impl<'a> Validator<'a> {
             return;
         }
         for (path, (key, values)) in terms.filter(|(_, (key, _))| !Attribute::of(key).is_of_replica()) {
-            is_sound &= self.term_is_spelt_right(path.key(key), key, values);
+            is_sound &= self.term_is_spelt_right(path.key(key), rule, key, values);
         }
         if is_sound && !self.chooses_any(rule) {
             let (path, cause, help) = self.why_none(path, rule);
             self.report.refuse(path, format_args!("the rule `{}` matches nothing{cause}", rule.name), help);
+        } else if is_sound && !rule.except.is_empty() {
+            // Such a slip turns a rule against the very workloads that it was to spare.
+            let excepted = Rule { r#match: rule.except.clone(), owner: rule.owner.clone(), ..Rule::new("") };
+            if !self.chooses_any(&excepted) {
+                let help =
+                    rule.except.iter().find_map(|(key, values)| self.hint(rule, key, values)).unwrap_or(WAIVER.into());
+                self.report.refuse(path.key("except"), "this leaves no replica out", help);
+            }
         }
     }
 
@@ -42,15 +51,18 @@ impl<'a> Validator<'a> {
     }
 
     /// One misspelt value among several, or in `except`, leaves the rule with something to match.
-    fn term_is_spelt_right(&mut self, path: Path, key: &str, values: &[Name]) -> bool {
-        let known = || self.values_of(key);
-        let mut unknown = values.iter().filter(|value| !value.contains('*') && !known().contains(&value.as_str()));
-        let slip = unknown.find_map(|value| Some((value, Mistake::misspelt(value, known().unique())?)));
+    fn term_is_spelt_right(&mut self, path: Path, rule: &'a Rule, key: &str, values: &[Name]) -> bool {
+        /// Each is compared with every known value.
+        const MOST_COMPARED: usize = 8;
+        let known: FxHashSet<_> = self.values_of(rule, key).collect();
+        let unknown = values.iter().filter(|value| !value.contains('*') && !known.contains(value.as_str()));
+        let meant = |value| Mistake::misspelt(value, known.iter().copied().sorted());
+        let slip = unknown.take(MOST_COMPARED).find_map(|value| Some((value, meant(value)?)));
         if let Some((typed, meant)) = slip {
             let help = format_args!("did you mean `{meant}`? If not, {WAIVER}");
             self.report.refuse(path, format_args!("no workload matches {key}={typed}"), help);
-        } else if known().next().is_none()
-            && let Some(meant) = Mistake::nearest(key, self.keys()).filter(|&meant| meant != key)
+        } else if known.is_empty()
+            && let Some(meant) = Mistake::nearest(key, self.keys(rule)).filter(|&meant| meant != key)
         {
             self.report.refuse(path, format_args!("no workload has `{key}`"), format_args!("did you mean `{meant}`?"));
         } else {
@@ -61,12 +73,7 @@ impl<'a> Validator<'a> {
 
     fn chooses_any(&self, rule: &Rule) -> bool {
         let matcher = Matcher::new(rule);
-        let is_chosen = |workload: &Workload| {
-            matcher
-                .of_workload(workload)
-                .is_some_and(|it| workload.partitions.names().any(|name| it.chooses_any(&name)))
-        };
-        self.cluster.workloads.iter().any(is_chosen)
+        self.cluster.workloads.iter().any(|workload| matcher.chooses_from(workload))
     }
 
     /// Blames the first key that matches nothing by itself.
@@ -79,26 +86,52 @@ impl<'a> Validator<'a> {
             ..Rule::new("")
         };
         if let Some((key, values)) = rule.r#match.iter().find(|&term| !self.chooses_any(&alone(term))) {
-            let nearest = values.iter().find_map(|value| Mistake::nearest(value, self.values_of(key).unique()));
             let cause = format!(": no replica has {key}={}", values.iter().format(" or "));
-            return (path.key("match").key(key), cause, help(nearest));
+            return (path.key("match").key(key), cause, self.hint(rule, key, values).unwrap_or(WAIVER.into()));
         }
-        let lacks = |each: &&Name| !Attribute::of(each).is_of_replica() && self.values_of(each).next().is_none();
+        let lacks = |each: &&Name| !Attribute::of(each).is_of_replica() && self.values_of(rule, each).next().is_none();
         match rule.each.as_ref().filter(lacks) {
             Some(each) => {
-                let nearest = Mistake::nearest(each, self.keys()).filter(|&meant| each != meant);
-                (path.key("each"), format!(": no workload has `{each}`"), help(nearest))
+                let nearest = Mistake::nearest(each, self.keys(rule)).filter(|&meant| each != meant);
+                let of_hosts =
+                    self.is_host_label(each).then(|| format!("`{each}` is about hosts, so write `by: {each}`"));
+                (path.key("each"), format!(": no workload has `{each}`"), of_hosts.unwrap_or_else(|| help(nearest)))
             }
             None => (path, String::new(), help(None)),
         }
     }
 
-    fn values_of<'k>(&self, key: &'k str) -> impl Iterator<Item = &'a str> + use<'a, 'k> {
-        self.cluster.workloads.iter().flat_map(move |workload| Attribute::of(key).values(workload)).map(Name::as_str)
+    /// What may have been meant by a term that matches nothing.
+    fn hint(&self, rule: &'a Rule, key: &str, values: &[Name]) -> Option<String> {
+        let typed = values.first()?;
+        if self.values_of(rule, key).next().is_none() && self.is_host_label(key) {
+            return Some(format!("`{key}` is about hosts, which `within` chooses"));
+        }
+        if typed.contains(',') {
+            return Some(format!("write several values as a list: [{typed}]"));
+        }
+        let namesake = self.workloads_for(rule).find(|it| key == "workload" && it.is_familiar_as(typed));
+        let meant = namesake
+            .map(|it| it.name.as_str())
+            .or_else(|| Mistake::nearest(typed, self.values_of(rule, key).unique()))?;
+        Some(format!("did you mean `{meant}`? If not, {WAIVER}"))
     }
 
-    fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let labels = self.cluster.workloads.iter().flat_map(|workload| workload.labels.keys()).map(Name::as_str);
+    fn is_host_label(&self, label: &str) -> bool {
+        self.cluster.hosts.iter().any(|host| host.label(label).is_some())
+    }
+
+    /// A tenant's rule must tell it nothing of other tenants' workloads.
+    fn workloads_for(&self, rule: &'a Rule) -> impl Iterator<Item = &'a Workload> + use<'a> {
+        self.cluster.workloads.iter().filter(|workload| rule.owner.is_none() || workload.tenant == rule.owner)
+    }
+
+    fn values_of<'k>(&self, rule: &'a Rule, key: &'k str) -> impl Iterator<Item = &'a str> + use<'a, 'k> {
+        self.workloads_for(rule).flat_map(move |workload| Attribute::of(key).values(workload)).map(Name::as_str)
+    }
+
+    fn keys(&self, rule: &'a Rule) -> impl Iterator<Item = &'a str> + use<'a> {
+        let labels = self.workloads_for(rule).flat_map(|workload| workload.labels.keys()).map(Name::as_str);
         labels.chain(Attribute::BUILT_IN).unique()
     }
 }

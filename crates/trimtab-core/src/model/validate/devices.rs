@@ -95,7 +95,8 @@ impl<'a> Validator<'a> {
             let key = if wanted == 1 { "device: NAME" } else { "devices: [NAME, ...]" };
             self.report.refuse(path, message, format_args!("write {{host: {}, {key}}}", host.name));
         } else if named > 0 && named != wanted && replica.resources.is_none() {
-            let message = format_args!("this replica is on {named} devices, and its workload has `devices: {wanted}`");
+            let named = crate::text::counted(named, "device");
+            let message = format_args!("this replica is on {named}, and its workload has `devices: {wanted}`");
             self.report.refuse(
                 path,
                 message,

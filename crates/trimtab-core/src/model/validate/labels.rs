@@ -27,9 +27,9 @@ impl<'a> Validator<'a> {
             let groups = workload.groups.iter().filter_map(|name| self.groups.get(name.as_str()));
             let groups = groups.filter(|group| !group.soft).map(|group| ("group", &group.by));
             let needs = workload.depends_on.iter().map(|need| ("dependency", &need.by));
-            let built_in = spreads.chain(groups).chain(needs).map(|(kind, label)| (kind, label, &anywhere));
+            let built_in = spreads.chain(groups).chain(needs).map(|(kind, label)| (Err(kind), label, &anywhere));
             let counting = written.iter().filter(|(rule, _)| rule.has_domains());
-            let counting = counting.map(|(rule, _)| ("rule", &rule.by, &rule.within));
+            let counting = counting.map(|(rule, _)| (Ok(&rule.name), &rule.by, &rule.within));
             for (rule, label, within) in built_in.chain(counting).filter(|(_, label, _)| !label.is_empty()) {
                 let lacks_it = |host: &&Host| host.state.is_open() && host.label(label).is_none();
                 let hosts = lacking.entry(label).or_insert_with(|| cluster.hosts.iter().filter(lacks_it).collect());
@@ -44,10 +44,12 @@ impl<'a> Validator<'a> {
                     if self.report.is_full() {
                         return;
                     }
-                    let message = format_args!(
-                        "the host `{}` has no label `{label}`, which a {rule} of `{}` counts by",
-                        host.name, workload.name
+                    let rule = rule.map_or_else(
+                        |kind| format!("a {kind} of `{}`", workload.name),
+                        |name| format!("the rule `{name}`"),
                     );
+                    let message =
+                        format_args!("the host `{}` has no label `{label}`, which {rule} counts by", host.name);
                     self.report.refuse(Path::of("hosts").key(&host.name).key("labels"), message, remedy(host, label));
                 }
             }

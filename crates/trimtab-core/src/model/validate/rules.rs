@@ -2,7 +2,7 @@
 
 use super::{Path, Validator};
 use crate::cluster::Attribute;
-use crate::{Quantity, Rule};
+use crate::{Cluster, Quantity, Rule};
 
 impl<'a> Validator<'a> {
     pub(super) fn written_rules(&mut self) {
@@ -19,8 +19,8 @@ impl<'a> Validator<'a> {
     }
 
     fn names_in_rule(&mut self, path: Path<'a>, rule: &'a Rule) {
-        if let Some(tenant) = &rule.tenant {
-            self.known_tenant(path.key("tenant"), tenant);
+        if let Some(tenant) = &rule.owner {
+            self.known_tenant(path.key("owner"), tenant);
         }
         self.report.not_empty(path.key("by"), "label", &rule.by);
         self.known_resource(|| path.key("sum"), &rule.sum);
@@ -58,9 +58,11 @@ impl<'a> Validator<'a> {
     fn numbers_in_rule(&mut self, path: Path<'a>, rule: &Rule) {
         let is_count = matches!(rule.sum.as_str(), "replicas" | "leaders");
         for (key, amount) in [("max", rule.max), ("min", rule.min), ("skew", rule.skew)] {
+            let remedy = "give a number of replicas, or say with `sum` which resource is meant";
             if is_count && amount.is_some_and(|amount| amount.0 % Quantity::ONE.0 != 0) {
-                let remedy = "give a whole number, or say with `sum` which resource is meant";
                 self.report.refuse(path.key(key), "replicas are counted whole", remedy);
+            } else if is_count && amount.is_some_and(|amount| amount.to_f64() > Cluster::MAX_REPLICAS as f64) {
+                self.report.refuse(path.key(key), "no cluster has so many replicas", remedy);
             }
         }
         if rule.skew == Some(Quantity::ZERO) {

@@ -128,6 +128,12 @@ impl Rule for Min {
         }
     }
 
+    /// If a set is too small, each of its replicas is needed where it is, and the breach is theirs all the same.
+    fn violates(&self, placement: &Placement, replica: ReplicaId) -> bool {
+        let is_chosen = self.gauge.part(placement, replica, placement.spots[replica]).is_some();
+        is_chosen && self.sets(placement, replica).iter().any(|&set| self.satisfied.get(set) < self.open_domains)
+    }
+
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, _: &Table<ReplicaId, Spot>) -> bool {
         let mut losses =
             self.gauge.flows(placement, replica, to).into_iter().filter(|it| it.1 < 0 && self.is_open[it.0]);

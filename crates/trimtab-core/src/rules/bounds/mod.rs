@@ -71,12 +71,7 @@ pub(super) fn add(draft: &mut Draft) {
 
 impl Kind {
     fn of_row(model: &Model, row: &RuleRow, hard: Tier) -> Self {
-        let mut partitions = row.selection.workloads.iter().flat_map(|&id| model.workloads[id].partitions());
-        let differs = |partition| {
-            let amount = |leads| row.amount(model, partition, model.partitions[partition].size, leads);
-            amount(true) != amount(false)
-        };
-        let goes_by_role = row.selection.goes_by_role() || (row.resource.is_some() && partitions.any(differs));
+        let goes_by_role = row.goes_by_role(model);
         let kind = Self::new(row.name, if row.is_soft { Tier::Soft } else { hard });
         Self { goes_by_role, ignores_roles: !goes_by_role && !matches!(row.bound, Bound::Pinned), ..kind }
     }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Gauge, Part, Place};
-use crate::model::{Amount, HostId, Model, ReplicaId, SetId, Table};
+use crate::model::{Amount, Bound, HOST_LABEL, HostId, Model, ReplicaId, SetId, Table};
 use crate::placement::{Breach, Placement, Spot};
 use crate::rules::counting::Counts;
 use crate::rules::{Regrouping, Rule};
@@ -241,6 +241,12 @@ impl<R: SetRule> Rule for PerSet<R> {
 
     fn companions(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Option<Regrouping> {
         self.rule.companions(self.objecting(placement, replica, placement.spot_on(replica, host)), replica, host)
+    }
+
+    fn party(&self, placement: &Placement, replica: ReplicaId) -> Option<SetId> {
+        let is_tied = matches!(self.gauge.row.bound, Bound::MaxDomains(1)) && self.gauge.row.label == HOST_LABEL;
+        self.gauge.part_in_domain(placement, replica, placement.spots[replica]).filter(|_| is_tied)?;
+        self.gauge.sets(placement, replica).first().copied()
     }
 
     fn blocks(&self, placement: &Placement, replica: ReplicaId, to: Spot, target: &Table<ReplicaId, Spot>) -> bool {

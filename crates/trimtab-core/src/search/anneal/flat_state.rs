@@ -42,7 +42,7 @@ impl<const N: usize> Bin<N> {
     }
 }
 
-/// A replica.
+/// A replica, with any companions that must share its host.
 #[derive(Clone, Copy)]
 pub(super) struct Item<const N: usize> {
     pub size: Lanes<N>,
@@ -108,6 +108,8 @@ pub(super) struct FlatState<'a, const N: usize> {
     pub troubled: Bag,
     /// The items of partitions that have leaders.
     pub led: FxHashMap<ReplicaId, u32>,
+    /// For the replica of an item, the others that move with it.
+    pub companions: FxHashMap<ReplicaId, Vec<ReplicaId>>,
     /// If rules keep workloads even: the items in order of workload, and where each item's workload is among them.
     pub by_workload: (Vec<u32>, Vec<Range<u32>>),
     /// The sum of squared distances from the ranges, as shares of the mean.
@@ -136,6 +138,7 @@ impl<'a, const N: usize> FlatState<'a, N> {
             loose: Bag::default(),
             troubled: Bag::new(count),
             led: FxHashMap::default(),
+            companions: FxHashMap::default(),
             by_workload: Default::default(),
             excess: 0.0,
             is_squared: false,
@@ -183,36 +186,42 @@ impl<'a, const N: usize> FlatState<'a, N> {
         let placement = &self.state.placement;
         let mut bin_of = Table::filled(placement.model.hosts.len(), NONE);
         self.hosts.iter().zip(0..).for_each(|(&host, bin)| bin_of[host] = bin);
-        let mut costs: Amount = 0;
+        let (mut costs, mut replicas): (Amount, usize) = (0, 0);
         // With no move left to spend, only what moves anyway can be rearranged.
         let may_spend = self.state.allowance.has_room(&self.state.score());
+        let (rules, has_parties) = (&self.state.rules, self.state.rules.has_companions());
         for (&host, bin) in self.hosts.iter().zip(0..) {
-            let mut residents = placement.residents(host).to_vec();
-            residents.retain(|&replica| job.is_free.is_none_or(|is_free| is_free(replica)));
+            let party = |replica| has_parties.then(|| rules.party(placement, replica)).flatten();
+            let is_free = |replica| job.is_free.is_none_or(|is_free| is_free(replica));
+            let residents = placement.residents(host).iter().map(|&replica| (party(replica), replica));
+            let mut residents = residents.filter(|&(party, replica)| party.is_some() || is_free(replica)).collect_vec();
             residents.sort_unstable();
-            for replica in residents {
-                let (spot, origin) = (placement.spots[replica], placement.origin(replica));
-                let is_plain =
-                    spot.active && spot.size == placement.row(replica).size && origin.active == origin.is_placed();
-                let is_led = placement.workload(replica).leader.is_some();
-                if is_plain && (is_led || (placement.may_move(replica) && (may_spend || origin.host != host))) {
-                    let home = if origin.active { bin_of[origin.host] } else { NONE };
-                    let cost = placement.model.cost_of_moving(placement.partition(replica));
-                    costs += cost;
-                    self.led.extend(is_led.then_some((replica, self.items.len() as u32)));
-                    self.index_in_bin.push(self.contents[bin as usize].len() as u32);
-                    self.contents[bin as usize].push(self.items.len() as u32);
-                    self.items.push(Item {
-                        size: self.size(replica, spot),
-                        bin,
-                        home,
-                        cost: to_f64(cost) as f32,
-                        replica,
-                    });
+            for together in residents.chunk_by(|left, right| left.0.is_some() && left.0 == right.0) {
+                let (replica, members) = (together[0].1, || together.iter().map(|&(_, member)| member));
+                let is_led = together.len() == 1 && placement.workload(replica).leader.is_some();
+                let may_change = |member| {
+                    let (spot, origin) = (placement.spots[member], placement.origin(member));
+                    let is_plain =
+                        spot.active && spot.size == placement.row(member).size && origin.active == origin.is_placed();
+                    is_plain && (is_led || (placement.may_move(member) && (may_spend || origin.host != host)))
+                };
+                if !members().all(may_change) || !members().any(is_free) {
+                    continue;
                 }
+                let origin = placement.origin(replica);
+                let home = if origin.active { bin_of[origin.host] } else { NONE };
+                let cost: Amount = members().map(|it| placement.model.cost_of_moving(placement.partition(it))).sum();
+                let size = members().fold(Lanes::ZERO, |sum, it| sum + self.size(it, placement.spots[it]));
+                costs += cost;
+                replicas += together.len();
+                self.led.extend(is_led.then_some((replica, self.items.len() as u32)));
+                self.companions.extend((together.len() > 1).then(|| (replica, members().skip(1).collect())));
+                self.index_in_bin.push(self.contents[bin as usize].len() as u32);
+                self.contents[bin as usize].push(self.items.len() as u32);
+                self.items.push(Item { size, bin, home, cost: to_f64(cost) as f32, replica });
             }
         }
-        self.per_cost = self.items.len() as f64 / to_f64(costs.max(1));
+        self.per_cost = replicas as f64 / to_f64(costs.max(1));
         self.loose = Bag::new(self.items.len());
         for (item, index) in self.items.iter_mut().zip(0..) {
             // Even a move of nothing is a step.

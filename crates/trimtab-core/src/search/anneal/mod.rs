@@ -46,9 +46,6 @@ enum Stage {
     Trim(usize, Range<f32>),
 }
 
-/// The most resources that the flat state tracks. The state still guards the limits of any others.
-const MOST_LANES: usize = 16;
-
 impl<'a> Job<'a> {
     pub fn new(hosts: &'a [HostId], targets: Targets<'a>, seed: u64, options: &'a Options) -> Self {
         Self { hosts, targets, seed, options, relaxed_ranges: None, is_free: None }
@@ -94,7 +91,9 @@ impl<'a> Job<'a> {
             _ if self.hosts.len() < 2 => 0,
             0..=4 => self.run_with::<1>(state, &lanes, stage),
             5..=8 => self.run_with::<2>(state, &lanes, stage),
-            _ => self.run_with::<4>(state, &lanes, stage),
+            9..=16 => self.run_with::<4>(state, &lanes, stage),
+            17..=32 => self.run_with::<8>(state, &lanes, stage),
+            _ => self.run_with::<{ (crate::Cluster::MAX_RESOURCES + LEADERS + 1).div_ceil(4) }>(state, &lanes, stage),
         }
     }
 
@@ -131,6 +130,6 @@ impl<'a> Job<'a> {
             }
         }
         lanes.sort_by_key(|&(is_only_limited, fullness, _)| (is_only_limited, fullness));
-        lanes.into_iter().take(MOST_LANES).map(|(.., lane)| lane).collect()
+        lanes.into_iter().map(|(.., lane)| lane).collect()
     }
 }

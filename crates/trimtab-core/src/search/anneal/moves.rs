@@ -281,11 +281,14 @@ impl<const N: usize> FlatState<'_, N> {
             Change::Chain(legs) => legs,
             Change::Lead(..) => &[],
         };
-        let spot_for = |&(item, to): &(u32, u32)| {
+        let mut spots = smallvec::SmallVec::<[_; 2]>::new();
+        for &(item, to) in legs {
             let (replica, host) = (self.items[item as usize].replica, self.hosts[to as usize]);
-            (replica, self.state.spot(replica).on(host))
-        };
-        let spots: smallvec::SmallVec<[_; 2]> = legs.iter().map(spot_for).collect();
+            spots.push((replica, self.state.spot(replica).on(host)));
+            for &companion in self.companions.get(&replica).into_iter().flatten() {
+                spots.push((companion, self.state.spot(companion).on(host)));
+            }
+        }
         if !spots.iter().all(|&(replica, to)| self.state.is_plausible(replica, to)) {
             return false;
         }

@@ -222,8 +222,8 @@ impl<'a, const N: usize> Walk<'a, N> {
             return;
         }
         let stretch = 4 * self.flat_state.bins.len() + 16;
-        // Trials over more lanes take longer, and so fewer are made.
-        let stretches = (trials_per_move * movable * 2 / (N + 1) / stretch).max(20) as f32;
+        // Trials over more lanes take longer, but more are needed too.
+        let stretches = (trials_per_move * movable / N.div_ceil(8) / stretch).max(20) as f32;
 
         self.flat_state.reweigh(|_, _| Lanes::splat(between(FLOORS, part.start)));
         for done in (part.start * stretches) as usize..(part.end * stretches) as usize {

@@ -40,6 +40,8 @@ pub(super) fn run_round(state: &mut State, options: &Options, caps: Caps) -> Opt
         }
 
         let changed: Vec<_> = state.changes_since(Mark::START).into_iter().map(|(replica, _)| replica).collect();
+        let stays = |&replica: &_| state.spot(replica).host == state.placement.origin(replica).host;
+        let staying: Vec<_> = changed.iter().copied().filter(stays).collect();
         let schedule = waves::schedule(state);
         state.track_goal();
         let after = schedule.charged_to(state.score());
@@ -59,7 +61,10 @@ pub(super) fn run_round(state: &mut State, options: &Options, caps: Caps) -> Opt
             }
         }
 
-        let culprits = [stuck, detoured, changed].into_iter().find(|culprits| !culprits.is_empty());
+        // Where a change of leader and a move each wait for the other, the move may be able to go alone.
+        let new_leaders =
+            stuck.iter().copied().filter(|it| attempt == 0 && staying.binary_search(it).is_ok()).collect();
+        let culprits = [new_leaders, stuck, detoured, changed].into_iter().find(|culprits| !culprits.is_empty());
         state.restart();
         state.freeze(&culprits.unwrap_or_default());
         if options.should_stop() {

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use itertools::Itertools;
 use oracle::{Excesses, Lists, Tiny};
-use trimtab_core::{Op, Options, Status, Step};
+use trimtab_core::{Op, Options, Question, Status, Step};
 
 use crate::common::rng::Rng;
 use crate::common::script::honest_plan;
@@ -43,6 +43,17 @@ fn no_wave_makes_a_hard_rule_worse() {
         let worsening =
             (0..=waves.len()).map(after).tuple_windows().position(|(before, after)| is_worse(&after, &before));
         worsening.map_or(Ok(()), |wave| Err(format!("wave {} does", wave + 1)))
+    });
+}
+
+#[test]
+fn explain_finds_trouble_wherever_the_plan_is_partial() {
+    for_every_seed(|seed| {
+        let (cluster, options) = (Tiny::draw(seed).cluster, Options::default());
+        let status = plan(&cluster, &options)?.status;
+
+        let trouble = planner(&cluster)?.explain(&Question::default(), &options).map_err(|error| error.to_string())?;
+        (trouble.status == status).then_some(()).ok_or(format!("the plan is {status:?} under {:?}", cluster.rules))
     });
 }
 

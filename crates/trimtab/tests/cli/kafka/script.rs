@@ -24,7 +24,7 @@ fn exported() -> Folder {
     folder.run("export kafka cluster.yaml plan.json --throttle 1Mi -o moves").exits(0).says("wave 2: 1 partition");
     fs::create_dir(folder.path("the tools")).unwrap();
     let stand_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/kafka/stand-in.sh");
-    for tool in ["topics", "reassign-partitions", "leader-election"] {
+    for tool in ["topics", "reassign-partitions", "leader-election", "log-dirs"] {
         symlink(&stand_in, folder.path(&format!("the tools/kafka-{tool}"))).unwrap();
     }
     folder
@@ -69,6 +69,34 @@ fn it_goes_on_from_where_the_cluster_is_and_can_go_back() {
 
     script(&folder, &["--rollback"]).exits(0).says("Waves done: 0 of 2.");
     assert_eq!(folder.read("topics.txt"), BEFORE);
+}
+
+#[test]
+fn a_replica_that_arrived_in_the_wrong_log_dir_is_asked_for_again() {
+    let folder = exported();
+    folder.write("topics.txt", &after());
+    folder.write("wrong-dir", "");
+    script(&folder, &["--throttle", "none"]).exits(0);
+    assert_eq!(calls(&folder, "--execute"), ["wave-2.json --execute"]);
+}
+
+#[test]
+fn a_drained_log_dir_that_holds_a_replica_is_a_failure() {
+    let folder = exported();
+    let dirs = |partition: &str| {
+        let copies = format!(r#"[{{"partition":"{partition}","size":1,"offsetLag":0,"isFuture":false}}]"#);
+        let dirs = format!(r#"[{{"partitions":{copies},"logDir":"/d 0"}},{{"partitions":[],"logDir":"/d1"}}]"#);
+        format!(r#"{{"brokers":[{{"broker":4,"logDirs":{dirs}}}]}}"#)
+    };
+    let broker =
+        "{name: '4', devices: [{name: /d 0, capacity: {disk: 9}, state: draining}, {name: /d1, capacity: {disk: 9}}]}";
+    folder.write("more.yaml", &format!("hosts: [{broker}]"));
+    folder.run("plan cluster.yaml more.yaml --repair-only -o plan.json").exits(0);
+    folder.run("export kafka cluster.yaml more.yaml plan.json -o moves").exits(0);
+    folder.write("log-dirs.txt", &dirs("new-0"));
+    stops(script(&folder, &[]), r#"new/0 is in "/d 0" of broker 4"#);
+    folder.write("log-dirs.txt", &dirs("new-0").replace("/d 0", "/d2"));
+    script(&folder, &[]).exits(0);
 }
 
 #[test]

@@ -19,8 +19,10 @@ edit() { sed -E "/Partition: $1 /s/$2/$3/" topics.txt >topics.new && mv topics.n
 
 case $action in
   topics) cat topics.txt ;;
+  log-dirs) cat log-dirs.txt ;;
   execute)
     entries | while read -r number list; do edit "$number" 'Replicas.*' "Replicas: $list Isr: $list"; done
+    rm -f wrong-dir
     echo "Successfully started partition reassignments"
     ;;
   verify)
@@ -31,6 +33,7 @@ case $action in
         echo "There is no active reassignment of partition t-$number, but replica set is 7 rather than $list."
       fi
     done
+    [[ ! -e wrong-dir ]] || echo "Partition t-0 on broker 3 is not being moved from log dir /d0 to /d1."
     [[ ! -e stale ]] || mv stale topics.says
     echo "Clearing broker-level throttles"
     ;;

@@ -37,11 +37,19 @@ fn a_later_file_gives_up_the_headroom_only_by_name() {
 }
 
 #[test]
-fn a_wave_names_the_log_dir_where_kafkas_choice_might_be_too_full() {
+fn a_wave_names_the_log_dir_that_has_room_and_never_one_that_has_failed() {
     let case = case("jbod").edit("dirs.txt", r#""t-2", "size": 268435456000"#, r#""t-2", "size": 1"#).import(SMALL);
     case.plan("--drain 1 --repair-only").exits(0);
     case.export("kafka").exits(0);
     assert!(case.folder.read("out/wave-1.json").contains(r#""replicas":[2],"log_dirs":["/d2"]"#));
+    assert!(case.folder.read("out/rollback-1.json").contains(r#""log_dirs":["/d1"]"#));
+
+    let more = "--set workloads.t.shared_storage=true --repair-only --fail 1:/d1";
+    case.plan(&format!("{more} --drain 1")).exits(0);
+    case.export("kafka").exits(0);
+    assert!(!case.folder.read("out/rollback-1.json").contains("log_dirs"));
+    case.plan(more).exits(0);
+    case.export("kafka").refuses_for(&["can't copy from a failed log dir"]);
 }
 
 #[test]
