@@ -265,9 +265,9 @@ impl Model {
         self.hosts[host].state
     }
 
-    /// Of the labels that rules count by, the one with the fewest domains.
+    /// Of the labels that rules count by, `host` aside, the one with the fewest domains.
     pub fn coarsest_label(&self) -> Option<&Label> {
-        self.labels.iter().filter(|label| label.values.len() > 1).min_by_key(|label| label.values.len())
+        self.labels.iter().skip(1).filter(|label| label.values.len() > 1).min_by_key(|label| label.values.len())
     }
 
     pub fn domain(&self, label: LabelId, host: HostId) -> Option<DomainId> {

@@ -110,10 +110,12 @@ impl Claim {
         let domains = model.coarsest_label().map_or(1, |label| label.values.len());
         let own = model.workloads.iter().filter(|workload| workload.owner == owner);
         let replicas = own.flat_map(|it| it.partitions().next()).map(|it| model.partitions[it].wanted as usize).max();
+        // A domain that must take a replica of nearly every partition leaves no choice in filling it.
+        let leeway = if replicas.is_some_and(|it| (2..domains).contains(&it)) { 0.9 } else { 1.0 };
         let most_hosts = if let Owner::Pool(tenant) = owner { model.tenants[tenant].max_hosts } else { None };
         Self {
             most_hosts: most_hosts.map_or(usize::MAX, |most| most as usize),
-            most_per_domain: needed.iter().sum::<f64>() / replicas.unwrap_or(1).clamp(1, domains) as f64,
+            most_per_domain: leeway * needed.iter().sum::<f64>() / replicas.unwrap_or(1).clamp(1, domains) as f64,
             capacity: vec![0.0; needed.len()],
             by_domain: vec![0.0; domains],
             hosts: 0,
@@ -125,6 +127,12 @@ impl Claim {
         self.capacity.iter_mut().zip(&host.capacity).for_each(|(sum, own)| *sum += sign as f64 * own);
         self.by_domain[host.domain] += sign as f64 * host.capacity.iter().sum::<f64>();
         self.hosts = self.hosts.saturating_add_signed(sign);
+    }
+
+    fn is_met(&self) -> bool {
+        self.hosts <= self.most_hosts
+            && self.capacity.iter().zip(&self.needed).all(|(has, needs)| (has - needs).abs() <= 0.03 * needs)
+            && self.by_domain.iter().all(|&has| has <= 1.03 * self.most_per_domain)
     }
 
     /// How badly its hosts suit it. A host beyond its cap is worse than any lack of capacity.
@@ -139,15 +147,23 @@ impl Claim {
 /// Passes empty hosts between owners, one way or in exchange, for as long as that makes each owner's fit it better.
 /// Hosts differ in size and in shape, so their number alone says little.
 fn refine(hosts: &mut [Allotted], mut claims: Vec<Claim>) {
-    const TRIALS_PER_HOST: usize = 400;
-    const MOST_TRIALS: usize = 100_000;
+    const TRIALS_PER_HOST: usize = 2_000;
+    const MOST_TRIALS: usize = 200_000;
     let hand = |claims: &mut [Claim], host: &mut Allotted, to: Option<usize>| {
         std::mem::replace(&mut host.owner, to).into_iter().for_each(|from| claims[from].count(host, -1));
         to.into_iter().for_each(|to| claims[to].count(host, 1));
     };
     hosts.iter().for_each(|host| host.owner.into_iter().for_each(|owner| claims[owner].count(host, 1)));
     let (empty, mut rng) = (hosts.iter().positions(|host| host.is_empty).collect_vec(), Rng::new(0));
-    for _ in 0..(TRIALS_PER_HOST * empty.len()).min(MOST_TRIALS) {
+    if claims.iter().all(Claim::is_met) {
+        return;
+    }
+    // At first an exchange may do as much harm as a small part of a host too few would.
+    let host_share = claims[0].needed.len() as f64 / hosts.len() as f64;
+    let (trials, first_leeway) =
+        ((TRIALS_PER_HOST * empty.len()).min(MOST_TRIALS), host_share * host_share * claims.len() as f64 / 10.0);
+    for trial in 0..trials {
+        let leeway = first_leeway * (1.0 - 1.25 * trial as f64 / trials as f64).max(0.0).powi(3);
         let Some((one, other)) = rng.pick(&empty).zip(rng.pick(&empty)) else { break };
         let is_exchange = rng.below(2) == 0;
         let (from, to) =
@@ -165,7 +181,7 @@ fn refine(hosts: &mut [Allotted], mut claims: Vec<Claim>) {
         let before = misfit(&claims);
         pass(&mut claims, (to, from));
         // A rounding error is no reason for a change.
-        if misfit(&claims) > before * (1.0 - 1e-9) {
+        if misfit(&claims) > before * (1.0 - 1e-9) + leeway {
             pass(&mut claims, (from, to));
         }
     }

@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 
-use super::Search;
 use super::anneal::{Job, RelaxedRanges, Targets};
 use super::shards::{SHARD_HOSTS, shard_count};
-use crate::Effort;
+use super::{Search, is_worthwhile};
 use crate::goals::Bands;
-use crate::model::{HostId, Owner};
+use crate::model::{Amount, HostId, Owner};
 use crate::placement::Spot;
 use crate::state::State;
+use crate::{Effort, Goal};
 
 /// If fewer than one host in so many is out of its band, only those and some neighbours are looked at.
 const HOSTS_PER_TROUBLED: usize = 40;
@@ -57,9 +57,11 @@ impl Search<'_> {
         let hosts = around(self, self.scaled(NEIGHBOURS).max(64));
         let job = Job::new(&hosts, Targets::Bands(bands), self.rng.seed(), self.options);
         if !shards_helped {
+            let cost_of_rules = self.state.score().move_cost;
             if let Some(relaxed_ranges) = approach(&job, self.state) {
                 Job { relaxed_ranges: Some(&relaxed_ranges), ..job }.trim(self.state, self.trials_per_move(), 0.0..1.0);
             }
+            self.reheat(&job, cost_of_rules);
         } else if !troubled(self.state).is_empty() {
             job.reach(self.state, reach_trials(&hosts));
             // Even a quick plan must end within tolerance, so the last few hosts get a wider search.
@@ -67,6 +69,32 @@ impl Search<'_> {
                 let hosts = around(self, NEIGHBOURS);
                 Job { hosts: &hosts, ..job }.reach(self.state, 4 * reach_trials(&hosts));
             }
+        }
+    }
+
+    /// A small plan takes next to no time, and each of its moves matters, so it is annealed a few times more. So is any
+    /// plan that is out of tolerance. One that is within it at `least_cost` can't be bettered.
+    fn reheat(&mut self, job: &Job, least_cost: Amount) {
+        const REHEATS: usize = 4;
+        const TRIALS_PER_REPLICA: usize = 2_500;
+        const MOST_TRIALS: usize = 250_000;
+        let trials = self.scaled((TRIALS_PER_REPLICA * self.state.spots().len()).min(MOST_TRIALS));
+        let (mut failures, mut before) = (0, self.state.score());
+        for _ in 0..REHEATS {
+            let per_move = trials / (before.moves as usize).max(1);
+            let is_good = before.move_cost <= least_cost || per_move < self.trials_per_move();
+            let is_in_range = job.relax(self.state).is_empty();
+            if self.is_small() || (is_in_range && is_good) || failures > 1 || self.options.should_stop() {
+                return;
+            }
+            let job = Job { seed: self.rng.seed(), ..*job };
+            if !is_in_range && job.reach(self.state, trials) == 0 {
+                return;
+            }
+            job.reheat(self.state, per_move.max(self.trials_per_move()));
+            let after = self.state.score();
+            failures += usize::from(after.goal > 0 && !is_worthwhile(Goal::Balance, &before, &after));
+            before = after;
         }
     }
 

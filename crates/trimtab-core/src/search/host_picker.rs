@@ -27,6 +27,8 @@ pub(super) struct Range<'a> {
     pub only: Option<&'a [HostId]>,
     pub barred: SmallVec<[HostId; 4]>,
     pub bars_empty_hosts: bool,
+    /// It takes no empty host that is allotted to another owner.
+    pub keeps_allotment: bool,
 }
 
 impl Range<'_> {
@@ -101,6 +103,9 @@ impl HostPicker {
         let mut best = None;
         let mut best_rank = None;
         for &host in hosts.iter().filter(|&&host| host != now && !range.bars(placement, host)) {
+            if range.keeps_allotment && self.heuristic.avoids(placement, placement.workload(replica).owner, host) {
+                continue;
+            }
             let needs_copy = placement.native(placement.partition(replica), host).is_none();
             let goal = (needs_copy, needs_copy && self.must_wait(placement, replica, host), ordered(heuristic(host)));
             if best.is_some_and(|((penalty, best_goal), _)| penalty == Penalty::default() && best_goal < goal) {

@@ -14,6 +14,8 @@ use crate::state::Attempt;
 
 /// How many trades of each kind are considered at a time.
 const MOST_TRADES: usize = 64;
+/// After a closing has failed, so many trades that open hosts may fail before the next. They share a closing's trials.
+const OPENINGS_PER_CLOSING: usize = 6;
 
 /// What each host's capacity is worth, when `hosts` must meet `demand`. The fuller a resource, the dearer.
 fn worths(placement: &Placement, hosts: &[HostId], demand: &[Amount]) -> Table<HostId, f64> {
@@ -171,7 +173,8 @@ impl Search<'_> {
         while spent < total && !self.options.should_stop() {
             self.options.report("packing", spent, total);
             let Some(trade) = self.next_trade(&refused) else { break };
-            let is_made = self.attempt(|search| search.trade(&trade, &mut spent, total / 4));
+            let trials = total / 4 / if trade.open.is_empty() { 1 } else { OPENINGS_PER_CLOSING };
+            let is_made = self.attempt(|search| search.trade(&trade, &mut spent, trials));
             // Choosing a trade and setting it up take time too.
             spent += self.state.model().hosts.len() + replicas.min(40_000) / 4;
             if !is_made {
@@ -191,15 +194,23 @@ impl Search<'_> {
         let worths = worths(placement, &in_use, &used_by(&placement.model, &placement.load, &in_use));
         let slack = Slack::among(placement, &in_use);
         let mut closable = self.closable(in_use, &worths);
-        closable.sort_by_cached_key(|&host| refused.of_kind(placement, host));
+        if !refused.trades.is_empty() {
+            // What a rule keeps from being used is no capacity, and shows only in how empty a host has stayed.
+            let bulk_per_cost = |host| self.bulk_on(host) as f64 / placement.model.hosts[host].cost.to_f64();
+            closable
+                .sort_by_cached_key(|&host| (refused.of_kind(placement, host), ordered(bulk_per_cost(host) as f32)));
+        }
         let closings = closable.iter().map(|&host| Trade { close: vec![host], open: Vec::new() });
         let is_new = |trade: &Trade| !refused.trades.contains(trade);
-        closings.filter(|trade| slack.covers(trade)).take(MOST_TRADES).find(is_new).or_else(|| {
-            let in_service = unused.into_iter().filter(|&host| placement.is_in_service(host));
-            let cheapest_first = in_service.sorted_by_key(|&host| dearness(placement, &worths, host)).collect_vec();
-            self.replacement(&closable, &cheapest_first, |trade| slack.covers(trade) && is_new(trade))
-                .or_else(|| best_opening(&slack, &closable, &cheapest_first, is_new))
-        })
+        let closing = closings.filter(|trade| slack.covers(trade)).take(MOST_TRADES).find(is_new);
+        if closing.is_some() && refused.trades.len().is_multiple_of(OPENINGS_PER_CLOSING + 1) {
+            return closing;
+        }
+        let in_service = unused.into_iter().filter(|&host| placement.is_in_service(host));
+        let cheapest_first = in_service.sorted_by_key(|&host| dearness(placement, &worths, host)).collect_vec();
+        best_opening(&slack, &closable, &cheapest_first, is_new)
+            .or_else(|| self.replacement(&closable, &cheapest_first, |trade| slack.covers(trade) && is_new(trade)))
+            .or(closing)
     }
 
     /// Those of `hosts` that could be emptied, the dearest first, and then the easiest.
@@ -212,14 +223,16 @@ impl Search<'_> {
                 && placement.residents(host).iter().all(may_leave)
         });
         hosts.sort_by_cached_key(|&host| {
-            let residents = placement.residents(host).iter();
-            let move_cost: Amount = residents.clone().map(|&replica| placement.cost_to_displace(replica)).sum();
-            // Summed as integers, so that the order of the residents leaves no trace.
-            let bulk: i64 =
-                residents.map(|&replica| (self.host_picker.heuristic.bulk(placement, replica) * 1e12) as i64).sum();
-            (-dearness(placement, worths, host), move_cost, bulk, std::cmp::Reverse(host))
+            let move_cost: Amount = placement.residents(host).iter().map(|&it| placement.cost_to_displace(it)).sum();
+            (-dearness(placement, worths, host), move_cost, self.bulk_on(host), std::cmp::Reverse(host))
         });
         hosts
+    }
+
+    /// Summed as integers, so that the order of the residents leaves no trace.
+    fn bulk_on(&self, host: HostId) -> i64 {
+        let placement = &self.state.placement;
+        placement.residents(host).iter().map(|&it| (self.host_picker.heuristic.bulk(placement, it) * 1e12) as i64).sum()
     }
 
     /// The first trade that `suits`, of one closable host or a few for empty ones that cost less.

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Search;
 use super::allotment::allot;
 use super::heuristic::ordered;
+use super::host_picker::Range;
 use super::room::DisplacementLimits;
 use crate::Goal;
 use crate::model::{HostId, PartitionId, Priority, ReplicaId, to_f64};
@@ -74,10 +75,16 @@ impl Search<'_> {
         if !priority.isolated && !needs.is_empty() && self.state.model().policy.goal == Goal::Balance {
             self.host_picker.heuristic.allotment = allot(self.state);
         }
+        if self.host_picker.heuristic.allotment.is_some() {
+            // An owner that takes another's host too soon leaves that one short in turn.
+            let range = Range { keeps_allotment: true, ..Range::default() };
+            self.meet(&mut needs, &DisplacementLimits { range, ..DisplacementLimits::to_depth(0) });
+            self.squeeze_in(&needs, true);
+        }
         self.meet(&mut needs, &DisplacementLimits::to_depth(0));
         self.regroup(&needs, Tier::is_hard, None);
         self.meet(&mut needs, &DisplacementLimits::to_depth(1));
-        self.squeeze_in(&needs);
+        self.squeeze_in(&needs, false);
         for depth in 2..=DEEPEST {
             self.meet(&mut needs, &DisplacementLimits::to_depth(depth));
         }

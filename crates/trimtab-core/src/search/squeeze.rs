@@ -16,17 +16,28 @@ const MOST_NEEDS_PAID_FOR: usize = 500;
 
 impl Search<'_> {
     /// Meets the needs that lack only room, as far as the hosts have room between them.
-    pub(super) fn squeeze_in(&mut self, needs: &[ReplicaId]) {
-        if needs.is_empty() || self.is_stopped {
-            return;
+    pub(super) fn squeeze_in(&mut self, needs: &[ReplicaId], keeps_allotment: bool) {
+        // Replicas can't pass between owners, so a shuffle among all hosts would waste most of its trials.
+        let by_owner = needs.iter().copied().into_group_map_by(|&need| self.state.placement.workload(need).owner);
+        for (owner, needs) in by_owner.into_iter().sorted().take_while(|_| !self.options.should_stop()) {
+            let hosts = self.neighbourhood(&[], usize::MAX, |search, host| {
+                let placement = &search.state.placement;
+                match placement.residents(host) {
+                    [] => !(keeps_allotment && search.host_picker.heuristic.avoids(placement, owner, host)),
+                    residents => residents.iter().any(|&it| placement.workload(it).owner == owner),
+                }
+            });
+            self.squeeze_among(&needs, &hosts);
         }
-        let hosts = self.neighbourhood(&[], usize::MAX, |_, _| true);
+    }
+
+    fn squeeze_among(&mut self, needs: &[ReplicaId], hosts: &[HostId]) {
         self.attempt(|search| {
-            let forced = search.force_smallest(needs, &hosts);
+            let forced = search.force_smallest(needs, hosts);
             if forced > 0 {
                 let paid_for = (forced + SPARE_NEEDS).min(MOST_NEEDS_PAID_FOR);
-                search.shuffle_to_fit(&hosts, search.scaled(TRIALS_PER_NEED) * paid_for);
-                search.retreat(&hosts);
+                search.shuffle_to_fit(hosts, search.scaled(TRIALS_PER_NEED) * paid_for);
+                search.retreat(hosts);
             }
             forced > 0
         });
@@ -35,7 +46,7 @@ impl Search<'_> {
     /// Forces needs onto hosts, from the end of the list, while their free room adds up. Returns how many.
     fn force_smallest(&mut self, needs: &[ReplicaId], hosts: &[HostId]) -> usize {
         let (mut free, mut forced) = (self.free_room(hosts), 0);
-        for &need in needs.iter().rev().take(hosts.len()) {
+        for &need in needs.iter().rev().take(hosts.len().max(64)) {
             let Some(replica) = self.still_needed(need) else { continue };
             let placement = &self.state.placement;
             let size = placement.model.sizes[placement.row(replica).size].to_vec();

@@ -73,6 +73,36 @@ impl SurvivalGuard {
         }
     }
 
+    /// Few hosts that, as `start` has them, would have room for all that a loss strands in `end`.
+    pub fn hosts_to_keep_free(&self, start: &State, end: &State) -> Vec<HostId> {
+        let (placement, mut kept) = (&start.placement, Vec::new());
+        let in_service = placement.model.hosts.ids().filter(|&host| placement.is_in_service(host)).collect_vec();
+        let size = |&replica: &ReplicaId| Reverse(ordered(bulk(placement, replica, in_service[0])));
+        let losses = self.unsurvived_losses(&mut self.losses(end)).into_iter().filter(|_| !in_service.is_empty()).map(
+            |(domain, stranded)| {
+                let replicas = stranded.into_iter().filter_map(|(partition, _)| placement.replicas(partition).next());
+                (domain, replicas.sorted_by_key(size).collect_vec())
+            },
+        );
+        for (domain, stranded) in losses.sorted_by_key(|(_, stranded)| stranded.first().map(size)) {
+            let mut taken = Vec::new();
+            for replica in stranded {
+                let suits = |&host: &HostId| {
+                    let is_free =
+                        !domain.contains(host) && !taken.contains(&host) && placement.spots[replica].host != host;
+                    is_free && start.rules.penalty(placement, replica, placement.spot_on(replica, host)).is_some()
+                };
+                // The tightest fit is the host that balance misses least.
+                let fullness = |&host: &HostId| ordered(fullness(placement, replica, placement.spot_on(replica, host)));
+                let known = kept.iter().copied().find(suits);
+                let host = known.or_else(|| in_service.iter().copied().filter(suits).max_by_key(fullness));
+                kept.extend(host.filter(|_| known.is_none()));
+                taken.extend(host);
+            }
+        }
+        kept
+    }
+
     /// Built afresh, so that the verdict depends on the assignment and not on the way to it.
     fn losses(&self, state: &State) -> Losses {
         Losses::new(state.model(), &state.layout(), &self.spares, Losses::LEAST_BUDGET)
@@ -165,11 +195,17 @@ fn remedies(state: &mut State, unsurvived_losses: &[UnsurvivedLoss], is_small: b
         let outside = hosts.iter().filter(|&&host| !domain.contains(host));
         let allowed =
             outside.filter(|&&host| state.rules.eligibility.allows(state.placement.row(replica).workload, host));
+        let roomiest =
+            allowed.clone().filter(|&&host| shortage(host) == Some(0)).copied().min_by_key(|&host| {
+                ordered(fullness(&state.placement, replica, state.placement.spot_on(replica, host)))
+            });
         let nearest = allowed.filter_map(|&host| Some((shortage(host).filter(|&short| short > 0)?, host))).sorted();
         for (_, host) in nearest.take(if is_small { usize::MAX } else { 1 }).collect_vec() {
             propose(state, &|state| clear_room(state, replica, host, &hosts));
         }
         propose(state, &|state| send_away(state, replica, &hosts, |host| !domain.contains(host)));
+        // It would fit there alone, but others of the same loss come first.
+        roomiest.into_iter().for_each(|host| propose(state, &|state| clear_more_room(state, replica, host, &hosts)));
     }
     if is_small {
         let active = state.spots().ids().filter(|&replica| state.spot(replica).active).collect_vec();
@@ -221,6 +257,26 @@ fn send_away(state: &mut State, replica: ReplicaId, hosts: &[HostId], may_take: 
         state.rollback(mark);
     }
     is_sent
+}
+
+/// Moves as much off a host as `replica` takes, and if it can, to hosts that are of no use to that one.
+fn clear_more_room(state: &mut State, replica: ReplicaId, host: HostId, hosts: &[HostId]) -> bool {
+    let (placement, eligibility) = (&state.placement, state.rules.eligibility.clone());
+    let (row, before) = (*placement.row(replica), placement.load[host].to_vec());
+    let residents = placement.residents(host).iter().copied().filter(|&other| placement.spots[other].active);
+    let residents = residents.sorted_by_key(|&other| (Reverse(ordered(bulk(placement, other, host))), other));
+    let mut has_moved = false;
+    for other in residents.collect_vec() {
+        let is_choosy =
+            eligibility.hosts_allowed(state.placement.row(other).workload) <= eligibility.hosts_allowed(row.workload);
+        has_moved |= send_away(state, other, hosts, |it| !eligibility.allows(row.workload, it))
+            || (!is_choosy && send_away(state, other, hosts, |_| true));
+        let freed = before.iter().zip(&state.placement.load[host]).map(|(before, now)| before - now);
+        if freed.zip(&state.model().sizes[row.size]).all(|(freed, &size)| freed >= size) {
+            break;
+        }
+    }
+    has_moved
 }
 
 /// Moves replicas off a host, the largest first, until it has room for `replica`.

@@ -8,11 +8,14 @@ use super::summed_room::Room;
 use crate::answers::grow::grow;
 use crate::model::{Amount, HostId};
 use crate::{
-    AnswerError, Change, HostState, Name, Op, Options, Plan, Planner, ReplicaState, Unplaced, Violation, measures,
+    AnswerError, Change, Effort, HostState, Name, Op, Options, Plan, Planner, ReplicaState, Unplaced, Violation,
+    measures,
 };
 
 /// With up to so many candidates, every set of them is tried.
 const FEW_HOSTS: usize = 8;
+/// With up to so many partitions, a plan that is to survive may balance too.
+const FEW_PARTITIONS: usize = 2_000;
 
 /// The hosts that a cluster could do without.
 #[derive(Clone, Debug, PartialEq)]
@@ -128,8 +131,15 @@ impl Trials<'_> {
         if survives(&plan) {
             return Ok(Some(plan));
         }
-        Ok(drained
-            .plan_to_survive(label, self.options)
-            .filter(|plan| is_good(plan) && (self.survive.len() == 1 || survives(plan))))
+        // The goal takes the longest, and matters only in that an even cluster has room on every host.
+        let (mut for_rules, mut for_goal) = (self.options.clone(), self.options.clone());
+        (for_rules.ignores_goal, for_goal.effort) = (true, Effort::Quick);
+        let is_small = drained.model().partitions.len() <= FEW_PARTITIONS;
+        let mut plans = is_small
+            .then_some(&for_goal)
+            .into_iter()
+            .chain([&for_rules])
+            .filter_map(|it| drained.plan_to_survive(label, it));
+        Ok(plans.find(|plan| is_good(plan) && (self.survive.len() == 1 || survives(plan))))
     }
 }

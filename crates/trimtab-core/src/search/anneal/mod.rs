@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use flat_state::{FlatState, Lane};
 use rustc_hash::FxHashMap;
-use walk::Walk;
+use walk::{Cooling, Walk};
 
 use super::heuristic::ordered;
 use crate::Options;
@@ -43,7 +43,7 @@ enum Stage {
     Approach(usize),
     Polish(usize),
     Reach(usize),
-    Trim(usize, Range<f32>),
+    Trim(usize, Range<f32>, Cooling),
 }
 
 impl<'a> Job<'a> {
@@ -70,7 +70,14 @@ impl<'a> Job<'a> {
     /// hosts may be left out of range, or even overfilled.
     pub fn trim(&self, state: &mut State, trials_per_move: usize, part: Range<f32>) {
         if trials_per_move > 0 && state.score().moves + state.score().leads > 0 {
-            self.run(state, Stage::Trim(trials_per_move, part));
+            self.run(state, Stage::Trim(trials_per_move, part, Cooling::FIRST));
+        }
+    }
+
+    /// Trims again, further from where it starts.
+    pub fn reheat(&self, state: &mut State, trials_per_move: usize) {
+        if trials_per_move > 0 {
+            self.run(state, Stage::Trim(trials_per_move, 0.0..1.0, Cooling::AGAIN));
         }
     }
 
@@ -107,7 +114,7 @@ impl<'a> Job<'a> {
             }
             Stage::Polish(trials) => walk.polish(trials),
             Stage::Reach(trials) => walk.reach(trials),
-            Stage::Trim(trials_per_move, part) => walk.trim(trials_per_move, part),
+            Stage::Trim(trials_per_move, part, cooling) => walk.trim(trials_per_move, part, cooling),
         }
         walk.finish()
     }

@@ -18,8 +18,7 @@ use crate::state::{Mark, State};
 pub(super) static ACCEPTANCE: LazyLock<[f32; 1024]> =
     LazyLock::new(|| std::array::from_fn(|index| -libm::logf((index as f32 + 0.5) / 1024.0)));
 
-/// The first and last temperature, in moves.
-const HOT: f32 = 0.15;
+/// The temperature, in moves, at which next to no needless move is made.
 const COLD: f32 = 0.04;
 /// The first and last least weight, in moves for each average replica that a host is out of range by.
 const FLOORS: (f32, f32) = (0.25, 3.0);
@@ -29,6 +28,22 @@ const MOST_MOVES_PAID_FOR: usize = 1300;
 /// The value so far along a geometric way from one to another.
 pub(super) fn between((first, last): (f32, f32), along: f32) -> f32 {
     first * libm::powf(last / first, along)
+}
+
+/// How a trim goes from start to end.
+#[derive(Clone, Copy)]
+pub(super) struct Cooling {
+    temperatures: (f32, f32),
+    /// As in a [`Pace`].
+    mending: usize,
+    /// What is left of a weight after a stretch within range.
+    decay: f32,
+}
+
+impl Cooling {
+    pub const FIRST: Self = Self { temperatures: (0.15, COLD), mending: 5, decay: 0.995 };
+    /// Among few hosts, all must be within range at once for a state to count, so it mends more and forgets less.
+    pub const AGAIN: Self = Self { temperatures: (0.3, 0.12), mending: 11, decay: 0.999 };
 }
 
 /// How a stretch of trials is run.
@@ -214,7 +229,12 @@ impl<'a, const N: usize> Walk<'a, N> {
     }
 
     /// Cools, while the least weight rises from where hosts are readily put out of range to where they seldom are.
-    pub fn trim(&mut self, trials_per_move: usize, part: Range<f32>) {
+    pub fn trim(
+        &mut self,
+        trials_per_move: usize,
+        part: Range<f32>,
+        Cooling { temperatures, mending, decay }: Cooling,
+    ) {
         let away = self.flat_state.items.iter().filter(|item| item.cost_in(item.bin) > 0.0).count();
         let leads = (self.flat_state.state.score().leads as usize).min(self.flat_state.led.len());
         let movable = (away + leads.div_ceil(8)).min(MOST_MOVES_PAID_FOR);
@@ -225,7 +245,9 @@ impl<'a, const N: usize> Walk<'a, N> {
         // Trials over more lanes take longer, but more are needed too.
         let stretches = (trials_per_move * movable / N.div_ceil(8) / stretch).max(20) as f32;
 
-        self.flat_state.reweigh(|_, _| Lanes::splat(between(FLOORS, part.start)));
+        // One move shifts all resources at once, so a miss in each of many is no dearer than one in each of a few.
+        let floor = |along| between(FLOORS, along) / N as f32;
+        self.flat_state.reweigh(|_, _| Lanes::splat(floor(part.start)));
         for done in (part.start * stretches) as usize..(part.end * stretches) as usize {
             if self.options.should_stop() {
                 return;
@@ -233,10 +255,10 @@ impl<'a, const N: usize> Walk<'a, N> {
             let along = done as f32 / stretches;
             self.run(
                 stretch,
-                Pace { price: 1.0, temperature: between((HOT, COLD), along), mending: 5, may_overfill: true },
+                Pace { price: 1.0, temperature: between(temperatures, along), mending, may_overfill: true },
                 false,
             );
-            self.adapt_weights(1.05, 0.995, between(FLOORS, along));
+            self.adapt_weights(1.05, decay, floor(along));
         }
         if part.end < 1.0 {
             self.best.1 = self.flat_state.state.mark();

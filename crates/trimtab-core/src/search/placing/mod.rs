@@ -21,6 +21,9 @@ use crate::state::State;
 /// A greedy pass gives up once it has looked at every host in vain so many times.
 const PATIENCE: usize = 32;
 
+/// Among more, the small ones fill the gaps whatever the order, and a pass that compares hosts takes very long.
+const MOST_NEEDS_RETRIED: usize = 2_000;
+
 /// Something that a partition lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Need {
@@ -93,7 +96,8 @@ impl Placing<'_> {
         let start = state.mark();
         let mut best: Option<(Vec<Need>, Vec<_>)> = None;
         let mut is_hopeless = None;
-        for greedy_order in [GreedyOrder::Next, GreedyOrder::Emptiest, GreedyOrder::Fullest] {
+        let orders = [GreedyOrder::Next, GreedyOrder::Emptiest, GreedyOrder::Fullest];
+        for greedy_order in orders.into_iter().take(if needs.len() > MOST_NEEDS_RETRIED { 1 } else { orders.len() }) {
             let unmet = self.greedily(state, needs, greedy_order);
             if unmet.is_empty() && self.accepts(state) {
                 return Ok(());

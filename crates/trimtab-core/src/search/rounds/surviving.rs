@@ -2,7 +2,9 @@
 //!
 //! It mends the first of the three that it can, and worsens none that ranks higher, so the rounds come to an end.
 
-use super::{Caps, Round, is_progress, ordinary};
+use itertools::Itertools;
+
+use super::{Caps, Round, adopt, is_progress, ordinary};
 use crate::placement::{Allowance, Score};
 use crate::search::step_reasons::StepReasons;
 use crate::search::survive::SurvivalGuard;
@@ -62,19 +64,54 @@ fn improve_harmlessly(
         if repairs || survival_guard.exposure(state) <= exposure {
             return Some(round);
         }
-        let changes = state.outcome_since(Mark::START);
+        let (changes, end) = (state.outcome_since(Mark::START), refused.is_empty().then(|| state.as_found()));
         refused.extend(changes.iter().map(|&(replica, _)| replica));
         state.restart();
-        state.allowance = Allowance { discards: i64::MAX, ..caps.on_top_of(&Score::default()) };
-        survival_guard.keep_harmless(state, &changes, exposure, options);
         let is_better = |state: &State| {
             is_progress(state.model().policy.goal, before, &state.score()) && survival_guard.exposure(state) <= exposure
         };
+        if let Some(end) = end
+            && let Some(step_reasons) = improve_around_free_hosts(state, end, options, caps, survival_guard, exposure)
+            && let Some(round) = conclude(state, step_reasons, is_better)
+        {
+            return Some(round);
+        }
+        state.allowance = Allowance { discards: i64::MAX, ..caps.on_top_of(&Score::default()) };
+        survival_guard.keep_harmless(state, &changes, exposure, options);
         if let Some(round) = conclude(state, round.step_reasons, is_better) {
             return Some(round);
         }
     }
     state.thaw();
+    None
+}
+
+/// Balance fills the large gaps that a loss needs, as it has in `end`. This leaves a few hosts out of it, as if they
+/// were spares, and more each time that is not enough.
+fn improve_around_free_hosts(
+    state: &mut State,
+    mut end: State,
+    options: &Options,
+    caps: Caps,
+    survival_guard: &SurvivalGuard,
+    exposure: usize,
+) -> Option<StepReasons> {
+    let mut kept = state.placement.spare_hosts();
+    for _ in 0..MOST_REFUSALS {
+        let known = kept.len();
+        kept = kept.into_iter().chain(survival_guard.hosts_to_keep_free(state, &end)).sorted().dedup().collect();
+        if kept.len() == known || 2 * kept.len() > state.model().hosts.len() {
+            return None;
+        }
+        end = State::new(state.placement.model.clone(), &state.layout(), &kept);
+        end.rules.end_state_only = options.end_state_only;
+        let round = ordinary::run_round(&mut end, options, caps)?;
+        if survival_guard.exposure(&end) <= exposure {
+            adopt(state, &end.layout());
+            state.allowance = Allowance { discards: i64::MAX, ..caps.on_top_of(&Score::default()) };
+            return Some(round.step_reasons);
+        }
+    }
     None
 }
 
