@@ -1,7 +1,7 @@
 //! Situations with known answers, in clusters too large for the exhaustive search to hide a weak heuristic.
 
 use trimtab_core::{
-    Cluster, Goal, Group, Host, HostState, Op, Options, Plan, Planner, Quantity, Status, Tenant, Workload,
+    Cluster, Goal, Group, Host, HostState, Name, Op, Options, Plan, Planner, Quantity, Status, Tenant, Workload,
 };
 
 use crate::common::with;
@@ -137,4 +137,74 @@ fn a_retiring_host_that_stays_full_is_reported() {
     cluster.hosts[0].state = HostState::Retiring;
     let summary = plan(cluster).summary;
     assert_eq!((summary.moves, summary.unmet_wishes), (3, [("retiring".into(), 7)].into()));
+}
+
+#[test]
+fn many_small_hosts_are_traded_for_one_that_costs_less() {
+    let priced =
+        |hosts: Vec<Host>, cost: u64| hosts.into_iter().map(|it| with(it, |it| it.cost = cost.into())).collect();
+    let mut cluster =
+        cluster(Goal::Pack, [priced(hosts("s", 20, 8), 10), priced(hosts("l", 1, 150), 190)], [workload("w", 20, 7)]);
+    lay(&mut cluster, "w", 20, "s", 1);
+    assert_eq!(plan(cluster).summary.hosts_used, 1);
+}
+
+#[test]
+fn the_twentieth_resource_is_balanced_like_the_first() {
+    let resources = || (0..20).map(|index| format!("r{index:02}"));
+    let roomy = |host: Host| resources().fold(host, |host, resource| host.with_capacity(resource, 100));
+    let even =
+        resources().take(19).fold(Workload::new("even").with_partitions(20), |it, name| it.with_resource(name, 50));
+    let odd = Workload::new("odd").with_partitions(40).with_resource("r19", 1);
+    let mut cluster =
+        cluster(Goal::Balance, [hosts("h", 20, 1).into_iter().map(roomy).collect(), Vec::new()], [even, odd]);
+    lay(&mut cluster, "even", 20, "h", 1);
+    lay(&mut cluster, "odd", 40, "h", 4);
+    let summary = plan(cluster).summary;
+    assert_eq!((summary.moves, summary.imbalance_after["r19"]), (20, 0.0));
+}
+
+#[test]
+fn groups_that_stay_together_are_balanced_by_the_fewest_moves() {
+    let mut cluster = cluster(Goal::Balance, [hosts("h", 20, 100), Vec::new()], []);
+    for index in 0..40 {
+        let name = Name::from(format!("g{index}"));
+        cluster.groups.push(with(Group::new(&name), |group| group.together = true));
+        cluster.workloads.push(with(workload(&name, 3, 5), |it| it.groups.push(name.clone())));
+        (0..3).for_each(|partition| cluster.assignment.set(&name, partition.to_string(), [format!("h{}", index / 4)]));
+    }
+    assert_eq!(plan(cluster).summary.moves, 60);
+}
+
+#[test]
+fn each_pool_gets_the_hosts_whose_shape_it_needs() {
+    let shaped = |hosts: Vec<Host>, disk: u64| hosts.into_iter().map(|it| it.with_capacity("disk", disk)).collect();
+    let uses = [("compute", 10, 1), ("storage", 1, 10)];
+    let owned = |(name, cpu, disk)| {
+        with(workload(name, 100, cpu).with_resource("disk", disk), |it| it.tenant = Some(name.into()))
+    };
+    let (mut all, mut number) = ([shaped(hosts("c", 10, 105), 11), shaped(hosts("d", 10, 11), 105)], 0..);
+    // Their names say nothing of their shapes.
+    all.iter_mut()
+        .flatten()
+        .for_each(|host: &mut Host| host.name = format!("h{:02}", number.next().unwrap() * 7 % 20).into());
+    let mut cluster = cluster(Goal::Balance, all, uses.map(owned));
+    cluster.tenants = uses.map(|(name, ..)| with(Tenant::new(name), |it| it.max_hosts = Some(10))).into();
+    assert_eq!(plan(cluster).status, Status::Ok);
+}
+
+#[test]
+fn balance_leaves_the_gap_that_the_largest_replica_needs_after_a_loss() {
+    let restarting = |it: Workload| with(it, |it| it.shared_storage = true);
+    let workloads = [workload("large", 1, 50), workload("small", 2_900, 1)].map(restarting);
+    let mut cluster = cluster(Goal::Balance, [hosts("h", 49, 100), hosts("l", 1, 100)], workloads);
+    cluster.policy.survive = vec!["host".into()];
+    lay(&mut cluster, "large", 1, "l", 1);
+    lay(&mut cluster, "small", 2_900, "h", 80);
+    cluster.assignment = plan(cluster.clone()).assignment;
+    let loads = (0..49)
+        .map(|host| format!("h{host}"))
+        .map(|host| cluster.assignment.iter().filter(|(.., replicas)| replicas[0].host == *host).count());
+    let (gaps, rest): (Vec<_>, Vec<_>) = loads.partition(|&load| load <= 50);
+    assert!((1..=2).contains(&gaps.len()) && rest.iter().all(|&load| load <= 65), "{gaps:?} {rest:?}");
 }
