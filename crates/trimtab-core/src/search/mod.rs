@@ -6,7 +6,7 @@
 //! - Repairs and soft rules: [`repair`] leads. [`host_picker`] picks a host, by [`heuristic`] and [`allotment`]. Where none
 //!   will do, it turns to [`regroup`], [`companions`], [`room`] and [`squeeze`]. [`evening`] orders the moves for even
 //!   spreads, and [`handover`] changes leaders.
-//! - Goals: [`balance`] with [`shards`], [`pack`] and [`cost`], all by way of [`anneal`]. Then [`ties`].
+//! - Goals: [`balance`] with [`shards`], [`pack`] with [`trades`], and [`cost`], all by way of [`anneal`]. Then [`ties`].
 //! - Last of all, [`prune`] leaves out the steps that gain nothing, [`failover`] spreads second replicas, and
 //!   [`levelling`] evens out devices.
 //! - Small clusters: [`exact`], after each phase.
@@ -40,6 +40,7 @@ mod squeeze;
 mod step_reasons;
 mod survive;
 mod ties;
+mod trades;
 pub(crate) mod workers;
 
 use host_picker::HostPicker;

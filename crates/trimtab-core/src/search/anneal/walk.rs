@@ -242,11 +242,11 @@ impl<'a, const N: usize> Walk<'a, N> {
             return;
         }
         let stretch = 4 * self.flat_state.bins.len() + 16;
-        // Trials over more lanes take longer, but more are needed too.
-        let stretches = (trials_per_move * movable / N.div_ceil(8) / stretch).max(20) as f32;
+        // Trials over more lanes take longer, and so fewer are made, down to what many resources still need.
+        let stretches = (trials_per_move * movable * 2 / (N.min(2) + 1) / N.div_ceil(8) / stretch).max(20) as f32;
 
         // One move shifts all resources at once, so a miss in each of many is no dearer than one in each of a few.
-        let floor = |along| between(FLOORS, along) / N as f32;
+        let floor = |along| between(FLOORS, along) / if N > 2 { N as f32 } else { 1.0 };
         self.flat_state.reweigh(|_, _| Lanes::splat(floor(part.start)));
         for done in (part.start * stretches) as usize..(part.end * stretches) as usize {
             if self.options.should_stop() {
