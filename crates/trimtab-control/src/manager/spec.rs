@@ -85,7 +85,7 @@ impl Spec {
         self.hosts.get(name).map(|&index| &self.cluster.hosts[index])
     }
 
-    /// Whether a move for this reason serves only the goal or a soft rule. Loads change, so such moves could go on for ever.
+    /// Whether a move for this reason serves only the goal or a soft rule. As loads change, those may never end.
     pub fn can_wait(&self, why: &str) -> bool {
         ["balance", "pack", "cost"].contains(&why)
             || self.cluster.rules.iter().any(|rule| rule.soft && rule.name == why)

@@ -1,4 +1,4 @@
-//! What else an outage must leave, beside enough live replicas: new leaders that fit and are allowed, and `policy.survive`.
+//! What an outage must leave beside live replicas: new leaders that fit and are allowed, and `policy.survive`.
 
 use std::cmp::Reverse;
 
