@@ -20,8 +20,8 @@ use crate::rules::RuleSet;
 use crate::search::{self, Solution};
 use crate::state::State;
 use crate::{
-    CheckedPlan, Cluster, Departure, Fault, Findings, Invalid, Op, Options, Plan, PlanError, Quantity, Resources,
-    Status, Step, Summary, measures,
+    CheckedPlan, Cluster, Departure, Effort, Fault, Findings, Invalid, Op, Options, Plan, PlanError, Quantity,
+    Resources, Status, Step, Summary, measures,
 };
 
 /// A valid cluster, ready to be planned, changed and asked about.
@@ -85,7 +85,9 @@ impl Planner {
             let (checked, summary) = rayon::join(|| self.first_safe(&solution), || self.summary_of_start(&spares));
             let (waves, outcome) = checked.map_err(PlanError::Refused)?;
             let Built::State(state) = &self.built else { unreachable!("the search has used it") };
-            let mut plan = self.account(waves, outcome, &state.rules, &spares, Summary { cut_short, ..summary });
+            let effort = if cut_short || options.ignores_goal { Effort::Quick } else { options.effort };
+            let mut plan =
+                self.account(waves, outcome, &state.rules, &spares, Summary { cut_short, ..summary }, effort);
             if self.model().stays_put && plan.status != Status::Ok {
                 plan.would_help = self.helpful_moves(plan.unplaced.len() + plan.violations.len(), options);
             }
@@ -170,6 +172,7 @@ impl Planner {
         rules: &RuleSet,
         spares: &[HostId],
         summary: Summary,
+        effort: Effort,
     ) -> Plan {
         let (model, start, end) = (self.model(), &self.layout, &outcome.layout);
         let Findings { status, mut unplaced, mut violations } = outcome.findings;
@@ -194,9 +197,8 @@ impl Planner {
                 let reached = imbalance_after.get(&model.resources[resource]);
                 reached.map_or(0.0, |reached| reached + 1e-5).max(model.policy.tolerance)
             };
-            let ending = EndState { layout: end, spares, tolerance: &tolerance };
-            let bound =
-                if outcome.move_cost > 0 { move_cost_bound(model, &rules.eligibility, start, &ending) } else { 0 };
+            let ending = EndState { layout: end, move_cost: outcome.move_cost, spares, tolerance: &tolerance };
+            let bound = move_cost_bound(model, &rules.eligibility, start, &ending, effort);
             let moves = count(|op| matches!(op, Op::Move { .. }));
             Summary {
                 moves,

@@ -3,7 +3,7 @@
 use super::{PlanError, Planner};
 use crate::search::{Solution, StepReasons};
 use crate::state::State;
-use crate::{Plan, waves};
+use crate::{Effort, Plan, waves};
 
 impl Planner {
     /// The plan that leads to where the state is now, or `None` if its steps have no safe order.
@@ -16,6 +16,6 @@ impl Planner {
         let solution = Solution { rounds: vec![schedule.waves], step_reasons, ..Solution::default() };
         let (waves, outcome) = self.first_safe(&solution).map_err(PlanError::Refused)?;
         let spares = state.placement.spare_hosts();
-        Ok(Some(self.account(waves, outcome, &state.rules, &spares, self.summary_of_start(&spares))))
+        Ok(Some(self.account(waves, outcome, &state.rules, &spares, self.summary_of_start(&spares), Effort::Quick)))
     }
 }
