@@ -232,6 +232,11 @@ impl Placement {
         self.spares.ones().map(HostId::new).collect()
     }
 
+    /// Whose replicas a host holds, if any.
+    pub fn owner_of(&self, host: HostId) -> Option<Owner> {
+        self.residents(host).iter().map(|&replica| self.workload(replica).owner).max()
+    }
+
     /// Whether a host takes any replica, and so counts for the goal.
     pub fn is_in_service(&self, host: HostId) -> bool {
         self.model.state(host).is_open() && !self.spares.contains(host.index())

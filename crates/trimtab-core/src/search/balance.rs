@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::anneal::{Job, RelaxedRanges, Targets};
+use super::anneal::{Job, RelaxedRanges, Targets, Trim};
 use super::shards::{SHARD_HOSTS, shard_count};
-use super::{Search, is_worthwhile};
+use super::{Search, is_worthwhile, workers};
 use crate::goals::Bands;
 use crate::model::{Amount, HostId, Owner};
-use crate::placement::Spot;
-use crate::state::State;
+use crate::placement::{Score, Spot};
+use crate::state::{Mark, State};
 use crate::{Effort, Goal};
 
 /// If fewer than one host in so many is out of its band, only those and some neighbours are looked at.
@@ -22,11 +22,9 @@ const CENTRED_HOSTS: usize = 100;
 impl Search<'_> {
     pub(super) fn balance(&mut self, bands: &Bands) {
         // Replicas seldom pass between owners, so each owner's hosts are balanced apart, with any that are empty.
-        let is_all_shared = self.state.model().workloads.iter().all(|workload| workload.owner == Owner::Shared);
-        let owner_of = |state: &State, host| {
-            let residents = state.placement.residents(host).iter().take(if is_all_shared { 1 } else { usize::MAX });
-            residents.map(|&replica| state.placement.workload(replica).owner).max()
-        };
+        let has_owners = self.state.model().workloads.iter().any(|workload| workload.owner != Owner::Shared);
+        let owner_of =
+            |state: &State, host| if has_owners { state.placement.owner_of(host) } else { Some(Owner::Shared) };
         for peers in &bands.peer_sets {
             let owners: Vec<_> = peers.iter().filter_map(|&host| owner_of(self.state, host)).sorted().dedup().collect();
             for owner in owners {
@@ -57,11 +55,12 @@ impl Search<'_> {
         let hosts = around(self, self.scaled(NEIGHBOURS).max(64));
         let job = Job::new(&hosts, Targets::Bands(bands), self.rng.seed(), self.options);
         if !shards_helped {
-            let cost_of_rules = self.state.score().move_cost;
+            let (start, cost_of_rules) = (self.state.mark(), self.state.score().move_cost);
             if let Some(relaxed_ranges) = approach(&job, self.state) {
-                Job { relaxed_ranges: Some(&relaxed_ranges), ..job }.trim(self.state, self.trials_per_move(), 0.0..1.0);
+                let job = Job { relaxed_ranges: Some(&relaxed_ranges), ..job };
+                self.trim_both_ways(&job, Trim::first(self.trials_per_move()), start);
             }
-            self.reheat(&job, cost_of_rules);
+            self.reheat(&job, cost_of_rules, start);
         } else if !troubled(self.state).is_empty() {
             job.reach(self.state, reach_trials(&hosts));
             // Even a quick plan must end within tolerance, so the last few hosts get a wider search.
@@ -72,9 +71,42 @@ impl Search<'_> {
         }
     }
 
+    /// Anneals on from here, and on another core from `start`, and keeps the better result. The first steps toward
+    /// balance move the largest replicas, and so much is built on those moves that annealing seldom undoes them.
+    fn trim_both_ways(&mut self, job: &Job, trim: Trim, start: Mark) {
+        /// With more, it takes too long to copy the state.
+        const MOST_REPLICAS: usize = 100_000;
+        let (way_back, before) = (self.state.changes_since(start), self.state.score());
+        if way_back.is_empty()
+            || trim.trials_per_move == 0
+            || self.is_small()
+            || self.state.spots().len() > MOST_REPLICAS
+        {
+            return job.trim(self.state, trim);
+        }
+        let outcomes = workers::run_each(self.state, &[false, true], |state, &is_afresh| {
+            let (mark, mut trim) = (state.mark(), trim.clone());
+            if is_afresh {
+                state.set_all(&way_back);
+                trim.expected_moves = (before.moves as usize).min(way_back.len());
+            }
+            job.trim(state, trim);
+            (state.score(), state.outcome_since(mark))
+        });
+        // Out of tolerance, a negligible gain is not worth a move.
+        let epsilon = self.state.goal_tracker.epsilon(self.state.model());
+        let charged = |score: Score| Score {
+            goal: score.goal + score.goal.signum() * epsilon * i128::from(score.moves),
+            ..score
+        };
+        if let Some((_, outcome)) = outcomes.into_iter().min_by_key(|&(score, _)| charged(score)) {
+            self.state.set_all(&outcome);
+        }
+    }
+
     /// A small plan takes next to no time, and each of its moves matters, so it is annealed a few times more. So is any
     /// plan that is out of tolerance. One that is within it at `least_cost` can't be bettered.
-    fn reheat(&mut self, job: &Job, least_cost: Amount) {
+    fn reheat(&mut self, job: &Job, least_cost: Amount, start: Mark) {
         const REHEATS: usize = 4;
         const TRIALS_PER_REPLICA: usize = 2_500;
         const MOST_TRIALS: usize = 250_000;
@@ -91,7 +123,7 @@ impl Search<'_> {
             if !is_in_range && job.reach(self.state, trials) == 0 {
                 return;
             }
-            job.reheat(self.state, per_move.max(self.trials_per_move()));
+            self.trim_both_ways(&job, Trim::again(per_move.max(self.trials_per_move())), start);
             let after = self.state.score();
             failures += usize::from(after.goal > 0 && !is_worthwhile(Goal::Balance, &before, &after));
             before = after;
@@ -101,8 +133,8 @@ impl Search<'_> {
     /// Replicas that are only added can be placed anywhere for free. With them, hosts are brought well inside their
     /// bands, so that the cluster can drift for longer before anything must move.
     pub(super) fn centre(&mut self) {
-        const NARROWING: f64 = 25.0;
-        const MOST_TRIALS_PER_HOST: usize = 160;
+        const NARROWING: f64 = 3.0;
+        const MOST_TRIALS_PER_HOST: usize = 100;
         let (placement, before) = (&self.state.placement, self.state.score());
         let (trials, hosts) = (self.scaled(800_000), placement.model.hosts.len());
         let is_mostly_new = 2 * (before.steps - before.moves - before.leads) as usize > placement.spots.len();
@@ -128,7 +160,7 @@ impl Search<'_> {
     pub(super) fn trials_per_move(&self) -> usize {
         /// Each change is told to every rule that binds the replica, so with more than so many, fewer trials are made.
         const USUAL_RULES: usize = 8;
-        let trials = if self.options.effort == Effort::Quick { 0 } else { self.scaled(1_600) };
+        let trials = if self.options.effort == Effort::Quick { 0 } else { self.scaled(1_200) };
         trials * USUAL_RULES / self.state.rules.mean_per_workload().max(USUAL_RULES)
     }
 
@@ -136,7 +168,7 @@ impl Search<'_> {
     pub(super) fn trim_within_limits(&mut self, hosts: &[HostId]) {
         let job = Job::new(hosts, Targets::Limits, self.rng.seed(), self.options);
         let relaxed_ranges = job.relax(self.state);
-        Job { relaxed_ranges: Some(&relaxed_ranges), ..job }.trim(self.state, self.scaled(200), 0.0..1.0);
+        Job { relaxed_ranges: Some(&relaxed_ranges), ..job }.trim(self.state, Trim::first(self.scaled(200)));
     }
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Search;
 use super::heuristic::ordered;
 use crate::model::{HostId, LEADERS, ReplicaId, to_f64};
-use crate::placement::Score;
+use crate::placement::{Placement, Score};
 use crate::rules::{Kind, Regrouping, Tier};
 use crate::state::Attempt;
 
@@ -37,6 +37,43 @@ impl Search<'_> {
             self.state.rollback(start);
         }
         best.map(|(_, outcome)| self.state.set_all(&outcome)).is_some()
+    }
+
+    /// Sends a replica and its companions to one of `hosts`, whether or not it has room. With `displaces`, the replicas
+    /// that a rule then keeps apart from them are forced elsewhere in turn. Returns whether fewer rules are broken.
+    pub(super) fn force_with_companions(&mut self, replica: ReplicaId, hosts: &[HostId], displaces: bool) -> bool {
+        if !self.needs_companions(replica) {
+            return false;
+        }
+        let Some(regrouping) = self.companion_moves(replica, Some(hosts)).pop() else { return false };
+        let party = regrouping.lift.into_iter().chain([replica]).unique().collect_vec();
+        let moves_to = |placement: &Placement, host| {
+            let may_go =
+                |member| placement.may_move(member) && placement.native(placement.partition(member), host).is_none();
+            party.iter().map(|&it| may_go(it).then(|| (it, placement.spot_on(it, host)))).collect::<Option<Vec<_>>>()
+        };
+        let (start, before) = (self.state.mark(), self.state.score().rules());
+        let weigh = |&host: &HostId| {
+            let moves = moves_to(&self.state.placement, host)?;
+            let score = self.state.score_after(|state| state.set_all(&moves));
+            Some(((score.rules(), score.overload), moves))
+        };
+        let ways = hosts.iter().take(HOSTS_WEIGHED).filter_map(weigh).sorted_by_key(|&(harm, _)| harm);
+        ways.take(HOSTS_TRIED).any(|(_, moves)| {
+            self.state.set_all(&moves);
+            let is_broken = |tier| tier == Tier::Shared;
+            let rivals =
+                if displaces { self.state.rules.violators(&self.state.placement, is_broken) } else { Vec::new() };
+            for rival in rivals.into_iter().filter(|rival| !party.contains(rival)).take(HOSTS_TRIED) {
+                let _ = self.state.placement.may_move(rival)
+                    && (self.force(rival, hosts).is_some() || self.force_with_companions(rival, hosts, false));
+            }
+            let is_better = self.state.score().rules() < before;
+            if !is_better {
+                self.state.rollback(start);
+            }
+            is_better
+        })
     }
 
     /// The ways to the best hosts among those that only a rule with companions objects to, or capacity.

@@ -15,6 +15,9 @@ const AVOIDED: f32 = 1e3;
 pub(super) struct HostHeuristic {
     /// The resources that count, each with one over the amount of it that all replicas will use.
     lanes: Vec<(usize, f64)>,
+    /// How much a replica's own size counts beside the load that it joins. With many resources, a small host gets
+    /// into its band only with many small replicas, whose shapes cancel out.
+    size_weight: f32,
     /// For each lane, one over the host's share of that amount.
     per_share: Grid<HostId, f32>,
     /// Under `pack`: the order in which to open hosts, and those that are as good as open.
@@ -56,6 +59,7 @@ impl HostHeuristic {
         };
         Self {
             lanes: resources.iter().map(lane).collect(),
+            size_weight: if is_pack { 1.0 } else { (resources.len() as f32 / 6.0).clamp(1.0, 4.0) },
             per_share,
             opening: is_pack.then(|| pack::opening_order(placement, &hosts, demand)),
             allotment: None,
@@ -85,7 +89,7 @@ impl HostHeuristic {
             if self.avoids(placement, owner, host) {
                 return AVOIDED + self.opening.as_ref().map_or(0.0, |(order, _)| order[host] as f32);
             }
-            let (load, own) = (&placement.load[host], if now.host == host { -1.0 } else { 1.0 });
+            let (load, own) = (&placement.load[host], if now.host == host { -1.0 } else { self.size_weight });
             let rises = sizes.iter().zip(&self.per_share[host]);
             rises
                 .map(|(&(resource, size, weight), per_share)| {

@@ -42,13 +42,28 @@ pub(super) fn opening_order(
     demand: &[Amount],
 ) -> (Table<HostId, u32>, FixedBitSet) {
     let worths = worths(placement, hosts, demand);
-    let key = |&host: &HostId| (placement.residents(host).is_empty(), dearness(placement, &worths, host));
-    let (mut order, mut chosen) =
-        (Table::filled(placement.model.hosts.len(), u32::MAX), FixedBitSet::with_capacity(worths.len()));
-    let mut lacking = demand.to_vec();
-    for (place, (_, alike)) in hosts.iter().copied().sorted_by_key(key).chunk_by(key).into_iter().enumerate() {
-        for host in alike {
-            order[host] = place as u32;
+    let key = |&host: &HostId| opening_key(placement, &worths, host);
+    let mut order = Table::filled(placement.model.hosts.len(), u32::MAX);
+    for ((_, alike), place) in hosts.iter().copied().sorted_by_key(key).chunk_by(key).into_iter().zip(0..) {
+        alike.for_each(|host| order[host] = place);
+    }
+    (order, cheapest_cover(placement, hosts, demand))
+}
+
+fn opening_key(placement: &Placement, worths: &Table<HostId, f64>, host: HostId) -> (bool, i32) {
+    (placement.residents(host).is_empty(), dearness(placement, worths, host))
+}
+
+/// Hosts whose capacity nearly adds up to `demand`. Those that are left are priced anew every so often by what is
+/// still lacking, so that hosts of different shapes are mixed to suit it.
+fn cheapest_cover(placement: &Placement, hosts: &[HostId], demand: &[Amount]) -> FixedBitSet {
+    const MOST_PRICINGS: usize = 100;
+    let mut chosen = FixedBitSet::with_capacity(placement.model.hosts.len());
+    let (mut left, mut lacking) = (hosts.to_vec(), demand.to_vec());
+    while !left.is_empty() && lacking.iter().any(|&lacking| lacking > 0) {
+        let worths = worths(placement, &left, &lacking);
+        left.sort_by_cached_key(|&host| (opening_key(placement, &worths, host), host));
+        for host in left.drain(..hosts.len().div_ceil(MOST_PRICINGS).min(left.len())) {
             let limit = &placement.model.limit[host];
             if lacking.iter().zip(limit).any(|(&lacking, &limit)| lacking > 0 && limit > 0) {
                 // The last host is left for the first replica that needs it to choose.
@@ -57,7 +72,7 @@ pub(super) fn opening_order(
             }
         }
     }
-    (order, chosen)
+    chosen
 }
 
 impl Search<'_> {

@@ -116,12 +116,14 @@ impl Search<'_> {
         needs
     }
 
-    /// The largest first, and those that few hosts allow. Under `fit`, they keep the order of their names.
+    /// The largest first, those that few hosts allow, and those with many siblings to keep apart from. Under `fit`, they
+    /// keep the order of their names.
     pub(super) fn sort_hardest_first(&self, replicas: &mut [ReplicaId]) {
         let placement = &self.state.placement;
         let difficulty = |replica| {
             let choice = self.state.rules.eligibility.hosts_allowed(placement.row(replica).workload);
-            (self.host_picker.heuristic.bulk(placement, replica) + 1e-12) / choice.max(1) as f32
+            let wanted = placement.row(replica).wanted.max(1) as f32;
+            (self.host_picker.heuristic.bulk(placement, replica) + 1e-12) * wanted * wanted / choice.max(1) as f32
         };
         match placement.model.policy.goal {
             Goal::Fit => replicas.sort_unstable(),

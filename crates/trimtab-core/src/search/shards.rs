@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use super::anneal::{Job, Targets};
+use super::anneal::{Job, Targets, Trim};
 use super::balance::approach;
 use super::heuristic::ordered;
 use super::host_picker::Range;
@@ -55,7 +55,7 @@ impl Search<'_> {
             let (start, job) = (state.mark(), Job { is_free: Some(&may_change), ..job(shard, seed) });
             let relaxed_ranges = approach(&job, state);
             if relaxed_ranges.is_some() {
-                Job { relaxed_ranges: relaxed_ranges.as_ref(), ..job }.trim(state, trials, 0.0..JOIN);
+                Job { relaxed_ranges: relaxed_ranges.as_ref(), ..job }.trim(state, Trim::first(trials).part(0.0..JOIN));
             }
             (state.outcome_since(start), relaxed_ranges)
         });
@@ -67,11 +67,8 @@ impl Search<'_> {
                 let (start, job) = (state.mark(), job(shard, !seed));
                 let is_free = |replica| may_change(replica) && owning_shards[replica_index.partition[replica]] == shard;
                 if let Some(relaxed_ranges) = &outcomes[shard].1 {
-                    Job { relaxed_ranges: Some(relaxed_ranges), is_free: Some(&is_free), ..job }.trim(
-                        state,
-                        trials,
-                        JOIN..1.0,
-                    );
+                    let job = Job { relaxed_ranges: Some(relaxed_ranges), is_free: Some(&is_free), ..job };
+                    job.trim(state, Trim::first(trials).part(JOIN..1.0));
                 }
                 state.outcome_since(start)
             });

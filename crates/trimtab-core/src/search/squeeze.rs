@@ -54,7 +54,8 @@ impl Search<'_> {
                 continue;
             }
             let (mark, before) = (self.state.mark(), self.state.score().rules());
-            if self.force(replica, hosts).is_some() && self.state.score().rules() < before {
+            let is_forced = self.force(replica, hosts).is_some() || self.force_with_companions(replica, hosts, true);
+            if is_forced && self.state.score().rules() < before {
                 free.iter_mut().zip(size).for_each(|(free, size)| *free -= size);
                 forced += 1;
             } else {

@@ -27,7 +27,7 @@ pub(super) struct Lane {
 /// A host, and the range of loads that it should be in.
 #[derive(Clone, Copy)]
 pub(super) struct Bin<const N: usize> {
-    /// Its load minus the top of its range, and the bottom minus its load. Within range, neither is positive.
+    /// Its load minus the top of its range, and the bottom minus its load, each plus its margin.
     pub above: Lanes<N>,
     pub below: Lanes<N>,
     /// What each unit outside the range costs.
@@ -119,6 +119,8 @@ pub(super) struct FlatState<'a, const N: usize> {
     /// What turns each bin's distances into shares of the mean.
     pub per_share: Vec<Lanes<N>>,
     pub per_cost: f64,
+    /// How far inside its range each bin's penalty begins.
+    margins: Vec<Lanes<N>>,
     lanes: &'a [Lane],
     ranges: Grid<HostId, (Amount, Amount)>,
     excesses: Vec<f32>,
@@ -144,6 +146,7 @@ impl<'a, const N: usize> FlatState<'a, N> {
             is_squared: false,
             per_share: Vec::new(),
             per_cost: 0.0,
+            margins: vec![Lanes::ZERO; count],
             lanes,
             ranges: Grid::filled(count, lanes.len(), (0, 0)),
             excesses: vec![0.0; count],
@@ -261,9 +264,9 @@ impl<'a, const N: usize> FlatState<'a, N> {
         let (load, ranges) = (&self.state.placement.load[self.hosts[index]], &self.ranges[HostId(bin)]);
         let above = self.in_lanes(-1.0, |lane, resource| load[resource] - ranges[lane].1);
         let below = self.in_lanes(-1.0, |lane, resource| ranges[lane].0 - load[resource]);
-        (self.bins[index].above, self.bins[index].below) = (above, below);
+        (self.bins[index].above, self.bins[index].below) = (above + self.margins[index], below + self.margins[index]);
         self.bins[index].penalty = self.penalty(bin, Lanes::ZERO);
-        let outside = self.bins[index].outside(Lanes::ZERO);
+        let outside = above.max(below).max(Lanes::ZERO);
         let shares = outside * self.per_share[index];
         let excess = (shares * shares).sum();
         self.excess += f64::from(excess) - f64::from(std::mem::replace(&mut self.excesses[index], excess));
@@ -295,6 +298,28 @@ impl<'a, const N: usize> FlatState<'a, N> {
         (self.penalties(first, change) + self.penalties(second, other_change)).sum() - (first.penalty + second.penalty)
     }
 
+    /// Positive in the lanes in which a bin is out of range.
+    pub fn misses(&self, bin: usize) -> Lanes<N> {
+        self.bins[bin].outside(Lanes::ZERO) - self.margins[bin]
+    }
+
+    /// Narrows every range by a share of the slack that the bins have between them, for the penalties alone.
+    pub fn set_margins(&mut self, share: f32) {
+        if share == 0.0 {
+            return;
+        }
+        let slack = |(low, load, high): (Amount, Amount, Amount)| {
+            f64::from(share) * to_f64((high - load).min(load - low).max(0)) / to_f64((high - low).max(1))
+        };
+        let slacks = self.totals().map(slack).collect_vec();
+        for bin in 0..self.bins.len() {
+            let ranges = &self.ranges[HostId::new(bin)];
+            self.margins[bin] =
+                self.in_lanes(0.0, |lane, _| (to_f64(ranges[lane].1 - ranges[lane].0) * slacks[lane]) as Amount);
+            self.read_load(bin as u32);
+        }
+    }
+
     pub fn reweigh(&mut self, weight: impl Fn(&Self, usize) -> Lanes<N>) {
         for bin in 0..self.bins.len() {
             self.bins[bin].weight = weight(self, bin);
@@ -304,11 +329,16 @@ impl<'a, const N: usize> FlatState<'a, N> {
 
     /// Whether the bins together carry more of some resource than their ranges allow, or less.
     pub fn is_hopeless(&self) -> bool {
-        self.lanes.iter().enumerate().any(|(index, lane)| {
+        self.totals().any(|(low, load, high)| !(low..=high).contains(&load))
+    }
+
+    /// For each lane, the least that the bins may carry between them, what they do, and the most.
+    fn totals(&self) -> impl Iterator<Item = (Amount, Amount, Amount)> {
+        self.lanes.iter().enumerate().map(|(index, lane)| {
             let load: Amount = self.hosts.iter().map(|&host| self.state.placement.load[host][lane.resource]).sum();
             let ranges = (0..self.hosts.len()).map(|bin| self.ranges[HostId::new(bin)][index]);
             let (low, high) = ranges.fold((0, 0), |sum, range| (sum.0 + range.0, sum.1 + range.1));
-            !(low..=high).contains(&load)
+            (low, load, high)
         })
     }
 

@@ -5,17 +5,17 @@ mod flat_state;
 mod lanes;
 mod moves;
 pub(super) mod priced;
+mod schedule;
 mod walk;
-
-use std::ops::Range;
 
 use flat_state::{FlatState, Lane};
 use rustc_hash::FxHashMap;
-use walk::{Cooling, Walk};
+pub(super) use schedule::{Acceptance, Trim};
+use walk::Walk;
 
 use super::heuristic::ordered;
 use crate::Options;
-use crate::goals::Bands;
+use crate::goals::{Bands, GoalTracker};
 use crate::model::{Amount, HostId, LEADERS, ReplicaId, UNLIMITED, to_f64};
 use crate::state::State;
 
@@ -36,14 +36,14 @@ pub(super) struct Job<'a> {
     pub options: &'a Options,
     pub relaxed_ranges: Option<&'a RelaxedRanges>,
     /// Which replicas may change, if not all.
-    pub is_free: Option<&'a dyn Fn(ReplicaId) -> bool>,
+    pub is_free: Option<&'a (dyn Fn(ReplicaId) -> bool + Sync)>,
 }
 
 enum Stage {
     Approach(usize),
     Polish(usize),
     Reach(usize),
-    Trim(usize, Range<f32>, Cooling),
+    Trim(Trim),
 }
 
 impl<'a> Job<'a> {
@@ -66,18 +66,13 @@ impl<'a> Job<'a> {
         self.run(state, Stage::Reach(most_trials))
     }
 
-    /// Does as well with fewer moves. `part` is the stretch of the cooling to run, from 0 to 1; before its end,
-    /// hosts may be left out of range, or even overfilled.
-    pub fn trim(&self, state: &mut State, trials_per_move: usize, part: Range<f32>) {
-        if trials_per_move > 0 && state.score().moves + state.score().leads > 0 {
-            self.run(state, Stage::Trim(trials_per_move, part, Cooling::FIRST));
-        }
-    }
-
-    /// Trims again, further from where it starts.
-    pub fn reheat(&self, state: &mut State, trials_per_move: usize) {
-        if trials_per_move > 0 {
-            self.run(state, Stage::Trim(trials_per_move, 0.0..1.0, Cooling::AGAIN));
+    /// Does as well with fewer moves.
+    pub fn trim(&self, state: &mut State, trim: Trim) {
+        if trim.trials_per_move > 0 && (trim.expected_moves > 0 || state.score().moves + state.score().leads > 0) {
+            // The walk has its own measure of the goal, so the state is spared keeping one meanwhile.
+            state.goal_tracker = GoalTracker::idle(&state.placement);
+            self.run(state, Stage::Trim(trim));
+            state.track_goal();
         }
     }
 
@@ -114,7 +109,7 @@ impl<'a> Job<'a> {
             }
             Stage::Polish(trials) => walk.polish(trials),
             Stage::Reach(trials) => walk.reach(trials),
-            Stage::Trim(trials_per_move, part, cooling) => walk.trim(trials_per_move, part, cooling),
+            Stage::Trim(trim) => walk.trim(trim),
         }
         walk.finish()
     }

@@ -8,6 +8,8 @@ use crate::search::rng::Rng;
 
 /// How many candidates a proposal looks at.
 const GLANCE: usize = 8;
+/// The most items that make way for one.
+const MOST_EJECTED: usize = 5;
 /// What changing a leader costs, beside a move's 1.
 const LEAD_COST: f32 = 0.05;
 
@@ -17,6 +19,8 @@ pub(super) enum Change {
     Move(u32, u32),
     /// An item to a bin, and one of that bin's on to another.
     Chain([(u32, u32); 2]),
+    /// An item to a bin, and a few of that bin's the other way: so many legs in all.
+    Eject([(u32, u32); MOST_EJECTED + 1], usize),
     /// The lead from one item to another.
     Lead(u32, u32),
 }
@@ -49,11 +53,17 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// A change that might bring a bin into range.
     #[inline]
     pub fn mend(&mut self, bin: u32) -> Proposal {
-        match self.rng.below(if self.flat_state.led.is_empty() { 8 } else { 11 }) {
-            0 | 1 => self.push(bin),
-            2 | 3 => self.pull(bin),
-            4..=6 => self.resident(bin).and_then(|item| self.swap(item)),
-            7 => self.resident(bin).and_then(|item| self.exchange(item)),
+        if self.is_time_to_eject() {
+            let other = self.rng.below(self.flat_state.bins.len()) as u32;
+            let (from, to) = if self.rng.below(2) == 0 { (bin, other) } else { (other, bin) };
+            let item = self.resident(from)?;
+            return self.eject(item, to);
+        }
+        match self.rng.below(if self.flat_state.led.is_empty() { 12 } else { 16 }) {
+            0..3 => self.push(bin),
+            3..5 => self.pull(bin),
+            5..11 => self.resident(bin).and_then(|item| self.swap(item)),
+            11 => self.resident(bin).and_then(|item| self.exchange(item)),
             _ => self.lead(bin),
         }
     }
@@ -68,17 +78,29 @@ impl<const N: usize> Proposer<'_, '_, N> {
                 item = self.rng.pick(&self.flat_state.loose.members)?;
             }
         }
-        match self.rng.below(if self.flat_state.led.is_empty() { 8 } else { 9 }) {
-            0 => self.go_home(item),
-            1 | 2 => self.exchange(item),
-            3 => self.refill(item),
-            4 => self.redirect(item),
-            5..=7 => self.swap(item),
+        if self.is_time_to_eject() {
+            let to = self.home(item).unwrap_or_else(|| self.rng.below(self.flat_state.bins.len()) as u32);
+            return self.eject(item, to);
+        }
+        match self.rng.below(if self.flat_state.led.is_empty() { 13 } else { 15 }) {
+            0..2 => self.go_home(item),
+            2..5 => self.exchange(item),
+            5..8 => self.refill(item),
+            8 => self.redirect(item),
+            9..13 => self.swap(item),
             _ => {
                 let bin = self.rng.below(self.flat_state.bins.len()) as u32;
                 self.lead(bin)
             }
         }
+    }
+
+    /// An ejection takes as long as several other trials. Among many bins, simpler moves do as well.
+    #[inline]
+    fn is_time_to_eject(&mut self) -> bool {
+        const TRIALS_PER_EJECTION: usize = 8;
+        const FEW_BINS: usize = 200;
+        self.flat_state.bins.len() <= FEW_BINS && self.rng.below(TRIALS_PER_EJECTION) == 0
     }
 
     #[inline]
@@ -251,6 +273,30 @@ impl<const N: usize> Proposer<'_, '_, N> {
         Some((cost + return_cost, Change::Chain([(own, home), (other, item.bin)])))
     }
 
+    /// An item goes to a bin whatever that costs, and others go the other way for as long as that is a gain.
+    fn eject(&mut self, item: u32, to: u32) -> Proposal {
+        let (flat_state, from) = (self.flat_state, self.bin(item));
+        if from == to {
+            return None;
+        }
+        let (mut legs, mut count) = ([(item, to); MOST_EJECTED + 1], 1);
+        let (mut shifted, mut move_prices) = (self.size(item), self.move_price(item, to));
+        let mut cost = flat_state.rises((to, shifted), (from, -shifted)) + move_prices;
+        let contents = &flat_state.contents[to as usize];
+        let others = &contents[self.run(contents.len(), 3 * GLANCE)];
+        while count < legs.len() {
+            let staying = others.iter().copied().filter(|&other| !legs[1..count].contains(&(other, from)));
+            let next = cheapest(staying, |other| {
+                let shifted = shifted - self.size(other);
+                flat_state.rises((to, shifted), (from, -shifted)) + move_prices + self.move_price(other, from)
+            });
+            let Some((lower, other)) = next.filter(|&(lower, _)| lower < cost) else { break };
+            (cost, legs[count], count) = (lower, (other, from), count + 1);
+            (shifted, move_prices) = (shifted - self.size(other), move_prices + self.move_price(other, from));
+        }
+        Some((cost, Change::Eject(legs, count)))
+    }
+
     /// A leader on the bin hands over, or a follower on it takes over.
     fn lead(&mut self, bin: u32) -> Proposal {
         let (flat_state, placement) = (self.flat_state, &self.flat_state.state.placement);
@@ -279,6 +325,7 @@ impl<const N: usize> FlatState<'_, N> {
         let legs = match &change {
             Change::Move(item, to) => &[(*item, *to)][..],
             Change::Chain(legs) => legs,
+            Change::Eject(legs, count) => &legs[..*count],
             Change::Lead(..) => &[],
         };
         let mut spots = smallvec::SmallVec::<[_; 2]>::new();

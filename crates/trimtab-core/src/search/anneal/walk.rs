@@ -3,48 +3,19 @@
 //! Each host has a weight on each resource, which rises while it is out of range and decays after. Trouble that
 //! lasts thus grows dear enough to be pushed onto hosts that can pass it on.
 
-use std::ops::Range;
-use std::sync::LazyLock;
-
 use super::flat_state::FlatState;
 use super::lanes::Lanes;
 use super::moves::Proposer;
+use super::schedule::{Acceptance, Schedule, Trim, between};
 use crate::Options;
 use crate::model::to_f64;
 use crate::search::rng::Rng;
 use crate::state::{Mark, State};
 
-/// Evenly spaced quantiles of the exponential distribution: how many temperatures a change may cost.
-pub(super) static ACCEPTANCE: LazyLock<[f32; 1024]> =
-    LazyLock::new(|| std::array::from_fn(|index| -libm::logf((index as f32 + 0.5) / 1024.0)));
-
-/// The temperature, in moves, at which next to no needless move is made.
-const COLD: f32 = 0.04;
-/// The first and last least weight, in moves for each average replica that a host is out of range by.
-const FLOORS: (f32, f32) = (0.25, 3.0);
 /// Beyond so many moves, a shard gets no more trials.
 const MOST_MOVES_PAID_FOR: usize = 1300;
-
-/// The value so far along a geometric way from one to another.
-pub(super) fn between((first, last): (f32, f32), along: f32) -> f32 {
-    first * libm::powf(last / first, along)
-}
-
-/// How a trim goes from start to end.
-#[derive(Clone, Copy)]
-pub(super) struct Cooling {
-    temperatures: (f32, f32),
-    /// As in a [`Pace`].
-    mending: usize,
-    /// What is left of a weight after a stretch within range.
-    decay: f32,
-}
-
-impl Cooling {
-    pub const FIRST: Self = Self { temperatures: (0.15, COLD), mending: 5, decay: 0.995 };
-    /// Among few hosts, all must be within range at once for a state to count, so it mends more and forgets less.
-    pub const AGAIN: Self = Self { temperatures: (0.3, 0.12), mending: 11, decay: 0.999 };
-}
+/// So many replicas that cost the same anywhere earn the trials of one move.
+const HOMELESS_PER_MOVE: usize = 6;
 
 /// How a stretch of trials is run.
 #[derive(Clone, Copy)]
@@ -128,7 +99,7 @@ impl<'a, const N: usize> Walk<'a, N> {
 
     /// Runs so many trials, or with `until_in_range` perhaps fewer.
     fn run(&mut self, trials: usize, pace: Pace, until_in_range: bool) {
-        let acceptance = &*ACCEPTANCE;
+        let acceptance = Acceptance::new();
         for _ in 0..trials {
             if until_in_range && self.is_in_range() {
                 return;
@@ -142,7 +113,7 @@ impl<'a, const N: usize> Walk<'a, N> {
                 None => proposer.economise(),
             };
             if let Some((cost, change)) = proposal
-                && cost < pace.temperature * acceptance[self.rng.below(acceptance.len())] - 1e-12
+                && cost < pace.temperature * acceptance.draw(&mut self.rng) - 1e-12
                 && (cost != 0.0 || until_in_range || self.may_idle())
                 && self.flat_state.make(change, pace.may_overfill)
             {
@@ -154,7 +125,7 @@ impl<'a, const N: usize> Walk<'a, N> {
     /// Changes that gain and lose nothing open the way for others, but may abound, and making one takes as long as
     /// several trials. So they are rationed.
     fn may_idle(&mut self) -> bool {
-        const TRIALS_PER_IDLE_CHANGE: usize = 12;
+        const TRIALS_PER_IDLE_CHANGE: usize = 16;
         let may = self.idle_changes * TRIALS_PER_IDLE_CHANGE < self.trials;
         self.idle_changes += usize::from(may);
         may
@@ -163,8 +134,7 @@ impl<'a, const N: usize> Walk<'a, N> {
     /// Raises the weights of what is out of range, and lowers the others toward `floor`.
     fn adapt_weights(&mut self, rise: f32, decay: f32, floor: f32) {
         self.flat_state.reweigh(|flat_state, bin| {
-            let bin = &flat_state.bins[bin];
-            (bin.weight * bin.outside(Lanes::ZERO).where_positive(rise, decay))
+            (flat_state.bins[bin].weight * flat_state.misses(bin).where_positive(rise, decay))
                 .max(Lanes::splat(floor))
                 .min(Lanes::splat(1e6))
         });
@@ -212,66 +182,78 @@ impl<'a, const N: usize> Walk<'a, N> {
         }
     }
 
-    pub fn reach(&mut self, most_trials: usize) {
-        /// High enough that no host is put out of range to save a move.
-        const FLOOR: f32 = 16.0;
+    pub fn reach(&mut self, trials: usize) {
         if self.flat_state.is_hopeless() {
             return;
         }
-        let most_trials = self.trials + most_trials;
+        let Schedule { reach: weighing, reach_decay, .. } = Schedule::of(N);
         self.flat_state.is_squared = false;
-        self.flat_state.reweigh(|_, _| Lanes::splat(FLOOR));
-        let pace = Pace { price: 1.0, temperature: COLD, mending: 12, may_overfill: true };
-        while !self.is_in_range() && self.trials < most_trials && !self.options.should_stop() {
-            self.run(8 * self.flat_state.troubled.members.len() + self.flat_state.bins.len() / 2 + 8, pace, true);
-            self.adapt_weights(1.3, 0.98, FLOOR);
+        self.flat_state.set_margins(weighing.margin);
+        self.flat_state.reweigh(|_, _| Lanes::splat(weighing.floors.0));
+        self.mend(trials, weighing.rise, reach_decay, weighing.floors.0);
+    }
+
+    /// Works on the hosts that are out of range until none is, with the weights as they stand.
+    fn mend(&mut self, trials: usize, rise: f32, decay: f32, floor: f32) {
+        /// So many doublings of the trials in a row that each gain less than this share of the excess end it.
+        const PATIENCE: (usize, f64) = (2, 0.1);
+        const MOST_DOUBLED_TRIALS: usize = 4_000_000;
+        let Schedule { mending_temperature, most_doublings, .. } = Schedule::of(N);
+        let pace = Pace { price: 1.0, temperature: mending_temperature, mending: 12, may_overfill: true };
+        let (first_trial, mut least_excess, mut idle) = (self.trials, f64::MAX, 0);
+        for doublings in 0..=most_doublings {
+            let (earlier, most_trials) = (
+                least_excess,
+                (first_trial + (trials << doublings)).min(first_trial + trials.max(MOST_DOUBLED_TRIALS)),
+            );
+            while !self.is_in_range() && self.trials < most_trials && !self.options.should_stop() {
+                self.run(8 * self.flat_state.troubled.members.len() + self.flat_state.bins.len() / 2 + 8, pace, true);
+                self.adapt_weights(rise, decay, floor);
+                least_excess = least_excess.min(self.flat_state.excess);
+            }
+            idle = if least_excess < (1.0 - PATIENCE.1) * earlier { 0 } else { idle + 1 };
+            if idle == PATIENCE.0 {
+                return;
+            }
         }
     }
 
     /// Cools, while the least weight rises from where hosts are readily put out of range to where they seldom are.
-    pub fn trim(
-        &mut self,
-        trials_per_move: usize,
-        part: Range<f32>,
-        Cooling { temperatures, mending, decay }: Cooling,
-    ) {
+    pub fn trim(&mut self, Trim { trials_per_move, expected_moves, part, temperatures, mending, decay }: Trim) {
         let away = self.flat_state.items.iter().filter(|item| item.cost_in(item.bin) > 0.0).count();
+        // Those that cost the same anywhere have no move to save, but may make room.
+        let homeless = self.flat_state.loose.members.len() - away;
         let leads = (self.flat_state.state.score().leads as usize).min(self.flat_state.led.len());
-        let movable = (away + leads.div_ceil(8)).min(MOST_MOVES_PAID_FOR);
+        let movable = (away + leads.div_ceil(8)).max(expected_moves).min(MOST_MOVES_PAID_FOR);
         if movable == 0 {
             return;
         }
+        let movable = (movable + (homeless / HOMELESS_PER_MOVE).min(movable)).min(MOST_MOVES_PAID_FOR);
         let stretch = 4 * self.flat_state.bins.len() + 16;
         // Trials over more lanes take longer, and so fewer are made, down to what many resources still need.
         let stretches = (trials_per_move * movable * 2 / (N.min(2) + 1) / N.div_ceil(8) / stretch).max(20) as f32;
 
-        // One move shifts all resources at once, so a miss in each of many is no dearer than one in each of a few.
-        let floor = |along| between(FLOORS, along) / if N > 2 { N as f32 } else { 1.0 };
+        let Schedule { trim: weighing, reach, heat, last_rise, .. } = Schedule::of(N);
+        // Low weights let costly moves be undone. Replicas that move for nothing would only be scattered by them.
+        let (first, last) = weighing.floors;
+        let first = between((first, last / 2.0), homeless as f32 / (homeless + movable) as f32);
+        let floor = |along| between((first, last), along);
+        self.flat_state.set_margins(weighing.margin);
         self.flat_state.reweigh(|_, _| Lanes::splat(floor(part.start)));
         for done in (part.start * stretches) as usize..(part.end * stretches) as usize {
             if self.options.should_stop() {
                 return;
             }
             let along = done as f32 / stretches;
-            self.run(
-                stretch,
-                Pace { price: 1.0, temperature: between(temperatures, along), mending, may_overfill: true },
-                false,
-            );
-            self.adapt_weights(1.05, decay, floor(along));
+            let temperature = heat * between(temperatures, along);
+            self.run(stretch, Pace { price: 1.0, temperature, mending, may_overfill: true }, false);
+            self.adapt_weights(weighing.rise, decay, floor(along));
         }
         if part.end < 1.0 {
             self.best.1 = self.flat_state.state.mark();
             return;
         }
-        let most_trials = self.trials + self.trials / 2 + 100 * stretch;
-        while !self.is_in_range() && self.trials < most_trials {
-            self.run(
-                stretch / 4 + 8 * self.flat_state.troubled.members.len(),
-                Pace { price: 1.0, temperature: COLD, mending: 12, may_overfill: true },
-                true,
-            );
-            self.adapt_weights(1.1, 1.0, FLOORS.1);
-        }
+        self.flat_state.set_margins(weighing.margin.min(reach.margin));
+        self.mend(self.trials / 2 + 100 * stretch, last_rise, 1.0, floor(1.0));
     }
 }

@@ -11,7 +11,7 @@ use super::trades::TradeProposer;
 use super::{Cooling, Length};
 use crate::placement::Score;
 use crate::search::anneal::lanes::Lanes;
-use crate::search::anneal::walk::{ACCEPTANCE, between};
+use crate::search::anneal::schedule::{Acceptance, between};
 use crate::search::rng::Rng;
 use crate::state::Mark;
 
@@ -173,12 +173,12 @@ impl<'a, const N: usize> Walk<'a, N> {
     }
 
     fn trade(&mut self, trials: usize, temperature: f32, room: Room) {
-        let acceptance = &*ACCEPTANCE;
+        let acceptance = Acceptance::new();
         self.trials += trials;
         for _ in 0..trials {
             let culprit = if room == Room::Mended && self.rng.below(4) == 0 { self.culprit() } else { None };
             let item = culprit.unwrap_or_else(|| self.any_item());
-            let (kind, bar) = (self.rng.below(128), temperature * acceptance[self.rng.below(acceptance.len())]);
+            let (kind, bar) = (self.rng.below(128), temperature * acceptance.draw(&mut self.rng));
             let mut proposer = TradeProposer { priced_state: &mut self.priced_state, rng: &mut self.rng, bar };
             // Of 128 trials one is an ejection, which costs as much as dozens. The others have about a third each.
             let is_drafted = match kind {
