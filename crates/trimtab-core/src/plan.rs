@@ -99,6 +99,8 @@ pub struct Summary {
     pub fingerprint: String,
     /// Whether the caller stopped the search early. The plan is safe all the same.
     pub cut_short: bool,
+    /// Under `policy.survive`, a host or a domain whose loss would not be survived if the plan came nearer to its goal.
+    pub limited_by_loss_of: Option<Name>,
     /// For each soft rule that is still not met, how many replicas are at odds with it.
     pub unmet_wishes: BTreeMap<Name, usize>,
     /// What the plan can't vouch for, each with the reason.

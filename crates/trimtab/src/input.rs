@@ -3,12 +3,14 @@
 use std::env;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
+use std::time::Instant;
 
-use trimtab_api::{Input, Question, Request, Response};
+use trimtab_api::{Input, Options, Question, Request, Response};
 use trimtab_format::Source;
 use trimtab_format::what_if::from_flags;
 
 use crate::failure::Failure;
+use crate::progress::Bar;
 use crate::remote::Remote;
 use crate::server_flags::{Credentials, ServerFlags};
 use crate::what_if;
@@ -36,8 +38,9 @@ pub type Answered<Q> = ManuallyDrop<Response<<Q as Question>::Answer>>;
 
 impl InputFlags {
     pub fn ask<Q: Question>(&self, question: Q) -> Result<Answered<Q>, Failure> {
-        let request = self.request(question)?;
-        Ok(ManuallyDrop::new(self.read()?.ask(&request)?))
+        let (start, request, input) = (Instant::now(), self.request(question)?, self.read()?);
+        let bar = Bar::new(start, "");
+        Ok(ManuallyDrop::new(input.ask_with(&request, Options::default().on_progress(bar.reporter()))?))
     }
 
     pub fn request<Q>(&self, question: Q) -> Result<Request<Q>, Failure> {

@@ -56,7 +56,7 @@ impl Planning {
         };
         search.time_limit = self.time_limit.map(|limit| limit.saturating_sub(start.elapsed()).as_secs_f64());
         (search.repair_only, search.threads) = (self.repair_only, self.threads);
-        let bar = progress::Bar::new(start);
+        let bar = progress::Bar::new(start, "Ctrl-C takes the best plan so far");
         let options = Options::default().stop_when(stop::watch()).on_progress(bar.reporter());
         Ok(ManuallyDrop::new(input.ask_with(&request, options)?))
     }

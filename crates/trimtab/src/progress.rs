@@ -14,8 +14,9 @@ pub struct Bar {
 }
 
 impl Bar {
-    pub fn new(start: Instant) -> Self {
-        let style = ProgressStyle::with_template("{msg:12} {bar:30} {percent:>3}%  Ctrl-C takes the best plan so far");
+    /// `hint` stands after the bar.
+    pub fn new(start: Instant, hint: &str) -> Self {
+        let style = ProgressStyle::with_template(&format!("{{msg:12}} {{bar:30}} {{percent:>3}}%  {hint}"));
         Self { bar: ProgressBar::no_length().with_style(style.expect("the template is valid")), start }
     }
 

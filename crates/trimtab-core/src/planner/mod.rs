@@ -86,8 +86,8 @@ impl Planner {
             let (waves, outcome) = checked.map_err(PlanError::Refused)?;
             let Built::State(state) = &self.built else { unreachable!("the search has used it") };
             let effort = if cut_short || options.ignores_goal { Effort::Quick } else { options.effort };
-            let mut plan =
-                self.account(waves, outcome, &state.rules, &spares, Summary { cut_short, ..summary }, effort);
+            let summary = Summary { cut_short, limited_by_loss_of: solution.limited_by_loss_of, ..summary };
+            let mut plan = self.account(waves, outcome, &state.rules, &spares, summary, effort);
             if self.model().stays_put && plan.status != Status::Ok {
                 plan.would_help = self.helpful_moves(plan.unplaced.len() + plan.violations.len(), options);
             }

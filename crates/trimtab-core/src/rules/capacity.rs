@@ -14,6 +14,7 @@ pub(super) fn add(draft: &mut Draft) {
         per_amount: (0..model.resources.len()).map(|resource| 1e6 / to_f64(largest(resource).max(1000))).collect(),
         came_overloaded: Table::filled(model.hosts.len(), false),
         growers: FxHashMap::default(),
+        overload: 0,
     };
     draft.add(Kind::new("capacity", Tier::Room), rule, draft.workloads(|_| true));
 }
@@ -26,6 +27,8 @@ struct Capacity {
     /// For each host and resource that came overloaded, how many replicas use more of it than they did. Nothing
     /// fits on such a host, so with even one, all of the overload is new.
     growers: FxHashMap<(HostId, usize), i64>,
+    /// That of all hosts, which tells without a look at each that none has any.
+    overload: i64,
 }
 
 impl Capacity {
@@ -69,10 +72,14 @@ impl Rule for Capacity {
             change += self.breach(resource, load - limit, new_with)
                 - self.breach(resource, load - footprint.of(resource) - limit, new_without);
         }
+        self.overload += sign * change.total;
         change * sign
     }
 
     fn rebase(&mut self, placement: &Placement) {
+        if self.overload == 0 && self.growers.is_empty() {
+            return;
+        }
         self.growers.clear();
         for host in placement.model.hosts.ids() {
             self.came_overloaded[host] = is_overloaded(placement, host);

@@ -83,6 +83,11 @@ impl Rule for MaxHosts {
         self.held.len() > self.max && placement.counts(placement.spots[replica])
     }
 
+    fn confines(&self, placement: &Placement, replica: ReplicaId) -> Option<Vec<HostId>> {
+        let is_full = self.hosts_of_others(placement, replica) >= self.max.max(self.inherited);
+        is_full.then(|| self.held.fullest_first().into_iter().map(|(host, _)| host).sorted().collect())
+    }
+
     /// The pool trades a host for another: the replica's own, or for a new replica the smallest.
     fn companions(&self, placement: &Placement, replica: ReplicaId, host: HostId) -> Option<Regrouping> {
         let is_ours = |&host: &HostId| {

@@ -171,6 +171,11 @@ pub(crate) trait Rule: dyn_clone::DynClone + Send + Sync {
         true
     }
 
+    /// The only hosts that a replica could go to, in order, if they are few and no rival's leaving would add another.
+    fn confines(&self, _placement: &Placement, _replica: ReplicaId) -> Option<Vec<HostId>> {
+        None
+    }
+
     /// The replicas whose leaving might lessen the penalty. With none, there is no making room.
     fn rivals(&self, _placement: &Placement, _replica: ReplicaId, _to: Spot) -> Vec<ReplicaId> {
         Vec::new()

@@ -280,6 +280,11 @@ impl RuleSet {
         rules.flat_map(|(_, rule)| rule.regroupings(placement, replica)).collect()
     }
 
+    /// The only hosts that a replica could go to, if a rule confines it to few.
+    pub fn confines(&self, placement: &Placement, replica: ReplicaId) -> Option<Vec<HostId>> {
+        self.of(placement.row(replica).workload).find_map(|(_, rule)| rule.confines(placement, replica))
+    }
+
     /// Equal for replicas that must share their host.
     pub fn party(&self, placement: &Placement, replica: ReplicaId) -> Option<(u32, SetId)> {
         self.bindings[placement.row(replica).workload].entries.iter().find_map(|&index| {

@@ -114,9 +114,13 @@ impl Search<'_> {
         let (mut failures, mut before) = (0, self.state.score());
         for _ in 0..REHEATS {
             let per_move = trials / (before.moves as usize).max(1);
-            let is_good = before.move_cost <= least_cost || per_move < self.trials_per_move();
+            let is_large = per_move < self.trials_per_move();
+            let is_good = before.move_cost <= least_cost || is_large;
+            // With nothing to spend, hosts are out of range for lack of moves, and not for lack of trials.
+            let is_held_back = is_large && !self.state.allowance.has_room(&before);
             let is_in_range = job.relax(self.state).is_empty();
-            if self.is_small() || (is_in_range && is_good) || failures > 1 || self.options.should_stop() {
+            if self.is_small() || (is_in_range && is_good) || is_held_back || failures > 1 || self.options.should_stop()
+            {
                 return;
             }
             let job = Job { seed: self.rng.seed(), ..*job };

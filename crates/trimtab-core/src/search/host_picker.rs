@@ -1,5 +1,6 @@
 //! Chooses a host for one replica: the best of all in a small cluster, and of a sample in a large one.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -87,13 +88,22 @@ impl HostPicker {
         if samples && let Some(host) = self.best_of_samples(state, replica, range) {
             return Some(host);
         }
-        self.work += self.open.len();
-        let (host, penalty) = self.best_of(state, replica, &self.open, range)?;
+        let hosts = self.candidates(state, replica);
+        let (work, best) = (hosts.len(), self.best_of(state, replica, &hosts, range));
+        self.work += work;
+        let (host, penalty) = best?;
         if samples {
             self.best_possible.insert(placement.row(replica).workload, penalty);
             self.draw_up_shortlist(state, replica, host);
         }
         Some(host)
+    }
+
+    /// The open hosts, less any that a rule is quick to rule out.
+    pub fn candidates(&self, state: &State, replica: ReplicaId) -> Cow<'_, [HostId]> {
+        let open_ones =
+            |hosts: Vec<_>| hosts.into_iter().filter(|host| self.open.binary_search(host).is_ok()).collect();
+        state.rules.confines(&state.placement, replica).map_or(Cow::Borrowed(&self.open), open_ones)
     }
 
     fn best_of(&self, state: &State, replica: ReplicaId, hosts: &[HostId], range: &Range) -> Option<(HostId, Penalty)> {

@@ -141,7 +141,8 @@ impl Search<'_> {
         const MOST_HOSTS_WEIGHED: usize = 1024;
         const MOST_HOSTS_RANKED: usize = 128;
         let (state, placement) = (&*self.state, &self.state.placement);
-        let mut hosts = displacement.range.only.unwrap_or(&self.host_picker.open).to_vec();
+        let mut hosts =
+            displacement.range.only.map_or_else(|| self.host_picker.candidates(state, replica).into_owned(), Vec::from);
         let now = placement.spots[replica];
         let must_stay = now.active && !placement.may_move(replica);
         let needs_other_room =

@@ -12,7 +12,7 @@ use super::losses::{Domain, Losses, is_doomed};
 use super::placing::{bulk, fullness};
 use crate::Options;
 use crate::model::{HostId, PartitionId, ReplicaId};
-use crate::placement::Spot;
+use crate::placement::{Placement, Spot};
 use crate::state::{Attempt, State};
 
 /// Up to so many pairs of a replica and a host, every single move is tried.
@@ -27,9 +27,9 @@ pub(crate) struct SurvivalGuard {
 }
 
 /// A loss that is not survived, with each stranded replica's partition and host.
-type UnsurvivedLoss<'a> = (&'a Domain, Vec<(PartitionId, HostId)>);
+pub(super) type UnsurvivedLoss<'a> = (&'a Domain, Vec<(PartitionId, HostId)>);
 
-fn exposure_of(unsurvived_losses: &[UnsurvivedLoss]) -> usize {
+pub(super) fn exposure_of(unsurvived_losses: &[UnsurvivedLoss]) -> usize {
     unsurvived_losses.iter().map(|(_, stranded)| stranded.len()).sum()
 }
 
@@ -41,12 +41,16 @@ impl SurvivalGuard {
     }
 
     pub fn exposure(&self, state: &State) -> usize {
-        exposure_of(&self.unsurvived_losses(&mut self.losses(state)))
+        exposure_of(&self.unsurvived(state))
+    }
+
+    pub(super) fn unsurvived(&self, state: &State) -> Vec<UnsurvivedLoss<'_>> {
+        self.unsurvived_losses(&mut self.losses(state))
     }
 
     /// Makes moves that lower the exposure, within the state's allowance. Returns what it was before.
     pub fn mend(&self, state: &mut State, options: &Options) -> usize {
-        let mut unsurvived_losses = self.unsurvived_losses(&mut self.losses(state));
+        let mut unsurvived_losses = self.unsurvived(state);
         let (before, mut trials) = (exposure_of(&unsurvived_losses), trials(state));
         while let Some((changes, left)) = self.best_remedy(state, &unsurvived_losses, &mut trials, options) {
             state.set_all(&changes);
@@ -71,36 +75,6 @@ impl SurvivalGuard {
                 queue.extend(part.chunks(part.len().div_ceil(2)));
             }
         }
-    }
-
-    /// Few hosts that, as `start` has them, would have room for all that a loss strands in `end`.
-    pub fn hosts_to_keep_free(&self, start: &State, end: &State) -> Vec<HostId> {
-        let (placement, mut kept) = (&start.placement, Vec::new());
-        let in_service = placement.model.hosts.ids().filter(|&host| placement.is_in_service(host)).collect_vec();
-        let size = |&replica: &ReplicaId| Reverse(ordered(bulk(placement, replica, in_service[0])));
-        let losses = self.unsurvived_losses(&mut self.losses(end)).into_iter().filter(|_| !in_service.is_empty()).map(
-            |(domain, stranded)| {
-                let replicas = stranded.into_iter().filter_map(|(partition, _)| placement.replicas(partition).next());
-                (domain, replicas.sorted_by_key(size).collect_vec())
-            },
-        );
-        for (domain, stranded) in losses.sorted_by_key(|(_, stranded)| stranded.first().map(size)) {
-            let mut taken = Vec::new();
-            for replica in stranded {
-                let suits = |&host: &HostId| {
-                    let is_free =
-                        !domain.contains(host) && !taken.contains(&host) && placement.spots[replica].host != host;
-                    is_free && start.rules.penalty(placement, replica, placement.spot_on(replica, host)).is_some()
-                };
-                // The tightest fit is the host that balance misses least.
-                let fullness = |&host: &HostId| ordered(fullness(placement, replica, placement.spot_on(replica, host)));
-                let known = kept.iter().copied().find(suits);
-                let host = known.or_else(|| in_service.iter().copied().filter(suits).max_by_key(fullness));
-                kept.extend(host.filter(|_| known.is_none()));
-                taken.extend(host);
-            }
-        }
-        kept
     }
 
     /// Built afresh, so that the verdict depends on the assignment and not on the way to it.
@@ -146,6 +120,34 @@ impl SurvivalGuard {
 fn unsurvived_losses_among<'a>(losses: &mut Losses, domains: &[&'a Domain]) -> Vec<UnsurvivedLoss<'a>> {
     let stranded = losses.try_each(domains, |failed_rebuild| failed_rebuild.stranded());
     domains.iter().zip(stranded).filter_map(|(&domain, stranded)| Some((domain, stranded?))).collect()
+}
+
+/// Few hosts that, as they are now, would have room for all that some losses strand.
+pub(super) fn hosts_to_keep_free(state: &State, losses: Vec<UnsurvivedLoss>) -> Vec<HostId> {
+    let (placement, mut kept) = (&state.placement, Vec::new());
+    let in_service = placement.model.hosts.ids().filter(|&host| placement.is_in_service(host)).collect_vec();
+    let Some(&yardstick) = in_service.first() else { return kept };
+    let size = |&replica: &ReplicaId| Reverse(ordered(bulk(placement, replica, yardstick)));
+    let losses = losses.into_iter().map(|(domain, stranded)| {
+        let replicas = stranded.into_iter().filter_map(|(partition, _)| placement.replicas(partition).next());
+        (domain, replicas.sorted_by_key(size).collect_vec())
+    });
+    for (domain, stranded) in losses.sorted_by_key(|(_, stranded)| stranded.first().map(size)) {
+        let mut taken = Vec::new();
+        for replica in stranded {
+            let suits = |&host: &HostId| {
+                let is_free = !domain.contains(host) && !taken.contains(&host) && placement.spots[replica].host != host;
+                is_free && state.rules.penalty(placement, replica, placement.spot_on(replica, host)).is_some()
+            };
+            // The tightest fit is the host that balance misses least.
+            let fullness = |&host: &HostId| ordered(fullness(placement, replica, placement.spot_on(replica, host)));
+            let known = kept.iter().copied().find(suits);
+            let host = known.or_else(|| in_service.iter().copied().filter(suits).max_by_key(fullness));
+            kept.extend(host.filter(|_| known.is_none()));
+            taken.extend(host);
+        }
+    }
+    kept
 }
 
 /// How many assignments one step of a round may measure.
@@ -259,14 +261,18 @@ fn send_away(state: &mut State, replica: ReplicaId, hosts: &[HostId], may_take: 
     is_sent
 }
 
+/// The active replicas on a host.
+fn largest_first(placement: &Placement, host: HostId) -> std::vec::IntoIter<ReplicaId> {
+    let residents = placement.residents(host).iter().copied().filter(|&other| placement.spots[other].active);
+    residents.sorted_by_key(|&other| (Reverse(ordered(bulk(placement, other, host))), other))
+}
+
 /// Moves as much off a host as `replica` takes, and if it can, to hosts that are of no use to that one.
 fn clear_more_room(state: &mut State, replica: ReplicaId, host: HostId, hosts: &[HostId]) -> bool {
     let (placement, eligibility) = (&state.placement, state.rules.eligibility.clone());
     let (row, before) = (*placement.row(replica), placement.load[host].to_vec());
-    let residents = placement.residents(host).iter().copied().filter(|&other| placement.spots[other].active);
-    let residents = residents.sorted_by_key(|&other| (Reverse(ordered(bulk(placement, other, host))), other));
     let mut has_moved = false;
-    for other in residents.collect_vec() {
+    for other in largest_first(placement, host) {
         let is_choosy =
             eligibility.hosts_allowed(state.placement.row(other).workload) <= eligibility.hosts_allowed(row.workload);
         has_moved |= send_away(state, other, hosts, |it| !eligibility.allows(row.workload, it))
@@ -281,11 +287,8 @@ fn clear_more_room(state: &mut State, replica: ReplicaId, host: HostId, hosts: &
 
 /// Moves replicas off a host, the largest first, until it has room for `replica`.
 fn clear_room(state: &mut State, replica: ReplicaId, host: HostId, hosts: &[HostId]) -> bool {
-    let placement = &state.placement;
-    let to = placement.spot_on(replica, host).leading(false);
-    let residents = placement.residents(host).iter().copied().filter(|&other| placement.spots[other].active);
-    let residents = residents.sorted_by_key(|&other| (Reverse(ordered(bulk(placement, other, host))), other));
-    residents.collect_vec().into_iter().any(|other| {
+    let to = state.placement.spot_on(replica, host).leading(false);
+    largest_first(&state.placement, host).any(|other| {
         send_away(state, other, hosts, |_| true) && state.rules.shortage(&state.placement, replica, to) == Some(0)
     })
 }

@@ -50,6 +50,7 @@ record!(Summary {
     ],
     optional: [
         unmet_wishes: "For each soft rule that is still not met, how many replicas are at odds with it.",
+        limited_by_loss_of: "A host or a domain whose loss would not be survived if the plan came nearer to its goal.",
         device_imbalance_before: "By resource, the furthest that a device is from the mean of its host today.",
         device_imbalance_after: "The same, once the plan has run.",
         unchecked: "What the plan can't vouch for, each with the reason.",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use trimtab_core::{Name, Plan, Summary};
+use trimtab_core::{Goal, Name, Plan, Summary};
 
 use super::amount;
 
@@ -29,4 +29,14 @@ pub fn reservations(plan: &Plan) -> impl Iterator<Item = (String, String)> {
 /// The same for the facts that a cluster lacks.
 pub fn unchecked(facts: &BTreeMap<Name, String>) -> impl Iterator<Item = (String, String)> {
     facts.iter().map(|(fact, reason)| (format!("Not checked for {fact}"), format!("{}.", reason.trim_end_matches('.'))))
+}
+
+/// Why a plan stops short of its goal, to follow "Limited by".
+pub fn survival_limit(lost: &Name, goal: Goal) -> String {
+    let better = match goal {
+        Goal::Balance => "more even",
+        Goal::Pack => "tighter",
+        _ => "cheaper",
+    };
+    format!("`policy.survive`: the {better} result that was found would not survive the loss of {lost}")
 }

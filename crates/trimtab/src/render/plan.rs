@@ -7,7 +7,7 @@ use itertools::Itertools;
 use trimtab_core::{Goal, HostUtilization, Name, Plan, Planner, Policy, Quantity, Status, Summary, Titles};
 
 use super::page::{FAINT, GOOD, Page, STRONG, Text, WARNING};
-use super::words::{amount, counted, number, percent, reservations, safe_headline};
+use super::words::{amount, counted, number, percent, reservations, safe_headline, survival_limit};
 use super::{cost, steps, tenancy, trouble, utilization};
 
 /// `stopped_by` is named if the search was cut short.
@@ -82,6 +82,7 @@ fn figures(policy: &Policy, summary: &Summary, before: &[HostUtilization]) -> Ve
         ("Hosts in use", Some(hosts.into())),
         ("Imbalance", imbalance(&summary.imbalance_before, &summary.imbalance_after, policy)),
         ("Between devices", imbalance(&summary.device_imbalance_before, &summary.device_imbalance_after, policy)),
+        ("Limited by", summary.limited_by_loss_of.as_ref().map(|lost| survival_limit(lost, policy.goal).into())),
         ("Move cost", (summary.moves > 0).then(|| move_cost(summary, &policy.move_cost).into())),
         ("Soft rules broken", (!summary.unmet_wishes.is_empty()).then(|| broken_soft_rules(summary))),
     ];

@@ -95,8 +95,10 @@ impl Trials<'_> {
 
     fn large_set(&self, candidates: &[HostId], bound: usize) -> Result<Found, AnswerError> {
         let size = self.planner.model().partitions.len() + self.planner.model().hosts.len();
-        let mut plan_of_changes = None;
-        let hosts = grow(candidates, bound, (100_000 / size).clamp(8, 100), |hosts| {
+        let (mut plan_of_changes, mut done, trials) = (None, 0, (100_000 / size).clamp(6, 100));
+        let hosts = grow(candidates, bound, trials, |hosts| {
+            self.options.report("shrinking", done.min(trials), trials);
+            done += 1;
             self.without(hosts).map(|plan| plan.map(|plan| plan_of_changes = Some(plan)).is_some())
         })?;
         Ok(plan_of_changes.map(|plan| (hosts, plan)))
@@ -121,20 +123,25 @@ impl Trials<'_> {
                 && !active.any(|replica| names.binary_search(&&replica.host).is_ok())
                 && !plan.steps().any(|step| matches!(&step.op, Op::Move { to, .. } if spares.contains(&to)))
         };
-        let Some(plan) = Some(drained.repair(self.options)?).filter(is_good) else { return Ok(None) };
-        let Some(label) = self.survive.first() else { return Ok(Some(plan)) };
+        // The goal takes the longest, and matters only in that an even cluster has room on every host.
+        let options = self.options.clone().on_progress(|_| {});
+        let (mut for_rules, mut for_goal) = (options.clone(), options.clone());
+        (for_rules.ignores_goal, for_goal.effort) = (true, Effort::Quick);
+        let is_small = drained.model().partitions.len() <= FEW_PARTITIONS;
+        let Some(label) = self.survive.first() else {
+            return Ok(Some(drained.repair(if is_small { &options } else { &for_rules })?).filter(is_good));
+        };
+        let repairs = is_small.then(|| drained.repair(&options)).transpose()?;
         let survives = |plan: &Plan| {
             let mut after = drained.clone();
             after.apply(Change::Assign(plan.assignment.clone())).is_ok()
-                && self.survive.iter().all(|label| after.survives(label, self.options))
+                && self.survive.iter().all(|label| after.survives(label, &options))
         };
-        if survives(&plan) {
-            return Ok(Some(plan));
+        match repairs {
+            Some(plan) if !is_good(&plan) => return Ok(None),
+            Some(plan) if survives(&plan) => return Ok(Some(plan)),
+            _ => {}
         }
-        // The goal takes the longest, and matters only in that an even cluster has room on every host.
-        let (mut for_rules, mut for_goal) = (self.options.clone(), self.options.clone());
-        (for_rules.ignores_goal, for_goal.effort) = (true, Effort::Quick);
-        let is_small = drained.model().partitions.len() <= FEW_PARTITIONS;
         let mut plans = is_small
             .then_some(&for_goal)
             .into_iter()

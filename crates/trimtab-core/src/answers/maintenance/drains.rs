@@ -18,10 +18,11 @@ pub(super) fn in_batches(
     hosts: &[HostId],
     options: &Options,
 ) -> Result<Maintenance, AnswerError> {
-    let mut options = options.clone().on_progress(|_| {});
+    let (caller, mut options) = (options, options.clone().on_progress(|_| {}));
     options.repair_only = true;
     let (mut waiting, mut batches, mut blocked) = (hosts.to_vec(), Vec::new(), Vec::new());
     while let Some(&first) = waiting.first() {
+        caller.report("evacuating", hosts.len() - waiting.len(), hosts.len());
         let mut plan = match drain(&planner, &[first], &options)? {
             Ok(plan) => plan,
             Err(obstacle) => {

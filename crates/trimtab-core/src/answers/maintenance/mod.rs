@@ -74,7 +74,7 @@ impl Planner {
         if self.model().stays_put {
             return drains::in_batches(self.clone(), &hosts, options);
         }
-        options.with_threads(|| evacuate::in_batches(self.clone(), &hosts))?
+        options.with_threads(|| evacuate::in_batches(self.clone(), &hosts, options))?
     }
 
     fn host_ids(&self, names: &[Name]) -> Result<Vec<HostId>, AnswerError> {

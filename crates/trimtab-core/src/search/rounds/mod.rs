@@ -19,7 +19,7 @@ use crate::model::Layout;
 use crate::placement::{Allowance, Score};
 use crate::state::State;
 use crate::waves::{self, Waves};
-use crate::{Goal, Options};
+use crate::{Goal, Name, Options};
 
 const MOST_ROUNDS: usize = 64;
 
@@ -33,6 +33,8 @@ pub(crate) struct Solution {
     pub step_reasons: StepReasons,
     /// Whether the waves claim no safe order.
     pub is_unordered: bool,
+    /// The loss for whose sake the last round gave up a gain on the goal.
+    pub limited_by_loss_of: Option<Name>,
 }
 
 struct Round {
@@ -63,7 +65,12 @@ pub(crate) fn solve(state: &mut State, options: &Options) -> Solution {
     while solution.rounds.len() < MOST_ROUNDS {
         let current = later.as_mut().unwrap_or(state);
         current.rules.end_state_only = options.end_state_only;
-        let Some(round) = next_round(current, options, caps, survival_guard.as_ref()) else { break };
+        let round = match &survival_guard {
+            Some(guard) => surviving::run_round(current, options, caps, guard, &mut solution.limited_by_loss_of)
+                .or_else(|| levelling::run_round(current, options, caps, Some(guard))),
+            None => next_round(current, options, caps),
+        };
+        let Some(round) = round else { break };
         caps = if cost::is_endless(current) { Caps::NOTHING } else { caps.less(&round.optional) };
         solution.rounds.push(round.waves);
         solution.step_reasons.extend(round.step_reasons);
@@ -85,7 +92,7 @@ pub(crate) fn solve(state: &mut State, options: &Options) -> Solution {
         let is_settled = |state: &State| {
             let mut next = state.as_found();
             next.rules.end_state_only = options.end_state_only;
-            next_round(&mut next, options, caps, None).is_none()
+            next_round(&mut next, options, caps).is_none()
         };
         let is_pruned = may_prune && prune(state, options);
         let mut direct = (!is_pruned || is_settled(state)).then(|| go_directly(state)).flatten();
@@ -99,17 +106,8 @@ pub(crate) fn solve(state: &mut State, options: &Options) -> Solution {
     solution
 }
 
-fn next_round(
-    state: &mut State,
-    options: &Options,
-    caps: Caps,
-    survival_guard: Option<&SurvivalGuard>,
-) -> Option<Round> {
-    let round = match survival_guard {
-        Some(survival_guard) => surviving::run_round(state, options, caps, survival_guard),
-        None => ordinary::run_round(state, options, caps),
-    };
-    round.or_else(|| levelling::run_round(state, options, caps, survival_guard))
+fn next_round(state: &mut State, options: &Options, caps: Caps) -> Option<Round> {
+    ordinary::run_round(state, options, caps).or_else(|| levelling::run_round(state, options, caps, None))
 }
 
 /// Whether a round's moves keep transient room, which another round would take to be free.

@@ -2,25 +2,30 @@
 //!
 //! It mends the first of the three that it can, and worsens none that ranks higher, so the rounds come to an end.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 
 use super::{Caps, Round, adopt, is_progress, ordinary};
 use crate::placement::{Allowance, Score};
 use crate::search::step_reasons::StepReasons;
-use crate::search::survive::SurvivalGuard;
+use crate::search::survive::{SurvivalGuard, UnsurvivedLoss, exposure_of, hosts_to_keep_free};
 use crate::state::{Mark, State};
-use crate::{Options, waves};
+use crate::{Name, Options, waves};
 
 /// How often an ordinary round is run, each time without the changes that left more exposed.
 const MOST_REFUSALS: usize = 3;
 
-/// Leaves `state` where the round's waves lead, or at its start if there are none.
+/// Leaves `state` where the round's waves lead, or at its start if there are none. If a gain on the goal is given up,
+/// `limited_by` is set to a loss that it would have left unsurvived.
 pub(super) fn run_round(
     state: &mut State,
     options: &Options,
     caps: Caps,
     survival_guard: &SurvivalGuard,
+    limited_by: &mut Option<Name>,
 ) -> Option<Round> {
+    *limited_by = None;
     let before = state.score();
     if before.needs_repair()
         && let Some(round) = repair(state, options, caps, survival_guard)
@@ -31,12 +36,16 @@ pub(super) fn run_round(
     let exposure = survival_guard.mend(state, options);
     let is_safer = |state: &State| state.score().is_as_sound_as(&before) && survival_guard.exposure(state) < exposure;
     conclude(state, StepReasons::all(state, "survive"), is_safer)
-        .or_else(|| improve_harmlessly(state, options, caps, survival_guard, &before, exposure))
+        .or_else(|| improve_harmlessly(state, options, caps, survival_guard, exposure, limited_by))
 }
 
 fn repair(state: &mut State, options: &Options, caps: Caps, survival_guard: &SurvivalGuard) -> Option<Round> {
     // Repairs and the goal cost less together, and most often leave nothing exposed.
     let whole = ordinary::run_round(state, options, caps);
+    let is_repair_only = options.ignores_goal && !state.rules.has_soft_rules();
+    if is_repair_only {
+        return whole.map(|round| Round { optional: Score::default(), ..round });
+    }
     if whole.is_some() && (options.should_stop() || survival_guard.exposure(state) == 0) {
         return whole;
     }
@@ -53,25 +62,31 @@ fn improve_harmlessly(
     options: &Options,
     caps: Caps,
     survival_guard: &SurvivalGuard,
-    before: &Score,
     exposure: usize,
+    limited_by: &mut Option<Name>,
 ) -> Option<Round> {
-    let mut refused = Vec::new();
+    let (before, mut refused) = (&state.score(), Vec::new());
     for _ in 0..MOST_REFUSALS {
         state.freeze(&refused);
         let Some(round) = ordinary::run_round(state, options, caps) else { break };
         let repairs = state.score().for_repair().quality() < before.for_repair().quality();
-        if repairs || survival_guard.exposure(state) <= exposure {
+        let unsurvived = if repairs { Vec::new() } else { survival_guard.unsurvived(state) };
+        if exposure_of(&unsurvived) <= exposure {
             return Some(round);
         }
-        let (changes, end) = (state.outcome_since(Mark::START), refused.is_empty().then(|| state.as_found()));
+        if refused.is_empty() {
+            let worst = unsurvived.iter().min_by_key(|(_, stranded)| Reverse(stranded.len()));
+            *limited_by = worst.map(|(domain, _)| domain.name.clone());
+        }
+        let (changes, is_first) = (state.outcome_since(Mark::START), refused.is_empty());
         refused.extend(changes.iter().map(|&(replica, _)| replica));
         state.restart();
         let is_better = |state: &State| {
             is_progress(state.model().policy.goal, before, &state.score()) && survival_guard.exposure(state) <= exposure
         };
-        if let Some(end) = end
-            && let Some(step_reasons) = improve_around_free_hosts(state, end, options, caps, survival_guard, exposure)
+        if is_first
+            && let Some(step_reasons) =
+                improve_around_free_hosts(state, unsurvived, options, caps, survival_guard, exposure)
             && let Some(round) = conclude(state, step_reasons, is_better)
         {
             return Some(round);
@@ -86,27 +101,28 @@ fn improve_harmlessly(
     None
 }
 
-/// Balance fills the large gaps that a loss needs, as it has in `end`. This leaves a few hosts out of it, as if they
-/// were spares, and more each time that is not enough.
-fn improve_around_free_hosts(
+/// Balance fills the large gaps that a loss needs, and so left some `unsurvived`. This leaves a few hosts out of it,
+/// as if they were spares, and more each time that is not enough.
+fn improve_around_free_hosts<'a>(
     state: &mut State,
-    mut end: State,
+    mut unsurvived: Vec<UnsurvivedLoss<'a>>,
     options: &Options,
     caps: Caps,
-    survival_guard: &SurvivalGuard,
+    survival_guard: &'a SurvivalGuard,
     exposure: usize,
 ) -> Option<StepReasons> {
     let mut kept = state.placement.spare_hosts();
     for _ in 0..MOST_REFUSALS {
         let known = kept.len();
-        kept = kept.into_iter().chain(survival_guard.hosts_to_keep_free(state, &end)).sorted().dedup().collect();
+        kept = kept.into_iter().chain(hosts_to_keep_free(state, unsurvived)).sorted().dedup().collect();
         if kept.len() == known || 2 * kept.len() > state.model().hosts.len() {
             return None;
         }
-        end = State::new(state.placement.model.clone(), &state.layout(), &kept);
+        let mut end = State::new(state.placement.model.clone(), &state.layout(), &kept);
         end.rules.end_state_only = options.end_state_only;
         let round = ordinary::run_round(&mut end, options, caps)?;
-        if survival_guard.exposure(&end) <= exposure {
+        unsurvived = survival_guard.unsurvived(&end);
+        if exposure_of(&unsurvived) <= exposure {
             adopt(state, &end.layout());
             state.allowance = Allowance { discards: i64::MAX, ..caps.on_top_of(&Score::default()) };
             return Some(round.step_reasons);
