@@ -9,12 +9,16 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use crate::generate::Scenario;
+use crate::planted::{Planted, Shape, Start};
 use crate::runner::Timing;
 use crate::stopwatch::{self, Reading};
 use crate::suite;
 
 const SCENARIOS: [Scenario; 3] = [Scenario::Grow, Scenario::Drain, Scenario::Kafka];
-const QUESTIONS: [&str; 3] = ["headroom --survive host", "headroom --survive zone", "maintenance"];
+const QUESTIONS: &[&str] = &["headroom --survive host", "headroom --survive zone", "maintenance"];
+/// For single replicas with a heavy tail, which make these the hardest.
+const VM_QUESTIONS: &[&str] =
+    &["headroom --shrink --survive host", "maintenance --evacuate", "plan --set policy.survive=[host]"];
 
 #[derive(clap::Args)]
 pub struct Headroom {
@@ -40,10 +44,13 @@ fn print_table(binary: &Path, seed: u64, runs: NonZeroUsize) -> Result<()> {
         out,
         "Seed {seed}, median of {runs}.\n\n| Case | Question | Time | Memory | Verdict |\n|---|---|--:|--:|---|"
     )?;
-    for scenario in SCENARIOS {
-        suite::save(&scenario.generate(1_000, 30_000, seed)?, &file)?;
-        let case = format!("{scenario:?}-30k").to_lowercase();
-        for question in QUESTIONS {
+    let generated =
+        |it: Scenario| Ok((format!("{it:?}-30k").to_lowercase(), it.generate(1_000, 30_000, seed)?, QUESTIONS));
+    let mut cases: Vec<_> = SCENARIOS.into_iter().map(generated).collect::<Result<_>>()?;
+    cases.push(("vm-skew".into(), Planted::new(Shape::Vm, Start::Skew, 1_000, 30, seed).cluster(), VM_QUESTIONS));
+    for (case, cluster, questions) in cases {
+        suite::save(&cluster, &file)?;
+        for question in questions {
             let mut command = Command::new(binary);
             command.args(question.split(' ')).arg(&file);
             let readings: Vec<Reading> = (0..runs.get()).map(|_| stopwatch::measure(&command)).try_collect()?;

@@ -9,6 +9,7 @@ mod generate;
 mod headroom;
 mod kubernetes;
 mod packing;
+mod planted;
 mod random;
 mod roadef;
 mod rules;
@@ -37,6 +38,8 @@ enum Command {
     Run(Run),
     /// Run trimtab and other solvers on the same clusters, and print a Markdown table.
     Compare(compare::Compare),
+    /// Plan clusters of many shapes that each have a known good assignment, and print a Markdown table.
+    Planted(planted::Args),
     /// Draw the saved results of `compare` as an SVG chart.
     Chart(compare::chart::Chart),
     /// Measure time and memory at 100,000 and at 1,000,000 replicas.
@@ -112,6 +115,7 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Run(run) => print_table(run),
         Command::Compare(compare) => compare.run(),
+        Command::Planted(args) => args.run(),
         Command::Chart(chart) => chart.run(),
         Command::Explain(explain) => explain.run(),
         Command::Scaling(scaling) => scaling.run(),

@@ -14,12 +14,25 @@ impl Random {
     }
 
     /// Uniform in `[0, 1)`.
-    fn unit(&mut self) -> f64 {
+    pub fn unit(&mut self) -> f64 {
         (self.0.next_u64() >> 11) as f64 / (1_u64 << 53) as f64
     }
 
+    pub fn below(&mut self, bound: usize) -> usize {
+        (self.unit() * bound as f64) as usize
+    }
+
     pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
-        &items[(self.unit() * items.len() as f64) as usize]
+        &items[self.below(items.len())]
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).rev().for_each(|last| items.swap(last, self.below(last + 1)));
+    }
+
+    /// At least 1.
+    pub fn pareto(&mut self, shape: f64) -> f64 {
+        libm::pow(1.0 - self.unit(), -1.0 / shape)
     }
 
     /// An index, drawn in proportion to the weights whose running sums are given.

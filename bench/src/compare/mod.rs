@@ -1,9 +1,9 @@
 //! trimtab and other solvers on the same clusters, in one run.
 
 pub mod chart;
-mod peer;
+pub mod peer;
 mod results;
-mod verdict;
+pub mod verdict;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -24,9 +24,8 @@ pub enum Peer {
 /// Where the peers are, and how long they may take.
 #[derive(Args)]
 pub struct Setup {
-    /// A Python that has Rebalancer. By default, the one that bench/peers/setup.sh installs.
-    #[arg(long, value_name = "FILE")]
-    python: Option<PathBuf>,
+    #[command(flatten)]
+    python: Python,
     /// The folder of Helix's jars. By default, the one that bench/peers/setup.sh fills.
     #[arg(long, value_name = "FOLDER")]
     jars: Option<PathBuf>,
@@ -36,6 +35,28 @@ pub struct Setup {
     /// Stop Rebalancer once it has balanced the hosts. It then reports more moves.
     #[arg(long)]
     pub skip_undo: bool,
+}
+
+#[derive(Args)]
+pub struct Python {
+    /// A Python that has the peer. By default, the one that bench/peers/setup.sh installs.
+    #[arg(long, value_name = "FILE")]
+    python: Option<PathBuf>,
+}
+
+impl Python {
+    /// The command that runs a script of `bench/peers`.
+    pub fn driver(&self, script: &str) -> Result<Command> {
+        let mut python = Command::new(installed(&self.python, "python/bin/python")?);
+        python.arg(Path::new(DRIVERS).join(script));
+        Ok(python)
+    }
+}
+
+fn installed(given: &Option<PathBuf>, usual: &str) -> Result<PathBuf> {
+    let path = given.clone().unwrap_or(Path::new(INSTALLED).join(usual));
+    ensure!(path.exists(), "{} is missing; bench/peers/setup.sh installs the peers", path.display());
+    Ok(path)
 }
 
 pub struct Solution {
@@ -73,21 +94,16 @@ impl Peer {
 
     /// Fails if the peer isn't installed.
     pub fn command(self, setup: &Setup) -> Result<Command> {
-        let find = |given: &Option<PathBuf>, usual: &str| {
-            let path = given.clone().unwrap_or(Path::new(INSTALLED).join(usual));
-            ensure!(path.exists(), "{} is missing; bench/peers/setup.sh installs the peers", path.display());
-            Ok(path)
-        };
         let drivers = Path::new(DRIVERS);
         Ok(match self {
             Self::Rebalancer => {
-                let mut python = Command::new(find(&setup.python, "python/bin/python")?);
-                python.arg(drivers.join("meta_rebalancer.py")).arg(format!("--seconds={}", setup.peer_seconds));
+                let mut python = setup.python.driver("meta_rebalancer.py")?;
+                python.arg(format!("--seconds={}", setup.peer_seconds));
                 python.args(setup.skip_undo.then_some("--skip-undo"));
                 python
             }
             Self::Waged => {
-                let class_path = env::join_paths([drivers.join("helix"), find(&setup.jars, "jars")?.join("*")])?;
+                let class_path = env::join_paths([drivers.join("helix"), installed(&setup.jars, "jars")?.join("*")])?;
                 let mut java = Command::new("java");
                 java.args(["-XX:+UseParallelGC", "-Xms2g", "-cp"]).arg(class_path);
                 java.arg(drivers.join("helix/Waged.java"));

@@ -210,3 +210,32 @@ impl<'a> HostProblem<'a> {
         (best.0, path.map_while(|node| node.exception).collect(), loads[best.1 * resources..][..resources].to_vec())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::Rng;
+
+    #[test]
+    fn the_bound_is_the_least_cost_and_no_more_when_the_search_is_cut_short() {
+        for seed in 0..300 {
+            let mut rng = Rng::new(seed);
+            let mut draw = |from: f64, to: f64| from + (to - from) * rng.below(1_000) as f64 / 1_000.0;
+            let (prices, low) = ([(); 3].map(|()| draw(0.0, 2.0)), [(); 3].map(|()| draw(-3.0, 2.0)));
+            let mut host = HostProblem::new(low.to_vec(), low.map(|low| low + 1.0).to_vec(), &prices);
+            for sign in [-1.0, 1.0].repeat(5) {
+                host.offer(draw(-0.3, 1.0), [(); 3].map(|()| sign * draw(0.0, 2.0)).into_iter());
+            }
+            let cost = |taken: &[usize]| {
+                let load = |resource: usize| taken.iter().map(|&offer| host.change(offer)[resource]).sum::<f64>();
+                let bought =
+                    |it: usize| (load(it) <= host.high[it]).then(|| prices[it] * (low[it] - load(it)).max(0.0));
+                Some((0..3).map(bought).sum::<Option<f64>>()? + taken.iter().map(|&it| host.costs[it]).sum::<f64>())
+            };
+            let Some(least) = (0..10).powerset().filter_map(|taken| cost(&taken)).reduce(f64::min) else { continue };
+            let whole = host.solve(&mut Vec::new(), usize::MAX);
+            assert!((whole.bound - least).abs() < 1e-9 && (cost(&whole.taken).unwrap() - least).abs() < 1e-9, "{seed}");
+            assert!((0..20).all(|steps| host.solve(&mut Vec::new(), steps).bound < least + 1e-9), "{seed}");
+        }
+    }
+}

@@ -33,5 +33,7 @@ pub(crate) fn move_cost_bound(
     if bound >= enough || effort == Effort::Quick {
         return bound;
     }
-    bound.max(prices::bound(&problem, enough))
+    let bound = bound.max(prices::bound(&problem, enough));
+    debug_assert!(bound <= end.move_cost, "the plan itself costs less than its bound");
+    bound
 }

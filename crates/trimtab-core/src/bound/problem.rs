@@ -1,5 +1,7 @@
 //! What any plan that ends as well must do: bring each host's load into a range, by moving the replicas that it has.
 
+use itertools::Itertools;
+
 use crate::goals::{Band, Bands};
 use crate::model::{Amount, Grid, Held, HostId, LEADERS, Layout, Model, PartitionId, Table, UNLIMITED, WorkloadId};
 use crate::rules::Eligibility;
@@ -101,9 +103,7 @@ impl<'a> Problem<'a> {
 
     /// What every move costs, if all cost the same.
     pub fn uniform_cost(&self) -> Option<Amount> {
-        itertools::Itertools::all_equal_value(&mut self.movables.iter().map(|it| self.cost(it)))
-            .ok()
-            .filter(|&it| it > 0)
+        self.movables.iter().map(|it| self.cost(it)).all_equal_value().ok().filter(|&it| it > 0)
     }
 }
 

@@ -194,6 +194,44 @@ fn each_pool_gets_the_hosts_whose_shape_it_needs() {
 }
 
 #[test]
+fn a_plan_that_survives_within_tolerance_is_limited_by_nothing() {
+    let small = with(workload("small", 400, 1), |it| it.shared_storage = true);
+    let mut cluster = cluster(Goal::Balance, [hosts("h", 20, 100), Vec::new()], [small]);
+    cluster.policy.survive = vec!["host".into()];
+    lay(&mut cluster, "small", 400, "h", 40);
+    let summary = plan(cluster).summary;
+    assert_eq!((summary.moves, summary.limited_by_loss_of), (190, None));
+}
+
+#[test]
+fn the_bound_counts_a_move_for_each_resource_that_no_one_replica_sheds() {
+    // Up to 8,000 pairs of a host and a partition are priced by partition, and more by resource.
+    for count in [4, 40] {
+        let both = |hosts: Vec<Host>| hosts.into_iter().map(|it| it.with_capacity("disk", 100)).collect();
+        let stored = Workload::new("stored").with_partitions(4 * count as u64).with_resource("disk", 10);
+        let all = [both(hosts("old", count, 100)), both(hosts("new", count, 100))];
+        let mut cluster = cluster(Goal::Balance, all, [workload("busy", 4 * count as u64, 10), stored]);
+        ["busy", "stored"].into_iter().for_each(|name| lay(&mut cluster, name, 4 * count, "old", 4));
+        let summary = plan(cluster).summary;
+        assert_eq!((summary.moves, summary.move_cost_bound), (4 * count, Quantity::from(4 * count as u64)));
+    }
+}
+
+#[test]
+fn shrinking_and_evacuating_report_their_progress() {
+    let mut cluster = cluster(Goal::Balance, [hosts("h", 20, 100), Vec::new()], [workload("w", 100, 10)]);
+    lay(&mut cluster, "w", 100, "h", 5);
+    let (planner, (sender, reports)) = (Planner::new(cluster).unwrap(), std::sync::mpsc::channel());
+    let options = Options::default().on_progress(move |progress| sender.send(progress).unwrap());
+    planner.shrink(None, &options).unwrap();
+    assert!(reports.try_iter().any(|progress| progress.stage == "shrinking"));
+    let names: Vec<_> = planner.cluster().hosts.iter().map(|host| host.name.clone()).collect();
+    planner.maintenance_with_evacuation(&names, &options).unwrap();
+    let done: Vec<_> = reports.try_iter().map(|progress| (progress.stage, progress.done, progress.total)).collect();
+    assert_eq!(done, [0, 10, 20].map(|hosts| ("evacuating", hosts, 20)));
+}
+
+#[test]
 fn balance_leaves_the_gap_that_the_largest_replica_needs_after_a_loss() {
     let restarting = |it: Workload| with(it, |it| it.shared_storage = true);
     let workloads = [workload("large", 1, 50), workload("small", 2_900, 1)].map(restarting);
@@ -201,7 +239,9 @@ fn balance_leaves_the_gap_that_the_largest_replica_needs_after_a_loss() {
     cluster.policy.survive = vec!["host".into()];
     lay(&mut cluster, "large", 1, "l", 1);
     lay(&mut cluster, "small", 2_900, "h", 80);
-    cluster.assignment = plan(cluster.clone()).assignment;
+    let first = plan(cluster.clone());
+    assert_eq!(first.summary.limited_by_loss_of.as_deref(), Some("l0"));
+    cluster.assignment = first.assignment;
     let loads = (0..49)
         .map(|host| format!("h{host}"))
         .map(|host| cluster.assignment.iter().filter(|(.., replicas)| replicas[0].host == *host).count());
