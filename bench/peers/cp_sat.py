@@ -31,7 +31,7 @@ def at_most_one_in_each(model: Any, hosts: dict[int, Json], label: str, choices:
 def place(model: Any, problem: Json, hosts: dict[int, Json]) -> Choices:
     choices = []
     for partition in problem["partitions"]:
-        label, values = partition["requires"] or (None, None)
+        label, values = partition["requires"] or (None, [])
         on = {index: model.new_bool_var("") for index, host in hosts.items() if not label or host[label] in values}
         model.add(sum(on.values()) == len(partition["planted"]))
         at_most_one_in_each(model, hosts, "zone", [on])

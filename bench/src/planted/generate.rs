@@ -170,7 +170,6 @@ impl Planted {
         for (partition, &host) in self.partitions.iter().flat_map(|it| it.now.iter().map(move |host| (it, host))) {
             izip!(&mut free[host], &partition.size).for_each(|(free, size)| *free -= size);
         }
-        let mut moves = 0;
         for (index, position) in replicas {
             let mut tried = (0..HOSTS_TRIED).map(|_| *random.pick(&targets));
             let Some(to) = tried.find(|&to| self.may_move(index, position, to, &free[to])) else { continue };
@@ -178,9 +177,10 @@ impl Planted {
             let from = std::mem::replace(&mut partition.now[position], to);
             izip!(&mut free[from], &partition.size).for_each(|(free, size)| *free += size);
             izip!(&mut free[to], &partition.size).for_each(|(free, size)| *free -= size);
-            moves += 1;
         }
-        moves
+        let away =
+            |partition: &Partition| partition.now.iter().filter(|host| !partition.planted.contains(host)).count();
+        self.partitions.iter().map(away).sum::<usize>() as u64
     }
 
     /// The replicas that are to leave, each as its partition and position, and the hosts that may take them.

@@ -28,7 +28,7 @@ pub enum Shape {
 pub enum Start {
     /// Nothing is placed.
     Cold,
-    /// A sixth of the replicas are on further hosts, which are draining.
+    /// Further hosts are draining. They hold a sixth of the replicas that belong to no pool, as far as those fit.
     Drain,
     /// Half of the hosts have passed half of their replicas to the others.
     Skew,

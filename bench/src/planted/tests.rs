@@ -20,8 +20,7 @@ fn the_planted_assignment_is_sound_and_balanced_and_as_far_away_as_is_stated() {
         assert_eq!((verdict.unplaced, verdict.broken), (0, 0), "{shape:?} {start:?}");
         if !planted.packs {
             assert!(verdict.imbalance < 0.001, "{shape:?} {start:?}");
-            // Two replicas of a partition may have been moved onto each other's hosts.
-            assert!((planted.known * 9 / 10..=planted.known).contains(&(verdict.moves as u64)), "{shape:?} {start:?}");
+            assert_eq!(verdict.moves as u64, planted.known, "{shape:?} {start:?}");
         }
     }
 }

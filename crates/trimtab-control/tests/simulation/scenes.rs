@@ -129,9 +129,10 @@ fn a_stopping_agent_hands_its_leaders_over_at_once() {
 #[test]
 fn measured_use_takes_the_place_of_the_declared() {
     let mut world = settled(Setting::plain(), "workloads: [{name: files, partitions: 16, resources: {disk: 10}}]");
+    let large: Vec<_> = world.nodes[0].copies.keys().cloned().collect();
     let verbs = world.verbs_during(|world| {
         let node = &mut world.nodes[0];
-        for key in node.copies.keys() {
+        for key in &large {
             node.agent.as_mut().unwrap().measured(
                 key,
                 &BTreeMap::from([("disk".into(), 40.0)]),
@@ -142,7 +143,7 @@ fn measured_use_takes_the_place_of_the_declared() {
         world.run_for(2.5);
     });
     assert!(verbs.contains(&Verb::Add) && !verbs.contains(&Verb::Resize), "{verbs:?}");
-    assert!(world.nodes[0].copies.len() < 4);
+    assert!(large.iter().any(|key| !world.nodes[0].copies.contains_key(key)));
 
     let verbs =
         world.verbs_during(|world| _ = world.submit("workloads: [{name: files, resources: {disk: 11}}]", APPLY));

@@ -31,7 +31,7 @@ pub(super) fn bound(problem: &Problem, enough: Amount) -> Amount {
     // Where every move costs the same, part of one is a whole one.
     let grain = problem.uniform_cost().unwrap_or(1);
     let goal = Target { value: in_moves(enough), grain: to_f64(grain) / market.cost_unit };
-    let value = if market.is_by_partition {
+    let value = if market.is_by_partition || hosts.len() <= SAMPLE {
         market.ascend(&hosts, goal).0
     } else {
         let (_, prices) = market.ascend(&market.sample(&hosts), goal);
@@ -102,8 +102,7 @@ impl<'a> Market<'a> {
             |&host: &HostId| self.scaled(|it| problem.load[host][it] - problem.ranges[host][it].0).sum::<f64>();
         let sorted =
             hosts.iter().map(|host| (surplus(host), *host)).sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
-        let count = hosts.len().min(SAMPLE);
-        (0..count).map(|index| sorted[(2 * index + 1) * hosts.len() / (2 * count)].1).collect()
+        (0..SAMPLE).map(|index| sorted[(2 * index + 1) * hosts.len() / (2 * SAMPLE)].1).collect()
     }
 
     fn first_prices(&self) -> Vec<f64> {

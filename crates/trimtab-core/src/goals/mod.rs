@@ -50,6 +50,14 @@ impl GoalTracker {
         Self { track_goal: Objective::Nothing, parts: Table::filled(placement.model.hosts.len(), 0), distance: 0 }
     }
 
+    /// Catches up with changes that it was not told of, and keeps its targets.
+    pub fn catch_up(&mut self, placement: &Placement) {
+        match self.track_goal {
+            Objective::Cost(_) => *self = Self::new(placement),
+            _ => placement.model.hosts.ids().for_each(|host| self.refresh(placement, host)),
+        }
+    }
+
     #[inline]
     pub fn refresh(&mut self, placement: &Placement, host: HostId) {
         let part = match &self.track_goal {

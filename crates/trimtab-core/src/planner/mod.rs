@@ -17,7 +17,7 @@ use crate::check::{self, Outcome};
 use crate::fingerprint::fingerprint;
 use crate::model::{HostId, Layout, Model};
 use crate::rules::RuleSet;
-use crate::search::{self, Solution};
+use crate::search::{self, Solution, SurvivalGuard};
 use crate::state::State;
 use crate::{
     CheckedPlan, Cluster, Departure, Effort, Fault, Findings, Invalid, Op, Options, Plan, PlanError, Quantity,
@@ -85,9 +85,12 @@ impl Planner {
             let (checked, summary) = rayon::join(|| self.first_safe(&solution), || self.summary_of_start(&spares));
             let (waves, outcome) = checked.map_err(PlanError::Refused)?;
             let Built::State(state) = &self.built else { unreachable!("the search has used it") };
+            let guard = SurvivalGuard::new(state).filter(|_| !options.repair_only && !options.ignores_goal);
+            let exposure = guard.map_or(0, |guard| guard.exposure_in(self.model(), &outcome.layout));
             let effort = if cut_short || options.ignores_goal { Effort::Quick } else { options.effort };
             let summary = Summary { cut_short, limited_by_loss_of: solution.limited_by_loss_of, ..summary };
             let mut plan = self.account(waves, outcome, &state.rules, &spares, summary, effort);
+            plan.summary.unmet_wishes.extend((exposure > 0).then(|| ("survive".into(), exposure)));
             if self.model().stays_put && plan.status != Status::Ok {
                 plan.would_help = self.helpful_moves(plan.unplaced.len() + plan.violations.len(), options);
             }

@@ -95,10 +95,9 @@ impl Search<'_> {
         });
         // Out of tolerance, a negligible gain is not worth a move.
         let epsilon = self.state.goal_tracker.epsilon(self.state.model());
-        let charged = |score: Score| Score {
-            goal: score.goal + score.goal.signum() * epsilon * i128::from(score.moves),
-            ..score
-        };
+        let mean_cost = (before.move_cost / i128::from(before.moves.max(1))).max(1);
+        let charge = |score: &Score| score.goal.signum() * epsilon * (score.move_cost / mean_cost);
+        let charged = |score: Score| Score { goal: score.goal + charge(&score), ..score };
         if let Some((_, outcome)) = outcomes.into_iter().min_by_key(|&(score, _)| charged(score)) {
             self.state.set_all(&outcome);
         }
@@ -153,6 +152,9 @@ impl Search<'_> {
         for peers in &narrow.peer_sets {
             let (mark, job) =
                 (self.state.mark(), Job::new(peers, Targets::Bands(&narrow), self.rng.seed(), self.options));
+            if job.relax(self.state).is_empty() {
+                continue;
+            }
             Job { is_free: Some(&is_new), ..job }
                 .polish(self.state, (trials * peers.len() / hosts).min(MOST_TRIALS_PER_HOST * peers.len()));
             if self.state.score() > before {

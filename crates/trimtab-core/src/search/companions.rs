@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Search;
 use super::heuristic::ordered;
 use crate::model::{HostId, LEADERS, ReplicaId, to_f64};
-use crate::placement::{Placement, Score};
+use crate::placement::{Placement, Score, Spot};
 use crate::rules::{Kind, Regrouping, Tier};
 use crate::state::Attempt;
 
@@ -42,10 +42,16 @@ impl Search<'_> {
     /// Sends a replica and its companions to one of `hosts`, whether or not it has room. With `displaces`, the replicas
     /// that a rule then keeps apart from them are forced elsewhere in turn. Returns whether fewer rules are broken.
     pub(super) fn force_with_companions(&mut self, replica: ReplicaId, hosts: &[HostId], displaces: bool) -> bool {
-        if !self.needs_companions(replica) {
+        if !self.needs_companions(replica) || self.is_spent() {
             return false;
         }
-        let Some(regrouping) = self.companion_moves(replica, Some(hosts)).pop() else { return false };
+        // Those that suggest several hosts don't need to share one.
+        let needs_one_host = |regrouping: &Regrouping| regrouping.hosts.as_ref().is_none_or(|hosts| hosts.len() == 1);
+        let Some(regrouping) = self.companion_moves(replica, Some(hosts)).into_iter().find(needs_one_host) else {
+            return false;
+        };
+        let sample = self.sample_of(hosts.to_vec());
+        self.spend(MEMBER_WORK * sample.len());
         let party = regrouping.lift.into_iter().chain([replica]).unique().collect_vec();
         let moves_to = |placement: &Placement, host| {
             let may_go =
@@ -58,15 +64,16 @@ impl Search<'_> {
             let score = self.state.score_after(|state| state.set_all(&moves));
             Some(((score.rules(), score.overload), moves))
         };
-        let ways = hosts.iter().take(HOSTS_WEIGHED).filter_map(weigh).sorted_by_key(|&(harm, _)| harm);
+        let ways = sample.iter().filter_map(weigh).sorted_by_key(|&(harm, _)| harm);
         ways.take(HOSTS_TRIED).any(|(_, moves)| {
+            let rivals = if displaces { self.rivals_of_all(&moves) } else { Vec::new() };
             self.state.set_all(&moves);
-            let is_broken = |tier| tier == Tier::Shared;
-            let rivals =
-                if displaces { self.state.rules.violators(&self.state.placement, is_broken) } else { Vec::new() };
             for rival in rivals.into_iter().filter(|rival| !party.contains(rival)).take(HOSTS_TRIED) {
-                let _ = self.state.placement.may_move(rival)
-                    && (self.force(rival, hosts).is_some() || self.force_with_companions(rival, hosts, false));
+                let is_in_the_way =
+                    self.state.rules.broken_rule(&self.state.placement, rival, |tier| tier == Tier::Shared).is_some();
+                if is_in_the_way && self.force(rival, hosts).is_none() {
+                    self.force_with_companions(rival, hosts, false);
+                }
             }
             let is_better = self.state.score().rules() < before;
             if !is_better {
@@ -76,13 +83,28 @@ impl Search<'_> {
         })
     }
 
-    /// The ways to the best hosts among those that only a rule with companions objects to, or capacity.
-    fn companion_moves(&mut self, replica: ReplicaId, hosts: Option<&[HostId]>) -> Vec<Regrouping> {
-        let mut hosts = hosts.unwrap_or(&self.host_picker.open).to_vec();
+    /// The replicas that could move, and that rules other than those of room would keep apart from some arrivals.
+    fn rivals_of_all(&self, arrivals: &[(ReplicaId, Spot)]) -> Vec<ReplicaId> {
+        let placement = &self.state.placement;
+        let rivals_of = |&(replica, to): &(ReplicaId, Spot)| {
+            let objectors = self.state.rules.objectors(placement, replica, to);
+            let apart = objectors.filter(|(kind, ..)| kind.tier != Tier::Room && !kind.has_companions);
+            apart.flat_map(move |(_, rule, _)| rule.rivals(placement, replica, to))
+        };
+        arrivals.iter().flat_map(rivals_of).filter(|&rival| placement.may_move(rival)).sorted().dedup().collect()
+    }
+
+    fn sample_of(&mut self, mut hosts: Vec<HostId>) -> Vec<HostId> {
         if hosts.len() > HOSTS_WEIGHED {
             self.rng.shuffle(&mut hosts);
             hosts.truncate(HOSTS_WEIGHED);
         }
+        hosts
+    }
+
+    /// The ways to the best hosts among those that only a rule with companions objects to, or capacity.
+    fn companion_moves(&mut self, replica: ReplicaId, hosts: Option<&[HostId]>) -> Vec<Regrouping> {
+        let hosts = self.sample_of(hosts.unwrap_or(&self.host_picker.open).to_vec());
         self.spend(hosts.len());
         let (rules, placement) = (&self.state.rules, &self.state.placement);
         let heuristic = self.host_picker.heuristic.cost(placement, replica, false);
@@ -122,7 +144,11 @@ impl Search<'_> {
             let (before, is_gentle) = (self.state.score(), pass < GENTLE_PASSES);
             for replica in self.party_leaders() {
                 let (score, source) = (self.state.score(), self.state.spot(replica).host);
-                if score.goal <= 0 || (is_gentle && self.state.goal_tracker.part(source) == 0) {
+                // An earlier party's move may have left this replica without a host.
+                if score.goal <= 0
+                    || !self.state.spot(replica).active
+                    || (is_gentle && self.state.goal_tracker.part(source) == 0)
+                {
                     continue;
                 }
                 self.attempt(|search| {

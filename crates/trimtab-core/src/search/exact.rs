@@ -43,6 +43,11 @@ impl Search<'_> {
 
     /// Looks for a better assignment than this one or the one at `fallback`, which is known to be reachable.
     pub(super) fn search_exhaustively(&mut self, view: View, fallback: Mark) {
+        self.search_exhaustively_among(view, fallback, &|_| true);
+    }
+
+    /// The same among the assignments that pass a test which is too costly to be part of the score.
+    pub(super) fn search_exhaustively_among(&mut self, view: View, fallback: Mark, passes: &dyn Fn(&State) -> bool) {
         let score = score_in_practice(self.state).or_else(|| {
             self.state.rollback(fallback);
             score_in_practice(self.state)
@@ -58,6 +63,7 @@ impl Search<'_> {
             state: self.state,
             hosts,
             view,
+            passes,
             stages,
             guide: best.clone(),
             best: (view(score), best),
@@ -123,6 +129,7 @@ struct Tree<'a> {
     state: &'a mut State,
     hosts: Vec<HostId>,
     view: View,
+    passes: &'a dyn Fn(&State) -> bool,
     stages: Vec<Stage>,
     /// The assignment from which differences are counted.
     guide: Table<ReplicaId, Spot>,
@@ -221,7 +228,9 @@ impl Tree<'_> {
         const NODES_PER_SCHEDULE: usize = 50;
         if (self.view)(self.state.score()) < self.best.0 {
             self.nodes = self.nodes.saturating_sub(NODES_PER_SCHEDULE);
-            if let Some(score) = score_in_practice(self.state).map(self.view).filter(|&score| score < self.best.0) {
+            if let Some(score) = score_in_practice(self.state).map(self.view).filter(|&score| score < self.best.0)
+                && (self.passes)(self.state)
+            {
                 self.best = (score, self.state.spots().clone());
             }
         }

@@ -6,7 +6,7 @@ use super::Search;
 use super::exact::score_in_practice;
 use crate::Options;
 use crate::model::{HostId, LEADERS, ReplicaId};
-use crate::placement::Score;
+use crate::placement::{Allowance, Score};
 use crate::state::{Attempt, Mark, State};
 
 /// Up to so many steps, a shorter plan is also tried for the detours that it needs.
@@ -80,6 +80,55 @@ pub(super) fn prune(state: &mut State, options: &Options) -> bool {
             elect_afresh(state);
             state.score().steps < pruned.steps
         });
+    }
+    state.score() != before
+}
+
+/// The same for a plan that was put together in parts, each of which had to pass a costly test, as the whole must.
+/// A later part may well have undone what an earlier one did, with other replicas.
+pub(super) fn prune_among(state: &mut State, options: &Options, passes: &dyn Fn(&State) -> bool) -> bool {
+    /// How many replicas and hosts the tested assignments may have between them.
+    const WORK: usize = 300_000;
+    let before = state.score();
+    let mut tests = WORK / (state.spots().len() + state.model().hosts.len());
+    let mut attempt = |state: &mut State, change: &dyn Fn(&mut State)| {
+        let before = state.score();
+        tests > 0
+            && state.attempt(|state| {
+                change(state);
+                state.score().steps < before.steps && state.score() < before && {
+                    tests -= 1;
+                    passes(state)
+                }
+            })
+    };
+    for step in Undoable::all(state) {
+        if attempt(state, &|state| step.undo(state)) {
+            continue;
+        }
+        // One that has come to the host that this replica left goes in its stead.
+        let Undoable::Move(replica) = step else { continue };
+        let (home, away) = (state.placement.origin(replica).host, state.spot(replica).host);
+        let has_come = |&other: &ReplicaId| state.placement.has_moved(other, state.spot(other));
+        let arrivals = state.placement.residents(home).iter().copied().filter(has_come).sorted();
+        arrivals.filter(|_| home != away).any(|other| {
+            attempt(state, &|state| {
+                step.undo(state);
+                match state.placement.native(state.placement.partition(other), away) {
+                    Some(native) if native == other => Undoable::Move(other).undo(state),
+                    _ if state.is_plausible(other, state.spot(other).on(away)) => {
+                        state.set(other, state.spot(other).on(away))
+                    }
+                    _ => {}
+                }
+            })
+        });
+    }
+    let mut search = Search::new(state, options, 0);
+    if search.is_small() {
+        search.state.allowance = Allowance::spent_by(&before);
+        search.search_exhaustively_among(|score| score, search.state.mark(), passes);
+        search.state.allowance = Allowance::UNLIMITED;
     }
     state.score() != before
 }

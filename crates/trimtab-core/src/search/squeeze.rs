@@ -18,6 +18,7 @@ impl Search<'_> {
     /// Meets the needs that lack only room, as far as the hosts have room between them.
     pub(super) fn squeeze_in(&mut self, needs: &[ReplicaId], keeps_allotment: bool) {
         // Replicas can't pass between owners, so a shuffle among all hosts would waste most of its trials.
+        self.renew_budget();
         let by_owner = needs.iter().copied().into_group_map_by(|&need| self.state.placement.workload(need).owner);
         for (owner, needs) in by_owner.into_iter().sorted().take_while(|_| !self.options.should_stop()) {
             let hosts = self.neighbourhood(&[], usize::MAX, |search, host| {

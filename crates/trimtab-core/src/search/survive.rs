@@ -11,7 +11,7 @@ use super::heuristic::ordered;
 use super::losses::{Domain, Losses, is_doomed};
 use super::placing::{bulk, fullness};
 use crate::Options;
-use crate::model::{HostId, PartitionId, ReplicaId};
+use crate::model::{HostId, Layout, Model, PartitionId, ReplicaId};
 use crate::placement::{Placement, Spot};
 use crate::state::{Attempt, State};
 
@@ -41,7 +41,11 @@ impl SurvivalGuard {
     }
 
     pub fn exposure(&self, state: &State) -> usize {
-        exposure_of(&self.unsurvived(state))
+        self.exposure_in(state.model(), &state.layout())
+    }
+
+    pub fn exposure_in(&self, model: &Model, layout: &Layout) -> usize {
+        exposure_of(&self.unsurvived_losses(&mut Losses::new(model, layout, &self.spares, Losses::LEAST_BUDGET)))
     }
 
     pub(super) fn unsurvived(&self, state: &State) -> Vec<UnsurvivedLoss<'_>> {

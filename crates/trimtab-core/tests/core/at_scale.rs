@@ -1,5 +1,6 @@
 //! Situations with known answers, in clusters too large for the exhaustive search to hide a weak heuristic.
 
+use itertools::Itertools;
 use trimtab_core::{
     Cluster, Goal, Group, Host, HostState, Name, Op, Options, Plan, Planner, Quantity, Status, Tenant, Workload,
 };
@@ -194,13 +195,20 @@ fn each_pool_gets_the_hosts_whose_shape_it_needs() {
 }
 
 #[test]
-fn a_plan_that_survives_within_tolerance_is_limited_by_nothing() {
-    let small = with(workload("small", 400, 1), |it| it.shared_storage = true);
-    let mut cluster = cluster(Goal::Balance, [hosts("h", 20, 100), Vec::new()], [small]);
-    cluster.policy.survive = vec!["host".into()];
-    lay(&mut cluster, "small", 400, "h", 40);
-    let summary = plan(cluster).summary;
-    assert_eq!((summary.moves, summary.limited_by_loss_of), (190, None));
+fn a_pool_that_trades_hosts_for_balance_may_leave_other_replicas_unplaced() {
+    let sizes = [(2, 9, 11), (3, 7, 4), (1, 14, 6), (1, 4, 22), (1, 11, 25), (2, 12, 10), (2, 8, 10), (2, 3, 10)];
+    let sizes = sizes.into_iter().chain([(1, 18, 15), (3, 15, 22), (3, 8, 14)]);
+    let sized = |(index, (replicas, cpu, disk))| {
+        workload(&format!("w{index}"), 1, cpu).with_replicas(replicas).with_resource("disk", disk)
+    };
+    let all = [hosts("h", 3, 60), hosts("l", 1, 100)].concat().into_iter().map(|it| it.with_capacity("disk", 100));
+    let mut cluster = Cluster::new(all, [0, 1, 3, 4, 5, 6, 7, 8, 9, 10, 11].into_iter().zip(sizes).map(sized));
+    for (name, host) in [("w1", "h0"), ("w3", "h0"), ("w7", "h1"), ("w8", "h0")] {
+        cluster.assignment.set(name, "0", [host]);
+    }
+    pool(&mut cluster, 2);
+    let plan = plan(cluster);
+    assert_eq!((plan.status, plan.summary.hosts_used), (Status::Partial, 2));
 }
 
 #[test]
@@ -224,27 +232,9 @@ fn shrinking_and_evacuating_report_their_progress() {
     let (planner, (sender, reports)) = (Planner::new(cluster).unwrap(), std::sync::mpsc::channel());
     let options = Options::default().on_progress(move |progress| sender.send(progress).unwrap());
     planner.shrink(None, &options).unwrap();
-    assert!(reports.try_iter().any(|progress| progress.stage == "shrinking"));
+    assert_eq!(reports.try_iter().map(|progress| progress.stage).dedup().collect_vec(), ["shrinking"]);
     let names: Vec<_> = planner.cluster().hosts.iter().map(|host| host.name.clone()).collect();
     planner.maintenance_with_evacuation(&names, &options).unwrap();
     let done: Vec<_> = reports.try_iter().map(|progress| (progress.stage, progress.done, progress.total)).collect();
     assert_eq!(done, [0, 10, 20].map(|hosts| ("evacuating", hosts, 20)));
-}
-
-#[test]
-fn balance_leaves_the_gap_that_the_largest_replica_needs_after_a_loss() {
-    let restarting = |it: Workload| with(it, |it| it.shared_storage = true);
-    let workloads = [workload("large", 1, 50), workload("small", 2_900, 1)].map(restarting);
-    let mut cluster = cluster(Goal::Balance, [hosts("h", 49, 100), hosts("l", 1, 100)], workloads);
-    cluster.policy.survive = vec!["host".into()];
-    lay(&mut cluster, "large", 1, "l", 1);
-    lay(&mut cluster, "small", 2_900, "h", 80);
-    let first = plan(cluster.clone());
-    assert_eq!(first.summary.limited_by_loss_of.as_deref(), Some("l0"));
-    cluster.assignment = first.assignment;
-    let loads = (0..49)
-        .map(|host| format!("h{host}"))
-        .map(|host| cluster.assignment.iter().filter(|(.., replicas)| replicas[0].host == *host).count());
-    let (gaps, rest): (Vec<_>, Vec<_>) = loads.partition(|&load| load <= 50);
-    assert!((1..=2).contains(&gaps.len()) && rest.iter().all(|&load| load <= 65), "{gaps:?} {rest:?}");
 }

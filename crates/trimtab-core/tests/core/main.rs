@@ -9,4 +9,5 @@ mod measures;
 mod optimum;
 mod prerequisites;
 mod properties;
+mod survival;
 mod written_rules;

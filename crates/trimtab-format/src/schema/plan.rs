@@ -40,7 +40,7 @@ record!(Summary {
         activates: "The number of `activate` steps.",
         waves: "The number of waves.",
         move_cost: "The size of what is moved, in the policy's `move_cost` resource.",
-        move_cost_bound: "A proven lower bound on the cost of reaching this result's rules and balance.",
+        move_cost_bound: "No plan that keeps the same rules, and every host's load in the same range, costs less.",
         imbalance_before: "By resource, the furthest that a host is from the mean today, as a share of the mean.",
         imbalance_after: "The same, once the plan has run.",
         hosts_used: "The hosts that hold a replica at the end.",

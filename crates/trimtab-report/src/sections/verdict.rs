@@ -6,8 +6,8 @@ use trimtab_core::{Findings, Goal, Plan, Quantity, Status};
 use crate::fleet::{AFTER, Fleet, Member, SIDES};
 use crate::parts::{Text, Tone, change, tile, verdict};
 use crate::wording::{
-    amount, counted, missing, number, percent, reservations, safe_headline, steps_overview, survival_limit,
-    trouble_overview,
+    amount, broken_soft_rules, counted, missing, number, percent, reservations, safe_headline, steps_overview,
+    survival_limit, trouble_overview,
 };
 
 pub fn lead(fleet: &Fleet, today: &Findings, plan: &Plan, notes: &[String]) -> Markup {
@@ -28,6 +28,9 @@ pub fn lead(fleet: &Fleet, today: &Findings, plan: &Plan, notes: &[String]) -> M
             @if uneven > 0 {
                 " " (counted(uneven, "host")) @if uneven == 1 { " is" } @else { " are" } " out of tolerance."
             }
+        }
+        @if !plan.summary.unmet_wishes.is_empty() {
+            p { b { "Soft rules broken:" } " " (Text::message(&broken_soft_rules(&plan.summary))) "." }
         }
         @if let Some(lost) = &plan.summary.limited_by_loss_of {
             p { b { "Limited by" } " " (Text::message(&survival_limit(lost, fleet.policy.goal))) "." }

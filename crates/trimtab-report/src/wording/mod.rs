@@ -11,7 +11,7 @@ pub use live::{age, holdings, remaining, timestamp};
 pub use steps::{Tally, by_reason, is_eviction, purpose, steps_overview};
 pub use trimtab_core::text::{counted, listed, number};
 pub use trouble::{by_obstacles, is_content, missing, tenancy_words, trouble_overview};
-pub use verdict::{reservations, safe_headline, survival_limit, unchecked};
+pub use verdict::{broken_soft_rules, reservations, safe_headline, survival_limit, unchecked};
 
 /// Whether a character would act on the text around it, and so is better spelt out.
 pub fn is_invisible(character: char) -> bool {

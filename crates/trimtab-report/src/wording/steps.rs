@@ -30,7 +30,7 @@ pub fn by_reason(plan: &Plan) -> Vec<(&str, Tally)> {
 pub fn purpose(why: &str) -> &'static str {
     match why {
         "balance" => "to even out the load",
-        "pack" => "to use fewer hosts",
+        "pack" => "to use fewer or cheaper hosts",
         "cost" => "to lower the cost",
         "dependency" => "to be near the workloads that they depend on",
         "replicas" => "to reach the wanted number of replicas",

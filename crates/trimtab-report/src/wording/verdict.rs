@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use trimtab_core::{Goal, Name, Plan, Summary};
 
-use super::amount;
+use super::{amount, counted};
 
 /// For a plan that leaves nothing unplaced or broken.
 pub fn safe_headline(summary: &Summary) -> &'static str {
@@ -31,6 +31,13 @@ pub fn unchecked(facts: &BTreeMap<Name, String>) -> impl Iterator<Item = (String
     facts.iter().map(|(fact, reason)| (format!("Not checked for {fact}"), format!("{}.", reason.trim_end_matches('.'))))
 }
 
+/// Each soft rule that a plan leaves unmet, with its replicas.
+pub fn broken_soft_rules(summary: &Summary) -> String {
+    let rules =
+        summary.unmet_wishes.iter().map(|(rule, &replicas)| format!("{rule}, for {}", counted(replicas, "replica")));
+    rules.collect::<Vec<_>>().join("; ")
+}
+
 /// Why a plan stops short of its goal, to follow "Limited by".
 pub fn survival_limit(lost: &Name, goal: Goal) -> String {
     let better = match goal {
@@ -38,5 +45,5 @@ pub fn survival_limit(lost: &Name, goal: Goal) -> String {
         Goal::Pack => "tighter",
         _ => "cheaper",
     };
-    format!("`policy.survive`: the {better} result that was found would not survive the loss of {lost}")
+    format!("policy.survive: the {better} result that was found would not survive the loss of {lost}")
 }

@@ -90,7 +90,9 @@ pub fn shrink(shrink: &Shrink, hosts: usize, survive: Option<&str>) -> Page {
         count => Text::styled(GOOD, format!("✓ {} of {} could go", number(count), counted(hosts, "host"))),
     };
     let mut page = Page::new(headline + condition.unwrap_or_default() + ".");
-    if !shrink.proven() {
+    if shrink.bound == 0 {
+        page.line("No host may leave, or the others have too little room between them to do without one.");
+    } else if !shrink.proven() {
         let doubt = format!("That is the best found; summed room would allow {} at most.", number(shrink.bound));
         page.line(Text::styled(FAINT, doubt));
     }

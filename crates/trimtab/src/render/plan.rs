@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use itertools::Itertools;
-use trimtab_core::{Goal, HostUtilization, Name, Plan, Planner, Policy, Quantity, Status, Summary, Titles};
+use trimtab_core::{Cluster, Goal, HostUtilization, Name, Plan, Planner, Policy, Quantity, Status, Summary, Titles};
 
 use super::page::{FAINT, GOOD, Page, STRONG, Text, WARNING};
-use super::words::{amount, counted, number, percent, reservations, safe_headline, survival_limit};
+use super::words::{amount, broken_soft_rules, counted, number, percent, reservations, safe_headline, survival_limit};
 use super::{cost, steps, tenancy, trouble, utilization};
 
 /// `stopped_by` is named if the search was cut short.
@@ -20,7 +20,7 @@ pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str, written_to: Option
         page.line(Text::styled(WARNING, "Cut short") + note);
     }
     page.gap();
-    page.table(figures(&cluster.policy, &plan.summary, &before));
+    page.table(figures(cluster, &plan.summary, [&before, &after]));
     cost::section(&mut page, &plan.summary);
     utilization::section(&mut page, cluster, &before, &after);
     utilization::devices(&mut page, &before, &after);
@@ -75,24 +75,36 @@ fn verdict(plan: &Plan) -> Page {
     page
 }
 
-fn figures(policy: &Policy, summary: &Summary, before: &[HostUtilization]) -> Vec<[Text; 2]> {
-    let in_use = before.iter().filter(|host| host.resources.iter().any(|resource| resource.used > Quantity::ZERO));
+fn is_in_use(host: &&HostUtilization) -> bool {
+    host.resources.iter().any(|resource| resource.used > Quantity::ZERO)
+}
+
+/// What the hosts in use cost on each side, where that says more than their number.
+fn host_cost(cluster: &Cluster, sides: [&[HostUtilization]; 2]) -> Option<Text> {
+    let is_priced = cluster.policy.goal == Goal::Pack && !cluster.hosts.iter().map(|host| host.cost).all_equal();
+    let costs: BTreeMap<_, _> =
+        is_priced.then(|| cluster.hosts.iter().map(|host| (&host.name, host.cost)).collect())?;
+    let total = |side: &[HostUtilization]| side.iter().filter(is_in_use).map(|it| costs[&it.host].thousandths()).sum();
+    let shown = |side| amount(Quantity::from_thousandths(total(side)).unwrap_or(Quantity::MAX));
+    Some(sides.map(shown).join(" → ").into())
+}
+
+fn figures(cluster: &Cluster, summary: &Summary, [before, after]: [&[HostUtilization]; 2]) -> Vec<[Text; 2]> {
+    let (policy, in_use) = (&cluster.policy, before.iter().filter(is_in_use));
     let hosts = format!("{} → {} of {}", number(in_use.count()), number(summary.hosts_used), number(before.len()));
     let figures = [
         ("Hosts in use", Some(hosts.into())),
+        ("Host cost", host_cost(cluster, [before, after])),
         ("Imbalance", imbalance(&summary.imbalance_before, &summary.imbalance_after, policy)),
         ("Between devices", imbalance(&summary.device_imbalance_before, &summary.device_imbalance_after, policy)),
         ("Limited by", summary.limited_by_loss_of.as_ref().map(|lost| survival_limit(lost, policy.goal).into())),
         ("Move cost", (summary.moves > 0).then(|| move_cost(summary, &policy.move_cost).into())),
-        ("Soft rules broken", (!summary.unmet_wishes.is_empty()).then(|| broken_soft_rules(summary))),
+        (
+            "Soft rules broken",
+            (!summary.unmet_wishes.is_empty()).then(|| Text::styled(WARNING, broken_soft_rules(summary))),
+        ),
     ];
     figures.into_iter().filter_map(|(name, figure)| Some([Text::styled(FAINT, name), figure?])).collect()
-}
-
-fn broken_soft_rules(summary: &Summary) -> Text {
-    let mut rules =
-        summary.unmet_wishes.iter().map(|(rule, &replicas)| format!("{rule}, for {}", counted(replicas, "replica")));
-    Text::styled(WARNING, rules.join("; "))
 }
 
 /// The worst resource on each side.

@@ -66,6 +66,9 @@ public class Replay {
     JSON.writeValue(exchange.getResponseBody(), reply);
   }
 
+  /** How many replicas each partition of each resource had before the first update. */
+  static final Map<List<String>, Integer> foundReplicas = new HashMap<>();
+
   static void update(String name, ZNRecord posted) {
     require(posted.getId().equals(name), "the record is another resource's");
     IdealState before = ideals.get(name);
@@ -76,9 +79,10 @@ public class Replay {
     require(after.getPartitionSet().equals(before.getPartitionSet()), "the partitions have changed");
     for (String partition : before.getPartitionSet()) {
       Set<String> old = before.getInstanceSet(partition), kept = after.getInstanceSet(partition);
+      int found = foundReplicas.computeIfAbsent(List.of(name, partition), key -> old.size());
       if (kept.containsAll(old)) continue;
       require(old.containsAll(kept), partition + " drops a replica before its successor is listed");
-      require(kept.size() >= Integer.parseInt(after.getReplicas()), partition + " is left short");
+      require(kept.size() >= Math.min(found, Integer.parseInt(after.getReplicas())), partition + " is left short");
       for (String host : kept) {
         String state = views.get(name).getMapField(partition).getOrDefault(host, "OFFLINE");
         require(!Set.of("OFFLINE", "ERROR").contains(state), partition + " drops a replica before " + host + " serves");

@@ -96,8 +96,9 @@ impl Trials<'_> {
     fn large_set(&self, candidates: &[HostId], bound: usize) -> Result<Found, AnswerError> {
         let size = self.planner.model().partitions.len() + self.planner.model().hosts.len();
         let (mut plan_of_changes, mut done, trials) = (None, 0, (100_000 / size).clamp(6, 100));
+        let likely = trials.min(candidates.len());
         let hosts = grow(candidates, bound, trials, |hosts| {
-            self.options.report("shrinking", done.min(trials), trials);
+            self.options.report("shrinking", done.min(likely), likely);
             done += 1;
             self.without(hosts).map(|plan| plan.map(|plan| plan_of_changes = Some(plan)).is_some())
         })?;
@@ -123,30 +124,32 @@ impl Trials<'_> {
                 && !active.any(|replica| names.binary_search(&&replica.host).is_ok())
                 && !plan.steps().any(|step| matches!(&step.op, Op::Move { to, .. } if spares.contains(&to)))
         };
-        // The goal takes the longest, and matters only in that an even cluster has room on every host.
+        self.plan_for(&mut drained, is_good)
+    }
+
+    /// A plan that `is_good`, and whose result survives.
+    fn plan_for(&self, drained: &mut Planner, is_good: impl Fn(&Plan) -> bool) -> Result<Option<Plan>, AnswerError> {
         let options = self.options.clone().on_progress(|_| {});
         let (mut for_rules, mut for_goal) = (options.clone(), options.clone());
         (for_rules.ignores_goal, for_goal.effort) = (true, Effort::Quick);
+        // The goal takes the longest, and matters only in that an even cluster has room on every host.
         let is_small = drained.model().partitions.len() <= FEW_PARTITIONS;
-        let Some(label) = self.survive.first() else {
-            return Ok(Some(drained.repair(if is_small { &options } else { &for_rules })?).filter(is_good));
-        };
-        let repairs = is_small.then(|| drained.repair(&options)).transpose()?;
+        let (for_repairs, ways) =
+            if is_small { (&options, &[&for_goal, &for_rules][..]) } else { (&for_rules, &[&for_rules][..]) };
+        let Some(label) = self.survive.first() else { return Ok(Some(drained.repair(for_repairs)?).filter(is_good)) };
+        let repairs = is_small.then(|| drained.repair(for_repairs)).transpose()?;
         let survives = |plan: &Plan| {
             let mut after = drained.clone();
             after.apply(Change::Assign(plan.assignment.clone())).is_ok()
                 && self.survive.iter().all(|label| after.survives(label, &options))
         };
         match repairs {
-            Some(plan) if !is_good(&plan) => return Ok(None),
-            Some(plan) if survives(&plan) => return Ok(Some(plan)),
-            _ => {}
+            Some(plan) if !is_good(&plan) => Ok(None),
+            Some(plan) if survives(&plan) => Ok(Some(plan)),
+            _ => {
+                let mut plans = ways.iter().filter_map(|options| drained.plan_to_survive(label, options));
+                Ok(plans.find(|plan| is_good(plan) && (self.survive.len() == 1 || survives(plan))))
+            }
         }
-        let mut plans = is_small
-            .then_some(&for_goal)
-            .into_iter()
-            .chain([&for_rules])
-            .filter_map(|it| drained.plan_to_survive(label, it));
-        Ok(plans.find(|plan| is_good(plan) && (self.survive.len() == 1 || survives(plan))))
     }
 }

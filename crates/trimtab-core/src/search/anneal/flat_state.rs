@@ -305,9 +305,6 @@ impl<'a, const N: usize> FlatState<'a, N> {
 
     /// Narrows every range by a share of the slack that the bins have between them, for the penalties alone.
     pub fn set_margins(&mut self, share: f32) {
-        if share == 0.0 {
-            return;
-        }
         let slack = |(low, load, high): (Amount, Amount, Amount)| {
             f64::from(share) * to_f64((high - load).min(load - low).max(0)) / to_f64((high - low).max(1))
         };

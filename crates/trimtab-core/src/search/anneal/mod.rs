@@ -70,9 +70,10 @@ impl<'a> Job<'a> {
     pub fn trim(&self, state: &mut State, trim: Trim) {
         if trim.trials_per_move > 0 && (trim.expected_moves > 0 || state.score().moves + state.score().leads > 0) {
             // The walk has its own measure of the goal, so the state is spared keeping one meanwhile.
-            state.goal_tracker = GoalTracker::idle(&state.placement);
+            let goal_tracker = std::mem::replace(&mut state.goal_tracker, GoalTracker::idle(&state.placement));
             self.run(state, Stage::Trim(trim));
-            state.track_goal();
+            state.goal_tracker = goal_tracker;
+            state.goal_tracker.catch_up(&state.placement);
         }
     }
 

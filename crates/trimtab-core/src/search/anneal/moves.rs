@@ -53,7 +53,7 @@ impl<const N: usize> Proposer<'_, '_, N> {
     /// A change that might bring a bin into range.
     #[inline]
     pub fn mend(&mut self, bin: u32) -> Proposal {
-        if self.is_time_to_eject() {
+        if self.draws_ejection() {
             let other = self.rng.below(self.flat_state.bins.len()) as u32;
             let (from, to) = if self.rng.below(2) == 0 { (bin, other) } else { (other, bin) };
             let item = self.resident(from)?;
@@ -78,7 +78,7 @@ impl<const N: usize> Proposer<'_, '_, N> {
                 item = self.rng.pick(&self.flat_state.loose.members)?;
             }
         }
-        if self.is_time_to_eject() {
+        if self.draws_ejection() {
             let to = self.home(item).unwrap_or_else(|| self.rng.below(self.flat_state.bins.len()) as u32);
             return self.eject(item, to);
         }
@@ -97,7 +97,7 @@ impl<const N: usize> Proposer<'_, '_, N> {
 
     /// An ejection takes as long as several other trials. Among many bins, simpler moves do as well.
     #[inline]
-    fn is_time_to_eject(&mut self) -> bool {
+    fn draws_ejection(&mut self) -> bool {
         const TRIALS_PER_EJECTION: usize = 8;
         const FEW_BINS: usize = 200;
         self.flat_state.bins.len() <= FEW_BINS && self.rng.below(TRIALS_PER_EJECTION) == 0

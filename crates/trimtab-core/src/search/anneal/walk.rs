@@ -253,7 +253,7 @@ impl<'a, const N: usize> Walk<'a, N> {
             self.best.1 = self.flat_state.state.mark();
             return;
         }
-        self.flat_state.set_margins(weighing.margin.min(reach.margin));
+        self.flat_state.set_margins(reach.margin);
         self.mend(self.trials / 2 + 100 * stretch, last_rise, 1.0, floor(1.0));
     }
 }

@@ -4,6 +4,7 @@
 //! repeats the last round, which found nothing: that is why a plan is settled.
 
 mod caps;
+mod direct;
 mod levelling;
 mod ordinary;
 mod replace;
@@ -11,14 +12,13 @@ mod surviving;
 
 use caps::Caps;
 
-use super::prune::prune;
 use super::step_reasons::StepReasons;
 use super::survive::SurvivalGuard;
 use super::{cost, is_worthwhile};
 use crate::model::Layout;
 use crate::placement::{Allowance, Score};
 use crate::state::State;
-use crate::waves::{self, Waves};
+use crate::waves::Waves;
 use crate::{Goal, Name, Options};
 
 const MOST_ROUNDS: usize = 64;
@@ -65,12 +65,10 @@ pub(crate) fn solve(state: &mut State, options: &Options) -> Solution {
     while solution.rounds.len() < MOST_ROUNDS {
         let current = later.as_mut().unwrap_or(state);
         current.rules.end_state_only = options.end_state_only;
-        let round = match &survival_guard {
-            Some(guard) => surviving::run_round(current, options, caps, guard, &mut solution.limited_by_loss_of)
-                .or_else(|| levelling::run_round(current, options, caps, Some(guard))),
-            None => next_round(current, options, caps),
+        let Some(round) = next_round(current, options, caps, survival_guard.as_ref(), &mut solution.limited_by_loss_of)
+        else {
+            break;
         };
-        let Some(round) = round else { break };
         caps = if cost::is_endless(current) { Caps::NOTHING } else { caps.less(&round.optional) };
         solution.rounds.push(round.waves);
         solution.step_reasons.extend(round.step_reasons);
@@ -81,33 +79,27 @@ pub(crate) fn solve(state: &mut State, options: &Options) -> Solution {
         }
         later = Some(current.as_found());
     }
+    // Under `policy.survive`, even one round is put together in parts.
+    let is_pieced = solution.rounds.len() > 1 || survival_guard.is_some();
     // Where routes have prices, the straight way may be the dearer.
-    if let Some(last) = later.filter(|_| solution.rounds.len() > 1 && state.model().policy.prices.routes.is_none()) {
-        let moves = |waves: &Waves| waves.iter().flatten().filter(|scheduled| scheduled.is_move()).count();
-        let by_rounds: usize = solution.rounds.iter().map(moves).sum();
-        let end = last.layout();
-        adopt(state, &end);
-        // A later round may have made an earlier one's step needless. The shorter plan must be as settled as the longer.
-        let may_prune = survival_guard.is_none() && !cost::is_endless(state) && state.model().replacements.is_empty();
-        let is_settled = |state: &State| {
-            let mut next = state.as_found();
-            next.rules.end_state_only = options.end_state_only;
-            next_round(&mut next, options, caps).is_none()
-        };
-        let is_pruned = may_prune && prune(state, options);
-        let mut direct = (!is_pruned || is_settled(state)).then(|| go_directly(state)).flatten();
-        if is_pruned && direct.is_none() {
-            state.restart();
-            adopt(state, &end);
-            direct = go_directly(state);
-        }
-        solution.direct = direct.filter(|direct| moves(direct) <= by_rounds);
+    if let Some(last) = later.filter(|_| is_pieced && state.model().policy.prices.routes.is_none()) {
+        direct::add(&mut solution, state, &last, options, caps, survival_guard.as_ref());
     }
     solution
 }
 
-fn next_round(state: &mut State, options: &Options, caps: Caps) -> Option<Round> {
-    ordinary::run_round(state, options, caps).or_else(|| levelling::run_round(state, options, caps, None))
+fn next_round(
+    state: &mut State,
+    options: &Options,
+    caps: Caps,
+    survival_guard: Option<&SurvivalGuard>,
+    limited_by: &mut Option<Name>,
+) -> Option<Round> {
+    let round = match survival_guard {
+        Some(survival_guard) => surviving::run_round(state, options, caps, survival_guard, limited_by),
+        None => ordinary::run_round(state, options, caps),
+    };
+    round.or_else(|| levelling::run_round(state, options, caps, survival_guard))
 }
 
 /// Whether a round's moves keep transient room, which another round would take to be free.
@@ -125,12 +117,6 @@ fn adopt(state: &mut State, end: &Layout) {
     state.allowance = Allowance::UNLIMITED;
     state.model().partitions.ids().for_each(|partition| state.adopt(partition, end.of(partition)));
     state.track_goal();
-}
-
-/// The waves from the start of `state` straight to where it is, if all of them are safe.
-fn go_directly(state: &mut State) -> Option<Waves> {
-    let schedule = state.score().is_feasible().then(|| waves::schedule(state))?;
-    schedule.stuck.is_empty().then_some(schedule.waves)
 }
 
 /// Whether a round gains on the rules, or else enough on the goal.

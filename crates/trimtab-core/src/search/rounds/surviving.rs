@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::{Caps, Round, adopt, is_progress, ordinary};
 use crate::placement::{Allowance, Score};
+use crate::search::is_worthwhile;
 use crate::search::step_reasons::StepReasons;
 use crate::search::survive::{SurvivalGuard, UnsurvivedLoss, exposure_of, hosts_to_keep_free};
 use crate::state::{Mark, State};
@@ -42,8 +43,8 @@ pub(super) fn run_round(
 fn repair(state: &mut State, options: &Options, caps: Caps, survival_guard: &SurvivalGuard) -> Option<Round> {
     // Repairs and the goal cost less together, and most often leave nothing exposed.
     let whole = ordinary::run_round(state, options, caps);
-    let is_repair_only = options.ignores_goal && !state.rules.has_soft_rules();
-    if is_repair_only {
+    // With no goal and no soft rule to move for, that round was all repairs.
+    if options.ignores_goal && !state.rules.has_soft_rules() {
         return whole.map(|round| Round { optional: Score::default(), ..round });
     }
     if whole.is_some() && (options.should_stop() || survival_guard.exposure(state) == 0) {
@@ -74,11 +75,12 @@ fn improve_harmlessly(
         if exposure_of(&unsurvived) <= exposure {
             return Some(round);
         }
-        if refused.is_empty() {
+        let is_first = refused.is_empty();
+        if is_first && is_worthwhile(state.model().policy.goal, before, &state.score()) {
             let worst = unsurvived.iter().min_by_key(|(_, stranded)| Reverse(stranded.len()));
             *limited_by = worst.map(|(domain, _)| domain.name.clone());
         }
-        let (changes, is_first) = (state.outcome_since(Mark::START), refused.is_empty());
+        let changes = state.outcome_since(Mark::START);
         refused.extend(changes.iter().map(|&(replica, _)| replica));
         state.restart();
         let is_better = |state: &State| {
