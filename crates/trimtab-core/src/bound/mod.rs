@@ -28,8 +28,8 @@ pub(crate) fn move_cost_bound(
     }
     let problem = Problem::new(model, eligibility, start, end);
     let bound = volumes::bound(&problem);
-    // Within a fiftieth of the plan's cost, a closer bound would tell nobody anything.
-    let enough = end.move_cost - end.move_cost / 50;
+    // So near to the plan's cost, a closer bound would tell little, and in a large cluster prices seldom find one.
+    let enough = end.move_cost - end.move_cost / if prices::is_by_partition(&problem) { 50 } else { 10 };
     if bound >= enough || effort == Effort::Quick {
         return bound;
     }

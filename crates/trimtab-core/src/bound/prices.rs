@@ -23,6 +23,10 @@ const MARGIN: f64 = 1e-9;
 /// The price of a resource that can't be had by volume.
 const UNAVAILABLE: f64 = 1e4;
 
+pub(super) fn is_by_partition(problem: &Problem) -> bool {
+    problem.model.hosts.len() * problem.movables.len() <= FEW_PAIRS
+}
+
 /// The search for prices ends once the bound is `enough`.
 pub(super) fn bound(problem: &Problem, enough: Amount) -> Amount {
     let market = Market::new(problem);
@@ -69,7 +73,7 @@ impl<'a> Market<'a> {
         let size_unit = |&resource: &usize| mean(movables.iter().map(|it| problem.size(it)[resource]).sum());
         let mut market = Self {
             problem,
-            is_by_partition: problem.model.hosts.len() * movables.len() <= FEW_PAIRS,
+            is_by_partition: is_by_partition(problem),
             cost_unit,
             size_units: problem.resources.iter().map(size_unit).collect(),
             costs: movables.iter().map(|it| to_f64(problem.cost(it)) / cost_unit).collect(),

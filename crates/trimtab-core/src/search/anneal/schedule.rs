@@ -79,14 +79,23 @@ pub(super) struct Weighing {
     pub margin: f32,
 }
 
-/// What depends on the number of resources.
+impl Weighing {
+    /// For when a share of the loose replicas cost the same anywhere. Low weights let costly moves be undone, but
+    /// would only scatter those.
+    pub fn with_homeless(self, share: f32) -> Self {
+        let (first, last) = self.floors;
+        Self { floors: (first * (1.0 + share), last), rise: 1.0 + (self.rise - 1.0) * (1.0 + 1.8 * share), ..self }
+    }
+}
+
+/// What depends on the number of resources, and of replicas on a host.
 pub(super) struct Schedule {
     pub reach: Weighing,
     pub reach_decay: f32,
     /// What mends the hosts that a trim ends with out of range.
     pub last_rise: f32,
     pub mending_temperature: f32,
-    /// How often mending that is getting nearer may double its trials.
+    /// How often a reach that is getting nearer may double its trials.
     pub most_doublings: usize,
     pub trim: Weighing,
     /// What a trim's temperatures are multiplied by.
@@ -95,8 +104,14 @@ pub(super) struct Schedule {
 
 impl Schedule {
     /// For so many vectors of four lanes.
-    pub fn of(vectors: usize) -> Self {
-        if vectors <= 2 {
+    pub fn of(vectors: usize, items_per_bin: usize) -> Self {
+        /// With fewer on a host, their shapes can't cancel out, and only the right ones fit.
+        const MANY_ITEMS: usize = 6;
+        // One move shifts all resources at once, so a miss in each of many is no dearer than one in each of a few.
+        let floors = |first: f32, last: f32| {
+            if vectors > 2 { (first / vectors as f32, last / vectors as f32) } else { (first, last) }
+        };
+        if vectors <= 2 || items_per_bin < MANY_ITEMS {
             return Self {
                 // The floor is high enough that no host is put out of range to save a move.
                 reach: Weighing { floors: (16.0, 16.0), rise: 1.3, margin: 0.0 },
@@ -104,21 +119,19 @@ impl Schedule {
                 last_rise: 1.1,
                 mending_temperature: COLD,
                 most_doublings: 0,
-                trim: Weighing { floors: (0.14, 2.2), rise: 1.03, margin: 0.05 },
+                trim: Weighing { floors: floors(0.14, 2.2), rise: 1.03, margin: 0.03 },
                 heat: 1.0,
             };
         }
         // With many resources, a host at the edge of its range in some is put out of it by any change. So hosts are
         // drawn inward, and nearly all are out of range for long, which fast weights would turn into noise.
-        // One move shifts all resources at once, so a miss in each of many is no dearer than one in each of a few.
-        let floors = (0.5 / vectors as f32, 3.0 / vectors as f32);
         Self {
             reach: Weighing { floors: (2.0, 2.0), rise: 1.03, margin: 0.5 },
             reach_decay: 0.999,
             last_rise: 1.03,
             mending_temperature: 0.1,
             most_doublings: 8,
-            trim: Weighing { floors, rise: 1.02, margin: 0.8 },
+            trim: Weighing { floors: floors(0.5, 3.0), rise: 1.02, margin: 0.8 },
             heat: 3.5,
         }
     }

@@ -16,6 +16,8 @@ use crate::state::{Mark, State};
 const MOST_MOVES_PAID_FOR: usize = 1300;
 /// So many replicas that cost the same anywhere earn the trials of one move.
 const HOMELESS_PER_MOVE: usize = 6;
+/// How often the mending that ends a trim may double its trials. If it fails, the whole cooling is lost.
+const LAST_DOUBLINGS: usize = 3;
 
 /// How a stretch of trials is run.
 #[derive(Clone, Copy)]
@@ -78,6 +80,10 @@ impl<'a, const N: usize> Walk<'a, N> {
             move_cost: score.move_cost,
             steps: score.steps,
         }
+    }
+
+    fn schedule(&self) -> Schedule {
+        Schedule::of(N, self.flat_state.items.len() / self.flat_state.bins.len())
     }
 
     fn is_in_range(&self) -> bool {
@@ -186,19 +192,19 @@ impl<'a, const N: usize> Walk<'a, N> {
         if self.flat_state.is_hopeless() {
             return;
         }
-        let Schedule { reach: weighing, reach_decay, .. } = Schedule::of(N);
+        let Schedule { reach: weighing, reach_decay, most_doublings, .. } = self.schedule();
         self.flat_state.is_squared = false;
         self.flat_state.set_margins(weighing.margin);
         self.flat_state.reweigh(|_, _| Lanes::splat(weighing.floors.0));
-        self.mend(trials, weighing.rise, reach_decay, weighing.floors.0);
+        self.mend(trials, most_doublings, weighing.rise, reach_decay, weighing.floors.0);
     }
 
     /// Works on the hosts that are out of range until none is, with the weights as they stand.
-    fn mend(&mut self, trials: usize, rise: f32, decay: f32, floor: f32) {
+    fn mend(&mut self, trials: usize, most_doublings: usize, rise: f32, decay: f32, floor: f32) {
         /// So many doublings of the trials in a row that each gain less than this share of the excess end it.
         const PATIENCE: (usize, f64) = (2, 0.1);
         const MOST_DOUBLED_TRIALS: usize = 4_000_000;
-        let Schedule { mending_temperature, most_doublings, .. } = Schedule::of(N);
+        let Schedule { mending_temperature, .. } = self.schedule();
         let pace = Pace { price: 1.0, temperature: mending_temperature, mending: 12, may_overfill: true };
         let (first_trial, mut least_excess, mut idle) = (self.trials, f64::MAX, 0);
         for doublings in 0..=most_doublings {
@@ -228,16 +234,14 @@ impl<'a, const N: usize> Walk<'a, N> {
         if movable == 0 {
             return;
         }
-        let movable = (movable + (homeless / HOMELESS_PER_MOVE).min(movable)).min(MOST_MOVES_PAID_FOR);
+        let movable = (movable + (homeless / HOMELESS_PER_MOVE).min(2 * movable)).min(MOST_MOVES_PAID_FOR);
         let stretch = 4 * self.flat_state.bins.len() + 16;
         // Trials over more lanes take longer, and so fewer are made, down to what many resources still need.
         let stretches = (trials_per_move * movable * 2 / (N.min(2) + 1) / N.div_ceil(8) / stretch).max(20) as f32;
 
-        let Schedule { trim: weighing, reach, heat, last_rise, .. } = Schedule::of(N);
-        // Low weights let costly moves be undone. Replicas that move for nothing would only be scattered by them.
-        let (first, last) = weighing.floors;
-        let first = between((first, last / 2.0), homeless as f32 / (homeless + movable) as f32);
-        let floor = |along| between((first, last), along);
+        let Schedule { trim: weighing, reach, heat, last_rise, .. } = self.schedule();
+        let weighing = weighing.with_homeless(homeless as f32 / (homeless + movable) as f32);
+        let floor = |along| between(weighing.floors, along);
         self.flat_state.set_margins(weighing.margin);
         self.flat_state.reweigh(|_, _| Lanes::splat(floor(part.start)));
         for done in (part.start * stretches) as usize..(part.end * stretches) as usize {
@@ -254,6 +258,6 @@ impl<'a, const N: usize> Walk<'a, N> {
             return;
         }
         self.flat_state.set_margins(reach.margin);
-        self.mend(self.trials / 2 + 100 * stretch, last_rise, 1.0, floor(1.0));
+        self.mend(self.trials / 2 + 100 * stretch, LAST_DOUBLINGS, last_rise, 1.0, floor(1.0));
     }
 }
