@@ -106,9 +106,9 @@ impl Search<'_> {
     /// A small plan takes next to no time, and each of its moves matters, so it is annealed a few times more. So is any
     /// plan that is out of tolerance. One that is within it at `least_cost` can't be bettered.
     fn reheat(&mut self, job: &Job, least_cost: Amount, start: Mark) {
-        const REHEATS: usize = 4;
-        const TRIALS_PER_REPLICA: usize = 2_500;
-        const MOST_TRIALS: usize = 250_000;
+        const REHEATS: usize = 6;
+        const TRIALS_PER_REPLICA: usize = 1_700;
+        const MOST_TRIALS: usize = 170_000;
         let trials = self.scaled((TRIALS_PER_REPLICA * self.state.spots().len()).min(MOST_TRIALS));
         let (mut failures, mut before) = (0, self.state.score());
         for _ in 0..REHEATS {

@@ -59,7 +59,7 @@ impl HostHeuristic {
         };
         Self {
             lanes: resources.iter().map(lane).collect(),
-            size_weight: if is_pack { 1.0 } else { (resources.len() as f32 / 6.0).clamp(1.0, 4.0) },
+            size_weight: if is_pack || resources.len() <= 8 { 1.0 } else { (resources.len() as f32 / 3.0).min(8.0) },
             per_share,
             opening: is_pack.then(|| pack::opening_order(placement, &hosts, demand)),
             allotment: None,

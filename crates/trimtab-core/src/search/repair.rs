@@ -11,7 +11,7 @@ use super::heuristic::ordered;
 use super::host_picker::Range;
 use super::room::DisplacementLimits;
 use crate::Goal;
-use crate::model::{HostId, PartitionId, Priority, ReplicaId, to_f64};
+use crate::model::{HostId, Owner, PartitionId, Priority, ReplicaId, to_f64};
 use crate::placement::Spot;
 use crate::rules::Tier;
 use crate::state::{Attempt, State};
@@ -116,13 +116,14 @@ impl Search<'_> {
         needs
     }
 
-    /// The largest first, those that few hosts allow, and those with many siblings to keep apart from. Under `fit`, they
-    /// keep the order of their names.
+    /// The largest first, and those that few hosts allow. Under `fit`, they keep the order of their names.
     pub(super) fn sort_hardest_first(&self, replicas: &mut [ReplicaId]) {
         let placement = &self.state.placement;
         let difficulty = |replica| {
             let choice = self.state.rules.eligibility.hosts_allowed(placement.row(replica).workload);
-            let wanted = placement.row(replica).wanted.max(1) as f32;
+            // A pool has so few hosts in each domain that single replicas would take the room that spread ones need.
+            let is_pooled = matches!(placement.workload(replica).owner, Owner::Pool(_));
+            let wanted = if is_pooled { placement.row(replica).wanted.max(1) as f32 } else { 1.0 };
             (self.host_picker.heuristic.bulk(placement, replica) + 1e-12) * wanted * wanted / choice.max(1) as f32
         };
         match placement.model.policy.goal {

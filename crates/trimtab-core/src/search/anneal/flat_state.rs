@@ -303,6 +303,11 @@ impl<'a, const N: usize> FlatState<'a, N> {
         self.bins[bin].outside(Lanes::ZERO) - self.margins[bin]
     }
 
+    /// Positive in the lanes in which a bin is above its range.
+    pub fn surplus(&self, bin: usize) -> Lanes<N> {
+        self.bins[bin].above - self.margins[bin]
+    }
+
     /// Narrows every range by a share of the slack that the bins have between them, for the penalties alone.
     pub fn set_margins(&mut self, share: f32) {
         let slack = |(low, load, high): (Amount, Amount, Amount)| {

@@ -65,7 +65,7 @@ impl Trim {
 
     /// Among few hosts, all must be within range at once for a state to count, so it mends more and forgets less.
     pub fn again(trials_per_move: usize) -> Self {
-        Self { temperatures: (0.3, 0.12), mending: 11, decay: 0.999, ..Self::first(trials_per_move) }
+        Self { temperatures: (0.6, 0.2), mending: 8, decay: 0.999, ..Self::first(trials_per_move) }
     }
 }
 

@@ -18,6 +18,8 @@ const MOST_MOVES_PAID_FOR: usize = 1300;
 const HOMELESS_PER_MOVE: usize = 6;
 /// How often the mending that ends a trim may double its trials. If it fails, the whole cooling is lost.
 const LAST_DOUBLINGS: usize = 3;
+/// The highest weight.
+const HEAVIEST: f32 = 1e6;
 
 /// How a stretch of trials is run.
 #[derive(Clone, Copy)]
@@ -142,7 +144,7 @@ impl<'a, const N: usize> Walk<'a, N> {
         self.flat_state.reweigh(|flat_state, bin| {
             (flat_state.bins[bin].weight * flat_state.misses(bin).where_positive(rise, decay))
                 .max(Lanes::splat(floor))
-                .min(Lanes::splat(1e6))
+                .min(Lanes::splat(HEAVIEST))
         });
     }
 
@@ -197,6 +199,30 @@ impl<'a, const N: usize> Walk<'a, N> {
         self.flat_state.set_margins(weighing.margin);
         self.flat_state.reweigh(|_, _| Lanes::splat(weighing.floors.0));
         self.mend(trials, most_doublings, weighing.rise, reach_decay, weighing.floors.0);
+        if most_doublings > 0 {
+            self.relieve_overfilled(self.trials / 4, weighing.floors.0);
+        }
+    }
+
+    /// A state counts only if no host is overfilled. So that a long way toward the ranges is not lost, this lets hosts
+    /// fall below theirs to end that.
+    fn relieve_overfilled(&mut self, trials: usize, floor: f32) {
+        let (most_trials, pace) = (self.trials + trials, self.mending_pace());
+        while self.flat_state.state.score().overfilled > 0 && self.trials < most_trials && !self.options.should_stop() {
+            self.run(self.mending_stretch(), pace, true);
+            self.flat_state.reweigh(|flat_state, bin| {
+                let weight = flat_state.bins[bin].weight * flat_state.surplus(bin).where_positive(1.1, 0.98);
+                weight.max(Lanes::splat(floor)).min(Lanes::splat(HEAVIEST))
+            });
+        }
+    }
+
+    fn mending_pace(&self) -> Pace {
+        Pace { price: 1.0, temperature: self.schedule().mending_temperature, mending: 12, may_overfill: true }
+    }
+
+    fn mending_stretch(&self) -> usize {
+        8 * self.flat_state.troubled.members.len() + self.flat_state.bins.len() / 2 + 8
     }
 
     /// Works on the hosts that are out of range until none is, with the weights as they stand.
@@ -204,8 +230,7 @@ impl<'a, const N: usize> Walk<'a, N> {
         /// So many doublings of the trials in a row that each gain less than this share of the excess end it.
         const PATIENCE: (usize, f64) = (2, 0.1);
         const MOST_DOUBLED_TRIALS: usize = 4_000_000;
-        let Schedule { mending_temperature, .. } = self.schedule();
-        let pace = Pace { price: 1.0, temperature: mending_temperature, mending: 12, may_overfill: true };
+        let pace = self.mending_pace();
         let (first_trial, mut least_excess, mut idle) = (self.trials, f64::MAX, 0);
         for doublings in 0..=most_doublings {
             let (earlier, most_trials) = (
@@ -213,7 +238,7 @@ impl<'a, const N: usize> Walk<'a, N> {
                 (first_trial + (trials << doublings)).min(first_trial + trials.max(MOST_DOUBLED_TRIALS)),
             );
             while !self.is_in_range() && self.trials < most_trials && !self.options.should_stop() {
-                self.run(8 * self.flat_state.troubled.members.len() + self.flat_state.bins.len() / 2 + 8, pace, true);
+                self.run(self.mending_stretch(), pace, true);
                 self.adapt_weights(rise, decay, floor);
                 least_excess = least_excess.min(self.flat_state.excess);
             }
