@@ -6,7 +6,7 @@ use super::anneal::{Job, RelaxedRanges, Targets, Trim};
 use super::shards::{SHARD_HOSTS, shard_count};
 use super::{Search, is_worthwhile, workers};
 use crate::goals::Bands;
-use crate::model::{Amount, HostId, Owner};
+use crate::model::{Amount, HostId, Id, Owner, ReplicaId};
 use crate::placement::{Score, Spot};
 use crate::state::{Mark, State};
 use crate::{Effort, Goal};
@@ -138,6 +138,7 @@ impl Search<'_> {
     pub(super) fn centre(&mut self) {
         const NARROWING: f64 = 3.0;
         const MOST_TRIALS_PER_HOST: usize = 100;
+        const SAMPLED_PER_HOST: usize = 12;
         let (placement, before) = (&self.state.placement, self.state.score());
         let (trials, hosts) = (self.scaled(800_000), placement.model.hosts.len());
         let is_mostly_new = 2 * (before.steps - before.moves - before.leads) as usize > placement.spots.len();
@@ -148,7 +149,11 @@ impl Search<'_> {
         let narrow =
             Bands::of(&placement.model, &placement.load, &spares, &|_| placement.model.policy.tolerance / NARROWING);
         let replica_index = placement.replica_index.clone();
-        let is_new = |replica| replica_index.origin[replica] == Spot::NOWHERE;
+        // Setting up takes longer than the moves, and a sample of the replicas gives enough choice.
+        let stride = (placement.spots.len() / hosts / SAMPLED_PER_HOST).max(1);
+        let is_new = |replica: ReplicaId| {
+            replica.index().is_multiple_of(stride) && replica_index.origin[replica] == Spot::NOWHERE
+        };
         for peers in &narrow.peer_sets {
             let (mark, job) =
                 (self.state.mark(), Job::new(peers, Targets::Bands(&narrow), self.rng.seed(), self.options));

@@ -246,7 +246,15 @@ impl State {
 
     /// The replicas that differ from how they were at `mark`, in order, each with its spot then.
     pub fn changes_since(&self, mark: Mark) -> Vec<(ReplicaId, Spot)> {
-        let mut changes = self.journal[mark.0..].to_vec();
+        let journal = &self.journal[mark.0..];
+        // Where most replicas have changed, a pass over all of them takes less time than a sort.
+        if 4 * journal.len() > self.spots().len() {
+            let mut earlier = self.spots().clone();
+            journal.iter().rev().for_each(|&(replica, spot)| earlier[replica] = spot);
+            let earlier = earlier.entries().map(|(replica, &spot)| (replica, spot));
+            return earlier.filter(|&(replica, spot)| self.spot(replica) != spot).collect();
+        }
+        let mut changes = journal.to_vec();
         changes.sort_by_key(|&(replica, _)| replica);
         changes.dedup_by_key(|&mut (replica, _)| replica);
         changes.retain(|&(replica, spot)| self.spot(replica) != spot);

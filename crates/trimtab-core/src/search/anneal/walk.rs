@@ -259,7 +259,7 @@ impl<'a, const N: usize> Walk<'a, N> {
         if movable == 0 {
             return;
         }
-        let movable = (movable + (homeless / HOMELESS_PER_MOVE).min(2 * movable)).min(MOST_MOVES_PAID_FOR);
+        let movable = (movable + (homeless / HOMELESS_PER_MOVE).min(3 * movable / 2)).min(MOST_MOVES_PAID_FOR);
         let stretch = 4 * self.flat_state.bins.len() + 16;
         // Trials over more lanes take longer, and so fewer are made, down to what many resources still need.
         let stretches = (trials_per_move * movable * 2 / (N.min(2) + 1) / N.div_ceil(8) / stretch).max(20) as f32;
