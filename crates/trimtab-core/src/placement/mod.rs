@@ -106,6 +106,20 @@ impl Placement {
         (0..then.size.len()).map(move |resource| then.of(resource) - there.map_or(0, |there| there.of(resource)))
     }
 
+    /// Whether a host lacks the room for one more replica of a size. It is far quicker to ask than the rules.
+    #[inline]
+    pub fn lacks_room(&self, host: HostId, size: &[Amount]) -> bool {
+        let room = self.model.limit[host].iter().zip(&self.load[host]);
+        size.iter().zip(room).any(|(&size, (limit, load))| size > 0 && load + size > *limit)
+    }
+
+    /// The room that hosts have left between them, in each resource.
+    pub fn free_room(&self, hosts: &[HostId]) -> Vec<Amount> {
+        let free = |host, resource: usize| (self.model.limit[host][resource] - self.load[host][resource]).max(0);
+        let total = |resource| hosts.iter().map(|&host| free(host, resource)).fold(0, Amount::saturating_add);
+        (0..self.model.resources.len()).map(total).collect()
+    }
+
     /// In an order that depends on history: sort before choosing among them.
     pub fn residents(&self, host: HostId) -> &[ReplicaId] {
         &self.residents[host]

@@ -76,14 +76,12 @@ impl Search<'_> {
     fn trim_both_ways(&mut self, job: &Job, trim: Trim, start: Mark) {
         /// With more, it takes too long to copy the state.
         const MOST_REPLICAS: usize = 100_000;
-        let (way_back, before) = (self.state.changes_since(start), self.state.score());
-        if way_back.is_empty()
-            || trim.trials_per_move == 0
-            || self.is_small()
-            || self.state.spots().len() > MOST_REPLICAS
-        {
+        let is_worth_two = trim.trials_per_move > 0 && !self.is_small() && self.state.spots().len() <= MOST_REPLICAS;
+        let way_back = if is_worth_two { self.state.changes_since(start) } else { Vec::new() };
+        if way_back.is_empty() {
             return job.trim(self.state, trim);
         }
+        let before = self.state.score();
         let outcomes = workers::run_each(self.state, &[false, true], |state, &is_afresh| {
             let (mark, mut trim) = (state.mark(), trim.clone());
             if is_afresh {

@@ -50,7 +50,8 @@ impl Search<'_> {
         let Some(regrouping) = self.companion_moves(replica, Some(hosts)).into_iter().find(needs_one_host) else {
             return false;
         };
-        let sample = self.sample_of(hosts.to_vec());
+        let mut sample = hosts.to_vec();
+        self.rng.keep_sample(&mut sample, HOSTS_WEIGHED);
         self.spend(MEMBER_WORK * sample.len());
         let party = regrouping.lift.into_iter().chain([replica]).unique().collect_vec();
         let moves_to = |placement: &Placement, host| {
@@ -94,17 +95,10 @@ impl Search<'_> {
         arrivals.iter().flat_map(rivals_of).filter(|&rival| placement.may_move(rival)).sorted().dedup().collect()
     }
 
-    fn sample_of(&mut self, mut hosts: Vec<HostId>) -> Vec<HostId> {
-        if hosts.len() > HOSTS_WEIGHED {
-            self.rng.shuffle(&mut hosts);
-            hosts.truncate(HOSTS_WEIGHED);
-        }
-        hosts
-    }
-
     /// The ways to the best hosts among those that only a rule with companions objects to, or capacity.
     fn companion_moves(&mut self, replica: ReplicaId, hosts: Option<&[HostId]>) -> Vec<Regrouping> {
-        let hosts = self.sample_of(hosts.unwrap_or(&self.host_picker.open).to_vec());
+        let mut hosts = hosts.unwrap_or(&self.host_picker.open).to_vec();
+        self.rng.keep_sample(&mut hosts, HOSTS_WEIGHED);
         self.spend(hosts.len());
         let (rules, placement) = (&self.state.rules, &self.state.placement);
         let heuristic = self.host_picker.heuristic.cost(placement, replica, false);

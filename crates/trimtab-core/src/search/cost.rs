@@ -3,7 +3,7 @@
 use super::anneal::priced::{Cooling, Length};
 use super::{Search, workers};
 use crate::model::ReplicaId;
-use crate::placement::Spot;
+use crate::placement::{Score, Spot};
 use crate::state::State;
 use crate::{Goal, waves};
 
@@ -62,28 +62,16 @@ fn keep_reachable_part(state: &mut State, start: &[Spot]) {
         moved.iter().for_each(|&(replica, _)| state.set(replica, start[replica.0 as usize]));
         let is_stuck: rustc_hash::FxHashSet<_> = stuck.into_iter().collect();
         moved.retain(|(replica, _)| !is_stuck.contains(replica));
-        make_what_rules_allow(state, moved);
+        make_what_rules_allow(state, &moved);
     }
 }
 
 /// Makes all the moves if the rules allow that, and otherwise those that they allow one by one.
-fn make_what_rules_allow(state: &mut State, mut moves: Vec<(ReplicaId, Spot)>) {
-    let mut make = |moves: &[(ReplicaId, Spot)]| {
-        let (mark, before) = (state.mark(), state.score());
-        state.set_all(moves);
-        let after = state.score();
-        let is_allowed = after.is_feasible() && after.rules() <= before.rules() && after.overload <= before.overload;
-        if !is_allowed {
-            state.rollback(mark);
-        }
-        is_allowed
+fn make_what_rules_allow(state: &mut State, moves: &[(ReplicaId, Spot)]) {
+    let is_allowed = |before: &Score, after: &Score| {
+        after.is_feasible() && after.rules() <= before.rules() && after.overload <= before.overload
     };
-    if make(&moves) {
-        return;
-    }
-    let mut left = usize::MAX;
-    while moves.len() < left {
-        left = moves.len();
-        moves.retain(|&one| !make(&[one]));
+    if !state.make_each_that_passes(vec![moves], is_allowed) {
+        state.make_each_that_passes(moves.chunks(1).collect(), is_allowed);
     }
 }

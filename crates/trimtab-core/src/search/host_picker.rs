@@ -110,13 +110,16 @@ impl HostPicker {
         let placement = &state.placement;
         let (now, spot) = (placement.spots[replica].host, placement.spot_on(replica, hosts.first().copied()?));
         let heuristic = self.heuristic.cost(placement, replica, spot.leads);
-        let mut best = None;
-        let mut best_rank = None;
+        let size = &placement.model.sizes[spot.size];
+        let (mut best, mut best_rank) = (None, None);
         for &host in hosts.iter().filter(|&&host| host != now && !range.bars(placement, host)) {
             if range.keeps_allotment && self.heuristic.avoids(placement, placement.workload(replica).owner, host) {
                 continue;
             }
             let needs_copy = placement.native(placement.partition(replica), host).is_none();
+            if needs_copy && placement.lacks_room(host, size) {
+                continue;
+            }
             let goal = (needs_copy, needs_copy && self.must_wait(placement, replica, host), ordered(heuristic(host)));
             if best.is_some_and(|((penalty, best_goal), _)| penalty == Penalty::default() && best_goal < goal) {
                 continue;

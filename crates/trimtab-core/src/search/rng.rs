@@ -24,6 +24,14 @@ impl Rng {
         choices.get(self.below(choices.len())).copied()
     }
 
+    /// Cuts a list that is longer than `most` down to a random sample.
+    pub fn keep_sample<T>(&mut self, items: &mut Vec<T>, most: usize) {
+        if items.len() > most {
+            self.shuffle(items);
+            items.truncate(most);
+        }
+    }
+
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         (1..items.len()).rev().for_each(|last| items.swap(last, self.below(last + 1)));
     }

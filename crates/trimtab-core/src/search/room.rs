@@ -266,10 +266,7 @@ impl Search<'_> {
                 && (placement.may_move(rival) || placement.spots[rival].leads)
         });
         rivals.sort_unstable();
-        if rivals.len() > RIVALS_WEIGHED {
-            self.rng.shuffle(&mut rivals);
-            rivals.truncate(RIVALS_WEIGHED);
-        }
+        self.rng.keep_sample(&mut rivals, RIVALS_WEIGHED);
         self.spend(RIVAL_WORK * rivals.len());
         let mark = self.state.mark();
         let mut weighed = Vec::new();

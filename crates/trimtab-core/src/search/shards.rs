@@ -144,25 +144,8 @@ impl Search<'_> {
             // A clash may be with a replica that this shard has left in place, so only trying each change finds it.
             self.state.rollback(start);
             let changes = self.state.by_partition(outcome);
-            make_each_that_passes(self.state, changes, |state| state.score().rules() <= rules);
+            self.state.make_each_that_passes(changes, |_, after| after.rules() <= rules);
         }
-    }
-}
-
-/// One change may pass only once another has been made.
-fn make_each_that_passes(state: &mut State, mut changes: Vec<&[(ReplicaId, Spot)]>, passes: impl Fn(&State) -> bool) {
-    let mut left = usize::MAX;
-    while changes.len() < left {
-        left = changes.len();
-        changes.retain(|change| {
-            let mark = state.mark();
-            state.set_all(change);
-            let is_refused = !passes(state);
-            if is_refused {
-                state.rollback(mark);
-            }
-            is_refused
-        });
     }
 }
 

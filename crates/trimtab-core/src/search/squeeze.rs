@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Search;
 use super::anneal::{self, Targets};
 use super::heuristic::ordered;
-use crate::model::{Amount, HostId, ReplicaId};
+use crate::model::{HostId, ReplicaId};
 use crate::rules::Tier;
 use crate::state::{Attempt, State};
 
@@ -46,7 +46,7 @@ impl Search<'_> {
 
     /// Forces needs onto hosts, from the end of the list, while their free room adds up. Returns how many.
     fn force_smallest(&mut self, needs: &[ReplicaId], hosts: &[HostId]) -> usize {
-        let (mut free, mut forced) = (self.free_room(hosts), 0);
+        let (mut free, mut forced) = (self.state.placement.free_room(hosts), 0);
         for &need in needs.iter().rev().take(hosts.len().max(64)) {
             let Some(replica) = self.still_needed(need) else { continue };
             let placement = &self.state.placement;
@@ -117,15 +117,6 @@ impl Search<'_> {
         if self.state.score().overfilled > 0 { job.reach(self.state, trials) } else { 0 }
     }
 
-    /// The room that hosts have left between them, in each resource.
-    pub(super) fn free_room(&self, hosts: &[HostId]) -> Vec<Amount> {
-        let placement = &self.state.placement;
-        let free =
-            |host, resource: usize| (placement.model.limit[host][resource] - placement.load[host][resource]).max(0);
-        let total = |resource| hosts.iter().fold(0, |sum: Amount, &host| sum.saturating_add(free(host, resource)));
-        (0..placement.model.resources.len()).map(total).collect()
-    }
-
     /// `core`, which is in order, and other hosts in service that `suit`: all of them, or a sample if there are over
     /// `most`, or more than the processor's cache holds.
     pub(super) fn neighbourhood(
@@ -141,11 +132,7 @@ impl Search<'_> {
             |&host: &HostId| placement.is_in_service(host) && core.binary_search(&host).is_err() && suit(self, host);
         let mut hosts: Vec<_> = placement.model.hosts.ids().filter(is_other).collect();
         let in_cache = MOST_REPLICAS * placement.model.hosts.len() / placement.spots.len().max(1);
-        let most = in_cache.max(FEWEST_HOSTS).min(most);
-        if hosts.len() > most {
-            self.rng.shuffle(&mut hosts);
-            hosts.truncate(most);
-        }
+        self.rng.keep_sample(&mut hosts, in_cache.max(FEWEST_HOSTS).min(most));
         hosts.extend(core);
         hosts.sort_unstable();
         hosts

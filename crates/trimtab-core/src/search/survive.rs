@@ -18,6 +18,9 @@ use crate::state::{Attempt, State};
 /// Up to so many pairs of a replica and a host, every single move is tried.
 const FEW_PAIRS: usize = 600;
 
+/// With more stranded replicas the cluster is far too full, and small gains would take hundreds of rounds.
+const MANY_STRANDED: usize = 1_000;
+
 type Changes = Vec<(ReplicaId, Spot)>;
 
 /// The losses that the policy asks a cluster to survive.
@@ -100,7 +103,8 @@ impl SurvivalGuard {
     ) -> Option<(Changes, Vec<UnsurvivedLoss<'_>>)> {
         let is_small = state.spots().len() * state.model().hosts.len() <= FEW_PAIRS;
         let weak = unsurvived_losses.iter().map(|&(domain, _)| domain).collect_vec();
-        let (mut least, mut best) = (exposure_of(unsurvived_losses), None);
+        let exposure = exposure_of(unsurvived_losses);
+        let (mut least, mut best) = (if exposure > MANY_STRANDED { exposure / 2 } else { exposure }, None);
         for changes in remedies(state, unsurvived_losses, is_small, *trials) {
             if *trials == 0 || least == 0 || (best.is_some() && !is_small) || options.should_stop() {
                 break;
@@ -187,6 +191,11 @@ fn remedies(state: &mut State, unsurvived_losses: &[UnsurvivedLoss], is_small: b
         }
         state.rollback(mark);
     };
+    // It takes a move for each replica on the host, and so is for when more than that are stranded.
+    let reserve = host_to_empty(&state.placement, stranded.iter().map(|&(_, replica)| replica), &hosts);
+    if let Some(host) = reserve.filter(|&host| !is_small && state.placement.residents(host).len() < stranded.len()) {
+        propose(state, &|state| empty_host(state, host, &hosts));
+    }
     propose(state, &|state| {
         let mark = state.mark();
         let firsts = stranded.iter().unique_by(|&&(_, replica)| state.placement.partition(replica)).collect_vec();
@@ -205,8 +214,7 @@ fn remedies(state: &mut State, unsurvived_losses: &[UnsurvivedLoss], is_small: b
             allowed.clone().filter(|&&host| shortage(host) == Some(0)).copied().min_by_key(|&host| {
                 ordered(fullness(&state.placement, replica, state.placement.spot_on(replica, host)))
             });
-        let nearest = allowed.filter_map(|&host| Some((shortage(host).filter(|&short| short > 0)?, host))).sorted();
-        for (_, host) in nearest.take(if is_small { usize::MAX } else { 1 }).collect_vec() {
+        for host in nearest_misses(state, replica, allowed).take(if is_small { usize::MAX } else { 1 }).collect_vec() {
             propose(state, &|state| clear_room(state, replica, host, &hosts));
         }
         propose(state, &|state| send_away(state, replica, &hosts, |host| !domain.contains(host)));
@@ -228,6 +236,45 @@ fn remedies(state: &mut State, unsurvived_losses: &[UnsurvivedLoss], is_small: b
         found.sort_by_key(|&(cost, _)| cost);
     }
     found.into_iter().map(|(_, changes)| changes).dedup().collect()
+}
+
+/// An empty host as large as any could take the place of every other. Of those that have the most room for the stranded
+/// replicas, this is the one whose own are the smallest, and so the easiest to place elsewhere.
+fn host_to_empty(placement: &Placement, stranded: impl Iterator<Item = ReplicaId>, hosts: &[HostId]) -> Option<HostId> {
+    const SAMPLE: usize = 64;
+    let sample = stranded.take(SAMPLE).collect_vec();
+    hosts.iter().copied().min_by_key(|&host| {
+        let share = |&replica: &ReplicaId| bulk(placement, replica, host);
+        let largest = placement.residents(host).iter().map(share).fold(0.0, f32::max);
+        (ordered(sample.iter().map(share).sum()), ordered(largest))
+    })
+}
+
+/// Moves what it can off a host, and makes room elsewhere for the replicas that fit nowhere.
+fn empty_host(state: &mut State, host: HostId, hosts: &[HostId]) -> bool {
+    let others = hosts.iter().copied().filter(|&other| other != host).collect_vec();
+    for replica in largest_first(&state.placement, host) {
+        if send_away(state, replica, &others, |_| true) {
+            continue;
+        }
+        let (mark, nearest) = (state.mark(), nearest_misses(state, replica, others.iter()).next());
+        if !nearest
+            .is_some_and(|to| clear_room(state, replica, to, &others) && send_away(state, replica, &[to], |_| true))
+        {
+            state.rollback(mark);
+        }
+    }
+    true
+}
+
+/// The hosts that lack only the room for a replica, those that lack the least first.
+fn nearest_misses<'a, I: Iterator<Item = &'a HostId>>(
+    state: &State,
+    replica: ReplicaId,
+    hosts: I,
+) -> impl Iterator<Item = HostId> + use<I> {
+    let shortage = |host| state.rules.shortage(&state.placement, replica, state.placement.spot_on(replica, host));
+    hosts.filter_map(|&host| Some((shortage(host).filter(|&short| short > 0)?, host))).sorted().map(|(_, host)| host)
 }
 
 /// Moves a replica, whatever the rules say, unless it is held or its partition has or had a copy on that host.
@@ -253,7 +300,9 @@ fn send_away(state: &mut State, replica: ReplicaId, hosts: &[HostId], may_take: 
         let penalty = state.rules.penalty(placement, replica, to).filter(|penalty| penalty.hard <= 0)?;
         Some((penalty, Reverse(ordered(fullness(placement, replica, to))), host))
     };
-    let free = hosts.iter().copied().filter(|&host| may_take(host) && is_free_for(state, replica, host));
+    let size = &placement.model.sizes[placement.row(replica).size];
+    let roomy = hosts.iter().copied().filter(|&host| !placement.lacks_room(host, size));
+    let free = roomy.filter(|&host| may_take(host) && is_free_for(state, replica, host));
     let Some((.., host)) = free.filter_map(quality).min() else { return false };
     let (mark, before) = (state.mark(), state.score());
     let is_sent = try_sending(state, replica, host)

@@ -232,6 +232,29 @@ impl State {
         score
     }
 
+    /// Makes each group of changes that `passes`, given the scores before and after it. One may pass only once another
+    /// has been made, so those that are refused are tried again. Returns whether all were made.
+    pub fn make_each_that_passes(
+        &mut self,
+        mut groups: Vec<&[(ReplicaId, Spot)]>,
+        passes: impl Fn(&Score, &Score) -> bool,
+    ) -> bool {
+        let mut left = usize::MAX;
+        while groups.len() < left {
+            left = groups.len();
+            groups.retain(|changes| {
+                let (mark, before) = (self.mark(), self.score());
+                self.set_all(changes);
+                let is_refused = !passes(&before, &self.score());
+                if is_refused {
+                    self.rollback(mark);
+                }
+                is_refused
+            });
+        }
+        groups.is_empty()
+    }
+
     /// Forgets the way from `mark` to here, and so every later mark, to keep the journal short.
     pub fn compact(&mut self, mark: Mark) {
         let mut seen = FxHashSet::default();

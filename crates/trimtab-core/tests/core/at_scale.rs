@@ -238,3 +238,15 @@ fn shrinking_and_evacuating_report_their_progress() {
     let done: Vec<_> = reports.try_iter().map(|progress| (progress.stage, progress.done, progress.total)).collect();
     assert_eq!(done, [0, 10, 20].map(|hosts| ("evacuating", hosts, 20)));
 }
+
+#[test]
+fn a_large_cluster_shrinks_to_near_its_bound_by_keeping_a_host_empty_for_its_largest_replicas() {
+    let workloads = [workload("large", 10, 600), workload("small", 4_000, 10)];
+    let mut fleet = cluster(Goal::Balance, [hosts("h", 100, 1_000), Vec::new()], workloads);
+    fleet.workloads.iter_mut().for_each(|workload| workload.shared_storage = true);
+    lay(&mut fleet, "large", 10, "h", 1);
+    lay(&mut fleet, "small", 4_000, "h", 40);
+    let shrink = Planner::new(fleet).unwrap().shrink(Some("host"), &Options::default()).unwrap();
+    assert_eq!(shrink.bound, 53);
+    assert!(shrink.removable.len() >= 52, "{}", shrink.removable.len());
+}

@@ -49,6 +49,10 @@ fn trouble(unplaced: &[Unplaced], violations: &[Violation]) -> [usize; 2] {
     [unplaced.iter().map(|unplaced| unplaced.count as usize).sum(), violations.len()]
 }
 
+fn is_small(planner: &Planner) -> bool {
+    planner.model().partitions.len() <= FEW_PARTITIONS
+}
+
 impl Planner {
     /// Finds as many hosts as it can that a plan could drain, moving other replicas if that helps. The rest must
     /// still [survive](Self::survival) the loss of any one value of `survive`, and of each label of `policy.survive`.
@@ -65,7 +69,8 @@ impl Planner {
             let trials = Trials { planner: self, survive, options, room, trouble };
             let found = match candidates.len() {
                 ..=FEW_HOSTS => trials.best_set(&candidates, bound)?,
-                _ => trials.large_set(&candidates, bound)?,
+                _ if trials.survive.is_empty() || is_small(self) => trials.large_set(&candidates, bound)?,
+                _ => trials.set_near_bound(&candidates, bound)?,
             };
             let (hosts, plan): (Option<Vec<_>>, _) = found.unzip();
             let names = hosts.into_iter().flatten().sorted().map(|host| self.model().hosts[host].name.clone());
@@ -105,6 +110,24 @@ impl Trials<'_> {
         Ok(plan_of_changes.map(|plan| (hosts, plan)))
     }
 
+    /// A cluster that is to survive needs gaps for its largest replicas, so a few percent fewer hosts than the bound can
+    /// most often go. Starting there saves most of the trials, which take long on a large cluster.
+    fn set_near_bound(&self, candidates: &[HostId], bound: usize) -> Result<Found, AnswerError> {
+        let first = |count: usize| {
+            self.without(&candidates[..count]).map(|plan| plan.map(|plan| (candidates[..count].to_vec(), plan)))
+        };
+        let counts = [32, 20, 10, 5].map(|share| bound - bound / share);
+        for (done, &count) in counts.iter().dedup().enumerate().filter(|&(_, &count)| count > 0) {
+            self.options.report("shrinking", done, counts.len());
+            if let Some(found) = first(count)? {
+                let has_slack = done == 0 && count < bound && found.1.steps().all(|step| step.why != "survive");
+                let at_bound = if has_slack { first(bound)? } else { None };
+                return Ok(at_bound.or(Some(found)));
+            }
+        }
+        self.large_set(candidates, bound / 2)
+    }
+
     /// A plan that empties the hosts, does no harm and leaves the spares alone.
     fn without(&self, hosts: &[HostId]) -> Result<Option<Plan>, AnswerError> {
         if !self.room.suffices_without(hosts) || self.options.should_stop() {
@@ -132,24 +155,24 @@ impl Trials<'_> {
         let options = self.options.clone().on_progress(|_| {});
         let (mut for_rules, mut for_goal) = (options.clone(), options.clone());
         (for_rules.ignores_goal, for_goal.effort) = (true, Effort::Quick);
-        // The goal takes the longest, and matters only in that an even cluster has room on every host.
-        let is_small = drained.model().partitions.len() <= FEW_PARTITIONS;
-        let (for_repairs, ways) =
-            if is_small { (&options, &[&for_goal, &for_rules][..]) } else { (&for_rules, &[&for_rules][..]) };
-        let Some(label) = self.survive.first() else { return Ok(Some(drained.repair(for_repairs)?).filter(is_good)) };
-        let repairs = is_small.then(|| drained.repair(for_repairs)).transpose()?;
-        let survives = |plan: &Plan| {
+        let Some(label) = self.survive.first() else {
+            return Ok(Some(drained.repair(if is_small(drained) { &options } else { &for_rules })?).filter(is_good));
+        };
+        let survives = |drained: &Planner, plan: &Plan| {
             let mut after = drained.clone();
             after.apply(Change::Assign(plan.assignment.clone())).is_ok()
                 && self.survive.iter().all(|label| after.survives(label, &options))
         };
-        match repairs {
-            Some(plan) if !is_good(&plan) => Ok(None),
-            Some(plan) if survives(&plan) => Ok(Some(plan)),
-            _ => {
-                let mut plans = ways.iter().filter_map(|options| drained.plan_to_survive(label, options));
-                Ok(plans.find(|plan| is_good(plan) && (self.survive.len() == 1 || survives(plan))))
+        let mut ways = vec![&for_rules];
+        // The goal takes the longest, and matters only in that an even cluster has room on every host.
+        if is_small(drained) {
+            let repairs = drained.repair(&options)?;
+            if !is_good(&repairs) || survives(drained, &repairs) {
+                return Ok(Some(repairs).filter(is_good));
             }
+            ways.insert(0, &for_goal);
         }
+        let mut plans = ways.into_iter().filter_map(|options| drained.plan_to_survive(label, options));
+        Ok(plans.find(|plan| is_good(plan) && (self.survive.len() == 1 || survives(drained, plan))))
     }
 }

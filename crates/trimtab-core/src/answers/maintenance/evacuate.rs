@@ -150,8 +150,6 @@ fn has_room(placement: &Placement, hosts: &[HostId], replicas: &[ReplicaId]) -> 
     };
     let sizes =
         replicas.iter().filter(is_certain).map(|&replica| &model.sizes[placement.row(replica).size]).collect_vec();
-    (0..model.resources.len()).all(|resource| {
-        let free = hosts.iter().map(|&host| (model.limit[host][resource] - placement.load[host][resource]).max(0));
-        free.fold(0, Amount::saturating_add) >= sizes.iter().map(|size| size[resource]).sum()
-    })
+    let mut free = placement.free_room(hosts).into_iter().enumerate();
+    free.all(|(resource, free)| free >= sizes.iter().map(|size| size[resource]).sum::<Amount>())
 }

@@ -31,6 +31,14 @@ struct Pace {
     may_overfill: bool,
 }
 
+/// How weights change after a stretch of trials.
+#[derive(Clone, Copy)]
+struct Adaptation {
+    rise: f32,
+    decay: f32,
+    floor: f32,
+}
+
 /// How good a state is. Lower is better.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct WalkScore {
@@ -139,10 +147,11 @@ impl<'a, const N: usize> Walk<'a, N> {
         may
     }
 
-    /// Raises the weights of what is out of range, and lowers the others toward `floor`.
-    fn adapt_weights(&mut self, rise: f32, decay: f32, floor: f32) {
+    /// Raises the weights where `fault` is positive, and lowers the others.
+    fn adapt_weights(&mut self, adaptation: Adaptation, fault: impl Fn(&FlatState<'a, N>, usize) -> Lanes<N>) {
+        let Adaptation { rise, decay, floor } = adaptation;
         self.flat_state.reweigh(|flat_state, bin| {
-            (flat_state.bins[bin].weight * flat_state.misses(bin).where_positive(rise, decay))
+            (flat_state.bins[bin].weight * fault(flat_state, bin).where_positive(rise, decay))
                 .max(Lanes::splat(floor))
                 .min(Lanes::splat(HEAVIEST))
         });
@@ -198,7 +207,11 @@ impl<'a, const N: usize> Walk<'a, N> {
         self.flat_state.is_squared = false;
         self.flat_state.set_margins(weighing.margin);
         self.flat_state.reweigh(|_, _| Lanes::splat(weighing.floors.0));
-        self.mend(trials, most_doublings, weighing.rise, reach_decay, weighing.floors.0);
+        self.mend(
+            trials,
+            most_doublings,
+            Adaptation { rise: weighing.rise, decay: reach_decay, floor: weighing.floors.0 },
+        );
         if most_doublings > 0 {
             self.relieve_overfilled(self.trials / 4, weighing.floors.0);
         }
@@ -210,10 +223,7 @@ impl<'a, const N: usize> Walk<'a, N> {
         let (most_trials, pace) = (self.trials + trials, self.mending_pace());
         while self.flat_state.state.score().overfilled > 0 && self.trials < most_trials && !self.options.should_stop() {
             self.run(self.mending_stretch(), pace, true);
-            self.flat_state.reweigh(|flat_state, bin| {
-                let weight = flat_state.bins[bin].weight * flat_state.surplus(bin).where_positive(1.1, 0.98);
-                weight.max(Lanes::splat(floor)).min(Lanes::splat(HEAVIEST))
-            });
+            self.adapt_weights(Adaptation { rise: 1.1, decay: 0.98, floor }, FlatState::surplus);
         }
     }
 
@@ -226,7 +236,7 @@ impl<'a, const N: usize> Walk<'a, N> {
     }
 
     /// Works on the hosts that are out of range until none is, with the weights as they stand.
-    fn mend(&mut self, trials: usize, most_doublings: usize, rise: f32, decay: f32, floor: f32) {
+    fn mend(&mut self, trials: usize, most_doublings: usize, adaptation: Adaptation) {
         /// So many doublings of the trials in a row that each gain less than this share of the excess end it.
         const PATIENCE: (usize, f64) = (2, 0.1);
         const MOST_DOUBLED_TRIALS: usize = 4_000_000;
@@ -239,7 +249,7 @@ impl<'a, const N: usize> Walk<'a, N> {
             );
             while !self.is_in_range() && self.trials < most_trials && !self.options.should_stop() {
                 self.run(self.mending_stretch(), pace, true);
-                self.adapt_weights(rise, decay, floor);
+                self.adapt_weights(adaptation, FlatState::misses);
                 least_excess = least_excess.min(self.flat_state.excess);
             }
             idle = if least_excess < (1.0 - PATIENCE.1) * earlier { 0 } else { idle + 1 };
@@ -254,12 +264,14 @@ impl<'a, const N: usize> Walk<'a, N> {
         let away = self.flat_state.items.iter().filter(|item| item.cost_in(item.bin) > 0.0).count();
         // Those that cost the same anywhere have no move to save, but may make room.
         let homeless = self.flat_state.loose.members.len() - away;
+        // Repairs alone have few moves that room could save.
+        let paid_homeless = if self.options.repair_only { 0 } else { homeless };
         let leads = (self.flat_state.state.score().leads as usize).min(self.flat_state.led.len());
         let movable = (away + leads.div_ceil(8)).max(expected_moves).min(MOST_MOVES_PAID_FOR);
         if movable == 0 {
             return;
         }
-        let movable = (movable + (homeless / HOMELESS_PER_MOVE).min(3 * movable / 2)).min(MOST_MOVES_PAID_FOR);
+        let movable = (movable + (paid_homeless / HOMELESS_PER_MOVE).min(3 * movable / 2)).min(MOST_MOVES_PAID_FOR);
         let stretch = 4 * self.flat_state.bins.len() + 16;
         // Trials over more lanes take longer, and so fewer are made, down to what many resources still need.
         let stretches = (trials_per_move * movable * 2 / (N.min(2) + 1) / N.div_ceil(8) / stretch).max(20) as f32;
@@ -276,13 +288,17 @@ impl<'a, const N: usize> Walk<'a, N> {
             let along = done as f32 / stretches;
             let temperature = heat * between(temperatures, along);
             self.run(stretch, Pace { price: 1.0, temperature, mending, may_overfill: true }, false);
-            self.adapt_weights(weighing.rise, decay, floor(along));
+            self.adapt_weights(Adaptation { rise: weighing.rise, decay, floor: floor(along) }, FlatState::misses);
         }
         if part.end < 1.0 {
             self.best.1 = self.flat_state.state.mark();
             return;
         }
         self.flat_state.set_margins(reach.margin);
-        self.mend(self.trials / 2 + 100 * stretch, LAST_DOUBLINGS, last_rise, 1.0, floor(1.0));
+        self.mend(
+            self.trials / 2 + 100 * stretch,
+            LAST_DOUBLINGS,
+            Adaptation { rise: last_rise, decay: 1.0, floor: floor(1.0) },
+        );
     }
 }

@@ -30,10 +30,7 @@ impl Placing<'_> {
             replicas.filter(|&replica| !placement.spots_of(placement.partition(replica)).iter().any(is_dormant));
         let sizes = fresh.map(|replica| &model.sizes[placement.row(replica).size]).collect_vec();
         let free = |host| izip!(&model.limit[host], &placement.load[host]).map(|(limit, load)| (limit - load).max(0));
-        let mut room: Vec<Amount> = vec![0; model.resources.len()];
-        for &host in self.hosts {
-            room.iter_mut().zip(free(host)).for_each(|(room, free)| *room = room.saturating_add(free));
-        }
+        let mut room = placement.free_room(self.hosts);
         let mut smallest = vec![Amount::MAX; room.len()];
         sizes.iter().zip(1..).any(|(size, count)| {
             izip!(&mut room, &mut smallest, *size).for_each(|(room, smallest, &amount)| {

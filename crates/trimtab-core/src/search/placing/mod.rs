@@ -150,7 +150,8 @@ impl Placing<'_> {
                 Need::Host(replica) => {
                     let (earlier, later) = self.hosts.split_at(cursor % self.hosts.len().max(1));
                     let in_turn = later.iter().chain(earlier).inspect(|_| cursor += 1);
-                    let mut suitable = in_turn.map(|&host| arrival(&state.placement, replica, host)).filter(suits);
+                    let roomy = in_turn.filter(might_have_room(&state.placement, replica));
+                    let mut suitable = roomy.map(|&host| arrival(&state.placement, replica, host)).filter(suits);
                     let choice = match greedy_order {
                         GreedyOrder::Next => suitable.next(),
                         GreedyOrder::Emptiest => suitable.take(SAMPLE).min_by_key(fullness),
@@ -180,6 +181,13 @@ impl Placing<'_> {
         };
         placement.siblings(replica).filter(is_stopped).map(|copy| arrival(placement, copy, placement.spots[copy].host))
     }
+}
+
+/// A quick test that rules out most hosts of a full cluster. A dormant copy holds its room already.
+fn might_have_room(placement: &Placement, replica: ReplicaId) -> impl Fn(&&HostId) -> bool {
+    let (size, spots) =
+        (&placement.model.sizes[placement.row(replica).size], placement.spots_of(placement.partition(replica)));
+    move |&&host| !placement.lacks_room(host, size) || spots.iter().any(|spot| spot.host == host)
 }
 
 /// A follower on a host, under the id of the dormant copy that lies there, if one does.

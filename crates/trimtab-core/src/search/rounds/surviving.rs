@@ -16,6 +16,9 @@ use crate::{Name, Options, waves};
 
 /// How often an ordinary round is run, each time without the changes that left more exposed.
 const MOST_REFUSALS: usize = 3;
+/// With more replicas, a round that survival cuts down is tried once, and must gain a tenth on the goal. Such rounds
+/// take long, and would go on and on for ever smaller gains.
+const FEW_REPLICAS: usize = 2_000;
 
 /// Leaves `state` where the round's waves lead, or at its start if there are none. If a gain on the goal is given up,
 /// `limited_by` is set to a loss that it would have left unsurvived.
@@ -67,7 +70,8 @@ fn improve_harmlessly(
     limited_by: &mut Option<Name>,
 ) -> Option<Round> {
     let (before, mut refused) = (&state.score(), Vec::new());
-    for _ in 0..MOST_REFUSALS {
+    let is_large = state.spots().len() > FEW_REPLICAS;
+    for _ in 0..if is_large { 1 } else { MOST_REFUSALS } {
         state.freeze(&refused);
         let Some(round) = ordinary::run_round(state, options, caps) else { break };
         let repairs = state.score().for_repair().quality() < before.for_repair().quality();
@@ -84,7 +88,11 @@ fn improve_harmlessly(
         refused.extend(changes.iter().map(|&(replica, _)| replica));
         state.restart();
         let is_better = |state: &State| {
-            is_progress(state.model().policy.goal, before, &state.score()) && survival_guard.exposure(state) <= exposure
+            let after = state.score();
+            let is_slight = is_large && after.soft >= before.soft && 10 * after.goal > 9 * before.goal;
+            is_progress(state.model().policy.goal, before, &after)
+                && !is_slight
+                && survival_guard.exposure(state) <= exposure
         };
         if is_first
             && let Some(step_reasons) =
