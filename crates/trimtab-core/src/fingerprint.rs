@@ -55,6 +55,7 @@ impl Bytes {
 
     /// The keys that most clusters lack, each under its name and only if it is used.
     fn additions(&mut self, model: &Model) {
+        self.if_any("unlimited", model.policy.unlimited.iter().sorted(), |bytes, resource| bytes.text(resource));
         self.if_any("transient", model.transient.iter(), |bytes, &resource| bytes.number(resource as u64));
         self.if_any(
             "prices",
@@ -363,6 +364,7 @@ mod tests {
             |cluster| cluster.workloads[0].restarts_to_move = true,
             |cluster| cluster.workloads[0].blocked = Some("it has no volume".into()),
             |cluster| cluster.policy.survive = vec!["host".into()],
+            |cluster| cluster.policy.unlimited = vec!["cpu".into()],
             |cluster| cluster.policy.transient = vec!["cpu".into()],
             |cluster| cluster.policy.goal = crate::Goal::Cost,
             |cluster| (cluster.policy.goal, cluster.policy.prices.move_cost) = (crate::Goal::Cost, 1.0),

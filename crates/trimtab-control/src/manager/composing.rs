@@ -41,8 +41,14 @@ impl StateCopy {
         cluster.hosts = hosts(&self.spec, &self.hosts);
         // What may be deleted was settled when it was applied.
         cluster.allow_delete = true;
-        let listed: BTreeSet<Name> =
-            cluster.hosts.iter().flat_map(|host| host.capacity.iter()).map(|it| it.0.clone()).collect();
+        let listed: BTreeSet<Name> = cluster
+            .hosts
+            .iter()
+            .flat_map(|host| host.capacity.iter())
+            .map(|it| it.0)
+            .chain(&cluster.policy.unlimited)
+            .cloned()
+            .collect();
         // No plan goes by it, and a partition may be held below it.
         cluster.workloads.iter_mut().filter(|_| view == View::Ahead).for_each(|workload| workload.min_in_sync = 1);
         let mut in_doubt = BTreeSet::new();
@@ -189,7 +195,7 @@ pub(super) fn list_wanted_resources(cluster: &mut Cluster) {
         sizes.flat_map(Resources::iter).map(|(resource, _)| resource).chain(named).chain(priced).collect();
     wanted.extend(cluster.rules.iter().map(|rule| &rule.sum).chain([&policy.move_cost]));
     cluster.hosts.iter().flat_map(|host| host.capacity.iter()).for_each(|(resource, _)| _ = wanted.remove(resource));
-    let lacking = wanted.into_iter().filter(|resource| !matches!(resource.as_str(), "replicas" | "leaders"));
+    let lacking = wanted.into_iter().filter(|resource| !cluster.policy.is_unlimited(resource));
     let lacking: Vec<_> = lacking.map(|resource| (resource.clone(), Quantity::ZERO)).collect();
     if cluster.hosts.is_empty() && !lacking.is_empty() {
         cluster.hosts.push(trimtab_core::Host::new("(none)").with_state(HostState::Down));

@@ -1,7 +1,7 @@
 //! How full each host is.
 
 use crate::measures::{Load, add, balance, lists_of, size_of, spares};
-use crate::model::{Amount, HostId, Id, LEADERS, Model, ONE, SlotId, Table};
+use crate::model::{Amount, HostId, Id, Model, ONE, SlotId, Table};
 use crate::{Assignment, DeviceState, Name, Planner, Quantity, ReplicaState};
 
 /// How full one host is.
@@ -40,7 +40,7 @@ pub struct ResourceUtilization {
     pub resource: Name,
     /// What its replicas use.
     pub used: Quantity,
-    /// What the host has; `None` for `replicas` and `leaders` where they are unlimited.
+    /// What the host has; `None` if it has no limit.
     pub capacity: Option<Quantity>,
     /// Whether it uses more than `max_utilization` allows of that.
     pub over_limit: bool,
@@ -89,7 +89,7 @@ fn unbalanced(model: &Model, id: HostId, used: &[Amount]) -> HostUtilization {
     let entry = |(index, resource): (usize, &Name)| ResourceUtilization {
         resource: resource.clone(),
         used: Quantity(used[index]),
-        capacity: host.capacity_of(resource).or((index > LEADERS).then_some(Quantity::ZERO)),
+        capacity: host.capacity_of(resource).or((!model.policy.is_unlimited(resource)).then_some(Quantity::ZERO)),
         over_limit: used[index] > model.limit[id][index],
         fair_share: None,
         imbalance: 0.0,

@@ -125,12 +125,11 @@ fn add_hosts(cluster: &mut Cluster, count: usize, like: &str, labels: &BTreeMap<
 /// Gives the pattern for new hosts a capacity, a cost or a label.
 fn alter(pattern: &mut Host, cluster: &Cluster, key: &Name, value: &Name) -> Result<(), Refusal> {
     let labels = || cluster.hosts.iter().flat_map(|host| host.labels.keys());
-    let resources = || cluster.hosts.iter().flat_map(Host::listed_resources);
     let amount =
         || value.parse::<Quantity>().map_err(|cause| (format!("can't use `{value}` for {key}: {cause}"), None));
     let is_label =
         labels().contains(key) || cluster.absent_labels().contains(key) || cluster.policy.optional_labels.contains(key);
-    if !is_label && (resources().contains(key) || matches!(key.as_str(), "replicas" | "leaders")) {
+    if !is_label && (cluster.listed_resources().contains(key) || matches!(key.as_str(), "replicas" | "leaders")) {
         let (amount, before) = (amount()?, pattern.capacity_of(key).unwrap_or_default());
         pattern.set_capacity(key, amount);
         if let Some(largest) = pattern.largest_replica.get(key).filter(|_| before > Quantity::ZERO) {
@@ -138,7 +137,9 @@ fn alter(pattern: &mut Host, cluster: &Cluster, key: &Name, value: &Name) -> Res
         }
     } else if !is_label && key == "cost" {
         pattern.cost = amount()?;
-    } else if let Some(nearest) = suggestion(key, labels().chain(resources()).unique()).filter(|_| !is_label) {
+    } else if let Some(nearest) =
+        suggestion(key, labels().chain(cluster.listed_resources()).unique()).filter(|_| !is_label)
+    {
         return Err((format!("no host has a label or a resource called {key}"), Some(nearest)));
     } else {
         pattern.labels.insert(key.clone(), value.clone());
@@ -164,7 +165,7 @@ fn replace(cluster: &mut Cluster, old: &Name, new: &Name) -> Result<(), Refusal>
 
 fn scale(cluster: &mut Cluster, resource: &str, factor: f64) -> Result<(), Refusal> {
     const LARGEST_FACTOR: f64 = 1e6;
-    let listed = || cluster.hosts.iter().flat_map(Host::listed_resources);
+    let listed = || cluster.listed_resources();
     if matches!(resource, "replicas" | "leaders") {
         return Err((format!("{resource} is a count, which can't be scaled"), None));
     }

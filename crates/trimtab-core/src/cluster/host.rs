@@ -8,7 +8,7 @@ use crate::{Device, Name, Quantity, Resources, Selector};
 pub struct Host {
     /// Unique among hosts.
     pub name: Name,
-    /// What it has. It has none of an unlisted resource, except that `replicas` and `leaders` are then unlimited.
+    /// What it has. It has none of an unlisted resource, unless the policy says that it is unlimited.
     pub capacity: Resources,
     /// Its log dirs, storage pools or GPU cards. A replica takes the resources that these list from one of them.
     pub devices: Vec<Device>,

@@ -62,6 +62,11 @@ impl Cluster {
         Self { hosts: hosts.into_iter().collect(), workloads: workloads.into_iter().collect(), ..Self::default() }
     }
 
+    /// Each resource that a host lists or that is unlimited, perhaps several times.
+    pub(crate) fn listed_resources(&self) -> impl Iterator<Item = &Name> + Clone {
+        self.hosts.iter().flat_map(Host::listed_resources).chain(&self.policy.unlimited)
+    }
+
     /// Keeps one partition off one host, where it is known to fail. This is the rule `barred`, which no file holds.
     /// A bar that names nothing in the cluster has no effect.
     pub fn bar(&mut self, workload: impl Into<Name>, partition: impl Into<Name>, host: impl Into<Name>) {

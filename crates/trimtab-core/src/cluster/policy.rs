@@ -22,6 +22,8 @@ pub struct Policy {
     pub max_move_cost: Option<Quantity>,
     /// The share of each resource that may be used, exact to nine decimals. Above 1, an overcommit ratio.
     pub max_utilization: BTreeMap<Name, f64>,
+    /// The resources of which a host that lists no capacity has no limit, as with `replicas`.
+    pub unlimited: Vec<Name>,
     /// How many hosts to keep for replicas that lose theirs.
     pub spare_hosts: u32,
     /// How many copies may run at once.
@@ -47,6 +49,10 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Whether a host that lists no capacity of a resource has no limit of it, rather than none of it.
+    pub fn is_unlimited(&self, resource: &str) -> bool {
+        matches!(resource, "replicas" | "leaders") || self.unlimited.iter().any(|name| name == resource)
+    }
     /// How much of a capacity replicas may use, in thousandths.
     pub(crate) fn usable(&self, resource: &str, capacity: Quantity, overhead: &Resources) -> i128 {
         let ceiling = self.max_utilization.get(resource).copied().unwrap_or(1.0);
@@ -65,6 +71,7 @@ impl Default for Policy {
             max_moves: None,
             max_move_cost: None,
             max_utilization: BTreeMap::new(),
+            unlimited: Vec::new(),
             spare_hosts: 0,
             throttle: Throttle::default(),
             spread: Vec::new(),

@@ -36,10 +36,10 @@ pub(crate) fn balanced_resources(model: &Model, used: &[Amount]) -> Vec<usize> {
     compared_resources(model, used).into_iter().filter(|&resource| used[resource] > 0).collect()
 }
 
-/// The hosts that have a part in a resource, each with its capacity. Counts are shared equally unless every host lists
-/// a capacity.
+/// The hosts that have a part in a resource, each with its capacity. It is shared equally if some host has no limit.
 pub(crate) fn weights(model: &Model, hosts: &[HostId], resource: usize) -> Vec<(HostId, Amount)> {
-    let is_equal = resource <= LEADERS && hosts.iter().any(|&host| model.capacity[host][resource] == 0);
+    let is_equal = model.policy.is_unlimited(&model.resources[resource])
+        && hosts.iter().any(|&host| model.capacity[host][resource] == 0);
     let weight = |host: HostId| if is_equal { 1 } else { model.capacity[host][resource] };
     hosts.iter().map(|&host| (host, weight(host))).filter(|&(_, weight)| weight > 0).collect()
 }

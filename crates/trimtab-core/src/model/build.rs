@@ -56,7 +56,7 @@ impl Model {
         let policy = cluster.policy.clone();
         let mut hosts: Table<HostId, Host> = cluster.hosts.iter().sorted_by_key(|host| &host.name).cloned().collect();
         hosts.iter_mut().for_each(|host| host.devices.sort_by(|left, right| left.name.cmp(&right.name)));
-        let listed: BTreeSet<&Name> = hosts.iter().flat_map(Host::listed_resources).collect();
+        let listed: BTreeSet<&Name> = cluster.listed_resources().collect();
         let built_in = ["replicas", "leaders"].map(Name::from);
         let resources: Vec<Name> = built_in.iter().chain(listed).unique().cloned().collect();
         let mut capacity = Grid::filled(hosts.len(), resources.len(), 0);
@@ -65,7 +65,7 @@ impl Model {
             for (index, resource) in resources.iter().enumerate() {
                 (capacity[id][index], limit[id][index]) = match host.capacity.get(resource) {
                     Some(amount) => (amount.0, policy.usable(resource, amount, &host.overhead)),
-                    None => (0, if index <= LEADERS { UNLIMITED } else { 0 }),
+                    None => (0, if policy.is_unlimited(resource) { UNLIMITED } else { 0 }),
                 };
             }
         }

@@ -22,6 +22,7 @@ record!(Policy {
         max_moves: "A cap on the moves made for soft rules and the goal. Repairs are never capped.",
         max_move_cost: "A cap on the cost of the moves made for soft rules and the goal.",
         max_utilization: "By resource, the share of capacity that may be used. Above 1, an overcommit ratio.",
+        unlimited: "The resources of which a host that lists no capacity has no limit. They are balanced equally.",
         spare_hosts: "How many hosts to keep for replicas that lose theirs.",
         throttle: "The most copies at once.",
         spread: "The spreads of workloads that have no `spread` key.",

@@ -19,7 +19,7 @@ mod workloads;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::report::{Path, Report};
-use crate::{Cluster, Group, Host, Invalid, Resources};
+use crate::{Cluster, Group, Invalid, Resources};
 
 pub(super) fn validate(cluster: &Cluster) -> Result<(), Invalid> {
     limits::check(cluster)?;
@@ -98,5 +98,5 @@ impl<'a> Validator<'a> {
 }
 
 fn listed_resources(cluster: &Cluster) -> impl Iterator<Item = &str> {
-    cluster.hosts.iter().flat_map(Host::listed_resources).map(|name| name.as_str())
+    cluster.listed_resources().map(|name| name.as_str())
 }

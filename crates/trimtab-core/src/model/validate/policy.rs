@@ -20,6 +20,18 @@ impl Validator<'_> {
                 self.report.unknown(path, "label", label, known.chain(["host"]), "give the hosts that label");
             }
         }
+        self.report.distinct(path.key("unlimited"), "resource", &policy.unlimited);
+        for (index, resource) in policy.unlimited.iter().enumerate() {
+            let path = path.key("unlimited").index(index);
+            self.report.not_empty(path, "resource", resource);
+            if self.device_resources.contains(resource.as_str()) {
+                self.report.refuse(
+                    path,
+                    format_args!("devices list `{resource}`"),
+                    "only a host's own resource can be unlimited",
+                );
+            }
+        }
         self.report.distinct(path.key("transient"), "resource", &policy.transient);
         for (index, resource) in policy.transient.iter().enumerate() {
             self.known_resource(|| path.key("transient").index(index), resource);

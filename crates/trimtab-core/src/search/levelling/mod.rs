@@ -1,14 +1,16 @@
 //! Evens out the devices within each host. Hosts' loads don't change by it, so it comes after the goal.
 
+mod departures;
+
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
 use super::heuristic::ordered;
 use crate::goals::epsilon;
 use crate::measures::{fair_shares, peer_slots};
-use crate::model::{DeviceSet, ReplicaId, SlotId, to_f64};
+use crate::model::{DeviceSet, Model, ReplicaId, SlotId, to_f64};
 use crate::placement::Spot;
-use crate::state::State;
+use crate::state::{Mark, State};
 use crate::{Goal, Options};
 
 /// Replicas trade devices only where there are no more than so many, since every pair is weighed.
@@ -30,16 +32,26 @@ struct Resident {
 type Change = SmallVec<[(Resident, usize); 2]>;
 
 /// Moves replicas between the devices of their hosts, within the state's allowance. With `only_free`, it changes only
-/// where replicas go that the plan moves or adds.
+/// which replicas leave a host, and where those go that the plan moves or adds.
 pub(super) fn level(state: &mut State, options: &Options, only_free: bool) {
     let model = state.placement.model.clone();
     // Evenness cuts up the large gaps, which what is unplaced may be waiting for.
     if !model.has_devices() || model.policy.goal != Goal::Balance || options.ignores_goal || state.lacks_replicas() {
         return;
     }
-    for peers in model.hosts.ids().take_while(|_| !options.should_stop()).flat_map(|host| peer_slots(&model, host)) {
-        let dues = fair_shares(&model, &peers, |slot| state.placement.devices.slots[slot].used);
-        let devices = Peers { slots: &peers, dues, tolerance: model.policy.tolerance, epsilon: epsilon(&model) };
+    let all_peers =
+        || model.hosts.ids().take_while(|_| !options.should_stop()).flat_map(|host| peer_slots(&model, host));
+    let changes = state.changes_since(Mark::START).into_iter();
+    let departed =
+        changes.filter(|&(it, origin)| origin.active && state.spot(it).active && state.spot(it).host != origin.host);
+    let departed = departed.map(|(replica, origin)| (origin.host, replica)).into_group_map();
+    for peers in all_peers().filter(|_| only_free && !options.repair_only) {
+        if let Some(departed) = departed.get(&model.devices.slots[peers[0]].host) {
+            Peers::new(state, &peers).trade_departures(state, departed);
+        }
+    }
+    for peers in all_peers() {
+        let devices = Peers::new(state, &peers);
         let mut residents = devices.residents(state);
         residents.retain(|resident| resident.is_free || !only_free);
         while devices.improve(state, &mut residents) {}
@@ -56,16 +68,26 @@ struct Peers<'a> {
     epsilon: f64,
 }
 
-impl Peers<'_> {
+impl<'a> Peers<'a> {
+    fn new(state: &State, slots: &'a [SlotId]) -> Self {
+        let model = state.model();
+        let dues = fair_shares(model, slots, |slot| state.placement.devices.slots[slot].used);
+        Self { slots, dues, tolerance: model.policy.tolerance, epsilon: epsilon(model) }
+    }
+
+    /// Which of these devices a spot is on, and how much it takes there.
+    fn share_of(&self, model: &Model, spot: Spot) -> Option<(usize, f64)> {
+        let mut shares = model.shares(spot.host, spot.devices, spot.size);
+        shares.find_map(|(slot, size)| Some((self.slots.binary_search(&slot).ok()?, to_f64(size))))
+    }
     fn residents(&self, state: &State) -> Vec<Resident> {
         let (placement, model) = (&state.placement, state.model());
         let resident = |&replica: &ReplicaId| {
             let spot = placement.spots[replica];
-            let mut shares = model.shares(spot.host, spot.devices, spot.size);
-            let (peer, size) = shares.find_map(|(slot, size)| Some((self.slots.binary_search(&slot).ok()?, size)))?;
+            let (peer, size) = self.share_of(model, spot)?;
             let is_free = !placement.origin(replica).is_placed() || placement.has_moved(replica, spot);
             let may_go = spot.active && spot.devices.len() == 1 && (is_free || placement.may_change_devices(replica));
-            may_go.then_some(Resident { replica, peer, size: to_f64(size), is_free })
+            may_go.then_some(Resident { replica, peer, size, is_free })
         };
         placement.residents(model.devices.slots[self.slots[0]].host).iter().sorted().filter_map(resident).collect()
     }
