@@ -52,6 +52,7 @@ for_test() {
   has promtool || unpack prometheus
   has etcd || unpack etcd-server
   tools/kafka/setup.sh
+  tools/kafka/setup.sh 3.9.2
   mvn --batch-mode --quiet --file crates/trimtab/tests/helix/pom.xml dependency:copy-dependencies \
     -DoutputDirectory="$tools/helix"
 

@@ -7,7 +7,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -15,32 +14,36 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
-import java.util.concurrent.Future;
+import java.util.stream.IntStream;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import kafka.tools.StorageTool;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
-import org.apache.kafka.common.serialization.StringDeserializer;
-import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.common.utils.Time;
 
 /**
  * A KRaft cluster on loopback. Its nodes share one JVM, since each JVM takes seconds to start.
  *
- * <p>It keeps its data in the folder that its argument names. It answers each line of standard input with one line,
- * and ends when the input does, so that it can't outlive whoever started it.
+ * <p>It keeps its data in the folder that its first argument names. A second names a folder for {@link Security}. It
+ * answers each line of standard input with one line, and ends when the input does, so that it can't outlive whoever
+ * started it.
  *
  * <pre>
-  * start ID RACK [DIR...]         Starts a broker, perhaps with several log dirs, and gives the address of the first
- * stop ID                        Stops a broker, other than the first
- * create TOPIC LIST=MESSAGES...  Makes a topic with those partitions, as in 1,2=500. A message is 1000 bytes
- * read                           Fails unless every message is as it was written, and gives their number
+ * start ID RACK [DIR...]          Starts a broker, perhaps with several log dirs, and gives the address of the first
+ * stop ID                         Stops a broker, other than the first
+ * create TOPIC LIST=MESSAGES...   Makes a topic with those partitions, as in 1,2=500. A message is 1000 bytes
+ * delete TOPIC                    Deletes a topic
+ * stream TOPIC PARTITIONS RATE    Keeps writing so many messages a second to each partition, and reading them
+ * read                            Ends that, fails unless every message is as it was written, and gives their number
+ * lists, limits                   Give what {@link Operations} says
+ * set topic|broker NAME KEY VALUE Sets a rate limit
+ * reassign TOPIC PARTITION [LIST] Starts a reassignment, or cancels one
+ * addresses                       Gives the first broker's listeners for SASL_SSL and for SSL
+ * user NAME PASSWORD              Adds a user for SCRAM
+ * allow USER OPERATION RESOURCE   Gives a permission on the cluster, or on every topic or group
  * </pre>
  */
 public final class Cluster {
@@ -48,16 +51,18 @@ public final class Cluster {
     private static final Duration PATIENCE = Duration.ofMinutes(2);
 
     private final Path folder;
+    private final Security security;
     private final String id = Uuid.randomUuid().toString();
     private final String controller = freeAddress();
     private final Map<Integer, KafkaRaftServer> brokers = new TreeMap<>();
-    private final Map<TopicPartition, Integer> written = new HashMap<>();
     private String bootstrap;
+    private String secureAddresses;
     private Admin admin;
+    private Messages messages;
 
     public static void main(String[] arguments) {
         try {
-            var cluster = new Cluster(Path.of(arguments[0]));
+            var cluster = new Cluster(Path.of(arguments[0]), arguments.length > 1 ? new Security(Path.of(arguments[1])) : null);
             var input = new BufferedReader(new InputStreamReader(System.in));
             for (String line; (line = input.readLine()) != null; ) {
                 System.out.println(cluster.obey(line.split(" ")));
@@ -69,82 +74,94 @@ public final class Cluster {
         System.exit(0);
     }
 
-    private Cluster(Path folder) throws IOException {
+    private Cluster(Path folder, Security security) throws Exception {
         this.folder = folder;
+        this.security = security;
+        if (security != null) {
+            security.writeStores();
+        }
         launch(CONTROLLER, Map.of("process.roles", "controller", "listeners", "CONTROLLER://" + controller));
     }
 
     private Object obey(String[] words) throws Exception {
-        return switch (words[0]) {
-            case "start" -> start(Integer.parseInt(words[1]), words[2], Arrays.copyOfRange(words, 3, words.length));
+        var operations = new Operations(admin);
+        switch (words[0]) {
+            case "start" -> {
+                return start(Integer.parseInt(words[1]), words[2], Arrays.copyOfRange(words, 3, words.length));
+            }
+            case "read" -> {
+                return messages.check();
+            }
+            case "lists", "limits" -> {
+                return words[0].equals("lists") ? operations.lists() : operations.limits();
+            }
+            case "addresses" -> {
+                return secureAddresses;
+            }
             case "stop" -> stop(Integer.parseInt(words[1]));
             case "create" -> create(words[1], Arrays.copyOfRange(words, 2, words.length));
-            case "read" -> read();
+            case "delete" -> delete(words[1]);
+            case "stream" -> {
+                var numbers = IntStream.range(0, Integer.parseInt(words[2]));
+                messages.stream(numbers.mapToObj(it -> new TopicPartition(words[1], it)).toList(), Integer.parseInt(words[3]));
+            }
+            case "set" -> operations.set(words[1], words[2], words[3], words[4]);
+            case "reassign" -> {
+                var partition = new TopicPartition(words[1], Integer.parseInt(words[2]));
+                operations.reassign(partition, words.length > 3 ? ids(words[3]) : List.of());
+            }
+            case "user" -> Security.addUser(admin, words[1], words[2]);
+            case "allow" -> Security.allow(admin, words[1], words[2], words[3]);
             default -> throw new IllegalArgumentException("there is no command " + words[0]);
-        };
+        }
+        return "done";
     }
 
     private String start(int broker, String rack, String[] dirs) throws Exception {
         var address = freeAddress();
         var own = new HashMap<>(Map.of("process.roles", "broker", "listeners", "PLAINTEXT://" + address));
         own.put("broker.rack", rack);
+        if (security != null) {
+            String sasl = freeAddress(), ssl = freeAddress();
+            own.merge("listeners", ",SASL_SSL://" + sasl + ",SSL://" + ssl, String::concat);
+            own.putAll(security.brokerSettings());
+            secureAddresses = secureAddresses == null ? sasl + " " + ssl : secureAddresses;
+        }
         for (var dir : dirs) {
             own.merge("log.dirs", folder.resolve("node-" + broker + "-" + dir).toString(), (all, one) -> all + "," + one);
         }
         brokers.put(broker, launch(broker, own));
         if (bootstrap == null) {
             bootstrap = address;
-            admin = Admin.create(client());
+            admin = Admin.create(Map.of("bootstrap.servers", bootstrap));
+            messages = new Messages(bootstrap);
         }
         awaitBrokers();
         return bootstrap;
     }
 
-    private String stop(int broker) throws Exception {
+    private void stop(int broker) throws Exception {
         brokers.remove(broker).shutdown();
         awaitBrokers();
-        return "stopped";
     }
 
-    private String create(String topic, String[] partitions) throws Exception {
+    private void create(String topic, String[] partitions) throws Exception {
         var lists = new HashMap<Integer, List<Integer>>();
-        for (var partition : partitions) {
-            var parts = partition.split("=");
-            written.put(new TopicPartition(topic, lists.size()), Integer.valueOf(parts[1]));
-            lists.put(lists.size(), Arrays.stream(parts[0].split(",")).map(Integer::valueOf).toList());
-        }
+        Arrays.stream(partitions).forEach(partition -> lists.put(lists.size(), ids(partition.split("=")[0])));
         admin.createTopics(List.of(new NewTopic(topic, lists))).all().get();
-        var sent = new ArrayList<Future<?>>();
-        try (var producer = new KafkaProducer<>(client(), new StringSerializer(), new StringSerializer())) {
-            for (int number : lists.keySet()) {
-                var partition = new TopicPartition(topic, number);
-                for (int index = 0; index < written.get(partition); index++) {
-                    sent.add(producer.send(new ProducerRecord<>(topic, number, null, message(partition, index))));
-                }
-            }
+        for (int number : lists.keySet()) {
+            messages.write(new TopicPartition(topic, number), Integer.parseInt(partitions[number].split("=")[1]));
         }
-        for (var acknowledgement : sent) {
-            acknowledgement.get();
-        }
-        return "created";
+        messages.awaitAcknowledgements();
     }
 
-    private int read() throws Exception {
-        var seen = new HashMap<TopicPartition, Integer>();
-        try (var consumer = new KafkaConsumer<>(client(), new StringDeserializer(), new StringDeserializer())) {
-            consumer.assign(written.keySet());
-            consumer.seekToBeginning(written.keySet());
-            await("every message", () -> {
-                for (var record : consumer.poll(Duration.ofMillis(100))) {
-                    var partition = new TopicPartition(record.topic(), record.partition());
-                    if (!record.value().equals(message(partition, seen.merge(partition, 1, Integer::sum) - 1))) {
-                        throw new IllegalStateException(partition + " is wrong at offset " + record.offset());
-                    }
-                }
-                return written.keySet().stream().allMatch(it -> seen.getOrDefault(it, 0) >= written.get(it));
-            });
-        }
-        return seen.values().stream().mapToInt(Integer::intValue).sum();
+    private void delete(String topic) throws Exception {
+        messages.forget(topic);
+        admin.deleteTopics(List.of(topic)).all().get();
+    }
+
+    private static List<Integer> ids(String list) {
+        return Arrays.stream(list.split(",")).map(Integer::valueOf).toList();
     }
 
     private KafkaRaftServer launch(int node, Map<String, String> own) throws IOException {
@@ -162,6 +179,17 @@ public final class Cluster {
         settings.put("replica.fetch.backoff.ms", "100");
         settings.put("broker.heartbeat.interval.ms", "250");
         settings.put("broker.session.timeout.ms", "60000");
+        settings.put("offsets.topic.num.partitions", "1");
+        settings.put("offsets.topic.replication.factor", "1");
+        settings.put("group.initial.rebalance.delay.ms", "0");
+        settings.put("auto.create.topics.enable", "false");
+        // A rate limit then holds for small partitions too.
+        settings.put("replica.fetch.max.bytes", "65536");
+        settings.put("replication.quota.window.num", "2");
+        settings.put("alter.log.dirs.replication.quota.window.num", "2");
+        if (security != null) {
+            settings.putAll(security.settings());
+        }
         // Or a leader might be right by luck.
         settings.put("auto.leader.rebalance.enable", "false");
 
@@ -175,29 +203,16 @@ public final class Cluster {
         return server;
     }
 
-    private Properties client() {
-        var settings = new Properties();
-        settings.put("bootstrap.servers", bootstrap);
-        // With more, a batch that a new partition refuses is overtaken by the next.
-        settings.put("max.in.flight.requests.per.connection", "1");
-        return settings;
-    }
-
     private void awaitBrokers() throws Exception {
         await("the brokers", () -> admin.describeCluster().nodes().get().size() == brokers.size());
     }
 
-    private static void await(String what, Callable<Boolean> condition) throws Exception {
+    static void await(String what, Callable<Boolean> condition) throws Exception {
         for (var deadline = Instant.now().plus(PATIENCE); !condition.call(); Thread.sleep(20)) {
             if (Instant.now().isAfter(deadline)) {
                 throw new IllegalStateException("gave up waiting for " + what);
             }
         }
-    }
-
-    private static String message(TopicPartition partition, int index) {
-        var title = partition + " " + index;
-        return title + ".".repeat(1000 - title.length());
     }
 
     private static String freeAddress() throws IOException {

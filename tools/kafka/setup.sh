@@ -1,19 +1,20 @@
 #!/usr/bin/env bash
 # Installs Apache Kafka in target/tools/kafka, for tests and for compare.py. Needs a JDK of 17 or later, and Maven.
+# Given a version, it installs that one in target/tools/kafka-VERSION.
 # Its bin/ gets `cluster` (see Cluster.java), and Kafka's own tools, whose scripts the jars come without.
 set -euo pipefail
 cd "$(dirname "$0")"
 mkdir -p ../../target/tools
-home="$(cd ../../target/tools && pwd -P)/kafka"
+home="$(cd ../../target/tools && pwd -P)/kafka${1:+-$1}"
 
-stamp=$({ cat pom.xml Cluster.java setup.sh && java -version 2>&1 && echo "$home"; } | cksum)
+stamp=$({ cat pom.xml ./*.java setup.sh && java -version 2>&1 && echo "$home"; } | cksum)
 [[ $(cat "$home/stamp" 2>/dev/null) != "$stamp" ]] || exit 0
 rm -rf "$home"
 mkdir -p "$home/bin"
 
 MAVEN_OPTS="${MAVEN_OPTS:-} -XX:TieredStopAtLevel=1" \
-  mvn --quiet --batch-mode dependency:copy-dependencies -DoutputDirectory="$home/jars"
-javac -proc:none -cp "$home/jars/*" -d "$home/classes" Cluster.java
+  mvn --quiet --batch-mode dependency:copy-dependencies -DoutputDirectory="$home/jars" ${1:+"-Dkafka.version=$1"}
+javac -proc:none -cp "$home/jars/*" -d "$home/classes" ./*.java
 jar --create --file "$home/jars/cluster.jar" -C "$home/classes" .
 
 jars=("$home"/jars/*.jar)

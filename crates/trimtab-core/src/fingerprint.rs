@@ -356,7 +356,7 @@ mod tests {
 
     #[test]
     fn every_change_shows() {
-        let changes: [fn(&mut Cluster); 20] = [
+        let changes: [fn(&mut Cluster); 21] = [
             |_| {},
             |cluster| _ = cluster.hosts[0].overhead.set("cpu", 1),
             |cluster| _ = cluster.hosts[0].largest_replica.set("cpu", 1),

@@ -43,6 +43,11 @@ impl Error {
         self
     }
 
+    /// The first mistake and its help as one line, for a log or for another error.
+    pub fn message(&self) -> String {
+        self.diagnostics.iter().take(1).flat_map(|first| [&first.message].into_iter().chain(&first.help)).join("; ")
+    }
+
     /// The text for a terminal. Each mistake starts with `error: `, and there is no final newline.
     pub fn render(&self, color: bool) -> String {
         let mut parts = self.diagnostics.iter().map(|diagnostic| diagnostic.render(color)).collect_vec();

@@ -2,7 +2,7 @@
 //!
 //! An importer turns a system's own output into a cluster. An exporter turns a
 //! [`CheckedPlan`](trimtab_core::CheckedPlan) into files for that system's tools. Both tell in [`Notes`] all that they
-//! assumed or left out.
+//! assumed or left out. A [`Driver`](trimtab_run::Driver) lets the runner carry a plan out on the running system.
 
 mod common;
 pub mod helix;
@@ -14,7 +14,10 @@ pub mod table;
 
 use std::collections::BTreeMap;
 
-pub use common::{Exported, ExportedFile, HostOptions, Imported, Inputs, Note, NoteKind, Notes, System, note};
+pub use common::{
+    Exported, ExportedFile, HostOptions, Imported, Inputs, Live, LiveCommand, Note, NoteKind, Notes, System, note,
+    parse_rate,
+};
 use trimtab_core::{Cluster, Name, Plan};
 
 /// Every system, in the order in which help lists them.

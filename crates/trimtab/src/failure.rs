@@ -18,6 +18,15 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// What went wrong, for a log.
+    pub fn message(&self) -> String {
+        match self {
+            Self::Input(error) => error.message(),
+            Self::Usage(message) | Self::Refused { message, .. } => message.clone(),
+            Self::Bug(error) => error.to_string(),
+        }
+    }
+
     /// Says what went wrong on standard error, and gives the exit status.
     pub fn report(self) -> ExitCode {
         let plain = |message: String| (Text::styled(BAD, "error") + ": " + message).to_string();
@@ -41,6 +50,12 @@ impl Failure {
 impl From<trimtab_format::Error> for Failure {
     fn from(error: trimtab_format::Error) -> Self {
         Self::Input(error)
+    }
+}
+
+impl From<trimtab_run::Failure> for Failure {
+    fn from(failure: trimtab_run::Failure) -> Self {
+        Self::Usage(failure.to_string())
     }
 }
 

@@ -13,7 +13,9 @@ mod help_tests;
 mod hook;
 mod input;
 mod logging;
+mod operator;
 mod output;
+mod plan_files;
 mod planning;
 mod progress;
 mod remote;
@@ -21,6 +23,7 @@ mod render;
 mod server_flags;
 mod stop;
 mod systems;
+mod watch_metrics;
 mod what_if;
 
 use std::process::ExitCode;
@@ -31,7 +34,7 @@ use clap::{CommandFactory, Parser};
 use crate::answer::Answer;
 use crate::commands::{
     accept_loss, apply, cancel, check, completions, diff, events, explain, export, headroom, hosts, import,
-    maintenance, man, pause, plan, report, restore, route, schema, serve, snapshot, status, token, usage,
+    maintenance, man, pause, plan, report, restore, route, run, schema, serve, snapshot, status, token, usage, watch,
 };
 
 /// A cluster is many small allocations, and reading one is faster with this than with the system's allocator.
@@ -52,6 +55,8 @@ enum Command {
     Report(report::Args),
     Import(import::Args),
     Export(export::Args),
+    Run(run::Args),
+    Watch(watch::Args),
     #[cfg(unix)]
     Agent(commands::agent::Args),
     Serve(serve::Args),
@@ -102,6 +107,8 @@ fn main() -> ExitCode {
         Command::Report(args) => args.run(start),
         Command::Import(args) => args.run(),
         Command::Export(args) => args.run(),
+        Command::Run(args) => args.run(),
+        Command::Watch(args) => args.run(),
         #[cfg(unix)]
         Command::Agent(args) => args.run(),
         Command::Serve(args) => args.run(),

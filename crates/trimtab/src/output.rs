@@ -33,6 +33,14 @@ impl Output {
         }
     }
 
+    /// Shows what is about to be done, where it doesn't get into the JSON.
+    pub fn preview(&self, page: &Page) -> Result<(), Failure> {
+        match self.format {
+            Format::Text => print_page(page),
+            Format::Json => forgive_closed_pipe(anstream::stderr().write_all(page.as_str().as_bytes())),
+        }
+    }
+
     /// Prints a response, which ends with what it could not check, and gives its verdict.
     pub fn respond<A: trimtab_api::Answer>(
         &self,
@@ -42,6 +50,13 @@ impl Output {
         self.print(|| render::with_unchecked(page(&response.answer), &response.unchecked), || response)?;
         Ok(response.answer.is_yes().into())
     }
+}
+
+/// Asks a question on standard error. `None` if standard input has ended.
+pub fn confirm(question: &str) -> Option<bool> {
+    let _ = write!(io::stderr(), "{question} [y/N] ");
+    let answer = io::stdin().lines().next()?.ok()?;
+    Some(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
 /// The colour is stripped in a pipe, or under `NO_COLOR`.

@@ -1,4 +1,4 @@
-//! What `import` and `export` share. Each system in [`SYSTEMS`] brings its own subcommands.
+//! What `import`, `export`, `run` and `watch` share. Each system in [`SYSTEMS`] brings its own subcommands.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,12 +6,32 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Command};
 use serde_json::{Value, json};
-use trimtab_systems::{Note, Notes, SYSTEMS, System};
+use trimtab_systems::{Live, LiveCommand, Note, Notes, SYSTEMS, System};
+
+use crate::failure::Failure;
 
 /// The system that a subcommand names, with that subcommand's arguments.
 pub struct ChosenSystem {
     pub system: &'static System,
     pub matches: ArgMatches,
+}
+
+impl ChosenSystem {
+    /// The arguments that the command gives every system.
+    pub fn shared<A: clap::FromArgMatches>(&self) -> Result<A, Failure> {
+        A::from_arg_matches(&self.matches).map_err(|error| Failure::Usage(error.to_string()))
+    }
+
+    pub fn live(&self) -> &'static Live {
+        self.system.live().expect("only a system with a driver has such a subcommand")
+    }
+}
+
+/// A subcommand for each system that has a driver, with its own flags and then the shared ones.
+pub fn live_commands<Shared: clap::Args>(part: fn(&Live) -> LiveCommand) -> impl Iterator<Item = Command> {
+    SYSTEMS.iter().filter_map(move |system| {
+        Some(Shared::augment_args((part(system.live()?).add_args)(Command::new(system.name()))))
+    })
 }
 
 impl clap::Args for ChosenSystem {
@@ -26,10 +46,10 @@ impl clap::Args for ChosenSystem {
 
 impl clap::FromArgMatches for ChosenSystem {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let chosen = |system: &'static System| {
-            Some(Self { system, matches: matches.subcommand_matches(system.name())?.clone() })
-        };
-        SYSTEMS.iter().find_map(chosen).ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))
+        let chosen = matches.subcommand().and_then(|(name, matches)| {
+            Some(Self { system: SYSTEMS.iter().find(|system| system.name() == name)?, matches: matches.clone() })
+        });
+        chosen.ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -13,7 +13,7 @@ pub use diff::{Diff, File};
 pub use explain::Explain;
 pub use headroom::{Fit, Shrink, Survive};
 pub use maintenance::Maintenance;
-pub use plan::Plan;
+pub use plan::{Plan, TimeBound};
 use serde::{Deserialize, Serialize, Serializer};
 pub use usage::Usage;
 

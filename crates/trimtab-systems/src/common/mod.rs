@@ -6,6 +6,7 @@ mod hosts;
 mod import;
 pub mod note;
 mod notes;
+mod rate;
 mod system;
 
 pub use export::{Exported, ExportedFile};
@@ -15,5 +16,6 @@ pub use hosts::HostOptions;
 pub use import::{Imported, Inputs};
 pub(crate) use notes::notes;
 pub use notes::{Note, NoteKind, Notes};
-pub use system::System;
-pub(crate) use system::{Exporter, Importer};
+pub use rate::parse_rate;
+pub(crate) use system::{Connector, Exporter, Importer, Watched};
+pub use system::{Live, LiveCommand, System};

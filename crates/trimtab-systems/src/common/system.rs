@@ -3,6 +3,7 @@
 use clap::{ArgMatches, Args, Command};
 use trimtab_core::{CheckedPlan, Cluster, Name, Plan};
 use trimtab_format::{Diagnostic, Error};
+use trimtab_run::Driver;
 
 use super::export::Exported;
 use super::import::{Imported, Inputs};
@@ -20,6 +21,17 @@ pub(crate) trait Exporter: Args {
     fn export(&self, checked: &CheckedPlan) -> Result<Exported, Error>;
 }
 
+/// A system's own arguments of `trimtab run SYSTEM`.
+pub(crate) trait Connector: Args {
+    fn driver(&self) -> Result<Box<dyn Driver>, Error>;
+}
+
+/// A system's own arguments of `trimtab watch SYSTEM`.
+pub(crate) trait Watched: Importer + Connector {
+    /// The resources that its import measures, and that vary from moment to moment.
+    const LOAD: &[&str];
+}
+
 /// Says where the system would not follow a plan.
 type Objector = fn(&Cluster, &Plan) -> Option<String>;
 
@@ -32,6 +44,37 @@ pub struct System {
     /// Or why it has none.
     export: Result<Export, &'static str>,
     objector: Option<(&'static str, Objector)>,
+    live: Option<Live>,
+}
+
+/// What a system that has a [`Driver`] adds to `trimtab run` and `trimtab watch`.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Live {
+    /// Its part of `run`.
+    pub run: LiveCommand,
+    /// Its part of `watch`.
+    pub watch: LiveCommand,
+    /// Reads the running system, with the arguments of `watch`.
+    pub read: fn(&ArgMatches, &mut Inputs) -> Result<Imported, Error>,
+    /// The resources that a watch smooths.
+    pub load: &'static [&'static str],
+}
+
+/// A system's part of one command.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct LiveCommand {
+    /// Adds its flags and its help.
+    pub add_args: fn(Command) -> Command,
+    /// Makes the driver that those flags describe.
+    pub driver: fn(&ArgMatches) -> Result<Box<dyn Driver>, Error>,
+}
+
+impl LiveCommand {
+    const fn of<C: Connector>() -> Self {
+        Self { add_args: C::augment_args, driver: |matches| parse::<C>(matches)?.driver() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -62,7 +105,21 @@ impl System {
             import: |matches, inputs| parse::<I>(matches)?.import(inputs),
             export: Err(reason),
             objector: None,
+            live: None,
         }
+    }
+
+    pub(crate) const fn with_driver<R: Connector, W: Watched>(self) -> Self {
+        let read = |matches: &ArgMatches, inputs: &mut Inputs| parse::<W>(matches)?.import(inputs);
+        Self {
+            live: Some(Live { run: LiveCommand::of::<R>(), watch: LiveCommand::of::<W>(), read, load: W::LOAD }),
+            ..self
+        }
+    }
+
+    /// What it adds to `run` and `watch`, if it has a driver.
+    pub fn live(&self) -> Option<&Live> {
+        self.live.as_ref()
     }
 
     pub(crate) const fn with_objection(self, name: &'static str, objector: Objector) -> Self {

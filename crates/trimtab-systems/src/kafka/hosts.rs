@@ -8,7 +8,7 @@ use trimtab_format::Diagnostic;
 use trimtab_format::value::suggest;
 
 use super::metadata::{Metadata, Partition};
-use super::{BrokerId, DISK, ImportOptions, RACK, RESOURCES, STOPPED, log_dirs, note};
+use super::{BrokerId, CLUSTER_ID, DISK, ImportOptions, RACK, RESOURCES, STOPPED, TRAFFIC, log_dirs, note, volumes};
 use crate::common::Notes;
 
 type Hosts = BTreeMap<BrokerId, Host>;
@@ -20,11 +20,15 @@ pub(super) fn build(metadata: &Metadata, options: &ImportOptions, notes: &mut No
         let help = format!("the input has these brokers: {}", ids.iter().join(", "));
         return Err(Diagnostic::new(format!("--rack names `{unknown}`, which no file does")).help(&help));
     }
-    if let Some((other, _)) = options.hosts.capacity.iter().find(|(name, _)| !RESOURCES.contains(&name.as_str())) {
-        let help = suggest(other, &RESOURCES);
+    let resources = [&RESOURCES[..], &TRAFFIC].concat();
+    if let Some((other, _)) = options.hosts.capacity.iter().find(|(name, _)| !resources.contains(&name.as_str())) {
+        let help = suggest(other, &resources);
         return Err(Diagnostic::new(format!("a broker has no capacity called `{other}`")).help(&help));
     }
     let mut hosts: Hosts = ids.into_iter().map(|id| (id, Host::new(id.to_string()))).collect();
+    for host in hosts.values_mut() {
+        host.annotations.extend(metadata.cluster_id.clone().map(|id| (CLUSTER_ID.into(), id)));
+    }
     set_states(&mut hosts, metadata, options, notes);
     set_racks(&mut hosts, metadata, options, notes);
     if let Some(host) = hosts.values().find(|host| options.no_racks && !host.labels.is_empty()) {
@@ -62,9 +66,14 @@ fn set_states(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, n
         } else {
             let has_working_dir =
                 metadata.log_dirs.get(id).is_some_and(|dirs| dirs.values().any(|dir| !dir.has_failed));
+            let is_closed = metadata
+                .log_dirs
+                .get(id)
+                .is_some_and(|dirs| dirs.len() == 1 && dirs.values().all(|dir| dir.is_cordoned));
             let doubts = [
                 (metadata.silent.contains(id), "brokers that are in the cluster, but didn't answer the tool"),
                 (!metadata.log_dirs.is_empty() && !has_working_dir, "brokers with no log dir that is known to work"),
+                (is_closed, "brokers whose only log dir takes no new replica"),
                 (
                     !has_list && described.contains(id) && !in_sync.contains(id),
                     "brokers with no replica in sync, which may be stopped",
@@ -105,13 +114,24 @@ fn set_racks(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, no
 
 fn set_capacities(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, notes: &mut Notes) {
     let mut capacity = options.hosts.capacity.clone();
-    if !metadata.log_dirs.is_empty() && capacity.get(DISK).is_none() {
+    if !metadata.log_dirs.is_empty() && capacity.get(DISK).is_none() && !volumes::are_measured(metadata) {
         capacity.set(DISK, stand_in_disk(metadata));
     }
     for (&id, host) in hosts {
         host.capacity = capacity.clone();
         log_dirs::fit_disk(host, id, metadata, options, notes);
+        if volumes::are_measured(metadata) && host.capacity_of(DISK).is_none_or(|disk| disk == Quantity::ZERO) {
+            host.set_capacity(&DISK.into(), least_disk(id, metadata, options));
+        }
     }
+}
+
+/// A broker that tells no size takes no replica, and is only known to have room for those that it has.
+fn least_disk(id: BrokerId, metadata: &Metadata, options: &ImportOptions) -> Quantity {
+    let largest = metadata.partitions().filter_map(Partition::size).max().unwrap_or(0);
+    let held = metadata.partitions().filter(|partition| partition.replicas().contains(&id));
+    let bytes = held.map(|partition| partition.size().unwrap_or(largest)).fold(0, u64::saturating_add);
+    ((bytes as f64 / options.usable_share()) as u64).saturating_add(1).into()
 }
 
 /// Balance needs a capacity. At this one a broker could hold everything twice, and the cluster says that it is unchecked.

@@ -6,13 +6,11 @@ use trimtab_format::value::Readable;
 use trimtab_format::{Error, Source};
 
 use super::metadata::{Copy, LogDir, Metadata, ONE_MOMENT, Row, agrees};
-use super::{A_TOPIC_NAME, BrokerId, is_topic_name, note, number};
+use super::{A_TOPIC_NAME, BrokerId, METADATA_LOG, is_topic_name, note, number};
 use crate::common::Notes;
 
 /// What `--generate` prints above the second of its two assignments.
 const PROPOSAL_HEADING: &str = "Proposed partition reassignment configuration";
-/// KRaft's own log, which no reassignment moves.
-const METADATA_LOG: &str = "__cluster_metadata";
 
 /// Tells whether the source has any.
 pub(super) fn read(source: &Source, metadata: &mut Metadata, notes: &mut Notes) -> Result<bool, Error> {

@@ -1,39 +1,57 @@
 //! A broker's log dirs. Where it has several, they are its devices.
 //!
-//! Kafka doesn't print their sizes, so each is taken to have an equal share of its broker's disk.
+//! Kafka's tools don't print their sizes. Unless brokers tell them, each has an equal share of its broker's disk.
 
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
 use trimtab_core::{Device, DeviceState, Host, Replica};
 
-use super::metadata::{Copy, LogDir, Metadata};
+use super::metadata::{Copy, Metadata};
+use super::volumes::{self, Share};
 use super::{BrokerId, DISK, ImportOptions, note};
 use crate::common::Notes;
 
-/// Divides a broker's disk among its log dirs, and takes off what is in use beside its replicas.
+/// Gives a broker and its log dirs their sizes, and takes off what is in use beside its replicas. A `disk` that the host
+/// has already is divided among the dirs, and without one they are as measured.
 pub(super) fn fit_disk(host: &mut Host, id: BrokerId, metadata: &Metadata, options: &ImportOptions, notes: &mut Notes) {
-    let (Some(dirs), Some(disk)) = (metadata.log_dirs.get(&id), host.capacity.get(DISK)) else { return };
-    let working = || dirs.values().filter(|dir| !dir.has_failed);
-    let strays =
-        |dir: &LogDir| total(dir.copies.iter().filter(|it| metadata.replica_size(it.0, id).is_none()).map(|it| *it.1));
-    if working().any(|dir| strays(dir) > 0) {
-        notes.about(note::other_bytes(), id);
-    }
-    let used =
-        |dir: &LogDir| total(dir.copies.iter().map(|(copy, &own)| metadata.replica_size(copy, id).unwrap_or(own)));
-    let usable = disk.to_f64() * options.usable_share() / dirs.len() as f64;
-    if working().any(|dir| used(dir) as f64 > usable) {
-        notes.about(note::overfull_broker(100 - options.headroom), id);
-    }
-    let overhead = |bytes: u64| (bytes > 0).then_some((DISK, bytes));
-    if dirs.len() < 2 {
-        return host.overhead.extend(overhead(total(working().map(strays))));
-    }
+    let (Some(dirs), given) = (metadata.log_dirs.get(&id), host.capacity.get(DISK)) else { return };
+    let measured = if given.is_none() { volumes::shares(id, metadata, notes) } else { BTreeMap::new() };
     for (path, dir) in dirs {
-        let mut device = Device::new(path.as_str()).with_capacity(DISK, 0);
-        device.overhead.extend(overhead(strays(dir)));
+        let Share { size, other_files } = measured.get(path.as_str()).copied().unwrap_or_default();
+        let strays = total(dir.copies.iter().filter(|it| metadata.replica_size(it.0, id).is_none()).map(|it| *it.1));
+        let used = total(
+            dir.copies.iter().map(|(copy, &own)| metadata.replica_size(copy, id).unwrap_or(own)).chain([other_files]),
+        );
+        let usable = given.map_or(size as f64, |disk| disk.to_f64() / dirs.len() as f64) * options.usable_share();
+        let overhead = Some(total([strays, other_files].into_iter())).filter(|&bytes| bytes > 0);
+        if !dir.has_failed && overhead.is_some() {
+            notes.about(note::other_bytes(), id);
+        }
+        if !dir.has_failed && used as f64 > usable {
+            notes.about(note::overfull_broker(100 - options.headroom), id);
+        }
+        if dirs.len() == 1 {
+            host.capacity.set(DISK, given.unwrap_or(size.into()));
+            return host.overhead.extend(overhead.filter(|_| !dir.has_failed).map(|bytes| (DISK, bytes)));
+        }
+        let mut device = Device::new(path.as_str()).with_capacity(DISK, size);
+        // A device can't be cordoned, so it is left no room instead.
+        let closed_room = (usable as u64).saturating_sub(used) * u64::from(dir.is_cordoned);
+        if dir.is_cordoned {
+            notes.about(note::cordoned_log_dir(), format_args!("{id}:{path}"));
+        }
+        device.overhead.extend(
+            overhead
+                .into_iter()
+                .chain((closed_room > 0).then_some(closed_room))
+                .sum1::<u64>()
+                .map(|bytes| (DISK, bytes)),
+        );
         device.state = if dir.has_failed { DeviceState::Down } else { DeviceState::Active };
         host.devices.push(device);
     }
-    host.set_capacity(&DISK.into(), disk);
+    given.into_iter().for_each(|disk| host.set_capacity(&DISK.into(), disk));
 }
 
 fn total(sizes: impl Iterator<Item = u64>) -> u64 {

@@ -22,6 +22,8 @@ pub(super) struct Metadata {
     pub reachable: BTreeSet<BrokerId>,
     /// What `kafka-log-dirs.sh` lists, by broker and path.
     pub log_dirs: BTreeMap<BrokerId, BTreeMap<String, LogDir>>,
+    /// Only a running cluster tells it.
+    pub cluster_id: Option<String>,
 }
 
 #[derive(Default)]
@@ -29,6 +31,28 @@ pub(super) struct LogDir {
     pub has_failed: bool,
     /// Each with its size.
     pub copies: BTreeMap<Copy, u64>,
+    /// Whether its broker puts no new replica in it.
+    pub is_cordoned: bool,
+    /// That of its volume. Only a running broker tells it.
+    pub space: Option<Space>,
+}
+
+impl LogDir {
+    pub fn bytes(&self) -> u64 {
+        self.copies.values().copied().fold(0, u64::saturating_add)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Space {
+    pub total: u64,
+    pub free: u64,
+}
+
+impl Space {
+    pub fn used(self) -> u64 {
+        self.total.saturating_sub(self.free)
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +89,9 @@ pub(super) struct Partition {
     pub copies: BTreeMap<BrokerId, u64>,
     /// Whether a copy is on its way from one log dir to another.
     pub is_changing_dirs: bool,
+    /// The list that a reassignment leads to. Only a running cluster tells this, and the leader's epoch.
+    pub target: Option<Vec<BrokerId>>,
+    pub epoch: u32,
 }
 
 /// A line of `kafka-topics.sh --describe`.
@@ -122,7 +149,7 @@ impl Metadata {
 
     /// The size that the model gives a copy on a broker, if it is a replica there.
     pub fn replica_size(&self, copy: &Copy, broker: BrokerId) -> Option<u64> {
-        let partition = self.topics.get(&copy.topic)?.partitions.get(&copy.partition).filter(|_| !copy.is_future)?;
+        let partition = self.find((&copy.topic, copy.partition)).filter(|_| !copy.is_future)?;
         partition.size().filter(|_| partition.list().is_none_or(|list| list.contains(&broker)))
     }
 
@@ -137,6 +164,27 @@ impl Metadata {
 
     pub fn partition(&mut self, topic: &str, number: u32) -> &mut Partition {
         self.topic(topic).partitions.entry(number).or_default()
+    }
+
+    pub fn known_partition(&mut self, topic: &str, number: u32) -> Option<&mut Partition> {
+        self.topics.get_mut(topic)?.partitions.get_mut(&number)
+    }
+
+    pub fn find(&self, (topic, number): (&str, u32)) -> Option<&Partition> {
+        self.topics.get(topic)?.partitions.get(&number)
+    }
+
+    /// The log dir and the size of a partition's copy on a broker.
+    pub fn copy_on(&self, broker: BrokerId, (topic, partition): (&str, u32), is_future: bool) -> Option<(&str, u64)> {
+        let copy = Copy { topic: topic.into(), partition, is_future };
+        self.log_dirs.get(&broker)?.iter().find_map(|(path, dir)| Some((path.as_str(), *dir.copies.get(&copy)?)))
+    }
+
+    /// Each with its topic and its number.
+    pub fn numbered_partitions(&self) -> impl Iterator<Item = (&str, u32, &Partition)> {
+        self.topics
+            .iter()
+            .flat_map(|(name, topic)| topic.partitions.iter().map(move |(&number, it)| (name.as_str(), number, it)))
     }
 
     pub fn partitions(&self) -> impl Iterator<Item = &Partition> {

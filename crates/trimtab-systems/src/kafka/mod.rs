@@ -1,37 +1,52 @@
-//! Apache Kafka: what its own tools print, and the files that they run.
+//! Apache Kafka: a running cluster or what its tools print, and plans that run on it or as files for those tools.
 //!
 //! Broker 3 becomes the host `3`, and a topic a workload with leaders. A partition's size is its `disk`, in bytes.
 
 mod brokers;
+mod client;
 mod command;
 mod describe;
 mod export;
 mod hosts;
 mod json;
 mod kcat;
+mod live;
 mod log_dirs;
 mod metadata;
 mod note;
 mod placement;
 mod topics;
+mod traffic;
+mod volumes;
 mod waves;
 
 use std::collections::BTreeMap;
 
 use trimtab_core::{Cluster, HostState, Name, Spread};
-use trimtab_format::{Error, Source};
+use trimtab_format::{Diagnostic, Error, Source};
 
+pub use self::client::ClientConfig;
 pub use self::export::{ExportOptions, export};
+pub use self::live::{KafkaDriver, import as import_live};
 use self::metadata::{Metadata, Partition};
+use self::traffic::Traffic;
 use crate::common::{HostOptions, Imported, Notes};
 
-pub(crate) const SYSTEM: crate::System = crate::System::new::<command::Import, command::Export>("kafka");
+pub(crate) const SYSTEM: crate::System =
+    crate::System::new::<command::Import, command::Export>("kafka").with_driver::<command::Run, command::Watch>();
 
 type BrokerId = u32;
 
 const DISK: &str = "disk";
 const RESOURCES: [&str; 3] = [DISK, "replicas", "leaders"];
+/// In bytes a second.
+const TRAFFIC: [&str; 2] = ["bytes_in", "bytes_out"];
 const RACK: &str = "rack";
+/// KRaft's own log, which is no topic.
+const METADATA_LOG: &str = "__cluster_metadata";
+
+/// Annotates each broker of a live import with its cluster's id, so that no plan runs on another cluster.
+const CLUSTER_ID: &str = "kafka.cluster";
 
 /// Annotates a broker that was not running. Its state alone wouldn't tell, once it is set to `draining`.
 const STOPPED: &str = "kafka.stopped";
@@ -44,7 +59,7 @@ const UNSETTLED: &str = "kafka.unsettled";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ImportOptions {
-    /// A capacity is `disk`, in bytes, or a number of `replicas` or `leaders`.
+    /// A capacity is `disk` in bytes, `bytes_in` or `bytes_out` a second, or a number of `replicas` or `leaders`.
     pub hosts: HostOptions,
     /// Racks by broker, in place of any that the input gives.
     pub racks: BTreeMap<u32, Name>,
@@ -52,11 +67,13 @@ pub struct ImportOptions {
     pub no_racks: bool,
     /// The percentage of each disk that plans leave free, since logs grow while they are copied. By default, 15.
     pub headroom: u8,
+    /// A table with the columns `topic`, `partition`, `bytes_in` and `bytes_out`, in bytes a second.
+    pub traffic: Option<crate::table::File>,
 }
 
 impl Default for ImportOptions {
     fn default() -> Self {
-        Self { hosts: HostOptions::default(), racks: BTreeMap::new(), no_racks: false, headroom: 15 }
+        Self { hosts: HostOptions::default(), racks: BTreeMap::new(), no_racks: false, headroom: 15, traffic: None }
     }
 }
 
@@ -71,8 +88,17 @@ impl ImportOptions {
 pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, Error> {
     let mut notes = Notes::default();
     let metadata = Metadata::of(sources, &mut notes)?;
-    let mut cluster = Cluster::new(hosts::build(&metadata, options, &mut notes)?, []);
-    topics::add(&metadata, &mut cluster, &mut notes);
+    import_metadata(&metadata, None, options, notes)
+}
+
+fn import_metadata(
+    metadata: &Metadata,
+    sampled: Option<Traffic>,
+    options: &ImportOptions,
+    mut notes: Notes,
+) -> Result<Imported, Error> {
+    let mut cluster = Cluster::new(hosts::build(metadata, options, &mut notes)?, []);
+    topics::add(metadata, &mut cluster, &mut notes);
 
     if cluster.hosts.iter().any(|host| host.labels.contains_key(RACK)) {
         cluster.policy.spread.push(Spread::by(RACK));
@@ -85,10 +111,20 @@ pub fn import(sources: &[Source], options: &ImportOptions) -> Result<Imported, E
     if !metadata.log_dirs.is_empty() {
         cluster.policy.max_utilization.insert(DISK.into(), options.usable_share());
     }
+    let from_table = options.traffic.as_ref().map(|file| Traffic::read(file, metadata, &mut notes)).transpose()?;
+    match from_table.or(sampled) {
+        Some(traffic) => traffic.add_to(&mut cluster, &mut notes),
+        None if TRAFFIC.iter().any(|resource| options.hosts.capacity.get(resource).is_some()) => {
+            return Err(Diagnostic::new("--capacity limits traffic, and nothing tells the traffic")
+                .help("pass --traffic FILE")
+                .into());
+        }
+        None => {}
+    }
     // Kafka refuses any list that names a stopped broker.
     cluster.policy.wait_for_offline = cluster.hosts.iter().any(|host| host.state == HostState::Offline);
     let mut imported = Imported { cluster, notes };
-    note_what_is_lacking(&metadata, options, &mut imported);
+    note_what_is_lacking(metadata, options, &mut imported);
     Ok(imported)
 }
 
@@ -113,7 +149,7 @@ fn note_what_is_lacking(metadata: &Metadata, options: &ImportOptions, imported: 
         let message = "no file gives the partitions' sizes, so a broker may be overfilled. Import what kafka-log-dirs.sh \
                        prints too, with --capacity disk=SIZE";
         Some(message).filter(|_| !has_capacity("replicas") || has_capacity(DISK))
-    } else if !has_capacity(DISK) {
+    } else if !has_capacity(DISK) && !volumes::are_measured(metadata) {
         Some("Kafka doesn't print how large the disks are, so fit is unchecked. Import with --capacity disk=SIZE")
     } else {
         let message = "the log dirs lack some partitions, so the brokers' free room is unknown. Import what \

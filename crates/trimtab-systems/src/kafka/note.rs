@@ -9,12 +9,19 @@ crate::common::notes! {
     Info even_topics() = "each topic is kept even over the brokers by the soft rules `even-replicas` and `even-leaders`";
     Info folded_moves() = "partitions whose moves run as one, since no list may name a stopped broker";
 
+    Info sampled_traffic(time) = "traffic was sampled for {time}. Consumers that commit no offsets are not seen";
+    Info slight_traffic() = "there is too little traffic to balance";
+
+    Assumed shared_volume() = "log dirs that show the same free space share one volume (if not, pass --capacity disk=SIZE)";
+    Assumed topic_without_traffic() = "topics whose traffic is unknown have none";
+    Assumed partition_without_traffic() = "partitions whose traffic is unknown have the mean of their topic";
     Assumed all_brokers_running() =
         "every broker is running, and none is missing: `kafka-broker-api-versions.sh` would tell";
     Assumed stopped_broker() = "stopped brokers will be back, so are offline (if not, pass --down ID)";
     Assumed unknown_log_dir() = "replicas that no log dir lists are in the one with the fewest logs, where Kafka puts a new one";
     Assumed preferred_leader() = "the first replica counts as the leader, though another leads now";
 
+    LeftOut traffic_of_unknown_partition() = "the traffic of partitions that the cluster doesn't have";
     LeftOut generated_proposal() = "the assignment that `--generate` proposes";
     LeftOut deleted_topic() = "topics that are being deleted";
     LeftOut leaders_not_listed() = "the leaders of topics that only log dirs tell of";
@@ -35,6 +42,7 @@ crate::common::notes! {
     Warning stopped_leader() = "brokers that are taken for stopped, yet lead partitions";
     Warning broker_without_rack() = "brokers with no rack are cordoned (pass --rack ID=RACK)";
     Warning stopped_broker_without_rack() = "stopped brokers whose rack is unknown (pass --rack ID=RACK)";
+    Warning cordoned_log_dir() = "log dirs that Kafka has cordoned, whose free room counts as used";
     Warning failed_log_dir() = "log dirs that have failed, and are no room";
     Warning no_topics() = "the input has no topic: `kafka-topics.sh --describe` prints them";
     Warning incomplete_topic() = "topics of which the input has only some partitions";

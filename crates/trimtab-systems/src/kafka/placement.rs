@@ -18,7 +18,14 @@ pub(super) struct Constraints(Option<BTreeMap<Name, u32>>);
 impl Constraints {
     /// Those on a topic's line of `--describe`, if it has any.
     pub fn in_configs(line: &str) -> Option<Self> {
-        let (_, rest) = line.split_once(KEY).filter(|(_, rest)| !rest.is_empty() && !rest.starts_with(','))?;
+        Self::at_start_of(line.split_once(KEY)?.1)
+    }
+
+    /// Those of the setting's value, which other settings may follow.
+    pub fn at_start_of(rest: &str) -> Option<Self> {
+        if rest.is_empty() || rest.starts_with(',') {
+            return None;
+        }
         let mut depth = 0;
         let end = rest.find(|it| {
             depth += i32::from(it == '{') - i32::from(it == '}');

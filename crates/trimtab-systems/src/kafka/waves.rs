@@ -130,9 +130,7 @@ impl<'a> Schedule<'a> {
         }
         schedule.undone = skipped.len();
         schedule.finish(partitions, notes);
-        let steps =
-            |wave: &Wave| wave.changes.iter().flat_map(|change| &change.steps).map(|&step| step.clone()).collect_vec();
-        let exported = schedule.waves.iter().map(steps).collect_vec();
+        let exported = schedule.steps();
         if exported.iter().map(Vec::len).ne(checked.waves().iter().map(Vec::len)) {
             let help =
                 "start the stopped brokers or give them up with --down, let other reassignments end, and import again";
@@ -140,6 +138,13 @@ impl<'a> Schedule<'a> {
         }
 
         Ok(schedule)
+    }
+
+    /// The steps of each wave.
+    pub fn steps(&self) -> Vec<Vec<Step>> {
+        let steps =
+            |wave: &Wave| wave.changes.iter().flat_map(|change| &change.steps).map(|&step| step.clone()).collect();
+        self.waves.iter().map(steps).collect()
     }
 
     fn start_topic(

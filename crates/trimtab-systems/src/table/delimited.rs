@@ -7,21 +7,25 @@ use encoding_rs::{Encoding, UTF_8};
 use trimtab_format::{Diagnostic, Error, text};
 
 use super::File;
-use super::options::Choices;
 use super::sheet::{Form, Sheet};
-use super::tables::{HEADER_REACH, header_of};
+use super::tables::HEADER_REACH;
 
 const SEPARATORS: [u8; 4] = *b"|\t;,";
 /// A line that is put after the text. Only a quote that is never closed can swallow it.
 const END: &str = "\n\0";
 
-pub(super) fn read(file: &File, choices: &Choices) -> Result<Sheet, Error> {
-    let text = decode(file, choices.options.encoding.as_deref())?;
+/// `header_of` gives the index of a sheet's header, and how many of its cells are known. That decides the separator.
+pub(super) fn read(
+    file: &File,
+    encoding: Option<&str>,
+    header_of: impl Fn(&Sheet) -> Option<(usize, usize)>,
+) -> Result<Sheet, Error> {
+    let text = decode(file, encoding)?;
     let fitness = |&separator: &u8| {
         let mut sheet = Sheet::new(&file.name, None, Some(separator));
         // What is wrong with the rows is found again below, if this separator wins.
         _ = fill(&mut sheet, &text, separator, HEADER_REACH);
-        header_of(&sheet, choices).map(|(index, known)| (known, sheet.rows[index].cells.len()))
+        header_of(&sheet).map(|(index, known)| (known, sheet.rows[index].cells.len()))
     };
     let separator = declared_separator(&text).or_else(|| SEPARATORS.into_iter().max_by_key(fitness)).unwrap_or(b',');
     let mut sheet = Sheet::new(&file.name, None, Some(separator));

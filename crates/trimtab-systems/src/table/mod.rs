@@ -24,6 +24,7 @@ mod hosts;
 mod note;
 mod numbers;
 mod options;
+mod plain;
 mod replicas;
 mod rvtools;
 mod sheet;
@@ -36,6 +37,7 @@ use std::path::Path;
 
 pub use export::{ExportOptions, export};
 pub use options::{DecimalMark, ImportOptions};
+pub(crate) use plain::PlainTable;
 use trimtab_format::Error;
 use vocabulary::Kind;
 

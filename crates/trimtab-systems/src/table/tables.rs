@@ -144,7 +144,7 @@ fn join_units(row: &Row, header: &mut Row) {
 fn candidates_in(file: &File, choices: &Choices, notes: &mut Notes) -> Result<Vec<Candidate>, Error> {
     let sheets = match Workbook::open(file)? {
         Some(workbook) => sheets_of(workbook, choices, notes)?,
-        None => vec![delimited::read(file, choices)?],
+        None => vec![delimited::read(file, choices.options.encoding.as_deref(), |sheet| header_of(sheet, choices))?],
     };
     let first_row = sheets.iter().find_map(|sheet| sheet.rows.first());
     let first_row = first_row.map(|row| row.cells.iter().take(6).join(", "));
@@ -186,7 +186,7 @@ fn sheets_of(mut workbook: Workbook, choices: &Choices, notes: &mut Notes) -> Re
 }
 
 /// The index of the row that has the most headers that are known, and how many it has.
-pub(super) fn header_of(sheet: &Sheet, choices: &Choices) -> Option<(usize, usize)> {
+fn header_of(sheet: &Sheet, choices: &Choices) -> Option<(usize, usize)> {
     let known = |row: &Row| row.cells.iter().filter_map(|cell| role_of(&cell.text, choices)).unique().count();
     let rows = sheet.rows.iter().take(HEADER_REACH).map(|row| (known(row), row.cells.len() > 1)).enumerate();
     // A title may be a header's word too, but it stands alone.

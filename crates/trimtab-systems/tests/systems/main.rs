@@ -2,6 +2,7 @@
 
 mod helix;
 mod kafka;
+mod kafka_traffic;
 mod kubernetes;
 mod proxmox;
 mod table;

@@ -5,7 +5,7 @@ use trimtab_client::admin::call::AcceptLoss;
 use crate::answer::Answer;
 use crate::change::Change;
 use crate::failure::Failure;
-use crate::output::{self, Format};
+use crate::output;
 use crate::remote::Remote;
 use crate::render;
 
@@ -48,20 +48,11 @@ impl Args {
             self.change.output.print(|| page, || &preview)?;
             return Ok(Answer::Yes);
         }
-        match self.change.output.format {
-            Format::Text => output::print_page(&page)?,
-            Format::Json => _ = anstream::stderr().write_all(page.as_str().as_bytes()),
-        }
-        if !self.yes && io::stdin().is_terminal() && !is_confirmed() {
+        self.change.output.preview(&page)?;
+        if !self.yes && io::stdin().is_terminal() && output::confirm("This can't be undone. Go on?") != Some(true) {
             let _ = writeln!(io::stderr(), "Nothing was changed.");
             return Ok(Answer::No);
         }
         self.change.send_shown(&loss.commit(&preview))
     }
-}
-
-fn is_confirmed() -> bool {
-    let _ = write!(io::stderr(), "This can't be undone. Go on? [y/N] ");
-    let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-    ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }

@@ -3,18 +3,17 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 
-use clap::{Arg, Args as _, Command, FromArgMatches, value_parser};
+use clap::{Arg, Args as _, Command, value_parser};
 use itertools::Itertools;
-use trimtab_api::Input;
-use trimtab_core::Status;
-use trimtab_format::{Source, read_plan, refuse_stdin_twice};
+use trimtab_core::{CheckedPlan, Status};
 use trimtab_systems::{Exported, ExportedFile, SYSTEMS, System, note};
 
 use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output::Output;
+use crate::plan_files::PlanFiles;
 use crate::systems::{self, ChosenSystem};
-use crate::{destination, output, render};
+use crate::{destination, render};
 
 /// Turn a plan into another system's files
 #[derive(clap::Args)]
@@ -28,20 +27,11 @@ pub struct Args {
 // The arguments that every target takes.
 #[derive(clap::Args)]
 struct Shared {
-    /// The cluster files that the plan was made from
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// The plan file
-    plan: PathBuf,
+    #[command(flatten)]
+    input: PlanFiles,
     /// Write into this folder, which is made if need be
     #[arg(short = 'o', long = "output", value_name = "DIR")]
     folder: PathBuf,
-    /// Accept partitions that their workload no longer has, as the plan did
-    #[arg(long)]
-    allow_delete: bool,
-    /// Take the risk of what the import could not check, such as racks or disk
-    #[arg(long, value_name = "WHAT,...", value_delimiter = ',')]
-    accept_unchecked: Vec<String>,
     #[command(flatten)]
     output: Output,
 }
@@ -65,25 +55,20 @@ fn subcommand(system: &System) -> Command {
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         self.target.system.export_command().map_err(|reason| Failure::Usage(reason.into()))?;
-        let shared =
-            Shared::from_arg_matches(&self.target.matches).map_err(|error| Failure::Usage(error.to_string()))?;
-        shared.export(&self.target)
+        let shared: Shared = self.target.shared()?;
+        shared.input.with_checked(|checked, accepted| shared.export(&self.target, checked, accepted))
     }
 }
 
 impl Shared {
-    /// Nothing is written for a plan that the checker refuses.
-    fn export(&self, ChosenSystem { system, matches }: &ChosenSystem) -> Result<Answer, Failure> {
-        let inputs = self.files.iter().chain([&self.plan]).cloned().collect_vec();
-        refuse_stdin_twice(&inputs)?;
-        let (input, plan) = (Input::read(&self.files)?, read_plan(&Source::read(&self.plan)?)?);
-        let planner = input.planner(&plan.what_if, self.allow_delete)?;
-        let mut checked = match planner.check_plan(&plan) {
-            Ok(checked) => checked,
-            Err(fault) => return output::print_page(&render::safety(&plan, Some(&fault), false)).map(|()| Answer::No),
-        };
-        let accepted = self.accept_unchecked.iter().filter(|fact| checked.accept_unchecked(fact)).collect_vec();
-        let Exported { files, mut notes, falls_short, .. } = system.export(matches, &checked)?;
+    fn export(
+        &self,
+        ChosenSystem { system, matches }: &ChosenSystem,
+        checked: &CheckedPlan,
+        accepted: &[&String],
+    ) -> Result<Answer, Failure> {
+        let (plan, inputs) = (checked.plan(), self.input.paths());
+        let Exported { files, mut notes, falls_short, .. } = system.export(matches, checked)?;
         for fact in accepted {
             notes.about(note::accepted_unchecked(), fact);
         }
@@ -91,7 +76,7 @@ impl Shared {
             notes.about(note::leftover_file(), name);
         }
         let paths = destination::write_all(&self.folder, &files, &inputs)?;
-        self.output.print(|| render::exported(&plan, &paths, &notes, falls_short), || systems::json(&paths, &notes))?;
+        self.output.print(|| render::exported(plan, &paths, &notes, falls_short), || systems::json(&paths, &notes))?;
         Ok((!falls_short && plan.status == Status::Ok).into())
     }
 

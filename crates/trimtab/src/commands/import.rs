@@ -11,7 +11,7 @@ use crate::output::Format;
 use crate::systems::{self, ChosenSystem};
 use crate::{destination, output, render};
 
-/// Turn another system's files into a cluster file
+/// Turn another system's files, or the running system, into a cluster file
 #[derive(clap::Args)]
 #[command(subcommand_value_name = "SOURCE", subcommand_help_heading = "Sources")]
 #[command(subcommands = SYSTEMS.iter().map(System::import_command), after_help = EXAMPLES)]
@@ -28,7 +28,7 @@ pub struct Args {
 
 const EXAMPLES: &str = "\
 Examples:
-  trimtab import kafka topics.txt log-dirs.txt brokers.txt --capacity disk=2Ti -o cluster.yaml
+  trimtab import kafka --bootstrap-server kafka-1:9092 -o cluster.yaml
   trimtab import table hosts.csv vms.csv -o cluster.yaml
   trimtab import kubernetes --help   Each source has flags and examples of its own";
 

@@ -1,7 +1,9 @@
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use trimtab_api::question;
+use trimtab_api::question::{self, TimeBound};
+use trimtab_core::Status;
 use trimtab_format::{STANDARD_STREAM, is_plan, write_plan};
 
 use crate::answer::Answer;
@@ -27,6 +29,15 @@ pub struct Args {
     /// Give an end state alone, with no safe order of steps to reach it
     #[arg(long)]
     no_waves: bool,
+    /// Cap the bytes copied for the goal and soft rules, as in 500Gi; repairs are never capped
+    #[arg(long, value_name = "BYTES", value_parser = crate::planning::bytes)]
+    max_bytes: Option<u64>,
+    /// Cap those bytes so that the plan runs in this time at --throttle, as in 2h
+    #[arg(long, value_name = "TIME", conflicts_with = "no_waves", value_parser = humantime::parse_duration)]
+    finish_within: Option<Duration>,
+    /// The bytes a second that each host may copy
+    #[arg(long, value_name = "BYTES", default_value = "50Mi", requires = "finish_within", value_parser = trimtab_systems::parse_rate)]
+    throttle: NonZeroU64,
 }
 
 const EXAMPLES: &str = "\
@@ -36,16 +47,20 @@ Examples:
   trimtab plan imported.json policy.yaml             Amend one file with another
   trimtab plan cluster.yaml plan.json -o plan.json   Carry on from the last plan
   trimtab plan cluster.yaml --drain zone=a           See what emptying a zone would take
+  trimtab plan cluster.yaml --finish-within 2h       The best that can be copied in two hours
   trimtab plan cluster.yaml --format json            Print the plan file, not the summary
 
-The exit status is 1 if a replica stays unplaced or a hard rule stays broken.";
+The exit status is 1 if a replica stays unplaced, a hard rule stays broken, or the plan overruns --finish-within.";
 
 impl Args {
     pub fn run(mut self, start: Instant) -> Result<Answer, Failure> {
         if self.destination.take_if(|path| path == Path::new(STANDARD_STREAM)).is_some() {
             self.output.format = Format::Json;
         }
-        let request = self.input.request(question::Plan { no_waves: self.no_waves })?;
+        let finish_within =
+            self.finish_within.map(|time| TimeBound { seconds: time.as_secs(), rate_limit: self.throttle });
+        let request =
+            self.input.request(question::Plan { no_waves: self.no_waves, max_bytes: self.max_bytes, finish_within })?;
         let input = self.input.read()?;
         if let Some(path) = &self.destination {
             // Only a plan file may be replaced by the plan that carries on from it.
@@ -61,13 +76,19 @@ impl Args {
             || is_text.then(|| render::plan(planner, plan, stop::cause(), destination)),
         );
         written?;
+        let checked = self.finish_within.and_then(|_| planner.check_plan(plan).ok());
+        let duration = checked.map(|checked| trimtab_run::duration(&checked, self.throttle));
+        let fits = duration <= self.finish_within;
         match page {
             Some(mut page) => {
+                duration
+                    .into_iter()
+                    .for_each(|duration| render::plan_duration(&mut page, duration, self.throttle, fits));
                 render::point_to_explain(&mut page, plan, &explain_command);
                 output::print_page(&page)?;
             }
             None => output::print_with(|out| write_plan(plan, out))?,
         }
-        Ok(plan.status.into())
+        Ok((plan.status == Status::Ok && fits).into())
     }
 }

@@ -105,6 +105,13 @@ impl Run {
         self
     }
 
+    /// The same for standard error.
+    #[track_caller]
+    pub fn warns(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no {text:?} in:\n{}", self.stderr);
+        self
+    }
+
     /// Exit status 2, no answer, and an error that mentions each of `causes`.
     #[track_caller]
     pub fn refuses_for(self, causes: &[&str]) {

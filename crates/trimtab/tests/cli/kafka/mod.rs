@@ -1,7 +1,11 @@
-//! From what Kafka's tools print to a cluster that matches the plan.
+//! From a Kafka cluster, or what its tools print, to a cluster that matches the plan.
 
+mod faults;
+mod harness;
+mod live;
 mod real;
 mod script;
+mod secure;
 
 use std::path::Path;
 use std::process::{Command, Stdio};

@@ -1,49 +1,15 @@
-//! Against Apache Kafka itself, which `tools/kafka/setup.sh` installs. Each call of a tool starts a JVM, so calls are few.
+//! Files and the script, against Kafka's own tools. Each call of a tool starts a JVM, so calls are few.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
 
-use itertools::Itertools;
-use serde_json::Value;
-
+use super::harness::{Kafka, Lists, holds, lists_of};
 use super::run;
-use crate::support::{Folder, Run};
-
-/// The replicas of each partition, as in `orders/0` and `1,2`.
-type Lists = BTreeMap<String, String>;
-
-fn tools() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/kafka/bin")
-}
-
-struct Kafka {
-    process: Child,
-    address: String,
-    folder: Folder,
-}
+use crate::support::Run;
 
 impl Kafka {
-    fn start() -> Self {
-        let (folder, mut command) = (Folder::with_cluster(""), Command::new(tools().join("cluster")));
-        let log = std::fs::File::create(folder.path("cluster.log")).unwrap();
-        command.arg(folder.path("data")).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
-        let process = command.spawn().expect("Kafka must be installed: run tools/kafka/setup.sh");
-        let mut kafka = Self { process, address: String::new(), folder };
-        kafka.address = kafka.order("start 1 a");
-        kafka
-    }
-
-    fn order(&mut self, line: &str) -> String {
-        writeln!(self.process.stdin.as_mut().unwrap(), "{line}").unwrap();
-        let answer = BufReader::new(self.process.stdout.as_mut().unwrap()).lines().next();
-        answer.unwrap_or_else(|| panic!("`{line}` failed:\n{}", self.folder.read("cluster.log"))).unwrap()
-    }
-
     fn tool(&self, name: &str, arguments: &[&str]) -> String {
         let arguments = [&["--bootstrap-server", &self.address], arguments].concat();
-        run(&self.folder, &tools().join(format!("kafka-{name}.sh")), &arguments).exits(0).stdout
+        run(&self.folder, &self.tools.join(format!("kafka-{name}.sh")), &arguments).exits(0).stdout
     }
 
     /// Saves what the tools print, and gives the lists.
@@ -75,31 +41,14 @@ impl Kafka {
         let trimtab = |arguments: String| self.folder.run(arguments.trim()).exits(0);
         trimtab(format!("import kafka topics.txt log-dirs.txt brokers.txt -o cluster.yaml {import_flags}"));
         let plan = trimtab(format!("plan cluster.yaml -o plan.json --format json {plan_flags}")).json();
-        let host = |replica: &Value| replica.as_str().or(replica["host"].as_str()).unwrap().to_owned();
-        let mut lists = Lists::new();
-        for (topic, partitions) in plan["assignment"].as_object().unwrap() {
-            for (number, list) in partitions.as_object().unwrap() {
-                lists.insert(format!("{topic}/{number}"), list.as_array().unwrap().iter().map(host).join(","));
-            }
-        }
-        (lists, trimtab("export kafka cluster.yaml plan.json -o moves".into()))
+        (lists_of(&plan), trimtab("export kafka cluster.yaml plan.json -o moves".into()))
     }
 
     fn script(&self, flags: &[&str]) -> Run {
-        let tools = tools();
+        let tools = &self.tools;
         let usual = ["--bootstrap-server", &self.address, "--tools", tools.to_str().unwrap(), "--poll", "0.5"];
         run(&self.folder, &self.folder.path("moves/run.sh"), &[&usual, flags].concat()).exits(0)
     }
-}
-
-impl Drop for Kafka {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
-
-fn holds(lists: &Lists, broker: &str) -> bool {
-    lists.values().any(|list| list.split(',').contains(broker))
 }
 
 #[test]

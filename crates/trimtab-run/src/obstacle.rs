@@ -1,0 +1,106 @@
+//! What keeps a run from going on.
+
+use std::fmt;
+
+use itertools::Itertools;
+use trimtab_core::Name;
+use trimtab_core::text::counted;
+
+use crate::{Failure, Partition, Place};
+
+/// What keeps a run from going on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// None of the cluster's partitions exists.
+    OtherCluster,
+    /// A partition is somewhere that the plan never puts it.
+    Drift {
+        /// The partition.
+        partition: Partition,
+        /// Where it should be by now.
+        expected: Vec<Place>,
+        /// Where it is.
+        found: Vec<Place>,
+    },
+    /// Someone else moves a partition.
+    ForeignMove {
+        /// The partition.
+        partition: Partition,
+        /// Whether the plan can go on once that is over.
+        is_harmless: bool,
+    },
+    /// Someone else has cancelled a copy of the plan's.
+    Cancelled(Partition),
+    /// Partitions have replicas that are behind or away, and not for the plan's sake.
+    Lagging {
+        /// How many partitions.
+        count: usize,
+        /// One of them.
+        partition: Partition,
+        /// The host of its replica.
+        host: Name,
+    },
+    /// A host that is to get a replica is not running.
+    HostAway(Name),
+    /// The [driver's](crate::Driver::objection) sentence.
+    Objection(String),
+    /// A call of the driver has failed.
+    Failure(Failure),
+    /// Changes are running, and get no nearer to their end. This is one of them.
+    Stalled(Partition),
+}
+
+impl Obstacle {
+    /// Whether waiting is no use.
+    pub fn is_final(&self) -> bool {
+        matches!(
+            self,
+            Self::OtherCluster
+                | Self::Drift { .. }
+                | Self::ForeignMove { is_harmless: false, .. }
+                | Self::Cancelled(_)
+                | Self::Failure(Failure::Refused(_))
+        )
+    }
+
+    /// Its name in JSON.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::OtherCluster => "other_cluster",
+            Self::Drift { .. } => "drift",
+            Self::ForeignMove { .. } => "foreign_move",
+            Self::Cancelled(_) => "cancelled",
+            Self::Lagging { .. } => "lagging",
+            Self::HostAway(_) => "host_away",
+            Self::Objection(_) => "objection",
+            Self::Failure(_) => "failure",
+            Self::Stalled(_) => "stalled",
+        }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OtherCluster => f.write_str("this cluster has none of the partitions in the cluster file"),
+            Self::Drift { partition, expected, found } => {
+                let (found, expected) = (found.iter().format(","), expected.iter().format(","));
+                write!(f, "{partition} is on {found}, where the plan has it on {expected}")
+            }
+            Self::ForeignMove { partition, .. } => write!(f, "someone else is moving {partition}"),
+            Self::Cancelled(partition) => write!(f, "someone else has cancelled the move of {partition}"),
+            Self::Lagging { count: 1, partition, host } => {
+                write!(f, "{partition} is under-replicated: its replica on {host} is behind or away")
+            }
+            Self::Lagging { count, partition, host } => {
+                let partitions = counted(*count, "partition");
+                write!(f, "{partitions} are under-replicated, such as {partition} on {host}")
+            }
+            Self::HostAway(host) => write!(f, "host {host} is to get a replica, and is not running"),
+            Self::Objection(sentence) => f.write_str(sentence),
+            Self::Failure(failure) => failure.fmt(f),
+            Self::Stalled(partition) => write!(f, "the change of {partition} makes no progress"),
+        }
+    }
+}

@@ -1,0 +1,367 @@
+//! The runner: it looks, starts what is ready, and looks again.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use itertools::Itertools;
+use trimtab_core::{CheckedPlan, Status};
+
+use crate::estimate::simulate;
+use crate::tracker::Tracker;
+use crate::work::Work;
+use crate::{Change, Driver, Failure, Obstacle, Partition};
+
+const LEAST_PAUSE: Duration = Duration::from_millis(200);
+/// One look may mix moments, so even a final obstacle must last this long.
+const GRACE: Duration = Duration::from_secs(3);
+/// How often it is tried to cancel, a second apart.
+const TRIES_TO_CANCEL: usize = 5;
+
+/// Whoever a run is for.
+pub trait Operator {
+    /// The time since any fixed moment.
+    fn now(&self) -> Duration;
+    /// Lets time pass. It may return early if it is interrupted.
+    fn wait(&mut self, time: Duration);
+    /// Whether the run is to be cancelled.
+    fn is_interrupted(&self) -> bool;
+    /// It is called after each look.
+    fn show(&mut self, progress: &Progress);
+}
+
+/// How to run a plan.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Undoes what of the plan has run.
+    pub rollback: bool,
+    /// Goes on although partitions that the plan leaves alone have moved.
+    pub allow_drift: bool,
+    /// Goes on although replicas that lag in the cluster file still do.
+    pub allow_lagging: bool,
+    /// How long to wait without progress.
+    pub patience: Duration,
+    /// No change starts that would take the bytes past this.
+    pub most_bytes: Option<u64>,
+    /// No change starts after so long.
+    pub starts_for: Option<Duration>,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        let (rollback, allow_drift, allow_lagging, most_bytes, starts_for) = Default::default();
+        Self { rollback, allow_drift, allow_lagging, patience: Duration::from_secs(600), most_bytes, starts_for }
+    }
+}
+
+/// How far a run has come.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// How many changes the plan has.
+    pub changes: usize,
+    /// How many are over.
+    pub done: usize,
+    /// How many are running.
+    pub running: usize,
+    /// The bytes that were left to copy when this run began.
+    pub bytes: u64,
+    /// The bytes that are left.
+    pub bytes_left: u64,
+    /// An estimate, if there is anything to go by.
+    pub time_left: Option<Duration>,
+    /// Why changes that are ready don't start.
+    pub obstacle: Option<Obstacle>,
+}
+
+/// What a run would do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Preview {
+    /// Where it would start from.
+    pub progress: Progress,
+    /// The changes that are not over, in order.
+    pub left: Vec<Change>,
+    /// How many partitions are [unsettled](crate::Observed::is_unsettled).
+    pub unsettled: usize,
+    /// Whether it would take over settings of another run.
+    pub has_leftovers: bool,
+    /// What will still be missing of the goal, in sentences.
+    pub shortfalls: Vec<String>,
+    /// The bytes a second that each host may copy.
+    pub rate_limit: Option<NonZeroU64>,
+    /// Whether it would change anything.
+    pub acts: bool,
+}
+
+/// How a run has ended.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// Every change is over, and the goal is reached.
+    Reached,
+    /// Every change is over, and these sentences say what is missing.
+    FallsShort(Vec<String>),
+    /// The rest would take more bytes or time than the options allow.
+    Paused,
+    /// The operator has interrupted it.
+    Interrupted,
+    /// It can't go on.
+    Stopped(Obstacle),
+}
+
+impl Ending {
+    /// Its name in JSON and in metrics.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Reached => "reached",
+            Self::FallsShort(_) => "falls_short",
+            Self::Paused => "paused",
+            Self::Interrupted => "interrupted",
+            Self::Stopped(_) => "stopped",
+        }
+    }
+}
+
+/// What a run has done.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// How it has ended.
+    pub ending: Ending,
+    /// How far it had come. The changes that were running have been cancelled.
+    pub progress: Progress,
+    /// The bytes of the changes that it has started.
+    pub bytes_started: u64,
+    /// The partitions whose changes were skipped, since they have been deleted.
+    pub deleted: Vec<Partition>,
+    /// What could not be cancelled or put back.
+    pub failures: Vec<Failure>,
+}
+
+impl Report {
+    /// Whether the goal is reached, and nothing is left behind.
+    pub fn is_success(&self) -> bool {
+        self.ending == Ending::Reached && self.failures.is_empty()
+    }
+}
+
+/// One plan on one system.
+pub struct Run<'a> {
+    driver: &'a mut dyn Driver,
+    options: RunOptions,
+    tracker: Tracker,
+    shortfalls: Vec<String>,
+    progress: Progress,
+    bytes_started: u64,
+}
+
+impl<'a> Run<'a> {
+    /// Looks at the system, and changes nothing.
+    pub fn new(checked: &CheckedPlan, driver: &'a mut dyn Driver, options: RunOptions) -> Result<Self, Failure> {
+        refuse_unchecked(checked)?;
+        let mut adapted = driver.adapt(checked)?;
+        let unsafe_rest =
+            |fault| Failure::Refused(format!("the plan is not safe as this system would run it: {fault}"));
+        let mut work = Work::of(&checked.with_waves(&adapted.waves).map_err(unsafe_rest)?);
+        if options.rollback {
+            work.reverse();
+            adapted.shortfalls.clear();
+        } else if checked.findings().status != Status::Ok {
+            adapted.shortfalls.push("the plan is partial: it leaves a replica unplaced, or a hard rule broken".into());
+        }
+        let mut tracker = Tracker::new(work);
+        let obstacle = tracker.update(driver.observe()?, &options);
+        let time_left = driver.rate_limit().map(|rate| simulate(&tracker.work, tracker.queue.clone(), rate));
+        let progress = Progress { bytes: tracker.bytes_left(), time_left, obstacle, ..Progress::default() };
+        let mut run = Self { driver, options, tracker, shortfalls: adapted.shortfalls, progress, bytes_started: 0 };
+        run.count();
+        Ok(run)
+    }
+
+    /// What [`execute`](Self::execute) would do.
+    pub fn preview(&self) -> Preview {
+        Preview {
+            progress: self.progress.clone(),
+            left: self.tracker.left().cloned().collect(),
+            unsettled: self.tracker.settling().len(),
+            has_leftovers: self.tracker.observation.has_leftovers,
+            shortfalls: self.shortfalls.clone(),
+            rate_limit: self.driver.rate_limit(),
+            acts: self.ending_at_once().is_none(),
+        }
+    }
+
+    /// Carries the plan out. However it ends, what is still running is cancelled, and settings are put back. An error
+    /// means that nothing was changed.
+    pub fn execute(mut self, operator: &mut dyn Operator) -> Result<Report, Failure> {
+        let mut failures = Vec::new();
+        let ending = match self.ending_at_once() {
+            Some(ending) => ending,
+            None => {
+                self.driver.claim()?;
+                let ending = self.carry_on(operator);
+                if let Ending::Stopped(obstacle) = &ending {
+                    self.progress.obstacle = Some(obstacle.clone());
+                }
+                let running = self.tracker.queue.running(&self.tracker.work);
+                if !running.is_empty() {
+                    failures.extend(insist(operator, || self.driver.cancel(&running)).err());
+                }
+                failures.extend(self.driver.release().err());
+                ending
+            }
+        };
+        let Self { progress, bytes_started, tracker, .. } = self;
+        Ok(Report { ending, progress, bytes_started, deleted: tracker.deleted.into_iter().collect(), failures })
+    }
+
+    /// The ending, if there is nothing to change on the way to it.
+    fn ending_at_once(&self) -> Option<Ending> {
+        if self.tracker.observation.has_idle_leftovers() || self.progress.running > 0 {
+            return None;
+        }
+        match self.progress.obstacle.clone().filter(Obstacle::is_final) {
+            Some(obstacle) => Some(Ending::Stopped(obstacle)),
+            None => self.verdict(),
+        }
+    }
+
+    /// Whether the goal is reached, once there is nothing left to do.
+    fn verdict(&self) -> Option<Ending> {
+        (self.tracker.is_done() && self.tracker.settling().is_empty()).then(|| {
+            let shortfalls = self.shortfalls.iter().cloned().chain(self.tracker.still_held()).collect_vec();
+            if shortfalls.is_empty() { Ending::Reached } else { Ending::FallsShort(shortfalls) }
+        })
+    }
+
+    fn carry_on(&mut self, operator: &mut dyn Operator) -> Ending {
+        let (start, estimate) = (operator.now(), self.progress.time_left);
+        let (mut last_progress, mut final_since, mut least_left) = (start, None, u64::MAX);
+        while !operator.is_interrupted() {
+            let (now, counts) = (operator.now(), (self.progress.done, self.progress.running));
+            let may_start = self.options.starts_for.is_none_or(|time| now - start < time);
+            match self.take_turn(may_start) {
+                Ok(Some(ending)) => return ending,
+                Ok(None) => {}
+                Err(failure @ Failure::Refused(_)) => return Ending::Stopped(Obstacle::Failure(failure)),
+                Err(failure) => self.progress.obstacle = Some(Obstacle::Failure(failure)),
+            }
+            self.progress.time_left = self.time_left(now - start, estimate);
+            operator.show(&self.progress);
+
+            // The sizes of changes that wait may grow faster than others are copied.
+            let left = self.tracker.bytes_in_flight();
+            if (self.progress.done, self.progress.running) != counts || left < least_left {
+                (last_progress, least_left) = (now, left);
+            }
+            let is_final = self.progress.obstacle.as_ref().is_some_and(Obstacle::is_final);
+            final_since = final_since.or(Some(now)).filter(|_| is_final);
+            if final_since.is_some_and(|since| now - since >= GRACE) || now - last_progress > self.options.patience {
+                return Ending::Stopped(self.progress.obstacle.clone().unwrap_or_else(|| self.stalled()));
+            }
+            // A large cluster is not kept busy with being looked at.
+            operator.wait(LEAST_PAUSE.max((operator.now() - now).min(GRACE) * 2));
+        }
+        Ending::Interrupted
+    }
+
+    /// Looks at the system once, and acts on that. Gives the ending if it has come.
+    fn take_turn(&mut self, may_start: bool) -> Result<Option<Ending>, Failure> {
+        self.progress.obstacle = self.tracker.update(self.driver.observe()?, &self.options);
+        self.count();
+        if self.progress.obstacle.as_ref().is_some_and(Obstacle::is_final) {
+            return Ok(None);
+        }
+        if self.tracker.is_done() {
+            let verdict = self.verdict();
+            if verdict.is_none() {
+                self.driver.advance(&self.tracker.settling().iter().collect_vec())?;
+            }
+            return Ok(verdict);
+        }
+        if may_start && self.progress.obstacle.is_none() {
+            self.progress.obstacle = self.start_ready();
+            self.count();
+        }
+        if self.progress.running == 0 && (self.progress.obstacle.is_none() || !may_start) {
+            return Ok(Some(Ending::Paused));
+        }
+        self.driver.advance(&self.tracker.queue.running(&self.tracker.work)).map(|()| None)
+    }
+
+    /// Gives the first reason for which a change that was ready has not started.
+    fn start_ready(&mut self) -> Option<Obstacle> {
+        let (Tracker { work, queue, observation, .. }, mut first) = (&mut self.tracker, None);
+        queue.start_ready(work, |changes, running| {
+            let bytes = changes.iter().map(|change| change.bytes()).fold(self.bytes_started, u64::saturating_add);
+            if self.options.most_bytes.is_some_and(|most| bytes > most) {
+                return false;
+            }
+            let away =
+                changes.iter().flat_map(|change| change.copies()).find(|it| !observation.hosts.contains(&it.host));
+            let objection = || changes.iter().find_map(|change| self.driver.objection(change, running));
+            match away
+                .map(|place| Obstacle::HostAway(place.host.clone()))
+                .or_else(|| objection().map(Obstacle::Objection))
+            {
+                Some(obstacle) => _ = first.get_or_insert(obstacle),
+                None => {
+                    self.bytes_started = bytes;
+                    return true;
+                }
+            }
+            false
+        });
+        first
+    }
+
+    fn count(&mut self) {
+        let (Tracker { work, queue, .. }, progress) = (&self.tracker, &mut self.progress);
+        (progress.changes, progress.done, progress.running) =
+            (work.changes.len(), queue.done(), queue.running(work).len());
+        progress.bytes_left = self.tracker.bytes_left();
+        progress.bytes = progress.bytes.max(progress.bytes_left);
+    }
+
+    /// By the first estimate, until enough has been copied to go by the real pace.
+    fn time_left(&self, elapsed: Duration, estimate: Option<Duration>) -> Option<Duration> {
+        let share_left = self.progress.bytes_left as f64 / self.progress.bytes.max(1) as f64;
+        let total = match estimate {
+            _ if share_left < 0.9 && elapsed > GRACE => elapsed.as_secs_f64() / (1.0 - share_left),
+            estimate => estimate?.as_secs_f64(),
+        };
+        Duration::try_from_secs_f64(total * share_left).ok()
+    }
+
+    fn stalled(&self) -> Obstacle {
+        let running = self.tracker.queue.running(&self.tracker.work).into_iter().cloned();
+        let first = running.chain(self.tracker.settling()).next();
+        Obstacle::Stalled(first.expect("a turn with no ending and no obstacle has something running").partition)
+    }
+}
+
+fn refuse_unchecked(checked: &CheckedPlan) -> Result<(), Failure> {
+    if !checked.plan().unordered_steps.is_empty() {
+        return Err(Failure::Refused(
+            "the plan is only an end state, with no safe order. Plan again without --no-waves".into(),
+        ));
+    }
+    let Some((fact, message)) = checked.unchecked().first_key_value().filter(|_| !checked.waves().is_empty()) else {
+        return Ok(());
+    };
+    let facts = checked.unchecked().keys().format(",");
+    Err(Failure::Refused(format!(
+        "the plan is not checked for {fact}: {message}. Then plan again; or to take that risk, pass --accept-unchecked {facts}"
+    )))
+}
+
+fn insist(operator: &mut dyn Operator, mut call: impl FnMut() -> Result<(), Failure>) -> Result<(), Failure> {
+    for _ in 1..TRIES_TO_CANCEL {
+        match call() {
+            Err(Failure::Temporary(_)) => operator.wait(Duration::from_secs(1)),
+            outcome => return outcome,
+        }
+    }
+    call()
+}

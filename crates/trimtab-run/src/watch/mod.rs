@@ -1,0 +1,299 @@
+//! The watch loop's decisions: whether a plan is worth running, and when.
+
+mod history;
+mod smoothing;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use history::Disturbance;
+use history::History;
+use smoothing::Smoothing;
+use trimtab_core::{Cluster, Goal, Name, Options, Plan, PlanError, Planner, Summary};
+
+use crate::estimate::capped;
+use crate::{Deadline, Driver, Failure, Operator, Report, Run, RunOptions, plan_within};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// The hours of each day in which moves may start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// When it opens, as the time since midnight.
+    pub from: Duration,
+    /// When it closes, which may be on the next day.
+    pub to: Duration,
+}
+
+impl Window {
+    /// How long it stays open, if it is open at a time of day.
+    fn time_left(self, time_of_day: Duration) -> Option<Duration> {
+        let until_closing = |time: Duration| if time < self.to { self.to - time } else { 24 * HOUR + self.to - time };
+        Some(until_closing(time_of_day)).filter(|&left| left <= until_closing(self.from))
+    }
+}
+
+/// How to keep watch.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WatchOptions {
+    /// How to run plans. With `None` they are only reported.
+    pub run: Option<RunOptions>,
+    /// How to plan.
+    pub search: Options,
+    /// The period over which load is averaged.
+    pub smoothing: Duration,
+    /// By how much a plan must lower the imbalance of some resource.
+    pub min_gain: f64,
+    /// For how long every round must have found such a plan.
+    pub lasting: Duration,
+    /// For how long the cluster must have been at rest.
+    pub settle: Duration,
+    /// For how long a partition that has moved then moves only for a repair.
+    pub cooldown: Duration,
+    /// The most bytes to copy in any 24 hours.
+    pub budget: Option<u64>,
+    /// When moves may start.
+    pub window: Option<Window>,
+    /// The facts for which plans may be unchecked.
+    pub accept_unchecked: Vec<String>,
+}
+
+impl Default for WatchOptions {
+    fn default() -> Self {
+        Self {
+            run: None,
+            search: Options::default(),
+            smoothing: 24 * HOUR,
+            min_gain: 0.05,
+            lasting: HOUR,
+            settle: HOUR / 4,
+            cooldown: 7 * 24 * HOUR,
+            budget: None,
+            window: None,
+            accept_unchecked: Vec::new(),
+        }
+    }
+}
+
+/// What a round has decided.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No plan gains enough.
+    NothingToGain,
+    /// The cluster has not been at rest for long enough.
+    Unsettled(Disturbance),
+    /// The gain has not lasted long enough. It must for so much longer.
+    NotLasting(Duration),
+    /// The window is closed, or too little of it is left.
+    OutsideWindow,
+    /// Too little of the budget is left.
+    OverBudget,
+    /// The plan would have run, if plans were run.
+    Ready,
+    /// The plan has been run.
+    Ran(Box<Report>),
+}
+
+impl Verdict {
+    /// Every [code](Self::code).
+    pub const CODES: [&str; 7] =
+        ["nothing_to_gain", "unsettled", "not_lasting", "outside_window", "over_budget", "ready", "ran"];
+
+    /// Its name in logs and metrics.
+    pub fn code(&self) -> &'static str {
+        Self::CODES[match self {
+            Self::NothingToGain => 0,
+            Self::Unsettled(_) => 1,
+            Self::NotLasting(_) => 2,
+            Self::OutsideWindow => 3,
+            Self::OverBudget => 4,
+            Self::Ready => 5,
+            Self::Ran(_) => 6,
+        }]
+    }
+}
+
+/// One round of a watch.
+#[non_exhaustive]
+pub struct Round {
+    /// The cluster that the plan is for, with smoothed load, pins and caps.
+    pub planner: Planner,
+    /// The plan, whether or not it has run.
+    pub plan: Plan,
+    /// What was decided.
+    pub verdict: Verdict,
+    /// The bytes that anyone has copied in the last 24 hours.
+    pub bytes_copied: u64,
+}
+
+struct Proposal {
+    planner: Planner,
+    plan: Plan,
+    is_repair: bool,
+    /// Whether it gains enough to be run.
+    gains: bool,
+}
+
+/// What is remembered from round to round.
+pub struct Watcher {
+    options: WatchOptions,
+    smoothing: Smoothing,
+    history: History,
+    /// The latest, and when it was seen.
+    disturbance: (Disturbance, Duration),
+    /// Since when every round has found a gain.
+    gain_since: Option<Duration>,
+}
+
+impl Watcher {
+    /// `load` names the resources that are measured, and so are smoothed.
+    pub fn new(options: WatchOptions, load: &'static [&'static str]) -> Self {
+        let (smoothing, history) = (Smoothing::new(load, options.smoothing), History::default());
+        Self { options, smoothing, history, disturbance: (Disturbance::Unseen, Duration::ZERO), gain_since: None }
+    }
+
+    /// Notes that a round has failed, so that nobody knows what the cluster did meanwhile.
+    pub fn miss_round(&mut self, now: Duration) {
+        (self.disturbance, self.gain_since) = ((Disturbance::Unseen, now), None);
+    }
+
+    /// Plans for a cluster that has just been read, and runs the plan if it is time to.
+    pub fn round(
+        &mut self,
+        mut cluster: Cluster,
+        time_of_day: Duration,
+        driver: &mut dyn Driver,
+        operator: &mut dyn Operator,
+    ) -> Result<Round, Failure> {
+        let (observation, now) = (driver.observe()?, operator.now());
+        let cleans_up = observation.has_idle_leftovers() && self.options.run.is_some();
+        let busy = match cleans_up.then(|| driver.claim().and_then(|()| driver.release())) {
+            Some(Err(Failure::Temporary(cause))) => Some(Disturbance::Busy(cause)),
+            Some(Err(failure)) => return Err(failure),
+            _ => None,
+        };
+        if let Some(disturbance) = self.history.record(observation, &cluster, now).or(busy) {
+            (self.disturbance, self.gain_since) = ((disturbance, now), None);
+        }
+        self.smoothing.apply(&mut cluster, now);
+        let Proposal { mut planner, mut plan, is_repair, gains } = self.propose(cluster, now)?;
+        self.gain_since = self.gain_since.or(Some(now)).filter(|_| gains);
+
+        let time_left = self.options.window.map(|window| window.time_left(time_of_day));
+        let lasting = if is_repair { Duration::ZERO } else { self.options.lasting };
+        let verdict = match self.gain_since.map(|since| lasting.saturating_sub(now - since)) {
+            None => Verdict::NothingToGain,
+            _ if now - self.disturbance.1 < self.options.settle => Verdict::Unsettled(self.disturbance.0.clone()),
+            Some(wait) if !wait.is_zero() => Verdict::NotLasting(wait),
+            _ if time_left == Some(None) => Verdict::OutsideWindow,
+            _ => {
+                let most_bytes = self.options.budget.map(|budget| budget.saturating_sub(self.history.bytes_copied()));
+                let deadline = time_left
+                    .flatten()
+                    .zip(driver.rate_limit())
+                    .map(|(time, rate_limit)| Deadline { time, rate_limit });
+                let cut = if is_repair {
+                    None
+                } else {
+                    cut_down(&mut planner, &mut plan, &self.options.search, most_bytes, deadline).map_err(refused)?
+                };
+                match (cut, &self.options.run) {
+                    (Some(verdict), _) => verdict,
+                    (None, None) => Verdict::Ready,
+                    (None, Some(usual)) => {
+                        let options = RunOptions { most_bytes, starts_for: time_left.flatten(), ..usual.clone() };
+                        self.run(&planner, &plan, options, driver, operator)?
+                    }
+                }
+            }
+        };
+        Ok(Round { planner, plan, verdict, bytes_copied: self.history.bytes_copied() })
+    }
+
+    /// A plan of repairs alone, if any can be made. Only those may move what has just moved.
+    fn propose(&self, mut cluster: Cluster, now: Duration) -> Result<Proposal, Failure> {
+        let (mut planner, mut repair_only) =
+            (Planner::new(cluster.clone()).map_err(refused)?, self.options.search.clone());
+        repair_only.repair_only = true;
+        let repairs = planner.plan(&repair_only).map_err(refused)?;
+        if !repairs.waves.is_empty() {
+            return Ok(Proposal { planner, plan: repairs, is_repair: true, gains: true });
+        }
+        self.history.pin_moved(&mut cluster, self.options.cooldown, now);
+        let mut planner = Planner::new(cluster).map_err(refused)?;
+        let plan = planner.plan(&self.options.search).map_err(refused)?;
+        let is_balanced = planner.cluster().policy.goal == Goal::Balance;
+        let gains = !plan.waves.is_empty() && (!is_balanced || self.gains(&repairs.summary, &plan.summary));
+        Ok(Proposal { planner, plan, is_repair: false, gains })
+    }
+
+    /// Whether a plan meets a soft rule better than doing nothing does, or is more even by enough.
+    fn gains(&self, idle: &Summary, plan: &Summary) -> bool {
+        let is_more_even = |before: &BTreeMap<Name, f64>, after: &BTreeMap<Name, f64>| {
+            before
+                .iter()
+                .any(|(resource, before)| after.get(resource).is_some_and(|it| before - it >= self.options.min_gain))
+        };
+        idle.unmet_wishes.iter().any(|(rule, before)| plan.unmet_wishes.get(rule).is_none_or(|after| after < before))
+            || is_more_even(&plan.imbalance_before, &plan.imbalance_after)
+            || is_more_even(&plan.device_imbalance_before, &plan.device_imbalance_after)
+    }
+
+    fn run(
+        &mut self,
+        planner: &Planner,
+        plan: &Plan,
+        options: RunOptions,
+        driver: &mut dyn Driver,
+        operator: &mut dyn Operator,
+    ) -> Result<Verdict, Failure> {
+        let mut checked = planner.check_plan(plan).map_err(refused)?;
+        self.options.accept_unchecked.iter().for_each(|fact| _ = checked.accept_unchecked(fact));
+        let run = Run::new(&checked, driver, options.clone())?;
+        if options.most_bytes.is_some_and(|most| run.preview().left.iter().all(|change| change.bytes() > most)) {
+            return Ok(Verdict::OverBudget);
+        }
+        self.gain_since = None;
+        match run.execute(operator) {
+            Ok(report) => {
+                self.history.charge(report.bytes_started, operator.now());
+                Ok(Verdict::Ran(report.into()))
+            }
+            Err(Failure::Temporary(cause)) => Ok(Verdict::Unsettled(Disturbance::Busy(cause))),
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+/// Plans again within a budget and a deadline. If one of them leaves nothing to do, it says which.
+fn cut_down(
+    planner: &mut Planner,
+    plan: &mut Plan,
+    search: &Options,
+    most_bytes: Option<u64>,
+    deadline: Option<Deadline>,
+) -> Result<Option<Verdict>, PlanError> {
+    let mut trial = planner.clone();
+    let mut cut = None;
+    if let Some(most) = most_bytes.filter(|&most| plan.summary.move_cost > most.into()) {
+        trial = capped(planner, most);
+        if cut.insert(trial.plan(search)?).waves.is_empty() {
+            return Ok(Some(Verdict::OverBudget));
+        }
+    }
+    if let Some(deadline) = deadline
+        && cut.insert(plan_within(&mut trial, search, deadline)?).waves.is_empty()
+    {
+        return Ok(Some(Verdict::OutsideWindow));
+    }
+    if let Some(cut) = cut {
+        (*planner, *plan) = (trial, cut);
+    }
+    Ok(None)
+}
+
+fn refused(error: impl ToString) -> Failure {
+    Failure::Refused(error.to_string())
+}
