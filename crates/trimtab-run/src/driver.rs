@@ -34,7 +34,8 @@ pub trait Driver {
     /// Undoes those of the changes that are still copying.
     fn cancel(&mut self, running: &[&Change]) -> Result<(), Failure>;
 
-    /// Puts back every setting that was changed since the claim or taken over by it, and lets other runners in.
+    /// Puts back every setting that was changed since the claim or taken over by it, and lets other runners in. A
+    /// copy that still goes on keeps its rate limit, and that is a failure.
     fn release(&mut self) -> Result<(), Failure>;
 }
 
@@ -45,6 +46,8 @@ pub struct Adapted {
     pub waves: Vec<Vec<Step>>,
     /// What of the plan they leave undone, in sentences.
     pub shortfalls: Vec<String>,
+    /// What else to know before they run, in sentences.
+    pub warnings: Vec<String>,
 }
 
 /// A system at one moment.

@@ -40,6 +40,8 @@ pub enum Obstacle {
         partition: Partition,
         /// The host of its replica.
         host: Name,
+        /// Whether that host is not running.
+        is_away: bool,
     },
     /// A host that is to get a replica is not running.
     HostAway(Name),
@@ -90,17 +92,27 @@ impl fmt::Display for Obstacle {
             }
             Self::ForeignMove { partition, .. } => write!(f, "someone else is moving {partition}"),
             Self::Cancelled(partition) => write!(f, "someone else has cancelled the move of {partition}"),
-            Self::Lagging { count: 1, partition, host } => {
-                write!(f, "{partition} is under-replicated: its replica on {host} is behind or away")
-            }
-            Self::Lagging { count, partition, host } => {
-                let partitions = counted(*count, "partition");
-                write!(f, "{partitions} are under-replicated, such as {partition} on {host}")
+            Self::Lagging { count, partition, host, is_away } => {
+                let cause = if *is_away {
+                    format!("host {host} is not running")
+                } else {
+                    format!("its replica on {host} is behind")
+                };
+                match count {
+                    1 => write!(f, "{partition} is under-replicated, as {cause}"),
+                    _ => write!(
+                        f,
+                        "{partition} and {} are under-replicated, as {cause}",
+                        counted(count - 1, "other partition")
+                    ),
+                }
             }
             Self::HostAway(host) => write!(f, "host {host} is to get a replica, and is not running"),
             Self::Objection(sentence) => f.write_str(sentence),
             Self::Failure(failure) => failure.fmt(f),
-            Self::Stalled(partition) => write!(f, "the change of {partition} makes no progress"),
+            Self::Stalled(partition) => {
+                write!(f, "the changes that are running, such as that of {partition}, make no progress")
+            }
         }
     }
 }

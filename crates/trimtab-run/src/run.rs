@@ -9,7 +9,7 @@ use trimtab_core::{CheckedPlan, Status};
 use crate::estimate::simulate;
 use crate::tracker::Tracker;
 use crate::work::Work;
-use crate::{Change, Driver, Failure, Obstacle, Partition};
+use crate::{Adapted, Change, Driver, Failure, Obstacle, Partition};
 
 const LEAST_PAUSE: Duration = Duration::from_millis(200);
 /// One look may mix moments, so even a final obstacle must last this long.
@@ -88,6 +88,8 @@ pub struct Preview {
     pub has_leftovers: bool,
     /// What will still be missing of the goal, in sentences.
     pub shortfalls: Vec<String>,
+    /// What else to know first, in sentences.
+    pub warnings: Vec<String>,
     /// The bytes a second that each host may copy.
     pub rate_limit: Option<NonZeroU64>,
     /// Whether it would change anything.
@@ -152,6 +154,9 @@ pub struct Run<'a> {
     options: RunOptions,
     tracker: Tracker,
     shortfalls: Vec<String>,
+    warnings: Vec<String>,
+    /// The changes that a rollback has no need to undo, and so doesn't count.
+    uncounted: usize,
     progress: Progress,
     bytes_started: u64,
 }
@@ -171,10 +176,15 @@ impl<'a> Run<'a> {
             adapted.shortfalls.push("the plan is partial: it leaves a replica unplaced, or a hard rule broken".into());
         }
         let mut tracker = Tracker::new(work);
+        let planned_sizes = tracker.work.changes.iter().map(Change::bytes).collect_vec();
         let obstacle = tracker.update(driver.observe()?, &options);
+        let obstacle = obstacle.or_else(|| Tracker::absent_target(&tracker.observation, tracker.left()));
+        adapted.warnings.extend(growth(&planned_sizes, &tracker.work.changes));
+        let uncounted = if options.rollback { tracker.queue.done() } else { 0 };
         let time_left = driver.rate_limit().map(|rate| simulate(&tracker.work, tracker.queue.clone(), rate));
         let progress = Progress { bytes: tracker.bytes_left(), time_left, obstacle, ..Progress::default() };
-        let mut run = Self { driver, options, tracker, shortfalls: adapted.shortfalls, progress, bytes_started: 0 };
+        let Adapted { shortfalls, warnings, .. } = adapted;
+        let mut run = Self { driver, options, tracker, shortfalls, warnings, uncounted, progress, bytes_started: 0 };
         run.count();
         Ok(run)
     }
@@ -186,7 +196,8 @@ impl<'a> Run<'a> {
             left: self.tracker.left().cloned().collect(),
             unsettled: self.tracker.settling().len(),
             has_leftovers: self.tracker.observation.has_leftovers,
-            shortfalls: self.shortfalls.clone(),
+            shortfalls: self.shortfalls(),
+            warnings: self.warnings.clone(),
             rate_limit: self.driver.rate_limit(),
             acts: self.ending_at_once().is_none(),
         }
@@ -227,10 +238,14 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn shortfalls(&self) -> Vec<String> {
+        self.shortfalls.iter().cloned().chain(self.tracker.still_held()).collect()
+    }
+
     /// Whether the goal is reached, once there is nothing left to do.
     fn verdict(&self) -> Option<Ending> {
-        (self.tracker.is_done() && self.tracker.settling().is_empty()).then(|| {
-            let shortfalls = self.shortfalls.iter().cloned().chain(self.tracker.still_held()).collect_vec();
+        (self.tracker.is_done() && self.tracker.settling().is_empty() && !self.tracker.awaits_a_leader()).then(|| {
+            let shortfalls = self.shortfalls();
             if shortfalls.is_empty() { Ending::Reached } else { Ending::FallsShort(shortfalls) }
         })
     }
@@ -298,28 +313,21 @@ impl<'a> Run<'a> {
             if self.options.most_bytes.is_some_and(|most| bytes > most) {
                 return false;
             }
-            let away =
-                changes.iter().flat_map(|change| change.copies()).find(|it| !observation.hosts.contains(&it.host));
-            let objection = || changes.iter().find_map(|change| self.driver.objection(change, running));
-            match away
-                .map(|place| Obstacle::HostAway(place.host.clone()))
-                .or_else(|| objection().map(Obstacle::Objection))
-            {
-                Some(obstacle) => _ = first.get_or_insert(obstacle),
-                None => {
-                    self.bytes_started = bytes;
-                    return true;
-                }
-            }
-            false
+            let objection =
+                || changes.iter().find_map(|it| self.driver.objection(it, running)).map(Obstacle::Objection);
+            let obstacle = Tracker::absent_target(observation, changes.iter().copied()).or_else(objection);
+            let starts = obstacle.is_none();
+            self.bytes_started = if starts { bytes } else { self.bytes_started };
+            first = first.take().or(obstacle);
+            starts
         });
         first
     }
 
     fn count(&mut self) {
         let (Tracker { work, queue, .. }, progress) = (&self.tracker, &mut self.progress);
-        (progress.changes, progress.done, progress.running) =
-            (work.changes.len(), queue.done(), queue.running(work).len());
+        progress.changes = work.changes.len() - self.uncounted;
+        (progress.done, progress.running) = (queue.done().saturating_sub(self.uncounted), queue.running(work).len());
         progress.bytes_left = self.tracker.bytes_left();
         progress.bytes = progress.bytes.max(progress.bytes_left);
     }
@@ -339,6 +347,14 @@ impl<'a> Run<'a> {
         let first = running.chain(self.tracker.settling()).next();
         Obstacle::Stalled(first.expect("a turn with no ending and no obstacle has something running").partition)
     }
+}
+
+/// Says so if the partitions have grown so much that the plan's figures no longer hold.
+fn growth(planned: &[u64], changes: &[Change]) -> Option<String> {
+    let planned: f64 = planned.iter().map(|&bytes| bytes as f64).sum();
+    let factor = changes.iter().map(|change| change.bytes() as f64).sum::<f64>() / planned;
+    (planned > 0.0 && factor > 1.2)
+        .then(|| format!("the partitions that move are {factor:.1} times as large as at the import"))
 }
 
 fn refuse_unchecked(checked: &CheckedPlan) -> Result<(), Failure> {

@@ -41,6 +41,10 @@ impl Tracker {
     /// Updates the stages of one partition's changes.
     fn follow(&mut self, partition: &Partition, options: &RunOptions) -> Option<Obstacle> {
         let (route, changes, stages) = (&self.work.routes[partition], &mut self.work.changes, &mut self.queue.0);
+        // One answer may have left it out by mistake.
+        if self.observation.partitions.contains_key(partition) && self.deleted.remove(partition) {
+            route.changes.iter().for_each(|&change| stages[change] = Stage::Waiting);
+        }
         let known = route.changes.iter().take_while(|&&change| stages[change] == Stage::Done).count();
         let Some(observed) = self.observation.partitions.get(partition) else {
             route.changes.iter().for_each(|&change| stages[change] = Stage::Done);
@@ -93,11 +97,38 @@ impl Tracker {
             Some((partition, observed.lagging.iter().find(|host| !is_excused(host))?))
         });
         let (partition, host) = lagging.next()?;
-        Some(Obstacle::Lagging { count: 1 + lagging.count(), partition: partition.clone(), host: host.clone() })
+        let is_away = !self.observation.hosts.contains(host);
+        Some(Obstacle::Lagging {
+            count: 1 + lagging.count(),
+            partition: partition.clone(),
+            host: host.clone(),
+            is_away,
+        })
+    }
+
+    /// A host that is not running, among those that some changes copy to.
+    pub fn absent_target<'a>(
+        observation: &Observation,
+        changes: impl IntoIterator<Item = &'a Change>,
+    ) -> Option<Obstacle> {
+        let absent =
+            changes.into_iter().flat_map(Change::copies).find(|place| !observation.hosts.contains(&place.host));
+        absent.map(|place| Obstacle::HostAway(place.host.clone()))
     }
 
     pub fn is_done(&self) -> bool {
         self.queue.done() == self.work.changes.len()
+    }
+
+    /// Whether the plan has put first in some partition's list a replica that has fallen behind since, and can't lead.
+    pub fn awaits_a_leader(&self) -> bool {
+        let mut changed = self.work.routes.iter().filter(|(_, route)| route.is_ordered && !route.changes.is_empty());
+        changed.any(|(partition, route)| {
+            let first = route.end(&self.work.changes).first().zip(self.observation.partitions.get(partition));
+            first.is_some_and(|(Place { host, .. }, observed)| {
+                observed.lagging.contains(host) && !self.work.lagging.contains_key(&(partition.clone(), host.clone()))
+            })
+        })
     }
 
     /// The changes that are not over, in the order in which they start.
@@ -133,14 +164,17 @@ impl Tracker {
         unsettled.map(|(partition, observed)| Change::at(partition.clone(), observed.places.clone(), 0)).collect()
     }
 
-    /// A sentence for each host or device that should be empty, and is not.
+    /// A sentence for each host or device that should be empty, and holds a replica that no change will take away.
     pub fn still_held(&self) -> impl Iterator<Item = String> {
         self.work.emptied.iter().filter_map(|emptied| {
             let is_there = |place: &Place| {
                 place.host == emptied.host && emptied.devices.iter().all(|it| place.devices.contains(it))
             };
-            let mut held =
-                self.observation.partitions.iter().filter(|(_, observed)| observed.places.iter().any(is_there));
+            let mut held = self.observation.partitions.iter().filter(|(partition, observed)| {
+                let route =
+                    self.work.routes.get(partition).filter(|route| !route.changes.is_empty() && !self.is_done());
+                route.map_or(&observed.places[..], |route| route.end(&self.work.changes)).iter().any(is_there)
+            });
             let (first, _) = held.next()?;
             Some(format!("{emptied} still holds {}, such as that of {first}", counted(1 + held.count(), "replica")))
         })

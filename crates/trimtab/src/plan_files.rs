@@ -41,7 +41,13 @@ impl PlanFiles {
         let planner = input.planner(&plan.what_if, self.allow_delete)?;
         let mut checked = match planner.check_plan(&plan) {
             Ok(checked) => checked,
-            Err(fault) => return output::print_page(&render::safety(&plan, Some(&fault), false)).map(|()| Answer::No),
+            Err(fault) => {
+                let mut page = render::safety(&plan, Some(&fault), false);
+                page.line(render::Text::plain(
+                    "Give every file that the plan was made from, in the same order, or plan again.",
+                ));
+                return output::print_page(&page).map(|()| Answer::No);
+            }
         };
         let accepted = self.accept_unchecked.iter().filter(|fact| checked.accept_unchecked(fact)).collect_vec();
         act(&checked, &accepted)

@@ -9,9 +9,14 @@ pub(super) fn grow<T: Copy, E>(
     mut passes: impl FnMut(&[T]) -> Result<bool, E>,
 ) -> Result<Vec<T>, E> {
     let (mut taken, mut rest, mut run) = (Vec::new(), candidates, first_run.max(1));
-    let (mut trials, mut is_near_limit) = (0, false);
+    // Misfits among the first candidates must not use the trials up, and leave nothing taken.
+    let (mut trials, mut spare_trials, mut is_near_limit) = (0, 3 * most_trials, false);
     while !rest.is_empty() && (trials < most_trials || (taken.is_empty() && run > 1)) {
-        trials += 1;
+        if taken.is_empty() && spare_trials > 0 && trials > 0 {
+            spare_trials -= 1
+        } else {
+            trials += 1
+        }
         let (offered, later) = rest.split_at(run.min(rest.len()));
         taken.extend(offered);
         if passes(&taken)? {
@@ -23,7 +28,7 @@ pub(super) fn grow<T: Copy, E>(
         taken.truncate(taken.len() - offered.len());
         (run, is_near_limit) = (offered.len().div_ceil(2), offered.len() > 1);
         if offered.len() == 1 {
-            rest = later;
+            (rest, run) = (later, if taken.is_empty() { first_run.max(1) } else { 1 });
         }
     }
     Ok(taken)
@@ -32,6 +37,13 @@ pub(super) fn grow<T: Copy, E>(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_misfit_at_the_very_start_leaves_trials_for_the_rest() {
+        let candidates: Vec<u32> = (0..60).collect();
+        let taken = grow(&candidates, 42, 6, |set| Ok::<_, ()>(!set.contains(&0) && set.len() <= 42));
+        assert_eq!(taken, Ok((1..=42).collect()));
+    }
 
     #[test]
     fn it_steps_over_a_misfit_and_stops_at_the_limit() {

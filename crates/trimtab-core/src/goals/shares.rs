@@ -5,7 +5,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::model::{Amount, Grid, HostId, LEADERS, Model, REPLICAS, to_f64};
+use crate::model::{Amount, Grid, HostId, LEADERS, Model, REPLICAS, UNLIMITED, to_f64};
 
 /// The sets of hosts that have one mean: those in service, by the value of `balance_within`.
 pub(crate) fn peer_sets(model: &Model, spares: &[HostId]) -> Vec<Vec<HostId>> {
@@ -38,9 +38,14 @@ pub(crate) fn balanced_resources(model: &Model, used: &[Amount]) -> Vec<usize> {
 
 /// The hosts that have a part in a resource, each with its capacity. It is shared equally if some host has no limit.
 pub(crate) fn weights(model: &Model, hosts: &[HostId], resource: usize) -> Vec<(HostId, Amount)> {
-    let is_equal = model.policy.is_unlimited(&model.resources[resource])
-        && hosts.iter().any(|&host| model.capacity[host][resource] == 0);
-    let weight = |host: HostId| if is_equal { 1 } else { model.capacity[host][resource] };
+    let has_no_limit = |&host: &HostId| model.limit[host][resource] == UNLIMITED;
+    let is_uncounted = |&host: &HostId| resource <= LEADERS && model.capacity[host][resource] == 0;
+    let is_equal = hosts.iter().any(|host| has_no_limit(host) || is_uncounted(host));
+    let weight = |host: HostId| match model.capacity[host][resource] {
+        0 if !has_no_limit(&host) && !is_uncounted(&host) => 0,
+        _ if is_equal => 1,
+        capacity => capacity,
+    };
     hosts.iter().map(|&host| (host, weight(host))).filter(|&(_, weight)| weight > 0).collect()
 }
 

@@ -5,6 +5,23 @@ use trimtab_core::*;
 use crate::common::script::assignment;
 use crate::common::with;
 
+#[test]
+fn an_unlimited_resource_is_shared_equally_unless_every_host_lists_it() {
+    let fair_shares = |capacities: [Option<u64>; 3]| {
+        let host = |(name, capacity): (&str, Option<u64>)| {
+            with(Host::new(name), |it| it.capacity.extend(capacity.map(|it| ("net", it))))
+        };
+        let hosts = ["a", "b", "c"].into_iter().zip(capacities).map(host);
+        let mut cluster = Cluster::new(hosts, [Workload::new("w").with_resource("net", 60)]);
+        (cluster.policy.unlimited, cluster.assignment) = (vec!["net".into()], assignment("w/0: c"));
+        let hosts = Planner::new(cluster.clone()).unwrap().utilization(&cluster.assignment);
+        Vec::from_iter(hosts.iter().map(|host| host.resources[2].fair_share.map(|share| share.round() as u64)))
+    };
+    assert_eq!(fair_shares([None, None, Some(300)]), [Some(20); 3]);
+    assert_eq!(fair_shares([Some(0), None, Some(300)]), [None, Some(30), Some(30)]);
+    assert_eq!(fair_shares([Some(0), Some(100), Some(300)]), [None, Some(15), Some(45)]);
+}
+
 /// `a` uses 6 of 10 CPUs, `b` 2 of 10, and the cordoned `c` 1 of 20.
 fn cluster() -> Cluster {
     let host = |name, cpus: u64| Host::new(name).with_capacity("cpu", cpus);

@@ -3,13 +3,12 @@
 mod history;
 mod smoothing;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use history::Disturbance;
 use history::History;
 use smoothing::Smoothing;
-use trimtab_core::{Cluster, Goal, Name, Options, Plan, PlanError, Planner, Summary};
+use trimtab_core::{Cluster, Goal, Options, Plan, Planner, Summary};
 
 use crate::estimate::capped;
 use crate::{Deadline, Driver, Failure, Operator, Report, Run, RunOptions, plan_within};
@@ -178,37 +177,19 @@ impl Watcher {
             (self.disturbance, self.gain_since) = ((disturbance, now), None);
         }
         self.smoothing.apply(&mut cluster, now);
-        let Proposal { mut planner, mut plan, is_repair, gains } = self.propose(cluster, now)?;
-        self.gain_since = self.gain_since.or(Some(now)).filter(|_| gains);
+        let mut proposal = self.propose(cluster, now)?;
+        self.gain_since = self.gain_since.or(Some(now)).filter(|_| proposal.gains);
 
         let time_left = self.options.window.map(|window| window.time_left(time_of_day));
-        let lasting = if is_repair { Duration::ZERO } else { self.options.lasting };
+        let lasting = if proposal.is_repair { Duration::ZERO } else { self.options.lasting };
         let verdict = match self.gain_since.map(|since| lasting.saturating_sub(now - since)) {
             None => Verdict::NothingToGain,
             _ if now - self.disturbance.1 < self.options.settle => Verdict::Unsettled(self.disturbance.0.clone()),
             Some(wait) if !wait.is_zero() => Verdict::NotLasting(wait),
             _ if time_left == Some(None) => Verdict::OutsideWindow,
-            _ => {
-                let most_bytes = self.options.budget.map(|budget| budget.saturating_sub(self.history.bytes_copied()));
-                let deadline = time_left
-                    .flatten()
-                    .zip(driver.rate_limit())
-                    .map(|(time, rate_limit)| Deadline { time, rate_limit });
-                let cut = if is_repair {
-                    None
-                } else {
-                    cut_down(&mut planner, &mut plan, &self.options.search, most_bytes, deadline).map_err(refused)?
-                };
-                match (cut, &self.options.run) {
-                    (Some(verdict), _) => verdict,
-                    (None, None) => Verdict::Ready,
-                    (None, Some(usual)) => {
-                        let options = RunOptions { most_bytes, starts_for: time_left.flatten(), ..usual.clone() };
-                        self.run(&planner, &plan, options, driver, operator)?
-                    }
-                }
-            }
+            _ => self.act(&mut proposal, time_left.flatten(), driver, operator)?,
         };
+        let Proposal { planner, plan, .. } = proposal;
         Ok(Round { planner, plan, verdict, bytes_copied: self.history.bytes_copied() })
     }
 
@@ -225,20 +206,61 @@ impl Watcher {
         let mut planner = Planner::new(cluster).map_err(refused)?;
         let plan = planner.plan(&self.options.search).map_err(refused)?;
         let is_balanced = planner.cluster().policy.goal == Goal::Balance;
-        let gains = !plan.waves.is_empty() && (!is_balanced || self.gains(&repairs.summary, &plan.summary));
+        // The plan of repairs has no step, so it tells of the cluster as it is.
+        let is_met_better = |(rule, before)| plan.summary.unmet_wishes.get(rule).is_none_or(|after| after < before);
+        let gains =
+            !is_balanced || repairs.summary.unmet_wishes.iter().any(is_met_better) || self.is_more_even(&plan.summary);
+        let gains = gains && !plan.waves.is_empty();
         Ok(Proposal { planner, plan, is_repair: false, gains })
     }
 
-    /// Whether a plan meets a soft rule better than doing nothing does, or is more even by enough.
-    fn gains(&self, idle: &Summary, plan: &Summary) -> bool {
-        let is_more_even = |before: &BTreeMap<Name, f64>, after: &BTreeMap<Name, f64>| {
+    /// Whether a plan lowers some imbalance, of hosts or of devices, by enough.
+    fn is_more_even(&self, plan: &Summary) -> bool {
+        let pairs = [
+            (&plan.imbalance_before, &plan.imbalance_after),
+            (&plan.device_imbalance_before, &plan.device_imbalance_after),
+        ];
+        pairs.into_iter().any(|(before, after)| {
             before
                 .iter()
                 .any(|(resource, before)| after.get(resource).is_some_and(|it| before - it >= self.options.min_gain))
-        };
-        idle.unmet_wishes.iter().any(|(rule, before)| plan.unmet_wishes.get(rule).is_none_or(|after| after < before))
-            || is_more_even(&plan.imbalance_before, &plan.imbalance_after)
-            || is_more_even(&plan.device_imbalance_before, &plan.device_imbalance_after)
+        })
+    }
+
+    /// Cuts a plan down to the budget and the time that are left, and runs it if plans are run.
+    fn act(
+        &mut self,
+        proposal: &mut Proposal,
+        time_left: Option<Duration>,
+        driver: &mut dyn Driver,
+        operator: &mut dyn Operator,
+    ) -> Result<Verdict, Failure> {
+        let WatchOptions { budget, search, .. } = &self.options;
+        let most_bytes = budget.map(|budget| budget.saturating_sub(self.history.bytes_copied()));
+        let Proposal { planner, plan, is_repair, .. } = proposal;
+        if let Some(most) = most_bytes.filter(|&most| !*is_repair && plan.summary.move_cost > most.into()) {
+            // A small rest of the budget would gain next to nothing, and still start each partition's cooldown.
+            let mut trial = capped(planner, if Some(4 * u128::from(most)) < budget.map(u128::from) { 0 } else { most });
+            let cut = trial.plan(search).map_err(refused)?;
+            if cut.summary.moves == 0 && !self.is_more_even(&cut.summary) {
+                return Ok(Verdict::OverBudget);
+            }
+            (*planner, *plan) = (trial, cut);
+        }
+        if let Some((time, rate_limit)) = time_left.zip(driver.rate_limit()).filter(|_| !*is_repair) {
+            let mut trial = planner.clone();
+            let cut = plan_within(&mut trial, search, Deadline { time, rate_limit }).map_err(refused)?;
+            if cut.waves.is_empty() {
+                return Ok(Verdict::OutsideWindow);
+            }
+            (*planner, *plan) = (trial, cut);
+        }
+        match self.options.run.clone() {
+            Some(usual) => {
+                self.run(planner, plan, RunOptions { most_bytes, starts_for: time_left, ..usual }, driver, operator)
+            }
+            None => Ok(Verdict::Ready),
+        }
     }
 
     fn run(
@@ -265,33 +287,6 @@ impl Watcher {
             Err(failure) => Err(failure),
         }
     }
-}
-
-/// Plans again within a budget and a deadline. If one of them leaves nothing to do, it says which.
-fn cut_down(
-    planner: &mut Planner,
-    plan: &mut Plan,
-    search: &Options,
-    most_bytes: Option<u64>,
-    deadline: Option<Deadline>,
-) -> Result<Option<Verdict>, PlanError> {
-    let mut trial = planner.clone();
-    let mut cut = None;
-    if let Some(most) = most_bytes.filter(|&most| plan.summary.move_cost > most.into()) {
-        trial = capped(planner, most);
-        if cut.insert(trial.plan(search)?).waves.is_empty() {
-            return Ok(Some(Verdict::OverBudget));
-        }
-    }
-    if let Some(deadline) = deadline
-        && cut.insert(plan_within(&mut trial, search, deadline)?).waves.is_empty()
-    {
-        return Ok(Some(Verdict::OutsideWindow));
-    }
-    if let Some(cut) = cut {
-        (*planner, *plan) = (trial, cut);
-    }
-    Ok(None)
 }
 
 fn refused(error: impl ToString) -> Failure {

@@ -19,18 +19,31 @@ pub(super) struct Smoothing {
     period: Duration,
     averages: HashMap<Key, Average>,
     last_sample: Duration,
+    shortest_gap: Duration,
     /// The resources that some reading has asked to balance.
     balanced: Vec<Name>,
 }
 
 impl Smoothing {
     pub fn new(resources: &'static [&'static str], period: Duration) -> Self {
-        Self { resources, period, averages: HashMap::new(), last_sample: Duration::ZERO, balanced: Vec::new() }
+        Self {
+            resources,
+            period,
+            averages: HashMap::new(),
+            last_sample: Duration::ZERO,
+            shortest_gap: Duration::MAX,
+            balanced: Vec::new(),
+        }
     }
 
     /// Takes a cluster's load as one more sample, and puts the averages in its place.
     pub fn apply(&mut self, cluster: &mut Cluster, now: Duration) {
         let gap = now - std::mem::replace(&mut self.last_sample, now);
+        if !self.averages.is_empty() {
+            self.shortest_gap = self.shortest_gap.min(gap);
+        }
+        // One sample can't speak for the hours that a run or an outage has taken.
+        let gap = gap.min(self.shortest_gap.saturating_mul(3));
         let weight = 1.0 - (-gap.as_secs_f64() / self.period.as_secs_f64().max(1e-9)).exp();
         let earlier = std::mem::take(&mut self.averages);
         let mut smooth = |workload: &Name, partition: Option<&Name>, is_extra: bool, amounts: &mut Resources| {

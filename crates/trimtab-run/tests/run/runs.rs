@@ -103,7 +103,7 @@ fn it_holds_back_while_a_replica_lags_and_stops_if_that_lasts() {
         let job = Job::drain(System::new(5, 9_500, logs()), "h0");
         job.system.after(1, |world| _ = world.stopped.insert("h3".into()));
         job.system.after(if is_back { 300 } else { 3_000 }, |world| world.stopped.clear());
-        let lagging = Obstacle::Lagging { count: 1, partition: partition(8), host: "h3".into() };
+        let lagging = Obstacle::Lagging { count: 1, partition: partition(8), host: "h3".into(), is_away: true };
         assert_eq!(job.run(), if is_back { Ending::Reached } else { Ending::Stopped(lagging) });
         assert!(job.system.world().copies.iter().all(|(time, _)| !(1..300).contains(&time.as_secs())));
     }
@@ -153,6 +153,39 @@ fn a_deleted_partition_is_skipped_and_a_new_one_on_a_drained_host_is_a_shortfall
     let report = job.run_with(|_| {});
     assert_eq!(report.deleted, [partition(0)]);
     assert_eq!(report.ending, Ending::FallsShort(vec!["h0 still holds 1 replica, such as that of t/99".into()]));
+}
+
+#[test]
+fn a_preview_tells_what_can_be_seen_to_go_wrong() {
+    let (job, late) = (Job::simple(), Log { hosts: vec!["h0".into()], ..Log::default() });
+    let mut driver = job.system.clone();
+    driver.world().logs.retain(|_, log| log.hosts != ["h2"]);
+    driver.world().logs.insert(partition(99), late);
+    driver.world().stopped.insert("h2".into());
+    driver.world().log(0).size *= 9;
+    let preview =
+        Run::new(&job.planner.check_plan(&job.plan).unwrap(), &mut driver, RunOptions::default()).unwrap().preview();
+    assert_eq!(preview.progress.obstacle, Some(Obstacle::HostAway("h2".into())));
+    assert_eq!(preview.shortfalls, ["h0 still holds 1 replica, such as that of t/99"]);
+    assert_eq!(preview.warnings, ["the partitions that move are 2.0 times as large as at the import"]);
+}
+
+#[test]
+fn a_partition_that_one_look_has_missed_is_still_moved() {
+    let job = Job::simple();
+    let log = job.system.world().log(7).clone();
+    job.system.after(5, |world| _ = world.logs.remove(&partition(7)));
+    job.system.after(6, |world| _ = world.logs.insert(partition(7), log));
+    assert_eq!(job.run(), Ending::Reached);
+    assert_eq!(job.system.lists(), job.planned());
+}
+
+#[test]
+fn the_goal_is_not_reached_while_a_new_first_replica_is_away() {
+    let job = Job::simple();
+    assert_eq!(job.run(), Ending::Reached);
+    job.system.world().stopped.insert("h1".into());
+    assert!(matches!(job.run(), Ending::Stopped(Obstacle::Lagging { .. })));
 }
 
 #[test]

@@ -148,7 +148,7 @@ impl Driver for System {
     }
 
     fn adapt(&mut self, checked: &CheckedPlan) -> Result<Adapted, Failure> {
-        Ok(Adapted { waves: checked.waves().to_vec(), shortfalls: Vec::new() })
+        Ok(Adapted { waves: checked.waves().to_vec(), ..Adapted::default() })
     }
 
     fn observe(&mut self) -> Result<Observation, Failure> {

@@ -17,7 +17,7 @@ impl HostOptions {
     pub(crate) fn mark_down(&self, hosts: &mut [Host]) -> Result<(), Diagnostic> {
         for name in &self.down {
             let Some(position) = hosts.iter().position(|host| host.name == *name) else {
-                let unknown = Diagnostic::new(format!("--down names `{name}`, which no file does"));
+                let unknown = Diagnostic::new(format!("--down names `{name}`, which the input does not have"));
                 return Err(match Mistake::nearest(name, hosts.iter().map(|host| host.name.as_str())) {
                     Some(nearest) => unknown.help(&format!("did you mean `{nearest}`?")),
                     None => unknown,

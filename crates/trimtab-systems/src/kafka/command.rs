@@ -23,6 +23,7 @@ Examples:
 
 /// A running cluster, or what Kafka's own tools print about topics, log dirs and brokers
 #[derive(clap::Args)]
+#[command(override_usage = "trimtab import kafka [OPTIONS] <--bootstrap-server <HOST:PORT,...>|FILE...>")]
 #[command(after_help = IMPORT_EXAMPLE, mut_arg("bootstrap_server", |it| it.required(false)))]
 pub(super) struct Import {
     /// The output of kafka-topics.sh, kafka-log-dirs.sh, kafka-broker-api-versions.sh or `kcat -L`, or reassignment JSON

@@ -18,7 +18,7 @@ pub(super) fn build(metadata: &Metadata, options: &ImportOptions, notes: &mut No
     let ids = BTreeSet::from_iter(ids.chain(metadata.listed.keys().chain(metadata.log_dirs.keys()).copied()));
     if let Some(unknown) = options.racks.keys().find(|id| !ids.contains(id)) {
         let help = format!("the input has these brokers: {}", ids.iter().join(", "));
-        return Err(Diagnostic::new(format!("--rack names `{unknown}`, which no file does")).help(&help));
+        return Err(Diagnostic::new(format!("--rack names `{unknown}`, which the input does not have")).help(&help));
     }
     let resources = [&RESOURCES[..], &TRAFFIC].concat();
     if let Some((other, _)) = options.hosts.capacity.iter().find(|(name, _)| !resources.contains(&name.as_str())) {

@@ -43,6 +43,8 @@ crate::common::notes! {
     Warning broker_without_rack() = "brokers with no rack are cordoned (pass --rack ID=RACK)";
     Warning stopped_broker_without_rack() = "stopped brokers whose rack is unknown (pass --rack ID=RACK)";
     Warning cordoned_log_dir() = "log dirs that Kafka has cordoned, whose free room counts as used";
+    Warning unfinished_run() =
+        "a run of trimtab has not ended. If it was killed, its rate limit stays until the next `run` or `watch --run`";
     Warning failed_log_dir() = "log dirs that have failed, and are no room";
     Warning no_topics() = "the input has no topic: `kafka-topics.sh --describe` prints them";
     Warning incomplete_topic() = "topics of which the input has only some partitions";

@@ -112,7 +112,7 @@ fn preview_json(preview: &Preview) -> Value {
         let (before, after) = (places(&change.before), places(&change.after));
         json!({"workload": change.partition.workload, "partition": change.partition.name, "before": before, "after": after, "bytes": change.bytes()})
     });
-    json!({"progress": progress_json(&preview.progress), "left": Vec::from_iter(left), "shortfalls": preview.shortfalls})
+    json!({"progress": progress_json(&preview.progress), "left": Vec::from_iter(left), "shortfalls": preview.shortfalls, "warnings": preview.warnings})
 }
 
 fn report_json(report: &Report) -> Value {

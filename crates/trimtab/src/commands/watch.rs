@@ -50,7 +50,7 @@ struct Shared {
     /// Serve Prometheus metrics at http://ADDR/metrics, as in 127.0.0.1:9410
     #[arg(long, value_name = "ADDR")]
     metrics: Option<SocketAddr>,
-    /// Keep each round's cluster.json and plan.json in this folder, for `trimtab run` or `trimtab report`
+    /// Keep the latest round's cluster.json and plan.json in this folder, for `trimtab run` or `trimtab report`
     #[arg(short = 'o', long = "output", value_name = "DIR")]
     folder: Option<PathBuf>,
     /// Take the risk of what a reading could not check, such as disk

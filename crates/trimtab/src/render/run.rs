@@ -14,7 +14,11 @@ use super::words::{counted, number, percent};
 const MOST_CHANGES: usize = 12;
 
 fn bytes(count: u64) -> String {
-    if count >= 1 << 20 { Quantity::from(count).rounded() } else { format!("{} bytes", number(count as usize)) }
+    match count {
+        ..1024 => counted(count as usize, "byte"),
+        1024..0x10_0000 => format!("{} KiB", count / 1024),
+        _ => Quantity::from(count).rounded(),
+    }
 }
 
 fn time(time: Duration) -> String {
@@ -29,7 +33,7 @@ fn time(time: Duration) -> String {
 pub fn plan_duration(page: &mut Page, duration: Duration, rate_limit: NonZeroU64, fits: bool) {
     let sentence = format!("It takes about {} at {} a second", time(duration), bytes(rate_limit.get()));
     page.line(match fits {
-        true => Text::plain(format!("{sentence}.")),
+        true => Text::plain(format!("{sentence}. Give `run` or `export` the same --throttle.")),
         false => {
             Text::styled(WARNING, format!("! {sentence}")) + ", even with no more than the steps that no cap limits."
         }
@@ -73,6 +77,9 @@ pub fn run_preview(preview: &Preview, is_rollback: bool, lists_all: bool) -> Pag
             Text::styled(WARNING, if obstacle.is_final() { "! It can't run" } else { "! It will hold back" })
                 + format!(": {obstacle}."),
         );
+    }
+    for warning in &preview.warnings {
+        page.line(Text::styled(WARNING, "! Note") + format!(": {warning}."));
     }
     for shortfall in &preview.shortfalls {
         page.line(Text::styled(WARNING, "! The goal will not be reached") + format!(": {shortfall}."));
@@ -129,10 +136,10 @@ pub fn run_report(report: &Report, is_rollback: bool) -> Page {
             "Import and plan again."
         }
         Ending::Stopped(Obstacle::Stalled(_)) => {
-            "If it is written to faster than it is copied, run again with a higher --throttle."
+            "If they are written to faster than they are copied, run again with a higher --throttle."
         }
         _ if is_rollback => "Run the same command again to go on.",
-        _ => "Run the same command again to go on, or add --rollback.",
+        _ => "Run the same command again to go on, or the same with --rollback to undo.",
     };
     page.line(Text::styled(FAINT, advice));
     page

@@ -37,7 +37,9 @@ impl<'a> Room<'a> {
                     load[host].iter_mut().zip(&model.sizes[size]).for_each(|(load, amount)| *load += amount);
                 }
                 replicas[host] += 1;
-                is_fixed[host] |= row.pinned || model.state(held.host) == HostState::Offline;
+                is_fixed[host] |= row.pinned
+                    || model.workload_of(partition).undrainable.is_some()
+                    || model.state(held.host) == HostState::Offline;
             }
         }
         let demand = (0..model.resources.len()).map(|resource| load.iter().map(|load| load[resource]).sum());

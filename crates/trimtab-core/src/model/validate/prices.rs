@@ -35,6 +35,12 @@ impl<'a> Validator<'a> {
                 self.known_resource(|| path.key(key), resource);
                 if resource == "replicas" || resource == "leaders" {
                     self.report.refuse(path.key(key), "a count can't be stranded", "name a resource such as `cpu`");
+                } else if self.cluster.policy.is_unlimited(resource) {
+                    self.report.refuse(
+                        path.key(key),
+                        "an unlimited resource can't be stranded",
+                        "give the hosts a capacity of it instead",
+                    );
                 }
             }
             if term.free == term.needs {

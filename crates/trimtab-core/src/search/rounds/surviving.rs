@@ -12,11 +12,11 @@ use crate::search::is_worthwhile;
 use crate::search::step_reasons::StepReasons;
 use crate::search::survive::{SurvivalGuard, UnsurvivedLoss, exposure_of, hosts_to_keep_free};
 use crate::state::{Mark, State};
-use crate::{Name, Options, waves};
+use crate::{Goal, Name, Options, waves};
 
 /// How often an ordinary round is run, each time without the changes that left more exposed.
 const MOST_REFUSALS: usize = 3;
-/// With more replicas, a round that survival cuts down is tried once, and must gain a tenth on the goal. Such rounds
+/// With more replicas, a round that survival cuts down is tried once, and must gain a tenth on balance. Such rounds
 /// take long, and would go on and on for ever smaller gains.
 const FEW_REPLICAS: usize = 2_000;
 
@@ -70,7 +70,7 @@ fn improve_harmlessly(
     limited_by: &mut Option<Name>,
 ) -> Option<Round> {
     let (before, mut refused) = (&state.score(), Vec::new());
-    let is_large = state.spots().len() > FEW_REPLICAS;
+    let is_large = state.spots().len() > FEW_REPLICAS && state.model().policy.goal == Goal::Balance;
     for _ in 0..if is_large { 1 } else { MOST_REFUSALS } {
         state.freeze(&refused);
         let Some(round) = ordinary::run_round(state, options, caps) else { break };

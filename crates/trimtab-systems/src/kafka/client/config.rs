@@ -10,6 +10,7 @@ use super::sasl::Sasl;
 use super::tls::Tls;
 
 /// How to connect to brokers, and to sign in. By default there is neither TLS nor SASL.
+#[derive(Clone)]
 pub struct ClientConfig {
     pub(super) tls: Option<Tls>,
     pub(super) sasl: Option<Sasl>,

@@ -7,8 +7,8 @@ mod sasl;
 mod tls;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
 pub use config::ClientConfig;
 use connection::Connection;
@@ -21,7 +21,7 @@ use trimtab_run::Failure;
 use super::BrokerId;
 
 pub(super) struct Client {
-    config: Arc<ClientConfig>,
+    config: ClientConfig,
     bootstrap: Vec<String>,
     /// Those of the running brokers, as the latest metadata gives them.
     addresses: BTreeMap<BrokerId, String>,
@@ -35,15 +35,13 @@ impl Client {
     /// It connects only once it is asked something.
     pub fn new(bootstrap: Vec<String>, config: ClientConfig) -> Self {
         let (addresses, controller, usual, connections) = Default::default();
-        Self { config: config.into(), bootstrap, addresses, controller, usual, connections }
+        Self { config, bootstrap, addresses, controller, usual, connections }
     }
 
-    /// A client of the same cluster, with connections of its own.
-    pub fn another(&self) -> Self {
-        let Self { config, bootstrap, addresses, controller, usual, .. } = self;
-        let (config, bootstrap, addresses, usual) =
-            (config.clone(), bootstrap.clone(), addresses.clone(), usual.clone());
-        Self { config, bootstrap, addresses, controller: *controller, usual, connections: HashMap::new() }
+    /// A client of the same cluster, with connections and a timeout of its own.
+    pub fn another(&self, timeout: Duration) -> Self {
+        let fresh = Self::new(self.bootstrap.clone(), ClientConfig { timeout, ..self.config.clone() });
+        Self { addresses: self.addresses.clone(), usual: self.usual.clone(), ..fresh }
     }
 
     /// The brokers that were running when the metadata was last read.

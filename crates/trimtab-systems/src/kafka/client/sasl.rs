@@ -13,6 +13,7 @@ use super::text;
 
 const MECHANISMS: [&str; 3] = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"];
 
+#[derive(Clone)]
 pub(super) struct Sasl {
     mechanism: &'static str,
     user: String,

@@ -18,6 +18,7 @@ use trimtab_run::Failure;
 use super::config::Properties;
 use super::key_store;
 
+#[derive(Clone)]
 pub(super) struct Tls(Arc<rustls::ClientConfig>);
 
 impl Tls {

@@ -1,19 +1,18 @@
 //! Kafka as the runner sees it.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
-use itertools::Itertools;
-use trimtab_core::{CheckedPlan, Name, Quantity};
+use trimtab_core::{CheckedPlan, Name, Op, Quantity};
 use trimtab_run::{Adapted, Change, Driver, Failure, Observation, Observed, Place};
 
-use super::lock::Lock;
-use super::rate_limit::RateLimit;
-use super::{reading, reassign, records};
+use super::claim::{self, Claim};
+use super::{brokers, key, reading, reassign};
 use crate::common::{NoteKind, Notes};
 use crate::kafka::client::{Client, ClientConfig};
 use crate::kafka::metadata::{Metadata, Partition, Row};
 use crate::kafka::waves::{Key, Schedule};
-use crate::kafka::{BrokerId, CLUSTER_ID, RACK, number};
+use crate::kafka::{BrokerId, CLUSTER_ID, RACK, TRAFFIC, number};
 
 /// Runs plans on a Kafka cluster.
 pub struct KafkaDriver {
@@ -21,7 +20,7 @@ pub struct KafkaDriver {
     rate: Option<NonZeroU64>,
     /// As it was last observed.
     metadata: Metadata,
-    claim: Option<(Lock, RateLimit)>,
+    claim: Option<Claim>,
 }
 
 impl KafkaDriver {
@@ -72,12 +71,6 @@ impl KafkaDriver {
             }
         })
     }
-
-    fn claimed(claim: &mut Option<(Lock, RateLimit)>) -> Result<&mut RateLimit, Failure> {
-        let (lock, rate_limit) =
-            claim.as_mut().ok_or_else(|| Failure::Refused("the cluster has not been claimed".into()))?;
-        lock.check().map(|()| rate_limit)
-    }
 }
 
 impl Driver for KafkaDriver {
@@ -108,12 +101,14 @@ impl Driver for KafkaDriver {
         let left_out = notes.iter().filter(|note| note.kind == NoteKind::LeftOut && schedule.undone > 0);
         Ok(Adapted {
             waves: schedule.steps(),
+            warnings: self.rate.and_then(|rate| outpaced(checked, rate)).into_iter().collect(),
             shortfalls: left_out.map(|note| format!("it leaves out {note}")).collect(),
         })
     }
 
     fn observe(&mut self) -> Result<Observation, Failure> {
         self.metadata = reading::read(&mut self.client)?;
+        let has_leftovers = self.claim.is_none() && claim::has_leftovers(&mut self.client);
         let partitions = self.metadata.numbered_partitions().filter_map(|(topic, number, partition)| {
             let observed = self.observed((topic, number), partition, partition.described.as_ref()?);
             Some((trimtab_run::Partition::new(topic, number.to_string()), observed))
@@ -121,14 +116,12 @@ impl Driver for KafkaDriver {
         Ok(Observation {
             partitions: partitions.collect(),
             hosts: self.metadata.listed.keys().map(|id| id.to_string().into()).collect(),
-            // A user who only watches may lack the permission. A claim would name it.
-            has_leftovers: self.claim.is_none() && records::read(&mut self.client).is_ok_and(|it| !it.is_empty()),
+            has_leftovers,
         })
     }
 
     fn claim(&mut self) -> Result<(), Failure> {
-        let (lock, records) = Lock::take(&mut self.client)?;
-        self.claim = Some((lock, RateLimit::of(&records)));
+        self.claim = Some(Claim::take(&mut self.client, &self.metadata)?);
         Ok(())
     }
 
@@ -151,7 +144,7 @@ impl Driver for KafkaDriver {
     }
 
     fn advance(&mut self, running: &[&Change]) -> Result<(), Failure> {
-        Self::claimed(&mut self.claim)?.apply(&mut self.client, self.rate, running)?;
+        self.claim.as_mut().ok_or_else(unclaimed)?.limit(&mut self.client, &self.metadata, self.rate, running)?;
         let (mut lists, mut elections, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
         for (change, key) in running.iter().filter_map(|change| Some((change, key(change)?))) {
             // A new replica's dir is chosen first, so that it starts there.
@@ -167,11 +160,11 @@ impl Driver for KafkaDriver {
                 _ => {}
             }
         }
-        reassign::reassign(&mut self.client, lists).and(reassign::elect(&mut self.client, elections)).and(outcome)
+        reassign::reassign(&mut self.client, lists).1.and(reassign::elect(&mut self.client, elections)).and(outcome)
     }
 
     fn cancel(&mut self, running: &[&Change]) -> Result<(), Failure> {
-        Self::claimed(&mut self.claim)?;
+        self.claim.as_ref().ok_or_else(unclaimed)?.check()?;
         self.metadata = reading::read(&mut self.client)?;
         let (mut cancelled, mut lists, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
         for (change, key) in running.iter().filter_map(|change| Some((change, key(change)?))) {
@@ -188,30 +181,33 @@ impl Driver for KafkaDriver {
                 |place: &&Place| is_changing_dirs && change.copies().any(|copy| copy.host == place.host);
             outcome = outcome.and(self.choose_log_dirs(key, change.before.iter().filter(is_moved_within)));
         }
-        reassign::reassign(&mut self.client, cancelled)?;
-        reassign::reassign(&mut self.client, lists).and(outcome)
+        // One that has ended meanwhile must not get its old list, which would start a copy back.
+        let (cancelled, cancelling) = reassign::reassign(&mut self.client, cancelled);
+        lists.retain(|(key, _)| cancelled.contains(key));
+        cancelling.and(reassign::reassign(&mut self.client, lists).1).and(outcome)
     }
 
     fn release(&mut self) -> Result<(), Failure> {
-        let Some((mut lock, mut rate_limit)) = self.claim.take() else { return Ok(()) };
-        let mut put_back = || lock.check().and_then(|()| rate_limit.put_back(&mut self.client));
-        let outcome = put_back().or_else(|_| {
-            std::thread::sleep(std::time::Duration::from_secs(2));
-            put_back()
-        });
-        let unfinished = |cause| {
-            Failure::Temporary(format!("the rate limit is not all put back: {cause}. The next run will see to it"))
-        };
-        outcome.map_err(unfinished).and(lock.give_up(&mut self.client))
+        self.claim.take().map_or(Ok(()), |claim| claim.release(&mut self.client))
     }
 }
 
-fn key(change: &Change) -> Option<Key<'_>> {
-    Some((&change.partition.workload, number(&change.partition.name)?))
+/// Names a partition that is to be copied more slowly than it is written to.
+fn outpaced(checked: &CheckedPlan, rate: NonZeroU64) -> Option<String> {
+    let topics: BTreeMap<_, _> = checked.cluster().workloads.iter().map(|topic| (&topic.name, topic)).collect();
+    checked.plan().steps().filter(|step| matches!(step.op, Op::Move { .. } | Op::Add(_))).find_map(|step| {
+        let written = topics.get(&step.workload)?.overrides.get(&step.partition)?.resources.get(TRAFFIC[0])?;
+        (written >= rate.get().into()).then(|| {
+            format!(
+                "{}/{} is written to faster than --throttle allows, so its copy may never catch up",
+                step.workload, step.partition
+            )
+        })
+    })
 }
 
-fn brokers(places: &[Place]) -> Vec<BrokerId> {
-    places.iter().filter_map(|place| number(&place.host)).collect_vec()
+fn unclaimed() -> Failure {
+    Failure::Refused("the cluster has not been claimed".into())
 }
 
 /// Only a first replica that is in sync can win one.

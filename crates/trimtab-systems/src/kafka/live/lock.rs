@@ -48,7 +48,7 @@ impl Lock {
         };
         let records = contest().inspect_err(|_| _ = records::write(client, [&record], None))?;
         let (renewed, (stop, stopped)) = (Arc::new(Mutex::new(Some(start))), mpsc::channel());
-        let (mut own, name, shared) = (client.another(), record.clone(), renewed.clone());
+        let (mut own, name, shared) = (client.another(RENEWAL), record.clone(), renewed.clone());
         let renewer = thread::spawn(move || {
             for number in (2..u32::MAX).take_while(|_| stopped.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout))
             {
@@ -83,7 +83,7 @@ impl Lock {
     }
 }
 
-fn locks(records: &Records) -> impl Iterator<Item = (&String, &f64)> {
+pub(super) fn locks(records: &Records) -> impl Iterator<Item = (&String, &f64)> {
     records.iter().filter(|(name, _)| name.starts_with(PREFIX))
 }
 

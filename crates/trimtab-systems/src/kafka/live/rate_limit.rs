@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest};
@@ -13,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::configs::Resource;
 use super::records::{self, Records};
 use crate::kafka::client::Client;
-use crate::kafka::number;
+use crate::kafka::{BrokerId, number};
 
 const RATES: [&str; 3] = [
     "leader.replication.throttled.rate",
@@ -22,6 +23,8 @@ const RATES: [&str; 3] = [
 ];
 const SOURCES: &str = "leader.replication.throttled.replicas";
 const TARGETS: &str = "follower.replication.throttled.replicas";
+
+const CHECK_INTERVAL: Duration = Duration::from_secs(30);
 
 /// By resource and key, what this run wants of a setting: a rate, or more entries in a list of replicas.
 type Wanted = BTreeMap<Resource, BTreeMap<String, String>>;
@@ -32,6 +35,7 @@ pub(super) struct RateLimit {
     brokers: Option<Vec<Resource>>,
     /// Every setting that has been changed. One that is put back stays here, since a broker may yet show our value.
     settings: BTreeMap<Resource, BTreeMap<String, Setting>>,
+    last_check: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -47,16 +51,23 @@ struct Setting {
 }
 
 impl RateLimit {
-    /// Takes over the settings that the records tell of.
-    pub fn of(records: &Records) -> Self {
+    /// Takes over the settings that the records tell of. Those of a stopped broker wait for it, since it may never return.
+    pub fn of(records: &Records, running: &[BrokerId]) -> Self {
         let mut limit = Self::default();
         for (record, (resource, key, ours, before)) in records.keys().filter_map(|it| Some((it, parse_record(it)?))) {
+            if matches!(resource, Resource::Broker(id) if !running.contains(&id)) {
+                continue;
+            }
             let setting = limit.settings.entry(resource).or_default().entry(key.into()).or_default();
             setting.before = before.map(String::from);
             setting.ours.insert(ours);
             setting.records.insert(record.clone());
         }
         limit
+    }
+
+    pub fn is_in_force(&self) -> bool {
+        self.settings.values().flat_map(BTreeMap::values).any(|setting| !setting.records.is_empty())
     }
 
     /// Only running copies are listed, since the ordinary traffic of a listed replica counts against the rate too.
@@ -72,10 +83,24 @@ impl RateLimit {
             wanted.extend(self.brokers.iter().flatten().map(|resource| (resource.clone(), rates.clone())));
             wanted.extend(replica_lists(running));
         }
+        if self.last_check.get_or_insert_with(Instant::now).elapsed() > CHECK_INTERVAL {
+            self.last_check = None;
+            wanted.keys().for_each(|resource| self.notice_removals(client, resource));
+        }
         wanted.iter().try_for_each(|(resource, values)| self.update(client, resource, values))?;
         // A broker that is away must not hold up the run. What is left is tried again at the end.
         _ = self.put_back_all_but(client, &wanted);
         Ok(())
+    }
+
+    /// Kafka's own tool removes every rate limit once a reassignment of its own is over. They are then set again.
+    fn notice_removals(&mut self, client: &mut Client, resource: &Resource) {
+        let Some(settings) = self.settings.get_mut(resource) else { return };
+        let Ok(found) = resource.own_values(client, &settings.keys().map(String::as_str).collect_vec()) else { return };
+        settings
+            .iter_mut()
+            .filter(|(key, _)| !found.contains_key(*key))
+            .for_each(|(_, setting)| setting.applied = None);
     }
 
     pub fn put_back(&mut self, client: &mut Client) -> Result<(), Failure> {
@@ -137,11 +162,23 @@ impl Setting {
     fn note(&mut self, found: Option<&Option<String>>) -> Option<()> {
         match found {
             Some(None) if self.ours.is_empty() => return None,
-            Some(Some(value)) if !self.ours.contains(&xxh3_64(value.as_bytes())) => self.before = Some(value.clone()),
+            Some(Some(value)) if !self.ours.contains(&xxh3_64(value.as_bytes())) => {
+                self.before = Some(self.without_ours(value))
+            }
             None => self.before = None,
             Some(_) => {}
         }
         Some(())
+    }
+
+    /// Someone may have added to a list that has this run's replicas in it.
+    fn without_ours(&self, value: &str) -> String {
+        let has = |list: &Option<String>, entry: &str| {
+            list.iter().flat_map(|list| list.split(',')).any(|it| it.trim() == entry)
+        };
+        let is_ours =
+            |entry: &&str| entry.contains(':') && has(&self.applied, entry.trim()) && !has(&self.before, entry.trim());
+        value.split(',').filter(|entry| !is_ours(entry)).join(",")
     }
 
     /// A list keeps the replicas that it had.

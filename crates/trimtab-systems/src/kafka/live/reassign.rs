@@ -1,5 +1,7 @@
 //! The three requests that move things: reassignments, changes of log dir, and elections.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use kafka_protocol::ResponseError::{self, *};
 use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
@@ -24,27 +26,36 @@ fn check(action: &str, (topic, number): (&TopicName, i32), code: i16, detail: Op
     }
 }
 
-/// Gives each partition a list. With `None`, its reassignment is cancelled.
-pub(super) fn reassign(client: &mut Client, lists: Vec<(Key, Option<Vec<BrokerId>>)>) -> Result<(), Failure> {
-    if lists.is_empty() {
-        return Ok(());
-    }
-    let partitions = lists.into_iter().map(|((topic, number), list)| {
-        let list = list.map(|list| list.into_iter().map(|broker| (broker as i32).into()).collect());
+/// Gives each partition a list, or with `None` cancels its reassignment. Returns those for which Kafka has done so, and
+/// the first failure of the others.
+pub(super) fn reassign<'a>(
+    client: &mut Client,
+    lists: Vec<(Key<'a>, Option<Vec<BrokerId>>)>,
+) -> (Vec<Key<'a>>, Result<(), Failure>) {
+    let partitions = lists.iter().map(|&((topic, number), ref list)| {
+        let list = list.as_ref().map(|list| list.iter().map(|&broker| (broker as i32).into()).collect());
         (topic, ReassignablePartition::default().with_partition_index(number as i32).with_replicas(list))
     });
     let topics = partitions.into_group_map().into_iter().map(|(topic, partitions)| {
         ReassignableTopic::default().with_name(TopicName(text(topic))).with_partitions(partitions)
     });
-    let response =
-        client.ask_controller(&AlterPartitionReassignmentsRequest::default().with_topics(topics.collect()))?;
-    Purpose { action: "reassign partitions", permission: PERMISSION }
-        .check(response.error_code, response.error_message.as_deref())?;
-    let mut results =
-        response.responses.iter().flat_map(|topic| topic.partitions.iter().map(move |it| (&topic.name, it)));
-    results.try_for_each(|(topic, it)| {
+    let request = AlterPartitionReassignmentsRequest::default().with_topics(topics.collect());
+    let response = match (!lists.is_empty()).then(|| client.ask_controller(&request)).transpose() {
+        Ok(Some(response)) => response,
+        outcome => return (Vec::new(), outcome.map(drop)),
+    };
+    let results =
+        || response.responses.iter().flat_map(|topic| topic.partitions.iter().map(move |it| (&topic.name, it)));
+    let done: HashSet<_> = results()
+        .filter(|(_, it)| it.error_code == 0)
+        .map(|(topic, it)| (topic.as_str(), it.partition_index.unsigned_abs()))
+        .collect();
+    let whole = Purpose { action: "reassign partitions", permission: PERMISSION }
+        .check(response.error_code, response.error_message.as_deref());
+    let each = results().try_for_each(|(topic, it)| {
         check("reassign", (topic, it.partition_index), it.error_code, it.error_message.as_deref())
-    })
+    });
+    (lists.iter().map(|&(key, _)| key).filter(|key| done.contains(key)).collect(), whole.and(each))
 }
 
 /// Moves a replica to a log dir, or has it start there if it is yet to come. Naming its own dir cancels a move.

@@ -41,6 +41,7 @@ fn a_killed_run_is_resumed_and_the_limits_before_it_are_put_back(version: &str) 
 
     let mut killed = start_slowly(&mut kafka, "");
     killed.kill().and_then(|()| killed.wait()).unwrap();
+    kafka.trimtab("import kafka --sample 0s").exits(0).warns("a run of trimtab has not ended");
     // Later releases must read these records.
     let left = kafka.order("limits");
     assert!(left.contains(" :leader.replication.throttled.rate=20480"), "{left}");
@@ -66,11 +67,7 @@ fn a_broker_that_stops_or_someone_elses_reassignment_is_a_clear_stop() {
     let mut lists = kafka.lists();
     let run = start_slowly(&mut kafka, "--patience 4s");
     kafka.order("stop 4");
-    Run::finish(run, "")
-        .exits(1)
-        .warns("Holding back")
-        .says("Stopped with 0 of")
-        .says("under-replicated, such as orders/0 on 4");
+    Run::finish(run, "").exits(1).warns("Holding back").says("Stopped with 0 of").says("host 4 is not running");
     kafka.order("start 4 b");
     kafka.ends_with(&lists, &limits);
 
@@ -86,6 +83,19 @@ fn a_broker_that_stops_or_someone_elses_reassignment_is_a_clear_stop() {
     kafka.trimtab(RUN).exits(0);
     kafka.ends_with(&planned, &limits);
     assert_eq!(kafka.order("read"), "8010");
+}
+
+#[test]
+fn the_copies_of_a_killed_run_keep_their_rate_limit_while_another_plan_runs() {
+    let (mut kafka, planned, limits) = scene(LATEST);
+    kafka.folder.run("plan cluster.yaml --set workloads.other.replicas=2 --repair-only -o other.json").exits(0);
+    let mut killed = start_slowly(&mut kafka, "");
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    let other = kafka.trimtab("run kafka cluster.yaml other.json --yes --allow-drift --patience 2s");
+    other.exits(1).says("someone else is moving orders/").says("is still being copied");
+    assert!(kafka.order("limits").contains("orders:follower.replication.throttled.replicas=0:4,1:4"));
+    kafka.trimtab(RUN).exits(0);
+    kafka.ends_with(&planned, &limits);
 }
 
 #[test]
