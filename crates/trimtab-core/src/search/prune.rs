@@ -114,13 +114,7 @@ pub(super) fn prune_among(state: &mut State, options: &Options, passes: &dyn Fn(
         arrivals.filter(|_| home != away).any(|other| {
             attempt(state, &|state| {
                 step.undo(state);
-                match state.placement.native(state.placement.partition(other), away) {
-                    Some(native) if native == other => Undoable::Move(other).undo(state),
-                    _ if state.is_plausible(other, state.spot(other).on(away)) => {
-                        state.set(other, state.spot(other).on(away))
-                    }
-                    _ => {}
-                }
+                redirect(state, other, away);
             })
         });
     }
@@ -131,6 +125,16 @@ pub(super) fn prune_among(state: &mut State, options: &Options, passes: &dyn Fn(
         search.state.allowance = Allowance::UNLIMITED;
     }
     state.score() != before
+}
+
+/// Sends a replica that has moved to another host instead, which may be the one that it came from.
+fn redirect(state: &mut State, replica: ReplicaId, host: HostId) {
+    let to = state.spot(replica).on(host);
+    if state.placement.native(state.placement.partition(replica), host) == Some(replica) {
+        Undoable::Move(replica).undo(state);
+    } else if state.is_plausible(replica, to) {
+        state.set(replica, to);
+    }
 }
 
 fn undo_needless(state: &mut State, view: fn(Score) -> Score) {

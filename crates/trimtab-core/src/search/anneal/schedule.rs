@@ -97,6 +97,8 @@ pub(super) struct Schedule {
     pub mending_temperature: f32,
     /// How often a reach that is getting nearer may double its trials.
     pub most_doublings: usize,
+    /// Whether a reach that ends with hosts overfilled goes on to mend that alone.
+    pub relieves_overfilled: bool,
     pub trim: Weighing,
     /// What a trim's temperatures are multiplied by.
     pub heat: f32,
@@ -119,6 +121,7 @@ impl Schedule {
                 last_rise: 1.1,
                 mending_temperature: COLD,
                 most_doublings: 0,
+                relieves_overfilled: false,
                 trim: Weighing { floors: floors(0.14, 2.2), rise: 1.03, margin: 0.03 },
                 heat: 1.0,
             };
@@ -131,6 +134,7 @@ impl Schedule {
             last_rise: 1.03,
             mending_temperature: 0.1,
             most_doublings: 8,
+            relieves_overfilled: true,
             trim: Weighing { floors: floors(0.5, 3.0), rise: 1.02, margin: 0.8 },
             heat: 3.5,
         }

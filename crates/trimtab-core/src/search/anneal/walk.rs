@@ -203,7 +203,7 @@ impl<'a, const N: usize> Walk<'a, N> {
         if self.flat_state.is_hopeless() {
             return;
         }
-        let Schedule { reach: weighing, reach_decay, most_doublings, .. } = self.schedule();
+        let Schedule { reach: weighing, reach_decay, most_doublings, relieves_overfilled, .. } = self.schedule();
         self.flat_state.is_squared = false;
         self.flat_state.set_margins(weighing.margin);
         self.flat_state.reweigh(|_, _| Lanes::splat(weighing.floors.0));
@@ -212,7 +212,7 @@ impl<'a, const N: usize> Walk<'a, N> {
             most_doublings,
             Adaptation { rise: weighing.rise, decay: reach_decay, floor: weighing.floors.0 },
         );
-        if most_doublings > 0 {
+        if relieves_overfilled {
             self.relieve_overfilled(self.trials / 4, weighing.floors.0);
         }
     }
