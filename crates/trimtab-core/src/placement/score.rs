@@ -122,9 +122,9 @@ impl Allowance {
             && score.leads <= self.leads
     }
 
-    /// Whether one more move might be within it.
+    /// Whether enough is left to look for one more move. A cap on cost is seldom spent to the last unit.
     pub fn has_room(&self, score: &Score) -> bool {
-        score.moves < self.moves && score.move_cost < self.move_cost
+        score.moves < self.moves && score.move_cost < self.move_cost - self.move_cost / 200
     }
 
     pub fn caps_moves(&self) -> bool {

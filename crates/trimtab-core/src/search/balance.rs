@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::anneal::{Job, RelaxedRanges, Targets, Trim};
+use super::anneal::{Job, LEADS_PER_MOVE, RelaxedRanges, Targets, Trim};
 use super::shards::{SHARD_HOSTS, shard_count};
 use super::{Search, is_worthwhile, workers};
 use crate::goals::Bands;
@@ -109,9 +109,10 @@ impl Search<'_> {
         const MOST_TRIALS: usize = 170_000;
         let trials = self.scaled((TRIALS_PER_REPLICA * self.state.spots().len()).min(MOST_TRIALS));
         let (mut failures, mut before) = (0, self.state.score());
+        // A trim gives a few leader changes the trials of one move.
+        let per_move = |score: Score| trials / (score.moves as usize + score.leads as usize / LEADS_PER_MOVE).max(1);
         for _ in 0..REHEATS {
-            let per_move = trials / (before.moves as usize).max(1);
-            let is_large = per_move < self.trials_per_move();
+            let is_large = per_move(before) < self.trials_per_move();
             let is_good = before.move_cost <= least_cost || is_large;
             // With nothing to spend, hosts are out of range for lack of moves, and not for lack of trials.
             let is_held_back = is_large && !self.state.allowance.has_room(&before);
@@ -124,7 +125,8 @@ impl Search<'_> {
             if !is_in_range && job.reach(self.state, trials) == 0 {
                 return;
             }
-            self.trim_both_ways(&job, Trim::again(per_move.max(self.trials_per_move())), start);
+            let reached = Score { leads: self.state.score().leads.max(before.leads), ..before };
+            self.trim_both_ways(&job, Trim::again(per_move(reached).max(self.trials_per_move())), start);
             let after = self.state.score();
             failures += usize::from(after.goal > 0 && !is_worthwhile(Goal::Balance, &before, &after));
             before = after;

@@ -201,6 +201,9 @@ impl Search<'_> {
         const MOST_SOFT_FAILURES: usize = 2;
         let gives_up = tiers(Tier::Soft) && self.state.spots().len() > MOST_REPLICAS_RETRIED;
         for depth in 0..=2 {
+            if gives_up && depth > 0 && !self.state.allowance.has_room(&self.state.score()) {
+                return;
+            }
             self.renew_budget();
             if depth == 0 {
                 self.even_out(tiers);

@@ -39,6 +39,9 @@ pub(super) struct Job<'a> {
     pub is_free: Option<&'a (dyn Fn(ReplicaId) -> bool + Sync)>,
 }
 
+/// So many leader changes earn the trials of one move.
+pub(super) const LEADS_PER_MOVE: usize = 8;
+
 enum Stage {
     Approach(usize),
     Polish(usize),

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use super::flat_state::{FlatState, Item, NONE};
 use super::lanes::Lanes;
+use crate::model::{Amount, to_f64};
 use crate::search::rng::Rng;
 
 /// How many candidates a proposal looks at.
@@ -328,6 +329,15 @@ impl<const N: usize> FlatState<'_, N> {
             Change::Eject(legs, count) => &legs[..*count],
             Change::Lead(..) => &[],
         };
+        // Under a cap that is spent, most proposals end here. The state would say the same, but only after making them.
+        if self.state.allowance.move_cost < Amount::MAX {
+            let price: f32 = legs.iter().map(|&(item, to)| self.items[item as usize].move_price_to(to)).sum();
+            if 0.99 * f64::from(price)
+                > to_f64(self.state.allowance.move_cost - before.move_cost) * self.per_cost + 1e-3
+            {
+                return false;
+            }
+        }
         let mut spots = smallvec::SmallVec::<[_; 2]>::new();
         for &(item, to) in legs {
             let (replica, host) = (self.items[item as usize].replica, self.hosts[to as usize]);

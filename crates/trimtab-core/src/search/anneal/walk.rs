@@ -267,7 +267,7 @@ impl<'a, const N: usize> Walk<'a, N> {
         // Repairs alone have few moves that room could save.
         let paid_homeless = if self.options.repair_only { 0 } else { homeless };
         let leads = (self.flat_state.state.score().leads as usize).min(self.flat_state.led.len());
-        let movable = (away + leads.div_ceil(8)).max(expected_moves).min(MOST_MOVES_PAID_FOR);
+        let movable = (away + leads.div_ceil(super::LEADS_PER_MOVE)).max(expected_moves).min(MOST_MOVES_PAID_FOR);
         if movable == 0 {
             return;
         }

@@ -32,10 +32,12 @@ impl Caps {
         }
     }
 
+    /// A rest of the cost that is too small to look for moves with is given up.
     pub fn less(self, spent: &Score) -> Self {
+        let has_room = self.on_top_of(&Score::default()).has_room(&Score { moves: 0, ..*spent });
         Self {
             moves: self.moves.map(|moves| (moves - spent.moves.max(0)).max(0)),
-            move_cost: self.move_cost.map(|cost| (cost - spent.move_cost.max(0)).max(0)),
+            move_cost: self.move_cost.map(|cost| if has_room { cost - spent.move_cost.max(0) } else { 0 }),
             ..self
         }
     }
