@@ -35,3 +35,12 @@ pub fn quoted(name: &str) -> String {
         format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""))
     }
 }
+
+/// A time, rounded up: `90 s`, `45 min` or `2 h 5 min`.
+pub fn time(time: std::time::Duration) -> String {
+    match time.as_secs_f64().ceil() as u64 {
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds @ ..7200 => format!("{} min", seconds.div_ceil(60)),
+        seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+    }
+}

@@ -14,7 +14,7 @@ use crate::table::File;
 
 const IMPORT_EXAMPLE: &str = "\
 Examples:
-  trimtab import kafka --bootstrap-server B -o cluster.yaml
+  trimtab import kafka --bootstrap-server kafka-1:9092 -o cluster.yaml
 
   kafka-topics.sh --bootstrap-server B --describe > topics.txt
   kafka-log-dirs.sh --bootstrap-server B --describe > log-dirs.txt
@@ -141,9 +141,9 @@ impl Exporter for Export {
 
 const RUN_EXAMPLE: &str = "\
 Examples:
-  trimtab run kafka cluster.yaml plan.json --bootstrap-server B
-  trimtab run kafka cluster.yaml plan.json --bootstrap-server B --throttle 200Mi --yes
-  trimtab run kafka cluster.yaml plan.json --bootstrap-server B --rollback";
+  trimtab run kafka cluster.yaml plan.json --bootstrap-server kafka-1:9092
+  trimtab run kafka cluster.yaml plan.json --bootstrap-server kafka-1:9092 --throttle 200Mi --yes
+  trimtab run kafka cluster.yaml plan.json --bootstrap-server kafka-1:9092 --rollback";
 
 /// Reassign partitions and elect leaders on a running Kafka cluster, under a rate limit
 #[derive(clap::Args)]
@@ -172,8 +172,8 @@ impl Connector for Run {
 
 const WATCH_EXAMPLE: &str = "\
 Examples:
-  trimtab watch kafka --bootstrap-server B --metrics 127.0.0.1:9410
-  trimtab watch kafka rules.yaml --bootstrap-server B --run --budget 500Gi --window 22:00-06:00";
+  trimtab watch kafka --bootstrap-server kafka-1:9092 --metrics 127.0.0.1:9410
+  trimtab watch kafka rules.yaml --bootstrap-server kafka-1:9092 --run --budget 500Gi --window 22:00-06:00";
 
 #[derive(clap::Args)]
 #[command(about = "Keep a Kafka cluster even in disk, traffic, replicas and leaders", after_help = WATCH_EXAMPLE)]

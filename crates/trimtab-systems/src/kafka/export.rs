@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
+use std::time::Duration;
 
 use itertools::Itertools;
-use trimtab_core::text::counted;
+use trimtab_core::text::{counted, time};
 use trimtab_core::{CheckedPlan, DeviceState, Quantity};
 use trimtab_format::Error;
 use trimtab_format::writer::Writer;
@@ -228,11 +229,9 @@ impl Load {
     }
 
     fn account(&self, throttle: NonZeroU64) -> String {
-        let time = match self.busiest.div_ceil(throttle.get().into()) {
+        let time = match u64::try_from(self.busiest.div_ceil(throttle.get().into())).unwrap_or(u64::MAX) {
             0 => return self.summary(),
-            seconds @ ..120 => format!("{seconds} s"),
-            seconds @ ..7200 => format!("{} min", seconds.div_ceil(60)),
-            seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+            seconds => time(Duration::from_secs(seconds)),
         };
         format!("{}, about {time} at {} a second", self.summary(), bytes(throttle.get().into()))
     }

@@ -50,7 +50,7 @@ struct Shared {
 
 const EXAMPLES: &str = "\
 Examples:
-  trimtab run kafka cluster.yaml plan.json --bootstrap-server B --dry-run
+  trimtab run kafka cluster.yaml plan.json --bootstrap-server kafka-1:9092 --dry-run
   trimtab run kafka --help   Each system has flags and examples of its own
 
 Run the same command again to resume. The exit status is 1 if the goal is not reached.";

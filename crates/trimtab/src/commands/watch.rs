@@ -91,9 +91,9 @@ struct Limits {
 
 const EXAMPLES: &str = "\
 Examples:
-  trimtab watch kafka --bootstrap-server B         Only say what would help
-  trimtab watch kafka --bootstrap-server B --run   Do it too
-  trimtab watch kafka --help                       Each system has flags and examples of its own";
+  trimtab watch kafka --bootstrap-server kafka-1:9092         Only say what would help
+  trimtab watch kafka --bootstrap-server kafka-1:9092 --run   Do it too
+  trimtab watch kafka --help                                  Each system has flags and examples of its own";
 
 fn window(text: &str) -> Result<Window, String> {
     let time = |text: &str| Time::strptime("%H:%M", text.trim().replace("24:00", "0:00")).ok().map(since_midnight);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use trimtab_core::Quantity;
+use trimtab_core::text::time;
 use trimtab_run::{Ending, Obstacle, Preview, Progress, Report, Round, Verdict};
 
 use super::page::{BAD, FAINT, GOOD, Page, STRONG, Text, WARNING};
@@ -18,14 +19,6 @@ fn bytes(count: u64) -> String {
         ..1024 => counted(count as usize, "byte"),
         1024..0x10_0000 => format!("{} KiB", count / 1024),
         _ => Quantity::from(count).rounded(),
-    }
-}
-
-fn time(time: Duration) -> String {
-    match time.as_secs_f64().ceil() as u64 {
-        seconds @ ..120 => format!("{seconds} s"),
-        seconds @ ..7200 => format!("{} min", seconds.div_ceil(60)),
-        seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
     }
 }
 

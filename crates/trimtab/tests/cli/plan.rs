@@ -81,3 +81,30 @@ fn deleting_data_takes_a_flag() {
     folder.run("plan cluster.yaml").refuses_for(&["--allow-delete"]);
     assert_eq!(folder.run("plan cluster.yaml --allow-delete --format json").exits(0).json()["summary"]["drops"], 1);
 }
+
+#[test]
+fn a_plan_is_bounded_by_bytes_or_by_time_and_records_its_cap() {
+    let lists = (0..20).map(|partition| format!("'{partition}': [a]")).collect::<Vec<_>>().join(", ");
+    let folder = Folder::with_cluster(&format!(
+        "policy: {{move_cost: disk}}
+hosts: [{{name: a, capacity: {{disk: 1Ti}}}}, {{name: b, capacity: {{disk: 1Ti}}}}]
+workloads: [{{name: t, partitions: 20, resources: {{disk: 6Gi}}}}]
+assignment: {{t: {{{lists}}}}}"
+    ));
+    let moves = |flags: &str| {
+        folder.run(&format!("plan cluster.yaml -o plan.json --format json {flags}")).exits(0).json()["summary"]["moves"]
+            .clone()
+    };
+    assert_eq!(moves("--max-bytes 20Gi"), 3);
+    folder.run("check cluster.yaml --plan plan.json").exits(0).says("policy.max_move_cost");
+    // Each copy takes a minute.
+    assert_eq!(moves("--finish-within 5min30s --throttle 102.4Mi"), 5);
+    assert_eq!(moves("--finish-within 1h --throttle 102.4Mi"), 10);
+    folder
+        .run("plan cluster.yaml --drain a --finish-within 5min --throttle 102.4Mi")
+        .exits(1)
+        .says("! It takes about 2");
+    folder
+        .run("plan cluster.yaml --set policy.move_cost=replicas --max-bytes 1Gi")
+        .refuses_for(&["needs the sizes of replicas"]);
+}

@@ -73,9 +73,9 @@ fn every_command_is_quiet_on_a_closed_pipe() {
             "{call}: {complaint}"
         );
     }
-    // The two that are left only log, on standard error.
+    // `run` is tried so on Kafka. The others that are left only log, on standard error.
     let untried = folder.commands().into_iter().filter(|name| !calls.iter().any(|call| call.starts_with(name)));
-    assert_eq!(untried.collect_vec(), ["agent", "serve"]);
+    assert_eq!(untried.collect_vec(), ["run", "watch", "agent", "serve"]);
 }
 
 #[test]

@@ -18,7 +18,11 @@ fn jobs_lose_no_message_and_leave_no_rate_limit(version: &str) {
     kafka.orders(&["create cold 3,2=3000 3,2=3000 3,2=3000 3,2=3000", "stream hot 4 50"]);
 
     // Each partition takes 50 messages of about 1,040 bytes a second, and sends them to a follower and to a consumer.
-    kafka.trimtab("import kafka --sample 6s -o cluster.json").exits(0).says("traffic was sampled for 6s");
+    kafka
+        .trimtab("import kafka --sample 6s -o cluster.json")
+        .exits(0)
+        .says("traffic was sampled for 6s")
+        .says("share one volume");
     let cluster: Value = serde_json::from_str(&kafka.folder.read("cluster.json")).unwrap();
     let hot = cluster["workloads"].as_array().unwrap().iter().find(|it| it["name"] == "hot").unwrap();
     for own in hot["overrides"].as_object().unwrap().values() {
@@ -43,8 +47,18 @@ fn jobs_lose_no_message_and_leave_no_rate_limit(version: &str) {
     kafka.ends_with(&before, "");
     assert_eq!(kafka.trimtab(&format!("{RUN} --format json")).exits(0).json()["ending"], "reached");
 
-    let planned = kafka.plan_live("--sample 0s", "--drain 3");
-    kafka.trimtab(RUN).exits(0);
+    // A run that nobody reads any more goes on to its end.
+    let (planned, (_, closed)) = (kafka.plan_live("--sample 0s", "--drain 3"), std::io::pipe().unwrap());
+    assert!(
+        kafka
+            .folder
+            .command(&kafka.at(RUN))
+            .stdout(closed.try_clone().unwrap())
+            .stderr(closed)
+            .status()
+            .unwrap()
+            .success()
+    );
     kafka.ends_with(&planned, "");
     assert!(!holds(&planned, "3"));
 
