@@ -43,6 +43,7 @@ for_test() {
   local packages=()
   [[ -n "${CHROMIUM:-}" ]] || has chromium chromium-browser google-chrome || packages+=(chromium)
   has curl || packages+=(curl)
+  has openssl || packages+=(openssl)
   has ps || packages+=(procps)
   has shellcheck || packages+=(shellcheck)
   has javac || packages+=(default-jdk-headless)

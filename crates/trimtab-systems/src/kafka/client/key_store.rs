@@ -1,7 +1,7 @@
 //! Certificates and keys, from the three kinds of store that Kafka's clients read: JKS, PKCS12 and PEM.
 
 use p12_keystore::{KeyStore, Pkcs12Archive, Pkcs12ImportPolicy};
-use pkcs8::der::DecodePem;
+use pkcs8::{EncryptedPrivateKeyInfoRef, SecretDocument};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use trimtab_format::Diagnostic;
@@ -59,11 +59,8 @@ pub(super) fn identity(properties: &Properties) -> Result<Option<(Certificates, 
                 .filter(|(start, end)| start < end)
             {
                 Some((start, end)) => {
-                    let key =
-                        pkcs8::EncryptedPrivateKeyInfoOwned::from_pem(&text[start..end + ENCRYPTED_END.len()]).ok();
-                    Some(pkcs8(
-                        key.and_then(|key| key.decrypt(key_password).ok()).ok_or_else(wrong_password)?.as_bytes(),
-                    ))
+                    let key = decrypt(&text[start..end + ENCRYPTED_END.len()], key_password);
+                    Some(pkcs8(key.ok_or_else(wrong_password)?.as_bytes()))
                 }
                 None => PrivateKeyDer::from_pem_slice(text.as_bytes()).ok(),
             };
@@ -75,6 +72,11 @@ pub(super) fn identity(properties: &Properties) -> Result<Option<(Certificates, 
 }
 
 const ENCRYPTED_END: &str = "-----END ENCRYPTED PRIVATE KEY-----";
+
+fn decrypt(pem: &str, password: &str) -> Option<SecretDocument> {
+    let (_, encrypted) = SecretDocument::from_pem(pem).ok()?;
+    EncryptedPrivateKeyInfoRef::try_from(encrypted.as_bytes()).ok()?.decrypt(password).ok()
+}
 
 enum Format {
     Jks,

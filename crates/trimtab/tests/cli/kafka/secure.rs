@@ -71,6 +71,14 @@ fn each_way_to_sign_in_works_and_each_refusal_names_its_cause() {
     ] {
         with(&kafka, ssl, &format!("security.protocol = SSL\r\n{stores}"), import).exits(0);
     }
+    let arguments = ["pkcs8", "-topk8", "-in", "client.pem", "-passout", "pass:key-secret"];
+    let key = super::run(&kafka.folder, "openssl".as_ref(), &arguments).exits(0).stdout;
+    kafka
+        .folder
+        .write("locked.pem", &(key + kafka.folder.read("client.pem").split("-----BEGIN PRIVATE").next().unwrap()));
+    let locked =
+        format!("security.protocol=SSL\n{TRUST}\nssl.keystore.location=locked.pem\nssl.key.password=key-secret");
+    with(&kafka, ssl, &locked, import).exits(0);
     let plain = sasl("PLAIN", "plain", "plain-secret");
     with(&kafka, sasl_ssl, &plain, import).exits(0);
     let by_name = sasl_ssl.replace("127.0.0.1", "localhost");
@@ -83,6 +91,7 @@ fn each_way_to_sign_in_works_and_each_refusal_names_its_cause() {
         (sasl_ssl, plain.replace("trust.jks", "stranger.pem"), "the authority that signed its certificate"),
         (sasl_ssl, plain.replace("password=\"", "password\""), "`sasl.jaas.config` gives no password"),
         (sasl_ssl, plain.replace("security.protocol", "protocol"), "`security.protocol` is missing"),
+        (ssl, locked.replace("key-secret", "wrong-secret"), "doesn't unlock the private key"),
         (sasl_ssl, String::new(), "If it expects TLS"),
         (sasl_ssl, format!("security.protocol=SSL\n{TRUST}"), "If it expects SASL"),
         (ssl, format!("security.protocol=SSL\n{TRUST}"), "client certificate"),
