@@ -113,7 +113,10 @@ impl Watcher {
             Some(Err(failure)) => return Err(failure),
             _ => None,
         };
-        if let Some(disturbance) = self.history.record(observation, &cluster, now).or(busy) {
+        let disturbance = self.history.record(observation, &cluster, now).or(busy);
+        let is_disturbed =
+            disturbance.as_ref().is_some_and(|it| !matches!(it, Disturbance::Unseen | Disturbance::Changed(_)));
+        if let Some(disturbance) = disturbance {
             (self.disturbance, self.gain_since) = ((disturbance, now), None);
         }
         self.smoothing.apply(&mut cluster, now);
@@ -124,7 +127,9 @@ impl Watcher {
         let lasting = if proposal.is_repair { Duration::ZERO } else { self.options.lasting };
         let verdict = match self.gain_since.map(|since| lasting.saturating_sub(now - since)) {
             None => Verdict::NothingToGain,
-            _ if now - self.disturbance.1 < self.options.settle => Verdict::Unsettled(self.disturbance.0.clone()),
+            _ if is_disturbed || now - self.disturbance.1 < self.options.settle => {
+                Verdict::Unsettled(self.disturbance.0.clone())
+            }
             Some(wait) if !wait.is_zero() => Verdict::NotLasting(wait),
             _ if time_left == Some(None) => Verdict::OutsideWindow,
             _ => self.act(&mut proposal, time_left.flatten(), driver, operator)?,

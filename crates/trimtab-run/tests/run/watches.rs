@@ -94,6 +94,13 @@ fn it_stays_still_through_a_rolling_restart_even_if_no_round_sees_a_host_away() 
 }
 
 #[test]
+fn it_stays_still_while_a_host_is_away_however_short_the_time_to_settle() {
+    let (system, mut watcher) = (fleet(4), watcher(|options| (options.lasting, options.settle) = Default::default()));
+    system.world().stopped.insert("h5".into());
+    assert!(matches!(round(&mut watcher, &system, MINUTE).verdict, Verdict::Unsettled(_)));
+}
+
+#[test]
 fn two_watchers_keep_to_one_budget_and_to_the_window() {
     let limits = |options: &mut WatchOptions| {
         (options.budget, options.window) = (Some(300), Some(Window { from: 22 * HOUR, to: 6 * HOUR }))
