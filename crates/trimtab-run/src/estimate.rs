@@ -76,9 +76,14 @@ pub struct Deadline {
     pub rate_limit: NonZeroU64,
 }
 
-/// Plans with the highest `policy.max_move_cost` that it finds to meet a deadline, and leaves the planner with that cap.
-/// Repairs are never capped, so the plan may still take longer.
-pub fn plan_within(planner: &mut Planner, options: &Options, deadline: Deadline) -> Result<Plan, PlanError> {
+/// Gives the planner's `plan` if it meets a deadline. If not, it plans with the highest `policy.max_move_cost` that it
+/// finds to, and leaves the planner with that cap. Repairs are never capped, so the plan may still take longer.
+pub fn plan_within(
+    planner: &mut Planner,
+    plan: Plan,
+    options: &Options,
+    deadline: Deadline,
+) -> Result<Plan, PlanError> {
     const MOST_TRIALS: usize = 6;
     /// A plan that takes this share of the time is near enough.
     const NEAR: f64 = 0.9;
@@ -88,7 +93,6 @@ pub fn plan_within(planner: &mut Planner, options: &Options, deadline: Deadline)
             duration(&checked, deadline.rate_limit).as_secs_f64() / deadline.time.as_secs_f64().max(1e-3),
         )
     };
-    let plan = planner.plan(options)?;
     // Each is a cap, and the share of the time that its plan takes.
     let (mut low, mut high) = ((0.0, 0.0), (plan.summary.move_cost.to_f64(), share_of_time(planner, &plan)?));
     if high.1 <= 1.0 {

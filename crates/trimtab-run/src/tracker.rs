@@ -166,13 +166,13 @@ impl Tracker {
 
     /// A sentence for each host or device that should be empty, and holds a replica that no change will take away.
     pub fn still_held(&self) -> impl Iterator<Item = String> {
-        self.work.emptied.iter().filter_map(|emptied| {
+        let is_done = self.is_done();
+        self.work.emptied.iter().filter_map(move |emptied| {
             let is_there = |place: &Place| {
                 place.host == emptied.host && emptied.devices.iter().all(|it| place.devices.contains(it))
             };
             let mut held = self.observation.partitions.iter().filter(|(partition, observed)| {
-                let route =
-                    self.work.routes.get(partition).filter(|route| !route.changes.is_empty() && !self.is_done());
+                let route = self.work.routes.get(partition).filter(|route| !route.changes.is_empty() && !is_done);
                 route.map_or(&observed.places[..], |route| route.end(&self.work.changes)).iter().any(is_there)
             });
             let (first, _) = held.next()?;

@@ -14,8 +14,17 @@ use crate::change::Notice;
 use crate::failure::Failure;
 use crate::render;
 
-/// Where there is no terminal for a bar, progress is a line so often.
-pub const LINE_INTERVAL: Duration = Duration::from_secs(10);
+/// Where there is no terminal for a bar, progress is a line every ten seconds. This tells whether one is due.
+pub fn line_timer() -> impl FnMut() -> bool {
+    let mut last = None::<Instant>;
+    move || {
+        let is_due = last.is_none_or(|time| time.elapsed() >= Duration::from_secs(10));
+        if is_due {
+            last = Some(Instant::now());
+        }
+        is_due
+    }
+}
 
 pub struct Process<F> {
     start: Instant,
@@ -64,7 +73,7 @@ impl<F: FnMut(&Progress)> Operator for Process<F> {
 pub fn progress_display() -> impl FnMut(&Progress) {
     let style = ProgressStyle::with_template("{bar:20} {wide_msg}").expect("the template is valid");
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let (mut notice, mut last_line) = (Notice::default(), None::<Instant>);
+    let (mut notice, mut is_line_due) = (Notice::default(), line_timer());
     move |progress| {
         let waiting = progress.obstacle.as_ref().filter(|it| !it.is_final()).map(|it| format!("Holding back: {it}."));
         bar.suspend(|| notice.show(waiting));
@@ -75,8 +84,7 @@ pub fn progress_display() -> impl FnMut(&Progress) {
         bar.set_length(all);
         bar.set_position(done);
         bar.set_message(render::run_progress(progress));
-        if bar.is_hidden() && last_line.is_none_or(|time| time.elapsed() >= LINE_INTERVAL) {
-            last_line = Some(Instant::now());
+        if bar.is_hidden() && is_line_due() {
             let _ = writeln!(anstream::stderr(), "{}", render::run_progress(progress));
         }
     }

@@ -50,12 +50,9 @@ impl Plan {
         if let Some(most) = self.max_bytes {
             *planner = capped(planner, most);
         }
-        Ok(match self.finish_within {
-            Some(TimeBound { seconds, rate_limit }) => {
-                plan_within(planner, options, Deadline { time: Duration::from_secs(seconds), rate_limit })?
-            }
-            None => planner.plan(options)?,
-        })
+        let plan = planner.plan(options)?;
+        let Some(TimeBound { seconds, rate_limit }) = self.finish_within else { return Ok(plan) };
+        Ok(plan_within(planner, plan, options, Deadline { time: Duration::from_secs(seconds), rate_limit })?)
     }
 }
 

@@ -53,6 +53,7 @@ impl Policy {
     pub fn is_unlimited(&self, resource: &str) -> bool {
         matches!(resource, "replicas" | "leaders") || self.unlimited.iter().any(|name| name == resource)
     }
+
     /// How much of a capacity replicas may use, in thousandths.
     pub(crate) fn usable(&self, resource: &str, capacity: Quantity, overhead: &Resources) -> i128 {
         let ceiling = self.max_utilization.get(resource).copied().unwrap_or(1.0);

@@ -38,12 +38,12 @@ pub(crate) fn balanced_resources(model: &Model, used: &[Amount]) -> Vec<usize> {
 
 /// The hosts that have a part in a resource, each with its capacity. It is shared equally if some host has no limit.
 pub(crate) fn weights(model: &Model, hosts: &[HostId], resource: usize) -> Vec<(HostId, Amount)> {
-    let has_no_limit = |&host: &HostId| model.limit[host][resource] == UNLIMITED;
-    let is_uncounted = |&host: &HostId| resource <= LEADERS && model.capacity[host][resource] == 0;
-    let is_equal = hosts.iter().any(|host| has_no_limit(host) || is_uncounted(host));
+    let is_unsized = |&host: &HostId| {
+        model.capacity[host][resource] == 0 && (resource <= LEADERS || model.limit[host][resource] == UNLIMITED)
+    };
+    let is_equal = hosts.iter().any(is_unsized);
     let weight = |host: HostId| match model.capacity[host][resource] {
-        0 if !has_no_limit(&host) && !is_uncounted(&host) => 0,
-        _ if is_equal => 1,
+        capacity if is_equal => Amount::from(capacity > 0 || is_unsized(&host)),
         capacity => capacity,
     };
     hosts.iter().map(|&host| (host, weight(host))).filter(|&(_, weight)| weight > 0).collect()

@@ -194,7 +194,7 @@ impl Watcher {
         }
         if let Some((time, rate_limit)) = time_left.zip(driver.rate_limit()).filter(|_| !*is_repair) {
             let mut trial = planner.clone();
-            let cut = plan_within(&mut trial, search, Deadline { time, rate_limit }).map_err(refused)?;
+            let cut = plan_within(&mut trial, plan.clone(), search, Deadline { time, rate_limit }).map_err(refused)?;
             if cut.waves.is_empty() {
                 return Ok(Verdict::OutsideWindow);
             }

@@ -210,8 +210,12 @@ fn a_plan_for_a_deadline_uses_most_of_it_and_runs_in_it() {
         let mut planner = Planner::new(system.import()).unwrap();
         let whole = planner.plan(&Options::default()).unwrap();
         assert!(duration(&planner.check_plan(&whole).unwrap(), rate_limit).as_secs() > 600);
-        let plan =
-            plan_within(&mut planner, &Options::default(), Deadline { time: Duration::from_secs(seconds), rate_limit });
+        let plan = plan_within(
+            &mut planner,
+            whole,
+            &Options::default(),
+            Deadline { time: Duration::from_secs(seconds), rate_limit },
+        );
         let job = Job { system, planner, plan: plan.unwrap() };
         assert_eq!(job.run(), Ending::Reached);
         assert!((seconds * 7 / 10..=seconds).contains(&job.system.now().as_secs()), "{:?}", job.system.now());

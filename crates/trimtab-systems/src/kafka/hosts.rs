@@ -113,14 +113,14 @@ fn set_racks(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, no
 }
 
 fn set_capacities(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOptions, notes: &mut Notes) {
-    let mut capacity = options.hosts.capacity.clone();
-    if !metadata.log_dirs.is_empty() && capacity.get(DISK).is_none() && !volumes::are_measured(metadata) {
+    let (mut capacity, are_measured) = (options.hosts.capacity.clone(), volumes::are_measured(metadata));
+    if !metadata.log_dirs.is_empty() && capacity.get(DISK).is_none() && !are_measured {
         capacity.set(DISK, stand_in_disk(metadata));
     }
     for (&id, host) in hosts {
         host.capacity = capacity.clone();
         log_dirs::fit_disk(host, id, metadata, options, notes);
-        if volumes::are_measured(metadata) && host.capacity_of(DISK).is_none_or(|disk| disk == Quantity::ZERO) {
+        if are_measured && host.capacity_of(DISK).is_none_or(|disk| disk == Quantity::ZERO) {
             host.set_capacity(&DISK.into(), least_disk(id, metadata, options));
         }
     }
@@ -128,15 +128,17 @@ fn set_capacities(hosts: &mut Hosts, metadata: &Metadata, options: &ImportOption
 
 /// A broker that tells no size takes no replica, and is only known to have room for those that it has.
 fn least_disk(id: BrokerId, metadata: &Metadata, options: &ImportOptions) -> Quantity {
-    let largest = metadata.partitions().filter_map(Partition::size).max().unwrap_or(0);
-    let held = metadata.partitions().filter(|partition| partition.replicas().contains(&id));
-    let bytes = held.map(|partition| partition.size().unwrap_or(largest)).fold(0, u64::saturating_add);
+    let bytes = bytes_of(metadata, |partition| partition.replicas().contains(&id));
     ((bytes as f64 / options.usable_share()) as u64).saturating_add(1).into()
 }
 
 /// Balance needs a capacity. At this one a broker could hold everything twice, and the cluster says that it is unchecked.
 fn stand_in_disk(metadata: &Metadata) -> Quantity {
+    bytes_of(metadata, |_| true).saturating_mul(2).max(1 << 30).checked_next_power_of_two().unwrap_or(u64::MAX).into()
+}
+
+/// The size of one copy of some partitions. One whose size is unknown counts as the largest.
+fn bytes_of(metadata: &Metadata, is_counted: impl Fn(&&Partition) -> bool) -> u64 {
     let largest = metadata.partitions().filter_map(Partition::size).max().unwrap_or(0);
-    let bytes = metadata.partitions().map(|it| it.size().unwrap_or(largest)).fold(0, u64::saturating_add);
-    bytes.saturating_mul(2).max(1 << 30).checked_next_power_of_two().unwrap_or(u64::MAX).into()
+    metadata.partitions().filter(is_counted).map(|it| it.size().unwrap_or(largest)).fold(0, u64::saturating_add)
 }

@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use trimtab_core::{Device, DeviceState, Host, Replica};
 
 use super::metadata::{Copy, Metadata};
@@ -24,8 +23,8 @@ pub(super) fn fit_disk(host: &mut Host, id: BrokerId, metadata: &Metadata, optio
             dir.copies.iter().map(|(copy, &own)| metadata.replica_size(copy, id).unwrap_or(own)).chain([other_files]),
         );
         let usable = given.map_or(size as f64, |disk| disk.to_f64() / dirs.len() as f64) * options.usable_share();
-        let overhead = Some(total([strays, other_files].into_iter())).filter(|&bytes| bytes > 0);
-        if !dir.has_failed && overhead.is_some() {
+        let mut others = strays.saturating_add(other_files);
+        if !dir.has_failed && others > 0 {
             notes.about(note::other_bytes(), id);
         }
         if !dir.has_failed && used as f64 > usable {
@@ -33,21 +32,15 @@ pub(super) fn fit_disk(host: &mut Host, id: BrokerId, metadata: &Metadata, optio
         }
         if dirs.len() == 1 {
             host.capacity.set(DISK, given.unwrap_or(size.into()));
-            return host.overhead.extend(overhead.filter(|_| !dir.has_failed).map(|bytes| (DISK, bytes)));
+            return host.overhead.extend((others > 0 && !dir.has_failed).then_some((DISK, others)));
         }
         let mut device = Device::new(path.as_str()).with_capacity(DISK, size);
-        // A device can't be cordoned, so it is left no room instead.
-        let closed_room = (usable as u64).saturating_sub(used) * u64::from(dir.is_cordoned);
         if dir.is_cordoned {
+            // A device can't be cordoned, so it is left no room instead.
+            others = others.saturating_add((usable as u64).saturating_sub(used));
             notes.about(note::cordoned_log_dir(), format_args!("{id}:{path}"));
         }
-        device.overhead.extend(
-            overhead
-                .into_iter()
-                .chain((closed_room > 0).then_some(closed_room))
-                .sum1::<u64>()
-                .map(|bytes| (DISK, bytes)),
-        );
+        device.overhead.extend((others > 0).then_some((DISK, others)));
         device.state = if dir.has_failed { DeviceState::Down } else { DeviceState::Active };
         host.devices.push(device);
     }

@@ -1,7 +1,7 @@
 use std::net::SocketAddr;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use humantime::parse_duration;
 use jiff::civil::Time;
@@ -15,7 +15,7 @@ use trimtab_systems::{Imported, Inputs, NoteKind};
 
 use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::operator::{LINE_INTERVAL, Process};
+use crate::operator::{Process, line_timer};
 use crate::output::Format;
 use crate::systems::{ChosenSystem, live_commands};
 use crate::watch_metrics::Metrics;
@@ -120,11 +120,10 @@ impl Shared {
     fn watch(&self, system: &ChosenSystem) -> Result<Answer, Failure> {
         let metrics = Metrics::new();
         self.metrics.iter().try_for_each(|&address| metrics.serve(address))?;
-        let (mut watcher, mut last_line) = (Watcher::new(self.options(), system.live().load), None::<Instant>);
+        let (mut watcher, mut is_line_due) = (Watcher::new(self.options(), system.live().load), line_timer());
         let mut operator = Process::new(|progress: &Progress| {
             metrics.show(progress);
-            if last_line.is_none_or(|time| time.elapsed() >= LINE_INTERVAL) {
-                last_line = Some(Instant::now());
+            if is_line_due() {
                 info!(
                     obstacle = progress.obstacle.as_ref().map(tracing::field::display),
                     "{}",

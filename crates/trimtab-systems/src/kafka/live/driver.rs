@@ -81,7 +81,7 @@ impl Driver for KafkaDriver {
     fn adapt(&mut self, checked: &CheckedPlan) -> Result<Adapted, Failure> {
         let mut notes = Notes::default();
         let schedule = Schedule::of(checked, &mut notes).map_err(|error| Failure::Refused(error.message()))?;
-        let live = reading::read(&mut self.client)?;
+        let live = reading::read_partitions(&mut self.client)?;
         for host in &checked.cluster().hosts {
             if let Some((imported, id)) =
                 host.annotations.get(CLUSTER_ID).zip(live.cluster_id.as_ref()).filter(|(one, other)| one != other)
@@ -137,9 +137,9 @@ impl Driver for KafkaDriver {
             // Logs grow while they are copied, and a broker stops when a disk is full.
             let reserve = (space.total / 20).min(change.size.saturating_mul(10));
             let needed = rivals.map(|other| other.size).chain([change.size, reserve]).fold(0, u64::saturating_add);
-            let free = Quantity::from(space.free).rounded();
+            let free = || Quantity::from(space.free).rounded();
             (needed > space.free)
-                .then(|| format!("{copy} has {free} free, which is too little for {}", change.partition))
+                .then(|| format!("{copy} has {} free, which is too little for {}", free(), change.partition))
         })
     }
 

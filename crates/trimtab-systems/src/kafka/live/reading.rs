@@ -27,7 +27,8 @@ fn ids(brokers: &[kafka_protocol::messages::BrokerId]) -> Vec<BrokerId> {
     brokers.iter().copied().filter_map(id).collect()
 }
 
-fn read_partitions(client: &mut Client) -> Result<Metadata, Failure> {
+/// The brokers and the lists alone, which takes one request.
+pub(super) fn read_partitions(client: &mut Client) -> Result<Metadata, Failure> {
     let response = client.metadata(MetadataRequest::default().with_topics(None))?;
     let mut metadata =
         Metadata { shows_racks: true, cluster_id: response.cluster_id.map(|id| id.to_string()), ..Metadata::default() };
