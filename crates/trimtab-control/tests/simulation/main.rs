@@ -70,6 +70,11 @@ fn balance_is_not_left_for_a_later_blip_when_a_step_ends_during_planning() {
 }
 
 #[test]
+fn a_blip_starts_no_stopped_copy_in_place_of_a_live_one() {
+    assert_eq!(failure(5426, None), None);
+}
+
+#[test]
 fn a_replica_that_failed_to_shrink_still_holds_its_room() {
     assert_eq!(failure(2263, None), None);
 }

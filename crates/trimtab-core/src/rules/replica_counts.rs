@@ -133,6 +133,8 @@ impl ReplicaCounts {
         score.steps += sign * steps;
         score.leads += sign * leads;
         score.discards += if deleted { 0 } else { sign * fates.discarded };
+        // Starting a stopped copy in place of a live one changes a replica's host too, so `max_moves` counts it.
+        score.moves += sign * fates.activated.min(fates.dropped);
         if fates.moved > 0 {
             score.moves += sign * fates.moved;
             let cost = placement.model.cost_of_moving(partition);
