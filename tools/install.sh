@@ -37,8 +37,8 @@ for_build() {
 # Tests use the real thing: a browser, etcd, and clients that are not ours.
 for_test() {
   python3 -c "import ensurepip" 2>/dev/null || install python3-venv
-  python3 -m venv target/lint
-  target/lint/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
+  python3 -m venv target/venv
+  target/venv/bin/pip install --quiet --requirement tools/requirements.txt
 
   local packages=()
   [[ -n "${CHROMIUM:-}" ]] || has chromium chromium-browser google-chrome || packages+=(chromium)

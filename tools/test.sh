@@ -17,9 +17,9 @@ installing=$!
 cargo test --workspace --all-features --locked --no-run
 wait $installing
 
-target/lint/bin/ruff format --check
-target/lint/bin/ruff check
-target/lint/bin/mypy
+target/venv/bin/ruff format --check
+target/venv/bin/ruff check
+target/venv/bin/mypy
 
 # It starts late because the tests need cargo's lock for their first moment.
 (sleep 5 && exec nice -n 19 cargo clippy --quiet --workspace --all-features --all-targets --locked -- --deny warnings) &
@@ -28,3 +28,5 @@ cargo test --workspace --all-features --locked -- --skip etcd::
 # These mostly wait for leases.
 cargo test --workspace --all-features --locked --tests -- etcd:: --test-threads 4
 wait $linting
+
+tools/test-python.sh

@@ -10,6 +10,7 @@ mod headroom;
 mod kubernetes;
 mod packing;
 mod planted;
+mod python;
 mod random;
 mod roadef;
 mod rules;
@@ -56,6 +57,8 @@ enum Command {
     Headroom(headroom::Headroom),
     /// Measure `import kubernetes` on generated dumps of 500 and of 5,000 nodes.
     Kubernetes(kubernetes::Kubernetes),
+    /// Time the same plans from the command line and from the Python package.
+    Python(python::Python),
     /// Plan the instances of the ROADEF/EURO 2012 challenge, and print the contest's score.
     Roadef(roadef::Args),
     /// Simulate a very large cluster that loses a zone, and time the manager's logic.
@@ -125,6 +128,7 @@ fn main() -> Result<()> {
         Command::Packing(packing) => packing.run(),
         Command::Headroom(headroom) => headroom.run(),
         Command::Kubernetes(kubernetes) => kubernetes.run(),
+        Command::Python(python) => python.run(),
         Command::Roadef(args) => args.run(),
         Command::Generate { scenario, hosts, replicas, output, seed } => {
             suite::save(&scenario.generate(hosts, replicas, seed)?, &output)

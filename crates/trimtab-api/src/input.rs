@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use trimtab_core::{Cluster, Planner, WhatIf};
@@ -15,6 +16,8 @@ pub enum Input {
     Files(Vec<Source>),
     /// A cluster that a program has built.
     Cluster(Box<Cluster>),
+    /// A cluster that has been validated, for many requests. It is cheap to clone.
+    Planner(Arc<Planner>),
 }
 
 impl From<Cluster> for Input {
@@ -36,6 +39,9 @@ impl Input {
 
     /// The validated cluster, as the what-ifs leave it. [`Request`](crate::Request) says what `allow_delete` allows.
     pub fn planner(&self, what_ifs: &[WhatIf], allow_delete: bool) -> Result<Planner, Error> {
+        if let (Self::Planner(planner), []) = (self, what_ifs) {
+            return Ok((**planner).clone());
+        }
         let build = |what_ifs| {
             let mut cluster = self.cluster(what_ifs)?;
             cluster.allow_delete |= allow_delete;
@@ -54,10 +60,12 @@ impl Input {
         }
     }
 
-    fn cluster(&self, what_ifs: &[WhatIf]) -> Result<Cluster, Error> {
+    /// The cluster as the what-ifs leave it, whether or not it is valid.
+    pub fn cluster(&self, what_ifs: &[WhatIf]) -> Result<Cluster, Error> {
         let mut cluster = match self {
             Self::Files(sources) => read_cluster(sources)?,
             Self::Cluster(cluster) => (**cluster).clone(),
+            Self::Planner(planner) => planner.cluster().clone(),
         };
         what_if::apply(&mut cluster, what_ifs).map(|()| cluster)
     }

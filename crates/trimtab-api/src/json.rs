@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::path::PathBuf;
 
 use serde::ser::Error;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use trimtab_core::{Fix, Name, Obstacle, Plan, WhatIf};
 use trimtab_format::value::Writable;
 use trimtab_format::{what_if, write_plan};
+use trimtab_systems::{Note, Notes};
 
 use crate::response::Unchecked;
 
@@ -62,6 +65,16 @@ pub(crate) fn fixes(fixes: &[Fix]) -> Vec<FixJson> {
     let json =
         |fix: &Fix| FixJson { message: fix.to_string(), flags: what_if::flags(&fix.edits()), edits: fix.edits() };
     fixes.iter().map(json).collect()
+}
+
+/// What an import or an export has written, and its notes, as `--format json` prints them.
+pub fn files_and_notes(files: &[PathBuf], notes: &Notes) -> Value {
+    let note = |note: &Note| {
+        let facts = BTreeMap::from_iter(note.facts.iter().cloned());
+        json!({"kind": note.kind.as_str(), "code": note.code, "message": note.message, "subjects": note.subjects, "facts": facts})
+    };
+    let files = Vec::from_iter(files.iter().map(|path| path.display().to_string()));
+    json!({"files": files, "notes": Vec::from_iter(notes.iter().map(note))})
 }
 
 /// The partition that an obstacle is about.

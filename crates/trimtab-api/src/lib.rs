@@ -1,4 +1,4 @@
-//! One entry for every question about a cluster. The command line and the manager's `/v1/ask` both call it.
+//! One entry for every question about a cluster. The command line, Python and the manager's `/v1/ask` all call it.
 //!
 //! From a file to a plan:
 //!
@@ -24,7 +24,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod destination;
 mod error;
+mod export;
+mod import;
 mod input;
 mod json;
 pub mod question;
@@ -32,8 +35,11 @@ mod request;
 mod response;
 
 pub use error::Error;
+pub use export::Export;
+pub use import::{Import, write_with_notes};
 pub use input::Input;
-pub use request::{Context, Question, Request, Search};
+pub use json::files_and_notes;
+pub use request::{Context, Question, Request, Search, parse_bytes};
 pub use response::{Answer, Response};
 pub use trimtab_core::{Effort, Options, WhatIf};
 pub use trimtab_format::Source;

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
-use trimtab_core::{Effort, Options, Planner, WhatIf};
+use trimtab_core::{Effort, Options, Planner, Quantity, WhatIf};
 
 use crate::error::Error;
 use crate::input::Input;
@@ -74,6 +74,11 @@ impl Search {
         let used = move || start.elapsed().as_secs_f64() / limit.max(f64::MIN_POSITIVE);
         options.stop_when(move || used() >= 1.0).pace_by(used)
     }
+}
+
+/// Reads a number of bytes, such as `500Gi`.
+pub fn parse_bytes(text: &str) -> Result<u64, String> {
+    text.parse::<Quantity>().map(|bytes| bytes.to_f64() as u64).map_err(|error| error.to_string())
 }
 
 /// All of a request but its question.

@@ -1,6 +1,7 @@
 //! Cluster files: merging several into one cluster, and writing one.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use trimtab_core::{Cluster, Host, Name, Planner, Policy};
@@ -26,6 +27,13 @@ pub enum Syntax {
     Yaml,
     /// On one line, and the fastest to read.
     Json,
+}
+
+impl Syntax {
+    /// JSON if the file's name ends in `.json`, and otherwise YAML.
+    pub fn of_file(path: &Path) -> Self {
+        if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) { Self::Json } else { Self::Yaml }
+    }
 }
 
 /// Merges cluster files in order. A plan file among them supplies its assignment.

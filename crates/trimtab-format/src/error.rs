@@ -29,6 +29,11 @@ impl Error {
         Self { diagnostics: diagnostics.by_ref().take(MAX_SHOWN).collect(), has_more: diagnostics.next().is_some() }
     }
 
+    /// The mistakes that it shows.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
     /// The same mistakes, in a flag's value: there is no line to show.
     pub(crate) fn of_flag(mut self, flag: &str) -> Self {
         for diagnostic in &mut self.diagnostics {
@@ -107,6 +112,21 @@ impl Diagnostic {
     #[must_use]
     pub fn help(self, help: &str) -> Self {
         Self { help: Some(printable(help)), ..self }
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What would put it right.
+    pub fn suggestion(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
+
+    /// Its file, line and column. Both count from 1.
+    pub fn position(&self) -> Option<(&str, usize, usize)> {
+        self.place.as_ref().map(|place| (place.file.as_str(), place.line, place.column))
     }
 
     /// Marks a slice of the source's own text.

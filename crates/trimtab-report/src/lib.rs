@@ -35,12 +35,13 @@ pub struct Report<'a> {
     plan: &'a Plan,
     title: String,
     notes: Vec<String>,
+    has_navigation: bool,
 }
 
 impl<'a> Report<'a> {
     /// The plan is taken at its word, so it should be the planner's own or have passed [`Planner::check_plan`].
     pub fn new(planner: &'a Planner, plan: &'a Plan) -> Self {
-        Self { planner, plan, title: "Cluster".into(), notes: Vec::new() }
+        Self { planner, plan, title: "Cluster".into(), notes: Vec::new(), has_navigation: true }
     }
 
     /// The report with a name for the cluster.
@@ -57,6 +58,25 @@ impl<'a> Report<'a> {
         self
     }
 
+    /// The report with the what-if flags that the plan supposes, if there are any.
+    #[must_use]
+    pub fn with_what_if(self, flags: &str) -> Self {
+        if flags.is_empty() { self } else { self.with_note(format!("What if: {flags}")) }
+    }
+
+    /// The report with a warning, if the cluster has changed since the plan was made.
+    #[must_use]
+    pub fn with_staleness(self, is_stale: bool) -> Self {
+        if is_stale { self.with_note("Stale: the cluster has changed since this plan was made.") } else { self }
+    }
+
+    /// The report without links to its sections. In a frame's `srcdoc`, they would lead to the page around it.
+    #[must_use]
+    pub fn without_navigation(mut self) -> Self {
+        self.has_navigation = false;
+        self
+    }
+
     /// The page. Every list in it is capped, so it stays under 5 MB. The same input gives the same bytes.
     pub fn to_html(&self) -> String {
         let (cluster, plan) = (self.planner.cluster(), self.plan);
@@ -70,6 +90,6 @@ impl<'a> Report<'a> {
         let rest = [tenants::section(&trimtab_core::tenancy(cluster, plan)), waves::section(plan, &titles)];
         let sections = Vec::from_iter(chain!(trouble, load, rest).flatten());
         let lead = verdict::lead(&fleet, &self.planner.check(), plan, &self.notes);
-        page::report(&self.title, lead, &sections).into_string()
+        page::report(&self.title, lead, &sections, self.has_navigation).into_string()
     }
 }

@@ -78,6 +78,7 @@ pub fn main(lead: Markup, sections: &[Section]) -> Markup {
     html! { main #main { (lead) @for section in sections { (section) } } }
 }
 
-pub fn report(title: &str, lead: Markup, sections: &[Section]) -> Markup {
-    Frame::new("", None).document(title, "report", navigation(sections), main(lead, sections))
+pub fn report(title: &str, lead: Markup, sections: &[Section], has_navigation: bool) -> Markup {
+    let header = if has_navigation { navigation(sections) } else { Markup::default() };
+    Frame::new("", None).document(title, "report", header, main(lead, sections))
 }

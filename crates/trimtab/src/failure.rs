@@ -1,5 +1,4 @@
 use std::io::Write;
-use std::process::ExitCode;
 
 use trimtab_core::PlanError;
 
@@ -28,7 +27,7 @@ impl Failure {
     }
 
     /// Says what went wrong on standard error, and gives the exit status.
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         let plain = |message: String| (Text::styled(BAD, "error") + ": " + message).to_string();
         let (message, status) = match self {
             // The stream strips the colour where it isn't wanted.
@@ -43,7 +42,7 @@ impl Failure {
         };
         // With standard error gone, the status is all that can be said.
         let _ = writeln!(anstream::stderr(), "{}", message.trim_end());
-        ExitCode::from(status)
+        status
     }
 }
 

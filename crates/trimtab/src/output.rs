@@ -78,11 +78,10 @@ pub fn print_with(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<(
 
 /// A reader that stops early, such as `head`, has what it wanted.
 pub fn forgive_closed_pipe(written: io::Result<()>) -> Result<(), Failure> {
-    written
-        .or_else(unless_closed_pipe)
-        .map_err(|error| Failure::Usage(format!("can't write to standard output: {error}")))
-}
-
-pub fn unless_closed_pipe(error: io::Error) -> io::Result<()> {
-    if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
+    match written {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::Usage(format!("can't write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
 }

@@ -39,11 +39,6 @@ enum Effort {
     Thorough,
 }
 
-/// Reads a flag such as `500Gi`.
-pub fn bytes(text: &str) -> Result<u64, String> {
-    text.parse::<trimtab_core::Quantity>().map(|bytes| bytes.to_f64() as u64).map_err(|error| error.to_string())
-}
-
 impl Planning {
     /// Asks with these flags, and shows the search's progress. `start` is when the process began.
     pub fn ask<Q: Question>(

@@ -1,12 +1,8 @@
 //! What `import`, `export`, `run` and `watch` share. Each system in [`SYSTEMS`] brings its own subcommands.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Command};
-use serde_json::{Value, json};
-use trimtab_systems::{Live, LiveCommand, Note, Notes, SYSTEMS, System};
+use trimtab_systems::{Live, LiveCommand, SYSTEMS, System};
 
 use crate::failure::Failure;
 
@@ -55,14 +51,4 @@ impl clap::FromArgMatches for ChosenSystem {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|chosen| *self = chosen)
     }
-}
-
-/// What an import or an export has written, and its notes.
-pub fn json(files: &[PathBuf], notes: &Notes) -> Value {
-    let note = |note: &Note| {
-        let facts = BTreeMap::from_iter(note.facts.iter().cloned());
-        json!({"kind": note.kind.as_str(), "code": note.code, "message": note.message, "subjects": note.subjects, "facts": facts})
-    };
-    let files = Vec::from_iter(files.iter().map(|path| path.display().to_string()));
-    json!({"files": files, "notes": Vec::from_iter(notes.iter().map(note))})
 }

@@ -8,6 +8,7 @@ mod steps;
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 pub use change::Change;
@@ -30,6 +31,12 @@ pub struct Planner {
     cluster: Cluster,
     layout: Layout,
     built: Built,
+}
+
+impl fmt::Debug for Planner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Planner").field("cluster", &self.cluster).finish_non_exhaustive()
+    }
 }
 
 /// The first plan builds the state, which then holds the model and is kept for the next.

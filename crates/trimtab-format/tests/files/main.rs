@@ -30,7 +30,7 @@ fn cluster(texts: &[&str]) -> Cluster {
 fn refusal(texts: &[&str]) -> String {
     let sources = sources(texts);
     let planner = |cluster| Planner::new(cluster).map_err(|invalid| Error::locate(&invalid, &sources));
-    read_cluster(&sources).and_then(planner).err().expect("the files are accepted").to_string()
+    read_cluster(&sources).and_then(planner).expect_err("the files are accepted").to_string()
 }
 
 fn written(cluster: &Cluster, syntax: Syntax) -> String {

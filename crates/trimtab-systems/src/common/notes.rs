@@ -99,6 +99,15 @@ impl Notes {
         }
     }
 
+    /// Tells all that `other` does.
+    pub fn extend(&mut self, other: &Self) {
+        for note in &other.notes {
+            let bare = Note { subjects: Vec::new(), ..note.clone() };
+            note.subjects.iter().for_each(|subject| self.about(bare.clone(), subject));
+            self.add(bare);
+        }
+    }
+
     /// Writes them as YAML comments, so that an imported file says what it rests on.
     pub fn write_comments(&self, mut out: impl Write) -> io::Result<()> {
         // Whatever YAML takes for a line's end would let a name out of its comment.

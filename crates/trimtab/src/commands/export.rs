@@ -1,19 +1,17 @@
-use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs;
 use std::path::PathBuf;
 
 use clap::{Arg, Args as _, Command, value_parser};
-use itertools::Itertools;
-use trimtab_core::{CheckedPlan, Status};
-use trimtab_systems::{Exported, ExportedFile, SYSTEMS, System, note};
+use trimtab_api::{Export, files_and_notes};
+use trimtab_core::CheckedPlan;
+use trimtab_systems::{SYSTEMS, System};
 
 use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::plan_files::PlanFiles;
-use crate::systems::{self, ChosenSystem};
-use crate::{destination, render};
+use crate::render;
+use crate::systems::ChosenSystem;
 
 /// Turn a plan into another system's files
 #[derive(clap::Args)]
@@ -67,25 +65,10 @@ impl Shared {
         checked: &CheckedPlan,
         accepted: &[&String],
     ) -> Result<Answer, Failure> {
-        let (plan, inputs) = (checked.plan(), self.input.paths());
-        let Exported { files, mut notes, falls_short, .. } = system.export(matches, checked)?;
-        for fact in accepted {
-            notes.about(note::accepted_unchecked(), fact);
-        }
-        for name in self.leftovers(&files) {
-            notes.about(note::leftover_file(), name);
-        }
-        let paths = destination::write_all(&self.folder, &files, &inputs)?;
-        self.output.print(|| render::exported(plan, &paths, &notes, falls_short), || systems::json(&paths, &notes))?;
-        Ok((!falls_short && plan.status == Status::Ok).into())
-    }
-
-    /// What an earlier export has left in the folder. It isn't deleted, since that plan's rollback may still be wanted.
-    fn leftovers(&self, files: &[ExportedFile]) -> impl Iterator<Item = String> {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        let exported = names.filter(|name| SYSTEMS.iter().any(|system| system.may_have_written(name)));
-        let own: HashSet<_> = files.iter().map(|file| &file.name).collect();
-        exported.filter(|name| !own.contains(name)).sorted()
+        let export = Export::write(system, matches, checked, accepted, &self.folder, &self.input.paths())?;
+        let Export { paths, notes, falls_short, .. } = &export;
+        let page = || render::exported(checked.plan(), paths, notes, *falls_short);
+        self.output.print(page, || files_and_notes(paths, notes))?;
+        Ok(export.reaches_goal.into())
     }
 }

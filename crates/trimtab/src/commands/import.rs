@@ -1,15 +1,15 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use trimtab_core::Planner;
-use trimtab_format::{Error, STANDARD_STREAM, Syntax, write_cluster};
-use trimtab_systems::{Imported, Inputs, SYSTEMS, System};
+use trimtab_api::{Import, destination, files_and_notes, write_with_notes};
+use trimtab_format::{STANDARD_STREAM, Syntax};
+use trimtab_systems::{SYSTEMS, System};
 
 use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output::Format;
-use crate::systems::{self, ChosenSystem};
-use crate::{destination, output, render};
+use crate::systems::ChosenSystem;
+use crate::{output, render};
 
 /// Turn another system's files, or the running system, into a cluster file
 #[derive(clap::Args)]
@@ -34,27 +34,18 @@ Examples:
 
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
-        let mut inputs = Inputs::default();
-        let Imported { cluster, notes, .. } = self.source.system.import(&self.source.matches, &mut inputs)?;
-        let planner = cluster.check_lengths().and_then(|()| Planner::new(cluster));
-        let planner = planner.map_err(|invalid| Error::locate(&invalid, &[]))?;
+        let Import { planner, notes, inputs, .. } = Import::of(self.source.system, &self.source.matches)?;
         let cluster = planner.cluster();
-        let write = |syntax, out: &mut dyn Write| {
-            if syntax == Syntax::Yaml {
-                notes.write_comments(&mut *out)?;
-            }
-            write_cluster(cluster, syntax, out)
-        };
+        let write = |syntax, out: &mut dyn Write| write_with_notes(cluster, &notes, syntax, out);
         let path = self.destination.filter(|path| path != Path::new(STANDARD_STREAM));
         let summary = match self.format {
             Format::Text => render::imported(cluster, &notes, path.as_deref()).as_str().to_owned(),
-            Format::Json => format!("{:#}\n", systems::json(path.as_slice(), &notes)),
+            Format::Json => format!("{:#}\n", files_and_notes(path.as_slice(), &notes)),
         };
         match path {
             Some(path) => {
-                destination::check_writable_beside(&path, inputs.paths())?;
-                let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-                destination::write(&path, |file| write(if is_json { Syntax::Json } else { Syntax::Yaml }, file))?;
+                destination::check_writable_beside(&path, &inputs)?;
+                destination::write(&path, |file| write(Syntax::of_file(&path), file))?;
                 output::forgive_closed_pipe(anstream::stdout().write_all(summary.as_bytes()))?;
             }
             None => {

@@ -6,10 +6,11 @@ use clap::Command;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 use itertools::Itertools;
+use trimtab_api::destination;
 
 use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::{destination, output};
+use crate::output;
 
 /// Print a man page, or write them all
 #[derive(clap::Args)]

@@ -2,6 +2,7 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use trimtab_api::destination;
 use trimtab_api::question::{self, TimeBound};
 use trimtab_core::Status;
 use trimtab_format::{STANDARD_STREAM, is_plan, write_plan};
@@ -11,7 +12,7 @@ use crate::failure::Failure;
 use crate::input::InputFlags;
 use crate::output::{self, Format, Output};
 use crate::planning::Planning;
-use crate::{destination, render, stop};
+use crate::{render, stop};
 
 /// Find the fewest safe moves that repair and balance a cluster
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub struct Args {
     #[arg(long)]
     no_waves: bool,
     /// Cap the bytes copied for the goal and soft rules, as in 500Gi; repairs are never capped
-    #[arg(long, value_name = "BYTES", value_parser = crate::planning::bytes)]
+    #[arg(long, value_name = "BYTES", value_parser = trimtab_api::parse_bytes)]
     max_bytes: Option<u64>,
     /// Cap those bytes so that the plan runs in this time at --throttle, as in 2h
     #[arg(long, value_name = "TIME", conflicts_with = "no_waves", value_parser = humantime::parse_duration)]
@@ -73,7 +74,7 @@ impl Args {
         let (destination, is_text) = (self.destination.as_deref(), matches!(self.output.format, Format::Text));
         let (written, page) = rayon::join(
             || destination.map_or(Ok(()), |path| destination::write(path, |file| write_plan(plan, file))),
-            || is_text.then(|| render::plan(planner, plan, stop::cause(), destination)),
+            || is_text.then(|| render::plan(planner, plan, stop::cause())),
         );
         written?;
         let checked = self.finish_within.and_then(|_| planner.check_plan(plan).ok());
@@ -81,6 +82,7 @@ impl Args {
         let fits = duration <= self.finish_within;
         match page {
             Some(mut page) => {
+                render::point_to_file(&mut page, plan, destination);
                 duration
                     .into_iter()
                     .for_each(|duration| render::plan_duration(&mut page, duration, self.throttle, fits));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 use trimtab_api::question::{self, CheckPlan, Safety};
-use trimtab_api::{Input, Response};
+use trimtab_api::{Input, Response, destination};
 use trimtab_core::Plan;
 use trimtab_format::what_if::{flags, shell_words};
 use trimtab_format::{STANDARD_STREAM, Source, read_plan, refuse_stdin_twice};
@@ -17,7 +17,7 @@ use crate::failure::Failure;
 use crate::input::InputFlags;
 use crate::output::{self, Format, Output};
 use crate::planning::Planning;
-use crate::{destination, render};
+use crate::render;
 
 /// Draw the cluster before and after a plan, as one HTML file
 #[derive(clap::Args)]
@@ -100,8 +100,13 @@ impl Args {
     }
 
     fn draw<A>(&self, response: &Response<A>, plan: &Plan, is_stale: bool) -> Result<Answer, Failure> {
-        let report = Report::new(&response.planner, plan).with_title(self.title());
-        let html = self.notes(flags(&response.what_if), is_stale).fold(report, Report::with_note).to_html();
+        let mut report = Report::new(&response.planner, plan)
+            .with_title(self.title())
+            .with_what_if(&shell_words(flags(&response.what_if)));
+        if self.plan.is_some() {
+            report = report.with_note("From a plan file, checked on this cluster. The move cost is the file's.");
+        }
+        let html = report.with_staleness(is_stale).to_html();
         if self.prints_page() {
             output::print_with(|out| out.write_all(html.as_bytes()))?;
         } else {
@@ -119,16 +124,5 @@ impl Args {
         let names = files.filter_map(|file| file.file_name()).map(|name| name.to_string_lossy());
         let names = self.input.server().map(Into::into).into_iter().chain(names).join(" + ");
         if names.is_empty() { "standard input".into() } else { names }
-    }
-
-    fn notes(&self, what_if: Vec<String>, is_stale: bool) -> impl Iterator<Item = String> {
-        let notes = [
-            (!what_if.is_empty()).then(|| format!("What if: {}", shell_words(what_if))),
-            self.plan
-                .is_some()
-                .then(|| "From a plan file, checked on this cluster. The move cost is the file's.".into()),
-            is_stale.then(|| "Stale: the cluster has changed since this plan was made.".into()),
-        ];
-        notes.into_iter().flatten()
     }
 }

@@ -1,12 +1,13 @@
 use std::path::{Path, PathBuf};
 
+use trimtab_api::destination;
 use trimtab_format::{STANDARD_STREAM, Syntax, read_cluster, write_cluster};
 
 use crate::answer::Answer;
 use crate::failure::Failure;
+use crate::output;
 use crate::remote::Remote;
 use crate::server_flags::ServerFlags;
-use crate::{destination, output};
 
 /// Write a manager's cluster as a cluster file, with today's assignment
 #[derive(clap::Args)]
@@ -37,10 +38,9 @@ Examples:
 impl Args {
     pub fn run(self) -> Result<Answer, Failure> {
         let destination = self.destination.filter(|path| path != Path::new(STANDARD_STREAM));
-        let extension = destination.as_deref().and_then(Path::extension);
         let syntax = match self.format {
             Some(Format::Json) => Syntax::Json,
-            None if extension.is_some_and(|extension| extension.eq_ignore_ascii_case("json")) => Syntax::Json,
+            None => destination.as_deref().map_or(Syntax::Yaml, Syntax::of_file),
             _ => Syntax::Yaml,
         };
         let cluster = read_cluster(&[Remote::new(&self.server)?.cluster_file(false)?])?;

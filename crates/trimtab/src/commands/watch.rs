@@ -6,7 +6,7 @@ use std::time::Duration;
 use humantime::parse_duration;
 use jiff::civil::Time;
 use tracing::{info, warn};
-use trimtab_api::Input;
+use trimtab_api::{Input, destination};
 use trimtab_core::Cluster;
 use trimtab_format::what_if::from_flags;
 use trimtab_format::{Diagnostic, Error, Source, Syntax, write_cluster, write_plan};
@@ -19,7 +19,7 @@ use crate::operator::{Process, line_timer};
 use crate::output::Format;
 use crate::systems::{ChosenSystem, live_commands};
 use crate::watch_metrics::Metrics;
-use crate::{destination, logging, render, what_if};
+use crate::{logging, render, what_if};
 
 /// Read a running system again and again, and say or do what keeps it even
 #[derive(clap::Args)]
@@ -82,7 +82,7 @@ struct Limits {
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     cooldown: Option<Duration>,
     /// Copy at most so many bytes in any 24 hours, as in 500Gi
-    #[arg(long, value_name = "BYTES", value_parser = crate::planning::bytes)]
+    #[arg(long, value_name = "BYTES", value_parser = trimtab_api::parse_bytes)]
     budget: Option<u64>,
     /// Start moves only in these hours of local time, as in 22:00-06:00
     #[arg(long, value_name = "FROM-TO", value_parser = window)]
@@ -196,7 +196,7 @@ impl Shared {
         std::fs::create_dir_all(folder).map_err(|error| destination::cannot_write(folder, &error))?;
         [&cluster, &plan].into_iter().try_for_each(|path| destination::check_writable_beside(path, &self.files))?;
         destination::write(&cluster, |file| write_cluster(round.planner.cluster(), Syntax::Json, file))?;
-        destination::write(&plan, |file| write_plan(&round.plan, file))
+        Ok(destination::write(&plan, |file| write_plan(&round.plan, file))?)
     }
 
     fn options(&self) -> WatchOptions {

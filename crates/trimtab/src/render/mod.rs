@@ -26,7 +26,7 @@ pub use live::{event, headline, loss, outcome, routes};
 pub use maintenance::maintenance;
 pub use notes::{exported, imported};
 pub use page::{BAD, Page, Text};
-pub use plan::{plan, preview, report};
+pub use plan::{plan, point_to_file, preview, report};
 pub use run::{nothing_changed, plan_duration, round, run_preview, run_progress, run_report};
 pub use status::{ending, status};
 use trimtab_report::wording as words;

@@ -88,6 +88,10 @@ impl Page {
         &self.0
     }
 
+    pub fn without_colour(&self) -> String {
+        anstream::adapter::strip_str(&self.0).to_string()
+    }
+
     pub fn line(&mut self, text: impl Into<Text>) {
         self.0 += text.into().ansi.trim_end();
         self.0.push('\n');
@@ -138,13 +142,6 @@ impl Page {
         if hidden > 0 {
             self.line(Text::styled(FAINT, format!("  … and {} more", number(hidden))));
         }
-    }
-}
-
-#[cfg(test)]
-impl Page {
-    pub fn without_colour(&self) -> String {
-        anstream::adapter::strip_str(&self.0).to_string()
     }
 }
 

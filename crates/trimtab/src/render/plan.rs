@@ -11,7 +11,7 @@ use super::words::{amount, broken_soft_rules, counted, number, percent, reservat
 use super::{cost, steps, tenancy, trouble, utilization};
 
 /// `stopped_by` is named if the search was cut short.
-pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str, written_to: Option<&Path>) -> Page {
+pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str) -> Page {
     let cluster = planner.cluster();
     let (before, after) = (planner.utilization(&cluster.assignment), planner.utilization(&plan.assignment));
     let mut page = verdict(plan);
@@ -29,14 +29,18 @@ pub fn plan(planner: &Planner, plan: &Plan, stopped_by: &str, written_to: Option
     tenancy::section(&mut page, &trimtab_core::tenancy(cluster, plan));
     trouble::sections(&mut page, &plan.unplaced, &plan.violations, &titles);
     steps::would_help(&mut page, plan, &titles);
+    page
+}
+
+/// Says where the whole plan is, or how to get it.
+pub fn point_to_file(page: &mut Page, plan: &Plan, written_to: Option<&Path>) {
     let footer = match written_to {
         Some(path) => format!("The plan is in {}.", path.display()),
-        None if has_nothing_to_do(plan) => return page,
+        None if has_nothing_to_do(plan) => return,
         None => "Nothing was written. Add `-o plan.json` to keep the whole plan.".into(),
     };
     page.gap();
     page.line(Text::styled(FAINT, footer));
-    page
 }
 
 /// The verdict alone: the rest is in the page.

@@ -1,40 +1,40 @@
-//! The file or the folder that `-o` names.
+//! Writes files whole or not at all, and never over an input.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
-use trimtab_format::{DraftFolder, STANDARD_STREAM, Source, is_plan, write_atomically};
+use trimtab_format::{Diagnostic, DraftFolder, Error, STANDARD_STREAM, Source, is_plan, write_atomically};
 use trimtab_systems::ExportedFile;
-
-use crate::failure::Failure;
-use crate::output::unless_closed_pipe;
 
 /// Finds out now, and not after a long search, whether the file can be written without losing an input that must be kept.
 pub fn check_writable<'a>(
     destination: &Path,
     inputs: impl IntoIterator<Item = (&'a PathBuf, &'a Source)>,
     must_be_kept: impl Fn(&Source) -> bool,
-) -> Result<(), Failure> {
+) -> Result<(), Error> {
     for (file, source) in inputs {
         if is_same_file(destination, file) && must_be_kept(source) {
             let (kind, path) = (if is_plan(source) { "plan" } else { "cluster" }, destination.display());
-            return Err(Failure::Usage(format!("-o would overwrite the {kind} file {path}; name another file")));
+            return Err(
+                Diagnostic::new(format!("that would overwrite the {kind} file {path}; name another file")).into()
+            );
         }
     }
     try_writing(destination).map_err(|error| cannot_write(destination, &error))
 }
 
 /// The same, where every input must be kept.
-pub fn check_writable_beside(destination: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
+pub fn check_writable_beside(destination: &Path, inputs: &[PathBuf]) -> Result<(), Error> {
     refuse_input(destination, inputs)?;
     try_writing(destination).map_err(|error| cannot_write(destination, &error))
 }
 
-fn refuse_input(destination: &Path, inputs: &[PathBuf]) -> Result<(), Failure> {
+fn refuse_input(destination: &Path, inputs: &[PathBuf]) -> Result<(), Error> {
     if inputs.iter().any(|input| is_same_file(destination, input)) {
-        return Err(Failure::Usage(format!("-o would overwrite the input {}; name another", destination.display())));
+        let message = format!("that would overwrite the input {}; name another file", destination.display());
+        return Err(Diagnostic::new(message).into());
     }
     Ok(())
 }
@@ -47,7 +47,7 @@ fn is_same_file(destination: &Path, input: &Path) -> bool {
 }
 
 /// Puts files in a folder, and gives their paths. None takes its place until all are written.
-pub fn write_all(folder: &Path, files: &[ExportedFile], inputs: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+pub(crate) fn write_all(folder: &Path, files: &[ExportedFile], inputs: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let failed = |error: io::Error| cannot_write(folder, &error);
     let paths = Vec::from_iter(files.iter().map(|file| folder.join(&file.name)));
     fs::create_dir_all(folder).map_err(failed)?;
@@ -72,9 +72,12 @@ pub fn write_all(folder: &Path, files: &[ExportedFile], inputs: &[PathBuf]) -> R
 }
 
 /// Writes the file whole, or not at all.
-pub fn write(destination: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+pub fn write(destination: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
     // It may be a pipe, such as /dev/stdout, whose reader has what it wanted.
-    write_atomically(destination, fill).or_else(unless_closed_pipe).map_err(|error| cannot_write(destination, &error))
+    match write_atomically(destination, fill) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(cannot_write(destination, &error)),
+        _ => Ok(()),
+    }
 }
 
 fn try_writing(destination: &Path) -> io::Result<()> {
@@ -89,6 +92,7 @@ fn try_writing(destination: &Path) -> io::Result<()> {
     }
 }
 
-pub fn cannot_write(path: &Path, error: &io::Error) -> Failure {
-    Failure::Usage(format!("can't write {}: {error}", path.display()))
+/// The error for a file or a folder that the system refused.
+pub fn cannot_write(path: &Path, error: &io::Error) -> Error {
+    Diagnostic::new(format!("can't write {}: {error}", path.display())).into()
 }
