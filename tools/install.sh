@@ -57,6 +57,13 @@ for_test() {
   mvn --batch-mode --quiet --file crates/trimtab/tests/helix/pom.xml dependency:copy-dependencies \
     -DoutputDirectory="$tools/helix"
 
+  has kube-apiserver || {
+    has micromamba || { echo "Install micromamba, or put Kubernetes' servers and kubectl on PATH" >&2 && exit 1; }
+    micromamba create --yes --quiet --prefix "$tools/kubernetes" --channel conda-forge \
+      kubernetes-server=1.34 kubernetes-client=1.34
+    ln -sf "$tools"/kubernetes/bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubectl} "$tools/bin/"
+  }
+
   if has grpcurl; then
     return
   elif has micromamba; then

@@ -84,6 +84,7 @@ def test_every_question_about_every_example(file):
         ({"add_hosts": {"count": 2, "like": "a1", "zone": "b"}}, "--add-hosts 2,like=a1,zone=b"),
         ({"add_hosts": [{"count": 1, "like": "a1", "labels": {"zone": "b"}}]}, "--add-hosts 1,like=a1,zone=b"),
         ({"add_hosts": {"count": 1, "like": "a1"}, "drain": "new-1"}, "--add-hosts 1,like=a1 --drain new-1"),
+        ({"add_hosts": {"count": 1.0, "like": "a1", "capacity": {"disk": "8Ti"}}}, "--add-hosts 1,like=a1,disk=8Ti"),
         ({"replace": {"a1": "a2"}}, "--replace a1=a2"),
         ({"scale": {"disk": 1.5}}, "--scale disk=1.5"),
         (
@@ -115,7 +116,7 @@ def test_what_ifs_mean_the_same_wherever_they_are_given():
 
 def test_the_cluster_after_a_plan_keeps_its_what_ifs_once_and_loses_its_caps():
     cluster = trimtab.load(GROW, scale={"disk": 2})
-    plan = cluster.plan(add_hosts={"count": 1, "like": "a1"}, max_moves=0, max_bytes="1Ti")
+    plan = cluster.plan(add_hosts={"count": 1, "like": "a1"}, set={"policy.max_moves": 9}, max_moves=0, max_bytes="1Ti")
     after = plan.after()
     assert after.plan().to_dict()["what_if"] == ["--scale", "disk=2", "--add-hosts", "1,like=a1"]
     assert after.usage("workload").usage["payments"]["disk"] == 1200 * 2**30
@@ -126,6 +127,11 @@ def test_the_cluster_after_a_plan_keeps_its_what_ifs_once_and_loses_its_caps():
 def test_each_plan_of_an_evacuation_is_safe_on_its_own_cluster():
     plans = trimtab.load(EXAMPLES / "vms.yaml").maintenance(evacuate=True).plans
     assert len(plans) > 1 and all(plan.cluster.check_plan(plan) for plan in plans)
+
+
+def test_a_plan_remembers_the_throttle_that_it_was_timed_for():
+    plan = trimtab.load(GROW).plan(finish_within="20m", throttle="500Mi")
+    assert plan.steps and plan.duration() <= timedelta(minutes=20) < plan.duration("50Mi")
 
 
 def test_reprs_give_the_verdict():

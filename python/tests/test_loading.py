@@ -1,5 +1,6 @@
 import io
 import pickle
+from datetime import date
 from decimal import Decimal
 
 import numpy as np
@@ -26,7 +27,7 @@ FILE = {
         {"name": "x", "resources": {"cpu": 0.5, "gpu": 1}},
         {"name": "y", "partitions": 3, "resources": {"cpu": 2, "gpu": 0}},
     ],
-    "assignment": {"x": {"0": ["a"]}, "y": {}},
+    "assignment": {"x": {"0": ["a"]}},
 }
 
 
@@ -64,16 +65,39 @@ def test_rows_give_the_cluster_that_the_file_would(table):
     assert trimtab.load(hosts=table(HOSTS), workloads=table(WORKLOADS)).to_dict() == FILE
 
 
-@pytest.mark.parametrize("table", [list, pd.DataFrame, pd.json_normalize, pl.DataFrame])
+@pytest.mark.parametrize("table", [list, pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize("name", ["grow", "vms", "lose-a-zone"])
 def test_a_cluster_survives_a_round_trip_through_rows(table, name):
     cluster = trimtab.load(EXAMPLES / f"{name}.yaml")
     file = cluster.to_dict()
-    rest = {key: file[key] for key in file.keys() - {"hosts", "assignment"}}
-    replicas = (list if table is pd.json_normalize else table)(cluster.placements[::-1])
-    again = trimtab.load(rest, hosts=table(file["hosts"]), assignment=replicas)
-    assert again.to_dict()["hosts"] == file["hosts"]
+    rest = {key: file[key] for key in file.keys() - {"hosts", "workloads", "assignment"}}
+    again = trimtab.load(
+        rest, hosts=table(file["hosts"]), workloads=table(file["workloads"]), assignment=table(cluster.placements[::-1])
+    )
+    assert [again.to_dict()[key] for key in ("hosts", "workloads")] == [file["hosts"], file["workloads"]]
     assert trimtab.diff(cluster, again).divergence == 0
+
+
+def test_rows_amend_other_sources_even_by_way_of_a_csv_file_and_an_index():
+    cluster = trimtab.load(GROW)
+    plan = cluster.plan()
+    saved = pd.read_csv(io.StringIO(pd.DataFrame(plan.placements[::-1]).to_csv(index=False)))
+    again = trimtab.load(cluster, assignment=saved.set_index(["workload", "partition"]))
+    assert trimtab.diff(plan, again).divergence == 0
+    larger = trimtab.load(cluster, hosts=[{"name": "a1", "disk": "4Ti"}])
+    assert larger.to_dict()["hosts"][0]["capacity"] == {"disk": "4Ti"}
+
+
+@pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv, pl.scan_csv])
+def test_rows_may_be_as_people_save_them(read, folder):
+    (folder / "hosts.csv").write_text('Host,CPU,taints,\na,3,"gpu, arm",\nb,3,,\n,,,\n')
+    workloads = [{"name": "x", "cpu": 0.1 * 3, "host": "a,b", "labels.since": date(2020, 1, 2)}]
+    file = trimtab.load(hosts=read(folder / "hosts.csv"), workloads=workloads).to_dict()
+    assert file["hosts"] == [
+        {"name": "a", "capacity": {"cpu": 3}, "taints": ["gpu", "arm"]},
+        {"name": "b", "capacity": {"cpu": 3}},
+    ]
+    assert (file["workloads"][0]["resources"], file["workloads"][0]["replicas"]) == ({"cpu": 0.3}, 2)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +105,30 @@ def test_a_cluster_survives_a_round_trip_through_rows(table, name):
     [
         ({"hosts": [{"name": "a"}, {"name": "b", "state": "gone"}]}, "<hosts>", 2, "gone"),
         ({"hosts": [{"name": "a", "taint": "gpu"}]}, "<hosts>", 1, "did you mean `taints`"),
-        ({"hosts": [{"name": "a", "CPU": 4}]}, "<hosts>", 1, "did you mean `cpu`"),
+        ({"hosts": [{"name": "a", "cpu": 4}, {}, {"name": "b", "cpu": "x"}]}, "<hosts>", 3, "cpu"),
+        ({"hosts": [{"name": "a", "cpu": 4}, {"name": "b"}]}, "<hosts>", 2, "size of b is unknown"),
+        ({"hosts": [{"name": "a"}, {"name": "Total"}]}, "<hosts>", 2, "totals"),
+        ({"hosts": HOSTS, "workloads": [{"name": "x", "rack": 1}]}, "<workloads>", 1, "unknown column `rack`"),
+        (
+            {"hosts": [{"name": "a", "memory": "8Gi"}], "workloads": [{"name": "x", "memory": 4}]},
+            "<workloads>",
+            1,
+            "unit",
+        ),
+        ({"workloads": [{"name": "x", "cpu": 1}, {"name": "y"}]}, "<workloads>", 2, "size of y is unknown"),
+        (
+            {"assignment": [{"workload": "x", "host": "a"}, {"workload": "x", "host": "b"}]},
+            "<assignment>",
+            2,
+            "partition",
+        ),
+        ({"assignment": [{"workload": "x", "host": "a", "leader": "maybe"}]}, "<assignment>", 1, "true or false"),
+        (
+            {"assignment": [{"workload": "x", "partition": 0, "host": it, "leader": 1} for it in "ab"]},
+            "<assignment>",
+            2,
+            "second",
+        ),
         ({"hosts": [{"name": "a", "cpu": 1, "capacity": {"cpu": 2}}]}, "<hosts>", 1, "twice"),
         ({"hosts": ["a"]}, "<hosts>", 1, "a row is a dict"),
         ({"workloads": [{"name": "x"}, {"name": "y", "replica": 2}]}, "<workloads>", 2, "replicas"),
@@ -91,18 +138,13 @@ def test_a_cluster_survives_a_round_trip_through_rows(table, name):
             2,
             "size of y is unknown",
         ),
+        ({"workloads": [{"name": "x", "partitions": 2, "host": "a"}]}, "<workloads>", 1, "one partition"),
         (
-            {
-                "workloads": pl.DataFrame(
-                    [{"name": "x", "resources": {"cpu": 1}}, {"name": "y", "resources": {"cpu": None}}]
-                )
-            },
+            {"hosts": HOSTS, "workloads": [{"name": "x"}, {"name": "y", "host": "c"}]},
             "<workloads>",
             2,
-            "size of y is unknown",
+            "unknown host `c`",
         ),
-        ({"workloads": [{"name": "x", "partitions": 2, "host": "a"}]}, "<workloads>", 1, "one partition"),
-        ({"hosts": HOSTS, "workloads": [{"name": "x"}, {"name": "y", "host": "c"}]}, "<workloads>", 2, "unknown host `c`"),
     ],
 )
 def test_a_bad_row_is_named(tables, file, line, words):
@@ -133,6 +175,11 @@ def test_deleting_data_must_be_asked_for():
         (lambda it: it.check(effort="quick"), TypeError, "effort"),
         (lambda it: it.plan(scale=1.2), TypeError, "mapping"),
         (lambda it: it.plan(add_hosts=2), TypeError, "mapping"),
+        (lambda it: it.plan(add_hosts={"count": 1, "like": "a1", "zone": None}), TypeError, "zone"),
+        (lambda it: it.plan(throttle="9Mi"), TypeError, "finish_within"),
+        (lambda it: trimtab.load(pd.DataFrame(HOSTS)), TypeError, "keyword"),
+        (lambda it: trimtab.load(hosts="hosts.csv"), trimtab.InputError, "import_cluster"),
+        (lambda it: trimtab.load({"hosts": [{"name": float("nan")}]}), trimtab.InputError, "NaN"),
         (lambda it: it.what_if(drain="a9"), trimtab.InputError, "no host a9"),
         (lambda it: it.plan(scale={"disk": float("nan")}), trimtab.InputError, "factor"),
         (lambda it: it.plan(effort="fast"), trimtab.InputError, "effort"),

@@ -2,6 +2,7 @@
 
 import html
 import json
+import pickle
 import re
 import shutil
 import subprocess
@@ -113,11 +114,15 @@ def test_nothing_overwrites_a_cluster_file_that_was_read(folder, monkeypatch):
     file = shutil.copy(GROW, folder / "cluster.yaml")
     cluster = trimtab.load("cluster.yaml")
     monkeypatch.chdir(folder.parent)
-    for write in [cluster.save, cluster.plan().save, cluster.plan().report, cluster.plan().after().plan().save]:
+    with file.open() as opened:
+        others = [trimtab.load(opened), pickle.loads(pickle.dumps(cluster)), cluster.plan().after()]
+    for write in [cluster.save, cluster.plan().save, cluster.plan().report, *(it.plan().save for it in others)]:
         with pytest.raises(trimtab.InputError, match="overwrite"):
             write(file)
     assert file.read_text() == GROW.read_text()
     cluster.plan().save(folder / "plan.json")
+    with pytest.raises(trimtab.InputError, match="overwrite"):
+        cluster.load_plan(folder / "plan.json").report(folder / "plan.json")
     trimtab.load(file, folder / "plan.json").plan().save(folder / "plan.json")
 
 

@@ -64,7 +64,14 @@ def test_a_failed_case_stops_the_searches_of_the_others():
     assert not finished
 
 
-@pytest.mark.parametrize("call", ["search()", "trimtab.sweep(search, range(9), workers=2)"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "search()",
+        "trimtab.sweep(search, range(9), workers=2)",
+        "trimtab.sweep(lambda _: trimtab.sweep(search, [1]), [1])",
+    ],
+)
 def test_ctrl_c_stops_a_search(call):
     script = INTERRUPTED.format(costs=COSTS, call=call)
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as process:

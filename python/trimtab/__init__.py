@@ -17,6 +17,7 @@ from ._answers import (
     Survival,
     Usage,
 )
+from ._arguments import Search, WhatIfs
 from ._cluster import Cluster, Maintenance
 from ._errors import Error, ImportNote, InputError, InternalError, Mistake, UnsafePlanError
 from ._loading import diff, import_cluster, load, schema
@@ -80,6 +81,7 @@ __all__ = [
     "ReplicaDifference",
     "ReplicaExplanation",
     "Safety",
+    "Search",
     "Shrink",
     "Step",
     "Summary",
@@ -90,6 +92,7 @@ __all__ = [
     "UsageRecord",
     "Use",
     "Violation",
+    "WhatIfs",
     "diff",
     "import_cluster",
     "load",

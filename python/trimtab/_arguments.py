@@ -53,7 +53,10 @@ def several(value: Any) -> list[Any]:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, default=_plain)
+    try:
+        return json.dumps(value, default=_plain, allow_nan=False)
+    except ValueError as error:
+        raise InputError(f"a cluster can't hold NaN, an infinity, or itself: {error}") from None
 
 
 def _plain(value: Any) -> Any:
@@ -95,9 +98,14 @@ def _flag_values(keyword: str, value: Any) -> Iterator[str]:
 
 def _added_hosts(hosts: Any) -> str:
     if not isinstance(hosts, Mapping) or not {"count", "like"} <= hosts.keys():
-        raise TypeError(f'add_hosts takes a mapping, such as {{"count": 2, "like": "a1"}}, and not {hosts!r}')
-    terms = {key: it for key, it in hosts.items() if key not in ("count", "labels")} | dict(hosts.get("labels", {}))
-    return ",".join([str(hosts["count"]), *(f"{key}={it}" for key, it in terms.items())])
+        raise TypeError(f'add_hosts takes a mapping with both keys of {{"count": 2, "like": "a1"}}, and not {hosts!r}')
+    terms = {key: it for key, it in hosts.items() if key not in ("labels", "capacity")}
+    terms |= {**hosts.get("labels", {}), **hosts.get("capacity", {})}
+    for key, it in terms.items():
+        if not isinstance(it, (str, Number)):
+            raise TypeError(f"in add_hosts, {key} is a text or a number, and not {it!r}")
+    count = str(terms.pop("count")).removesuffix(".0")
+    return ",".join([count, *(f"{key}={it}" for key, it in terms.items())])
 
 
 def split_search(keywords: Mapping[str, Any]) -> tuple[list[str], dict[str, Any]]:

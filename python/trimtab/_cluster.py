@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -55,9 +56,11 @@ class Cluster:
     def __init__(self, native: _native.Cluster) -> None:
         self._native = native
 
-    def what_if(self, *fixes: Fix, **what_ifs: Unpack[WhatIfs]) -> Cluster:
+    def what_if(self, *fixes: Fix | Iterable[Fix], **what_ifs: Unpack[WhatIfs]) -> Cluster:
         """This cluster with some fixes and what-ifs applied. Its plans record them."""
-        native = self._with([flag for fix in fixes for flag in fix.flags] + what_if_flags(what_ifs))
+        native = self._with(
+            [flag for some in fixes for fix in several(some) for flag in fix.flags] + what_if_flags(what_ifs)
+        )
         native.counts()
         return Cluster(native)
 
@@ -67,7 +70,7 @@ class Cluster:
         no_waves: bool = False,
         max_bytes: Bytes | None = None,
         finish_within: Time | None = None,
-        throttle: Bytes = DEFAULT_THROTTLE,
+        throttle: Bytes | None = None,
         **search: Unpack[Search],
     ) -> Plan:
         """Finds the fewest safe moves that repair and balance the cluster.
@@ -77,14 +80,17 @@ class Cluster:
         question: dict[str, Any] = {"no_waves": bool(no_waves)}
         if max_bytes is not None:
             question["max_bytes"] = _native.parse_bytes("max_bytes", str(max_bytes))
+        if finish_within is None and throttle is not None:
+            raise TypeError("throttle has no effect without finish_within; plan.duration() and export() take their own")
         if finish_within is None:
             return Plan(self, *self._search({"plan": question}, search))
         if no_waves:
             raise TypeError("finish_within needs waves, so it can't go with no_waves")
-        limit = seconds("finish_within", finish_within)
+        limit, throttle = seconds("finish_within", finish_within), DEFAULT_THROTTLE if throttle is None else throttle
         question["finish_within"] = {"seconds": int(limit), "rate_limit": _native.parse_rate("throttle", str(throttle))}
         plan = Plan(self, *self._search({"plan": question}, search))
-        plan.ok = plan.ok and plan.duration(throttle).total_seconds() <= limit
+        plan._throttle = throttle
+        plan.ok = plan.ok and plan.duration().total_seconds() <= limit
         return plan
 
     def explain(
@@ -108,13 +114,17 @@ class Cluster:
 
     def load_plan(self, plan: Path | Mapping[str, Any]) -> Plan:
         """Reads a plan file, or a dict in its shape. It is checked on this cluster when it is drawn or exported."""
-        return Plan(self, *_native.read_plan(("<dict>", to_json(plan).encode()) if isinstance(plan, Mapping) else plan))
+        if isinstance(plan, Mapping):
+            return Plan(self, *_native.read_plan(("<dict>", to_json(plan).encode())))
+        loaded = Plan(self, *_native.read_plan(plan))
+        loaded._path = os.path.abspath(plan)
+        return loaded
 
     def survive(self, label: str = "host", **what_ifs: Unpack[WhatIfs]) -> Survival:
         """If any one host is lost, or one value of a label such as `zone`: is everything served and rebuilt?"""
         return self._ask(Survival, {"survive": {"label": label}}, what_ifs)
 
-    def fit(self, workload: str, **what_ifs: Unpack[WhatIfs]) -> Fit:
+    def fit(self, workload: str | int, **what_ifs: Unpack[WhatIfs]) -> Fit:
         """How many more partitions of a workload fit, with nothing else moving?"""
         return self._ask(Fit, {"fit": {"workload": str(workload)}}, what_ifs)
 
@@ -172,7 +182,7 @@ class Cluster:
 
     def _with_assignment_of(self, plan: Plan, flags: list[str]) -> Cluster:
         parts = [self._native.with_what_if([]), ("<plan>", plan.to_json().encode())]
-        return Cluster(_native.Cluster.load(parts, flags, False))  # type: ignore[arg-type]
+        return Cluster(_native.Cluster.load(parts, flags, False, []))  # type: ignore[arg-type]
 
     def _ask(self, kind: type[A], question: dict[str, Any], what_ifs: WhatIfs) -> A:
         return read_answer(kind, self._with(what_if_flags(what_ifs)).ask(to_json(question), "{}"))
@@ -183,7 +193,8 @@ class Cluster:
 
     def __reduce__(self) -> tuple[Any, ...]:
         native = self._native
-        return _unpickle, (native.with_what_if([]).to_json(), native.what_if, native.allow_delete, self.notes)
+        text = native.with_what_if([]).to_json()
+        return _unpickle, (text, native.what_if, native.allow_delete, native.files, self.notes)
 
     def __repr__(self) -> str:
         hosts, workloads, replicas = map(counted, self._native.counts(), ["host", "workload", "placed replica"])
@@ -191,8 +202,8 @@ class Cluster:
         return f"<Cluster: {hosts}, {workloads}, {replicas}{what_if}>"
 
 
-def _unpickle(text: str, flags: list[str], allow_delete: bool, notes: list[Note]) -> Cluster:
-    cluster = Cluster(_native.Cluster.load([("<cluster>", text.encode())], flags, allow_delete))
+def _unpickle(text: str, flags: list[str], allow_delete: bool, files: list[Path], notes: list[Note]) -> Cluster:
+    cluster = Cluster(_native.Cluster.load([("<cluster>", text.encode())], flags, allow_delete, files))
     cluster.notes = notes
     return cluster
 

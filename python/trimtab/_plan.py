@@ -42,6 +42,8 @@ class Plan:
         self.ok = ok
         """Whether it leaves nothing unplaced and no hard rule broken, and runs within any `finish_within`."""
         self._json = text
+        self._throttle: Bytes = DEFAULT_THROTTLE
+        self._path: str | None = None
 
     def to_json(self) -> str:
         """The plan file, which is also what `trimtab plan --format json` prints."""
@@ -54,7 +56,7 @@ class Plan:
 
     def save(self, path: Path) -> None:
         """Writes the plan file, whole or not at all. It never replaces a cluster file that was loaded."""
-        self.cluster._native.write(path, self._json)
+        self.cluster._native.write(path, self._json, None)
 
     @property
     def status(self) -> str:
@@ -104,9 +106,10 @@ class Plan:
         pairs = zip(*self._native.utilization(), strict=True)
         return [PlannedUse(host, resource, used, after[2], limit) for (host, resource, used, limit), after in pairs]
 
-    def duration(self, throttle: Bytes = DEFAULT_THROTTLE) -> timedelta:
-        """How long it takes to run, if each host may copy so many bytes a second."""
-        return timedelta(seconds=self._native.seconds(_native.parse_rate("throttle", str(throttle))))
+    def duration(self, throttle: Bytes | None = None) -> timedelta:
+        """How long it takes to run, if each host may copy so many bytes a second. By default, as it was timed."""
+        rate = _native.parse_rate("throttle", str(self._throttle if throttle is None else throttle))
+        return timedelta(seconds=self._native.seconds(rate))
 
     def after(self) -> Cluster:
         """The cluster once the plan has run. Its what-ifs still hold there, but for caps on moves."""
@@ -119,7 +122,7 @@ class Plan:
         """The page that `trimtab report` draws. With a path, it is written there too."""
         page = self._native.report(title, False)
         if path is not None:
-            self.cluster._native.write(path, page)
+            self.cluster._native.write(path, page, self._path)
         return page
 
     def export(self, system: str, folder: Path, *, accept_unchecked: Iterable[str] = (), **options: Any) -> Export:
@@ -170,12 +173,14 @@ class Plan:
         except Error:
             # The notebook then shows the text.
             return None
-        style = "width: 100%; height: 40em; border: 0; resize: vertical"
+        style = "width: 100%; height: 64em; border: 0; resize: vertical"
         return f'<div><iframe sandbox title="trimtab plan" style="{style}" srcdoc="{page}"></iframe></div>'
 
 
 def _is_cap(flag: str, value: str) -> bool:
-    return flag == "--max-moves" or (flag == "--set" and value.startswith("policy.max_move_cost="))
+    return flag == "--max-moves" or (
+        flag == "--set" and value.startswith(("policy.max_moves=", "policy.max_move_cost="))
+    )
 
 
 def _listed_devices(entry: dict[str, Any]) -> dict[str, Any]:

@@ -5,81 +5,46 @@ Each table becomes a file with one row on each line, so that the line of a mista
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import json
-import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Protocol, TypeAlias
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from . import _native
 from ._arguments import several, to_json
+from ._cells import Row, Rows, mistake, read
 from ._errors import InputError
 
+Table = dict[int, Row]
 
-class DataFrame(Protocol):
-    """One of pandas or of polars."""
-
-    @property
-    def columns(self) -> Any: ...
-
-
-Rows: TypeAlias = Iterable[Any] | DataFrame
-Row: TypeAlias = dict[str, Any]
-
-_USUAL_RESOURCES = {"cpu", "memory", "disk"}
+_USUAL_RESOURCES = {"cpu", "memory", "disk", "gpu"}
+# The map of each table that has its amounts.
+_AMOUNTS = {"hosts": "capacity", "workloads": "resources"}
+_LISTS_OF_NAMES = {"host", "taints", "tolerate", "groups", "budgets", "addresses"}
+_TOTALS = {"total", "totals", "sum", "subtotal", "grand total"}
 # Above this, a column is taken for a misspelt key. `status` is 0.73 like `state`, and `rack` 0.5 like any key.
 _LIKENESS = 0.7
+# Beside sizes with units, a bare number below this is far likelier to lack its unit than to be bytes.
+_FEWEST_BYTES = 2**20
 
 
 def files(hosts: Rows | None, workloads: Rows | None, assignment: Rows | None) -> Iterator[tuple[str, bytes]]:
-    host_rows, workload_rows = _read("hosts", hosts), _read("workloads", workloads)
-    resources = _resources(host_rows, workload_rows) if host_rows or workload_rows else set()
-    if hosts is not None:
-        _refuse_misspelt_keys(host_rows, resources)
-        yield _listing("hosts", [_host(row, number, resources) for number, row in enumerate(host_rows, 1)])
-    if workloads is not None:
-        entries = [_workload(row, number, resources) for number, row in enumerate(workload_rows, 1)]
-        yield _listing("workloads", entries)
+    given = {"hosts": hosts, "workloads": workloads}
+    tables = {table: read(table, rows) for table, rows in given.items() if rows is not None}
+    resources = _USUAL_RESOURCES.union(*(_named_amounts(table, rows) for table, rows in tables.items()))
+    tables = {table: _with_paths(table, rows, resources) for table, rows in tables.items()}
+    _refuse_mixed_units(tables)
+    placed = {number: _placed(row, number) for number, row in tables.get("workloads", {}).items() if row.get("host")}
+    for table, rows in tables.items():
+        entries = {number: to_json(_entry(table, number, row)) for number, row in rows.items()}
+        yield f"<{table}>", f'{{"{table}": [{_lines(entries)}]}}'.encode()
+    if placed and assignment is not None:
+        raise InputError("workloads has the column `host`, and there is an assignment too; give only one of them")
+    if placed:
+        yield "<workloads>", f'{{"assignment": {{{_lines(placed)}}}}}'.encode()
     if assignment is not None:
-        if "host" in _columns(workload_rows):
-            raise InputError("workloads has the column `host`, and there is an assignment too; give only one of them")
-        yield _assignment(_read("assignment", assignment))
-    elif "host" in _columns(workload_rows):
-        yield _assignment_of_workloads(workload_rows)
-
-
-def _read(table: str, rows: Any) -> list[Row]:
-    if rows is None:
-        return []
-    if hasattr(rows, "columns"):
-        if repeated := [column for column in rows.columns if list(rows.columns).count(column) > 1]:
-            raise InputError(f"{table}: the column `{repeated[0]}` is there twice")
-        rows = rows.to_dicts() if hasattr(rows, "to_dicts") else rows.to_dict("records")
-    return [_row(table, row, number) for number, row in enumerate(several(rows), 1)]
-
-
-def _row(table: str, row: Any, number: int) -> Row:
-    if dataclasses.is_dataclass(row) and not isinstance(row, type):
-        row = dataclasses.asdict(row)
-    elif hasattr(row, "_asdict"):
-        row = row._asdict()
-    if not isinstance(row, Mapping):
-        raise _mistake(table, number, f"a row is a dict, a named tuple or a dataclass, and not {row!r}")
-    return {str(column).strip(): _cell(value) for column, value in row.items()}
-
-
-def _cell(value: Any) -> Any:
-    """`None` for an empty cell. Whole numbers are mended, since pandas makes floats of a column with a gap."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, float):
-        return None if math.isnan(value) else int(value) if value.is_integer() else value
-    if isinstance(value, str):
-        return value.strip() or None
-    if isinstance(value, Mapping):
-        return {key: _cell(it) for key, it in value.items()}
-    return None if type(value).__name__ in ("NAType", "NaTType") else value
+        yield "<assignment>", to_json({"assignment": _assignment(read("assignment", assignment))}).encode()
 
 
 @functools.cache
@@ -87,107 +52,129 @@ def _keys(table: str) -> frozenset[str]:
     return frozenset(json.loads(_native.cluster_schema())["properties"][table]["items"]["properties"])
 
 
-def _columns(rows: list[Row]) -> set[str]:
-    return {column for row in rows for column in row}
+def _named_amounts(table: str, rows: Table) -> set[str]:
+    """The resources that a table has under its map's name, as in `capacity.iops`."""
+    key = _AMOUNTS[table]
+    nested = {name for row in rows.values() if isinstance(row.get(key), Mapping) for name in row[key]}
+    return nested | {it.removeprefix(f"{key}.") for row in rows.values() for it in row if it.startswith(f"{key}.")}
 
 
-def _resources(hosts: list[Row], workloads: list[Row]) -> set[str]:
-    """The columns that are amounts: the usual ones, and those that both tables have."""
+def _with_paths(table: str, rows: Table, resources: set[str]) -> Table:
+    """The rows with each column under the path of its key, such as `capacity.cpu`."""
+    filled = {column for row in rows.values() for column, cell in row.items() if cell is not None}
+    columns = dict.fromkeys(it for row in rows.values() for it in row if it in filled or it.lower() in resources)
+    paths = {column: _path(table, column, resources) for column in columns}
+    if table == "hosts" and "name" not in paths.values():
+        paths |= {column: "name" for column, path in paths.items() if path == "host"}
+    for column, path in paths.items():
+        if path == "host" and table == "hosts":
+            raise mistake(table, 1, f"both `name` and `{column}` are given", "a host has one name")
+        if list(paths.values()).count(path) > 1:
+            raise mistake(table, 1, f"`{path}` is given twice")
+    return {number: {path: row.get(column) for column, path in paths.items()} for number, row in rows.items()}
 
-    def named(rows: list[Row], key: str) -> set[str]:
-        nested = {name for row in rows if isinstance(row.get(key), Mapping) for name in row[key]}
-        return {column.removeprefix(f"{key}.") for column in _columns(rows)} | nested
 
-    shared = named(hosts, "capacity") & named(workloads, "resources")
-    plain = {column for column in shared if "." not in column or column.split(".")[0] not in _keys("hosts")}
-    return _USUAL_RESOURCES | (plain - _keys("hosts") - _keys("workloads") - {"host"})
-
-
-def _refuse_misspelt_keys(hosts: list[Row], resources: set[str]) -> None:
-    """As a label, such a column would lose its meaning without a word."""
+def _path(table: str, column: str, resources: set[str]) -> str:
     import difflib
 
-    known = _keys("hosts") | resources
-    for column in sorted(_columns(hosts) - known):
-        if column.split(".")[0] not in _keys("hosts"):
-            for meant in difflib.get_close_matches(column.lower(), sorted(known), 1, _LIKENESS):
-                help = f"did you mean `{meant}`? If it is a label, call it `labels.{column}`"
-                raise _mistake("hosts", 1, f"unknown column `{column}`", help)
+    for name in (column, column.lower()):
+        if name in resources:
+            return f"{_AMOUNTS[table]}.{name}"
+        if name == "host" or name.split(".")[0] in _keys(table):
+            return name
+    meant = difflib.get_close_matches(column.lower(), sorted(_keys(table) | resources), 1, _LIKENESS)
+    if table == "hosts" and not meant:
+        return f"labels.{column}"
+    guess = f"did you mean `{meant[0]}`? If not, leave" if meant else "leave"
+    others = f"`labels.{column}` or `{_AMOUNTS[table]}.{column}`"
+    raise mistake(table, 1, f"unknown column `{column}`", f"{guess} it out, or call it {others}")
 
 
-def _host(row: Row, number: int, resources: set[str]) -> Row:
-    if "name" not in row:
-        row = {"name" if column == "host" else column: value for column, value in row.items()}
-
-    def path(column: str) -> str:
-        if column in resources:
-            return f"capacity.{column}"
-        return column if column.split(".")[0] in _keys("hosts") else f"labels.{column}"
-
-    return _nested("hosts", number, [(path(column), value) for column, value in _flat(row)])
-
-
-def _flat(row: Row) -> Iterator[tuple[str, Any]]:
-    """A map's entries as columns of their own. polars fills in `None` for those that only other rows have."""
-    for column, value in row.items():
-        if isinstance(value, Mapping):
-            yield from ((f"{column}.{key}", it) for key, it in value.items())
-        else:
-            yield column, value
+def _refuse_mixed_units(tables: dict[str, Table]) -> None:
+    for resource in ("memory", "disk"):
+        cells = [
+            (table, number, row.get(f"{_AMOUNTS[table]}.{resource}"))
+            for table, rows in tables.items()
+            for number, row in rows.items()
+        ]
+        with_unit = next((cell for *_, cell in cells if isinstance(cell, str) and cell[-1].isalpha()), None)
+        for table, number, cell in cells if with_unit else ():
+            if re.fullmatch(r"\d+(\.\d*)?", str(cell)) and 0 < float(str(cell)) < _FEWEST_BYTES:
+                cause = f"`{resource}` is {cell}, which has no unit, and elsewhere it is {with_unit}"
+                raise mistake(table, number, cause, f'write its unit, as in "{cell}Gi"')
 
 
-def _workload(row: Row, number: int, resources: set[str]) -> Row:
-    cells = [(f"resources.{it}" if it in resources else it, value) for it, value in _flat(row) if it != "host"]
-    for path, value in cells:
-        if value is None and path.startswith("resources."):
-            cause = f"`{path.removeprefix('resources.')}` is empty, so the size of {row.get('name')} is unknown"
-            raise _mistake("workloads", number, cause, "write 0 if it uses none")
-    return _nested("workloads", number, cells)
-
-
-def _nested(table: str, number: int, cells: list[tuple[str, Any]]) -> Row:
-    """A column such as `capacity.cpu` goes into a map. Only its first dot divides, as labels may have more."""
-    entry: Row = {path: value for path, value in cells if "." not in path and value is not None}
-    for path, value in cells:
+def _entry(table: str, number: int, row: Row) -> Row:
+    """Only the first dot of a path divides it, as a label may have more."""
+    if str(row.get("name")).lower() in _TOTALS:
+        raise mistake(table, number, f"`{row['name']}` looks like a row of totals", "leave it out")
+    entry = {path: _listed(path, cell) for path, cell in row.items() if "." not in path and cell is not None}
+    if hosts := entry.pop("host", None):
+        entry.update({"replicas": len(hosts)} if len(hosts) > 1 and "replicas" not in entry else {})
+    for path, cell in row.items():
         key, dot, name = path.partition(".")
-        if dot and value is not None:
+        if dot and cell is None and key == _AMOUNTS[table]:
+            cause = f"`{name}` is empty, so the size of {row.get('name')} is unknown"
+            raise mistake(table, number, cause, "write 0 if it is none")
+        if dot and cell is not None:
             inner = entry.setdefault(key, {})
             if not isinstance(inner, dict) or name in inner:
-                raise _mistake(table, number, f"`{path}` is given twice")
-            inner[name] = value
+                raise mistake(table, number, f"`{path}` is given twice")
+            inner[name] = cell
     return entry
 
 
-def _listing(table: str, entries: list[Row]) -> tuple[str, bytes]:
-    lines = ",\n".join(map(to_json, entries))
-    return f"<{table}>", f'{{"{table}": [{lines}]}}'.encode()
+def _listed(key: str, cell: Any) -> Any:
+    """A list of names may be text, as `gpu, arm` or as a CSV file has what was a list."""
+    return _names(cell) if key in _LISTS_OF_NAMES else cell
 
 
-def _assignment_of_workloads(workloads: list[Row]) -> tuple[str, bytes]:
-    lines = []
-    for number, row in enumerate(workloads, 1):
-        hosts = [] if row.get("host") is None else several(row["host"])
-        if hosts and row.get("partitions") not in (None, 1):
-            help = "give where each partition is as rows of `assignment`"
-            raise _mistake("workloads", number, "the column `host` is for a workload of one partition", help)
-        lines.append(f"{to_json(str(row.get('name')))}: {to_json({'0': hosts} if hosts else {})}")
-    text = ",\n".join(lines)
-    return "<workloads>", f'{{"assignment": {{{text}}}}}'.encode()
+def _names(cell: Any) -> list[Any]:
+    if not isinstance(cell, str):
+        return several(cell)
+    return [name for piece in cell.removeprefix("[").removesuffix("]").split(",") if (name := piece.strip(" '\""))]
 
 
-def _assignment(rows: list[Row]) -> tuple[str, bytes]:
-    """The rows of one partition need not be neighbours, so a mistake here is found by its names, not its line."""
+def _lines(by_number: dict[int, str]) -> str:
+    numbers = list(by_number)
+    gaps = (number - earlier for earlier, number in zip([1, *numbers], numbers, strict=False))
+    return ",".join("\n" * gap + text for gap, text in zip(gaps, by_number.values(), strict=True))
+
+
+def _placed(workload: Row, number: int) -> str:
+    if workload.get("partitions") not in (None, 1):
+        help = "give where each partition is as rows of `assignment`"
+        raise mistake("workloads", number, "the column `host` is for a workload of one partition", help)
+    return f"{to_json(str(workload.get('name')))}: {to_json({'0': _names(workload['host'])})}"
+
+
+def _assignment(rows: Table) -> dict[str, dict[str, list[Row]]]:
+    """A partition's rows need not be neighbours, so the reader tells a mistake here by its names, and not its line."""
     assignment: dict[str, dict[str, list[Row]]] = {}
-    for number, row in enumerate(rows, 1):
-        replica = {column: value for column, value in row.items() if value is not None and value != []}
+    led = set()
+    for number, row in rows.items():
+        replica = {column: cell for column, cell in row.items() if cell is not None}
+        if devices := _names(replica.pop("devices", [])):
+            replica["devices"] = devices
         if "workload" not in replica:
-            raise _mistake("assignment", number, "`workload` is missing")
-        partitions = assignment.setdefault(str(replica.pop("workload")), {})
-        replicas = partitions.setdefault(str(replica.pop("partition", 0)), [])
-        replicas.insert(0 if replica.pop("leader", False) is True else len(replicas), replica)
-    return "<assignment>", to_json({"assignment": assignment}).encode()
+            raise mistake("assignment", number, "`workload` is missing")
+        workload = str(replica.pop("workload"))
+        if "partition" not in replica and workload in assignment:
+            raise mistake("assignment", number, f"`partition` is missing, and {workload} has several rows")
+        partition = str(replica.pop("partition", 0))
+        replicas = assignment.setdefault(workload, {}).setdefault(partition, [])
+        if not _is_yes(replica.pop("leader", False), number):
+            replicas.append(replica)
+        elif (workload, partition) in led:
+            raise mistake("assignment", number, f"{workload}/{partition} has a second leader")
+        else:
+            led.add((workload, partition))
+            replicas.insert(0, replica)
+    return assignment
 
 
-def _mistake(table: str, row: int, cause: str, help: str | None = None) -> InputError:
-    text = f"{table}, row {row}: {cause}" + (f"; {help}" if help else "")
-    return InputError(text, [(cause, help, (f"<{table}>", row, 1))])
+def _is_yes(leader: Any, number: int) -> bool:
+    word = str(leader).lower()
+    if word not in ("true", "yes", "1", "false", "no", "0"):
+        raise mistake("assignment", number, f"`leader` is true or false, and not {leader!r}")
+    return word in ("true", "yes", "1")

@@ -84,6 +84,10 @@ impl Bytes {
             bytes.list(row.leader.map(|extra| &model.sizes[extra]), Self::amounts);
         });
         self.if_any("rules", model.written_rules.iter(), Self::rule);
+        let affinities = model.affinities.iter().filter(|row| !row.orders_only);
+        self.if_any("affinities", affinities, |bytes, row| {
+            bytes.list([&row.chosen, &row.others], |bytes, side| bytes.list(side, |bytes, id| bytes.number(id.0)));
+        });
         // A workload's labels count only by what they make rules choose.
         let written = model.rules.iter().filter(|row| matches!(row.name, RuleName::Written(_)));
         self.if_any("chosen", written, |bytes, row| {
@@ -121,6 +125,11 @@ impl Bytes {
         self.resources(&rule.shares.iter().map(|(value, &weight)| (value, weight)).collect());
         self.list([rule.max_domains, rule.min_domains, rule.max_moving], |bytes, it| bytes.list(it, Self::number));
         self.flags([rule.pinned, rule.soft]);
+        self.if_any("affinity", rule.affinities(), |bytes, (key, _)| {
+            bytes.text(key);
+            bytes.list(rule.expected_domains, Self::number);
+            bytes.flags([rule.open_hosts_only]);
+        });
     }
 
     fn host_limits(&mut self, model: &Model) {

@@ -27,6 +27,7 @@ pub struct Cluster {
     allow_delete: bool,
     notes: Arc<Notes>,
     /// The files that it came from, which nothing may overwrite. A plan file may be replaced by the next plan.
+    #[pyo3(get)]
     pub files: Vec<PathBuf>,
 }
 
@@ -41,11 +42,19 @@ pub type Use = (String, String, f64, Option<f64>);
 
 #[pymethods]
 impl Cluster {
-    /// Merges the parts in order. A part that is a cluster brings its what-ifs, notes and files along.
+    /// Merges the parts in order. A part that is a cluster brings its what-ifs, notes and files along. `files`
+    /// are those that Python has read.
     #[staticmethod]
-    fn load(py: Python, parts: Vec<Part>, what_if: Vec<String>, mut allow_delete: bool) -> PyResult<Self> {
+    fn load(
+        py: Python,
+        parts: Vec<Part>,
+        what_if: Vec<String>,
+        mut allow_delete: bool,
+        files: Vec<PathBuf>,
+    ) -> PyResult<Self> {
         interruptible(py, move |_| {
-            let (mut sources, mut what_ifs, mut notes, mut files) = (vec![], vec![], Notes::default(), vec![]);
+            let (mut sources, mut what_ifs, mut notes) = (Vec::new(), Vec::new(), Notes::default());
+            let mut files = Vec::from_iter(files.iter().flat_map(path::absolute));
             for part in parts {
                 sources.push(match part {
                     Part::Cluster(cluster) => {
@@ -136,10 +145,10 @@ impl Cluster {
         })
     }
 
-    /// Writes a plan or a report of this cluster.
-    fn write(&self, py: Python, path: PathBuf, text: &str) -> Result<(), Failure> {
+    /// Writes a plan or a report of this cluster, over neither its files nor `plan_file`.
+    fn write(&self, py: Python, path: PathBuf, text: &str, plan_file: Option<PathBuf>) -> Result<(), Failure> {
         py.detach(|| {
-            destination::check_writable_beside(&path, &self.files)?;
+            destination::check_writable_beside(&path, &[&self.files, plan_file.as_slice()].concat())?;
             Ok(destination::write(&path, |file| file.write_all(text.as_bytes()))?)
         })
     }

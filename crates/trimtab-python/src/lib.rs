@@ -27,9 +27,9 @@ mod _native {
     #[pymodule_export]
     use crate::plan::Plan;
     use crate::source::{File, json_of, text_of};
-    #[pymodule_export]
-    use crate::worker::Sweep;
     use crate::worker::interruptible;
+    #[pymodule_export]
+    use crate::worker::{Sweep, cores};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -55,12 +55,6 @@ mod _native {
             let plan = trimtab_format::read_plan(&file.read()?)?;
             Ok((text_of(|out| trimtab_format::write_plan(&plan, out))?, trimtab_api::Answer::is_yes(&plan)))
         })
-    }
-
-    /// Unlike Python's own count, this heeds a container's limit.
-    #[pyfunction]
-    fn cores() -> usize {
-        std::thread::available_parallelism().map_or(1, usize::from)
     }
 
     #[pyfunction]

@@ -26,14 +26,17 @@ thread_local! {
 pub struct Sweep {
     /// For each call. With 0, one for each core.
     threads: usize,
-    is_cancelled: Arc<AtomicBool>,
+    /// Those of the sweeps that it is a case of, and then its own.
+    cancellations: Vec<Arc<AtomicBool>>,
 }
 
 #[pymethods]
 impl Sweep {
     #[new]
     fn new(threads: usize) -> Self {
-        Self { threads, is_cancelled: Arc::default() }
+        let mut cancellations = SWEEP.with_borrow(|outer| outer.cancellations.clone());
+        cancellations.push(Arc::default());
+        Self { threads, cancellations }
     }
 
     /// Makes this thread's later calls part of the sweep.
@@ -42,7 +45,16 @@ impl Sweep {
     }
 
     fn cancel(&self) {
-        self.is_cancelled.store(true, Ordering::Relaxed);
+        self.cancellations.last().into_iter().for_each(|own| own.store(true, Ordering::Relaxed));
+    }
+}
+
+/// This thread's share of the cores. Unlike Python's own count, it heeds a container's limit.
+#[pyfunction]
+pub fn cores() -> usize {
+    match SWEEP.with_borrow(|sweep| sweep.threads) {
+        0 => std::thread::available_parallelism().map_or(1, usize::from),
+        share => share,
     }
 }
 
@@ -63,7 +75,7 @@ pub fn interruptible<T: Send + 'static>(
     pool.build().map_err(Failure::internal)?.spawn(move || drop(sender.send(work(options))));
     let result = py.detach(move || {
         loop {
-            if sweep.is_cancelled.load(Ordering::Relaxed) {
+            if sweep.cancellations.iter().any(|it| it.load(Ordering::Relaxed)) {
                 return Err(PyKeyboardInterrupt::new_err("the sweep has ended"));
             }
             match receiver.recv_timeout(SIGNAL_INTERVAL) {

@@ -25,6 +25,11 @@ pub trait Driver {
     /// Keeps other runners out, and takes over what a killed one has left.
     fn claim(&mut self) -> Result<(), Failure>;
 
+    /// Keeps new replicas off hosts that the plan empties, for good. They are among the [open](Observation::open_hosts).
+    fn close(&mut self, _hosts: &[Name]) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Why a change can't start beside those that are running, such as a lack of real room.
     fn objection(&self, change: &Change, running: &[&Change]) -> Option<String>;
 
@@ -55,6 +60,8 @@ pub struct Adapted {
 pub struct Observation {
     /// The hosts that are running.
     pub hosts: BTreeSet<Name>,
+    /// Those on which the system may put new replicas by itself, if the driver could [close](Driver::close) them.
+    pub open_hosts: BTreeSet<Name>,
     /// Every partition.
     pub partitions: BTreeMap<Partition, Observed>,
     /// Whether settings of another run are in place, which a claim and a release would put back.
@@ -96,4 +103,15 @@ pub enum Failure {
     /// Trying again is no use.
     #[error("{0}")]
     Refused(String),
+}
+
+impl Failure {
+    /// The same with another sentence.
+    #[must_use]
+    pub fn map(self, reword: impl FnOnce(String) -> String) -> Self {
+        match self {
+            Self::Temporary(sentence) => Self::Temporary(reword(sentence)),
+            Self::Refused(sentence) => Self::Refused(reword(sentence)),
+        }
+    }
 }

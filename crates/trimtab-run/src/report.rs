@@ -3,6 +3,8 @@
 use std::num::NonZeroU64;
 use std::time::Duration;
 
+use trimtab_core::Name;
+
 use crate::{Change, Failure, Obstacle, Partition};
 
 /// How far a run has come.
@@ -35,6 +37,8 @@ pub struct Preview {
     pub left: Vec<Change>,
     /// How many partitions are [unsettled](crate::Observed::is_unsettled).
     pub unsettled: usize,
+    /// The hosts that it would close to new replicas, and leave so.
+    pub closes: Vec<Name>,
     /// Whether it would take over settings of another run.
     pub has_leftovers: bool,
     /// What will still be missing of the goal, in sentences.

@@ -13,7 +13,7 @@ use crate::{Adapted, Change, Driver, Ending, Failure, Obstacle, Preview, Progres
 const LEAST_PAUSE: Duration = Duration::from_millis(200);
 /// One look may mix moments, so even a final obstacle must last this long.
 const GRACE: Duration = Duration::from_secs(3);
-/// How often it is tried to cancel, a second apart.
+/// How often it is tried to cancel, and to put settings back, a second apart.
 const TRIES_TO_CANCEL: usize = 5;
 
 /// Whoever a run is for.
@@ -100,6 +100,7 @@ impl<'a> Run<'a> {
             progress: self.progress.clone(),
             left: self.tracker.left().cloned().collect(),
             unsettled: self.tracker.settling().len(),
+            closes: self.tracker.left_open(),
             has_leftovers: self.tracker.observation.has_leftovers,
             shortfalls: self.shortfalls(),
             warnings: self.warnings.clone(),
@@ -124,7 +125,7 @@ impl<'a> Run<'a> {
                 if !running.is_empty() {
                     failures.extend(insist(operator, || self.driver.cancel(&running)).err());
                 }
-                failures.extend(self.driver.release().err());
+                failures.extend(insist(operator, || self.driver.release()).err());
                 ending
             }
         };
@@ -139,7 +140,7 @@ impl<'a> Run<'a> {
         }
         match self.progress.obstacle.clone().filter(Obstacle::is_final) {
             Some(obstacle) => Some(Ending::Stopped(obstacle)),
-            None => self.verdict(),
+            None => self.verdict().filter(|_| self.tracker.left_open().is_empty()),
         }
     }
 
@@ -192,6 +193,9 @@ impl<'a> Run<'a> {
         self.count();
         if self.progress.obstacle.as_ref().is_some_and(Obstacle::is_final) {
             return Ok(None);
+        }
+        if let hosts @ [_, ..] = &self.tracker.left_open()[..] {
+            self.driver.close(hosts)?;
         }
         if self.tracker.is_done() {
             let verdict = self.verdict();

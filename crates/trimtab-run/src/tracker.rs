@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use trimtab_core::Name;
 use trimtab_core::text::counted;
 
 use crate::queue::{Queue, Stage};
@@ -86,7 +87,7 @@ impl Tracker {
         let mut lagging = self.observation.partitions.iter().filter_map(|(partition, observed)| {
             let route = self.work.routes.get(partition).map_or(&[][..], |route| &route.changes);
             let running = route.iter().find(|&&it| self.queue.0[it].is_running()).map(|&it| &self.work.changes[it]);
-            let is_excused = |&host: &&trimtab_core::Name| {
+            let is_excused = |&host: &&Name| {
                 let is_copied = |change: &Change| {
                     change.before.iter().chain(&change.after).filter(|it| it.host == *host).count() == 1
                 };
@@ -114,6 +115,12 @@ impl Tracker {
         let absent =
             changes.into_iter().flat_map(Change::copies).find(|place| !observation.hosts.contains(&place.host));
         absent.map(|place| Obstacle::HostAway(place.host.clone()))
+    }
+
+    /// The hosts that the plan empties, and that still take new replicas.
+    pub fn left_open(&self) -> Vec<Name> {
+        let whole = self.work.emptied.iter().filter(|place| place.devices.is_empty()).map(|place| &place.host);
+        whole.filter(|host| self.observation.open_hosts.contains(*host)).cloned().collect()
     }
 
     pub fn is_done(&self) -> bool {

@@ -38,6 +38,17 @@ pub struct Rule {
     pub min_domains: Option<u32>,
     /// The most replicas of a set that move at once.
     pub max_moving: Option<u32>,
+    /// A chosen replica arrives only in a domain that has a replica of these workloads.
+    pub near: Selector,
+    /// A chosen replica doesn't arrive in a domain that has a replica of these workloads, nor they in its.
+    pub apart_from: Selector,
+    /// A chosen replica arrives only in a domain that then has at most `skew` more replicas of these workloads than
+    /// the emptiest.
+    pub even_with: Selector,
+    /// With `even_with`: if there are fewer domains, the emptiest is taken to hold none.
+    pub expected_domains: Option<u32>,
+    /// With `even_with`: hosts that are not open don't count, nor do their replicas.
+    pub open_hosts_only: bool,
     /// As a workload's, for the chosen replicas.
     pub require: Selector,
     /// As a workload's, for the chosen replicas.
@@ -73,6 +84,11 @@ impl Rule {
             max_domains: None,
             min_domains: None,
             max_moving: None,
+            near: Selector::new(),
+            apart_from: Selector::new(),
+            even_with: Selector::new(),
+            expected_domains: None,
+            open_hosts_only: false,
             require: Selector::new(),
             avoid: Selector::new(),
             prefer: Selector::new(),
@@ -97,7 +113,23 @@ impl Rule {
 
     /// Whether it goes by the domains of `by`.
     pub fn has_domains(&self) -> bool {
-        self.bounds_amounts() || self.max_domains.is_some() || self.min_domains.is_some()
+        self.bounds_amounts() || self.max_domains.is_some() || self.min_domains.is_some() || self.is_affinity()
+    }
+
+    /// Each of its selectors of other workloads that is given, under its key.
+    pub(crate) fn affinities(&self) -> impl Iterator<Item = (&'static str, &Selector)> + Clone {
+        let all = [("near", &self.near), ("apart_from", &self.apart_from), ("even_with", &self.even_with)];
+        all.into_iter().filter(|(_, selector)| !selector.is_empty())
+    }
+
+    /// Whether it is about where other workloads are when a replica arrives.
+    pub(crate) fn is_affinity(&self) -> bool {
+        self.affinities().next().is_some()
+    }
+
+    /// A rule that only chooses what a selector of this one's does.
+    pub(crate) fn choosing(&self, selector: &Selector) -> Self {
+        Self { r#match: selector.clone(), owner: self.owner.clone(), ..Self::new("") }
     }
 
     /// Each of its selectors of hosts, under its key.

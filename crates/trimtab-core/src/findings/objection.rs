@@ -68,6 +68,10 @@ pub enum Objection {
     ExpectsMoreDomains { domain: DomainName, set: ReplicaSet, measure: Measure, expected: usize, left: usize },
     /// The rest of the set is in as many other domains as it may use.
     SetIsElsewhere { set: ReplicaSet, domain: DomainName, max: usize },
+    /// The domain has no replica of the workloads that this one must be `near`. At most three are named.
+    NoneNear { domain: DomainName, workload: WorkloadName, others: Vec<WorkloadName> },
+    /// The domain has a replica of a workload that this one must keep apart from.
+    TooNear { domain: DomainName, workload: WorkloadName, other: WorkloadName },
     /// The domain has no replica of a workload that this one depends on.
     LacksDependency { domain: DomainName, workload: WorkloadName, needs: WorkloadName },
     /// Other workloads depend on this replica where it is.
@@ -185,6 +189,8 @@ impl Objection {
             | Self::HasItsShare { domain, .. }
             | Self::Uneven { domain, .. }
             | Self::ExpectsMoreDomains { domain, .. }
+            | Self::NoneNear { domain, .. }
+            | Self::TooNear { domain, .. }
             | Self::LacksDependency { domain, .. } => facts.domain(domain),
             Self::SetIsElsewhere { set, domain, .. } => Facts { group: set.group(), ..facts.domain(domain) },
             Self::DependedOn { label, .. } => facts.label(label),

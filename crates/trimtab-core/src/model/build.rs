@@ -31,6 +31,7 @@ impl Model {
         }
         model.add_devices(&layout);
         model.add_rules(cluster, &workloads);
+        model.add_affinities(&workloads);
         model.add_dependencies(cluster);
         let by_id = |[workload, partition, host]: &[Name; 3]| {
             model.partition_id(model.workload_id(workload)?, partition).zip(model.host_id(host))
@@ -91,6 +92,7 @@ impl Model {
             groups: Table::default(),
             written_rules: Default::default(),
             rules: Table::default(),
+            affinities: Vec::new(),
             host_sets: Table::default(),
             workloads: Table::default(),
             partitions: Table::default(),
@@ -221,6 +223,7 @@ impl Model {
             moves_with: groups.iter().copied().find(|&group| self.groups[group].spec.at_once),
             groups,
             depends_on: Vec::new(),
+            hard_affinities: Vec::new(),
             devices: workload.devices as usize,
             isolated_hosts,
             owner,

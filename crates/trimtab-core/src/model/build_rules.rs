@@ -18,7 +18,7 @@ impl Model {
         // The order of soft rules is their rank, and that of the others leaves no trace.
         let written = cluster.rules.iter().filter(|rule| !rule.disabled);
         let written = written.sorted_by_key(|rule| (!rule.is_ranked()).then_some(&rule.name)).cloned().collect_vec();
-        for (rule, index) in written.iter().zip(0..) {
+        for (rule, index) in written.iter().zip(0..).filter(|(rule, _)| !rule.is_affinity()) {
             rows.extend(self.rows_of_rule(rule, RuleName::Written(index), workloads));
         }
         self.written_rules = written.into();
@@ -33,6 +33,7 @@ impl Model {
     /// For work in which only the hard rules count.
     pub fn forget_soft_rules(&mut self) {
         self.rules = self.rules.iter().take_while(|row| !row.is_soft).cloned().collect();
+        self.affinities.truncate(self.affinities.partition_point(|row| !row.is_soft));
     }
 
     pub(super) fn hosts_matching(&self, require: &Selector, avoid: &Selector) -> FixedBitSet {

@@ -1,6 +1,7 @@
 //! A valid cluster with dense ids in place of names. It holds facts only, and no running totals, so that the search
 //! and the checker can both read it.
 
+mod affinity_row;
 mod build;
 mod build_rules;
 mod device_set;
@@ -16,6 +17,7 @@ mod validate;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use affinity_row::{AffinityKind, AffinityRow, Side};
 use fixedbitset::FixedBitSet;
 pub(crate) use rule_row::{Bound, Evenness, RuleName, RuleRow};
 pub(crate) use selection::{Selection, Sets};
@@ -82,6 +84,8 @@ pub(crate) struct Model {
     pub written_rules: Arc<[Rule]>,
     /// Those, the spreads and the groups, with a row for each bound.
     pub rules: Table<RuleId, Arc<RuleRow>>,
+    /// The written rules that are affinities, which have no row among those, and the spreads that order moves.
+    pub affinities: Vec<Arc<AffinityRow>>,
     /// The hosts that rules allow.
     pub host_sets: Table<HostSetId, FixedBitSet>,
     pub workloads: Table<WorkloadId, WorkloadRow>,
@@ -136,6 +140,8 @@ pub(crate) struct WorkloadRow {
     pub confined_to: Vec<HostSetId>,
     /// Those that choose any of its replicas.
     pub hard_rules: Vec<RuleId>,
+    /// Those that it is on either side of, by index.
+    pub hard_affinities: Vec<usize>,
     pub require: Selector,
     pub avoid: Selector,
     pub prefer: Selector,

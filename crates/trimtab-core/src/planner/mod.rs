@@ -137,7 +137,12 @@ impl Planner {
         self.check_plan_during(plan, &[])
     }
 
-    /// The same for an executor that has steps under way. The cluster is as it will be once those are over, and the
+    /// Checks that some steps, which need be no whole plan, are safe on this cluster.
+    pub fn check_waves(&self, waves: &[Vec<Step>]) -> Result<(), Fault> {
+        check::replay(self.model(), &self.layout, waves).map(drop)
+    }
+
+    /// As [`check_plan`](Self::check_plan), for an executor that has steps under way. The cluster is as it will be once those are over, and the
     /// plan's steps wait for what they have yet to free.
     pub fn check_plan_during<'a>(
         &'a self,

@@ -4,6 +4,7 @@
 
 mod address;
 mod admission;
+mod affinity;
 mod barred;
 mod blocked;
 mod bounds;

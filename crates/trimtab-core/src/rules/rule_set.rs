@@ -25,6 +25,7 @@ const ALL: &[fn(&mut Draft)] = &[
     super::max_hosts::add,
     super::isolated_hosts::add,
     super::bounds::add,
+    super::affinity::add,
     super::dependency::add,
     super::transient::add,
     super::quota::add,

@@ -16,6 +16,10 @@ impl Scheduler<'_> {
             replicas.filter_map(|id| next_step(placement, id, self.target[id]).map(|(action, to)| (id, action, to)));
         let moves = steps.filter(|(_, action, _)| matches!(action, Action::Move { .. })).collect_vec();
         let are_apart = moves.iter().map(|&(replica, ..)| placement.partition(replica)).all_unique();
+        let mut affinities =
+            moves.iter().flat_map(|&(id, action, to)| super::affinities::touched(placement, id, action, to));
+        let are_apart = are_apart && affinities.all_unique();
+        drop(affinities);
         let may_start = are_apart && self.throttle_allows(&moves) && self.are_safe_together(&moves);
         if may_start {
             moves.into_iter().for_each(|(replica, action, to)| self.add_to_wave(replica, action, to));

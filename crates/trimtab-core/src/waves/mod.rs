@@ -3,12 +3,14 @@
 //! The scheduler acts the plan out on the [`State`]. A step under way holds its room at once and frees its old
 //! room only when the wave ends, and the rules say which steps must wait.
 
+mod affinities;
 mod at_once;
 mod detour;
 mod pairing;
 mod precedence;
 mod queues;
 
+use affinities::BusyAffinities;
 use precedence::Precedence;
 use queues::Queues;
 
@@ -75,6 +77,7 @@ impl Schedule {
 /// Schedules all that has changed. The state is left where the waves lead, which is short of where it was if any
 /// replica is stuck.
 pub(crate) fn schedule(state: &mut State) -> Schedule {
+    affinities::keep_in_own_domains(state);
     let changed: Vec<_> = state.changes_since(Mark::START).into_iter().map(|(replica, _)| replica).collect();
     if let Some(wave) = births(&state.placement, &changed) {
         return Schedule { waves: [wave].into_iter().filter(|wave| !wave.is_empty()).collect(), ..Schedule::default() };
@@ -191,6 +194,7 @@ struct Wave {
     added: Vec<ReplicaId>,
     /// Whether each partition that has a step has only adds.
     busy: rustc_hash::FxHashMap<PartitionId, bool>,
+    busy_affinities: BusyAffinities,
     copies_by_host: rustc_hash::FxHashMap<HostId, u32>,
     copies: u32,
 }
@@ -256,7 +260,9 @@ impl Scheduler<'_> {
     fn is_safe(&self, replica: ReplicaId, action: Action, to: Spot) -> bool {
         let placement = &self.state.placement;
         let is_busy = |&only_adds: &bool| !only_adds || action != Action::Add;
-        if self.wave.busy.get(&placement.partition(replica)).is_some_and(is_busy) {
+        if self.wave.busy.get(&placement.partition(replica)).is_some_and(is_busy)
+            || !self.wave.busy_affinities.allow(placement, replica, action, to)
+        {
             return false;
         }
         // The first to start leads, so the others wait for the one that should, unless it needs their data.
@@ -280,6 +286,7 @@ impl Scheduler<'_> {
         self.wave.scheduled_steps.push(ScheduledStep { partition, action, host, devices });
         self.precedence.release(replica, self.target[replica].host);
         self.wave.busy.insert(partition, action == Action::Add);
+        self.wave.busy_affinities.add(placement, replica, action, to);
         self.wave.copies += u32::from(copying[0].is_some());
         copying.into_iter().flatten().for_each(|host| *self.wave.copies_by_host.entry(host).or_default() += 1);
         if action == Action::Add {

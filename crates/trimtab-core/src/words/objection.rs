@@ -96,6 +96,16 @@ fn sentence(objection: &Objection) -> String {
         SetIsElsewhere { set, domain, max } => {
             format!("{set} already uses its {max} {}s, and {} is not one of them", domain.label, place(domain))
         }
+        NoneNear { domain, workload, others } if others.is_empty() => {
+            format!("{} has nothing that {workload} must be near", place(domain))
+        }
+        NoneNear { domain, workload, others } => {
+            let others = itertools::join(others, " or ");
+            format!("{} has no replica of {others}, which {workload} must be near", place(domain))
+        }
+        TooNear { domain, workload, other } => {
+            format!("{} has a replica of {other}, which {workload} must keep apart from", place(domain))
+        }
         LacksDependency { domain, workload, needs } => {
             format!("{} has no replica of {needs}, which {workload} depends on", place(domain))
         }

@@ -63,6 +63,19 @@ fn with_written_rules_every_plan_is_safe_reproducible_and_settled() {
     for_every_seed(|seed| is_safe_reproducible_and_settled(&extras::with_rules(seed), seed));
 }
 
+/// An affinity judges only arrivals, so a second plan may move what the first had to leave for their sake.
+#[test]
+fn with_affinities_every_plan_is_safe_and_reproducible() {
+    for_every_seed(|seed| {
+        let cluster = extras::with_affinities(seed);
+        let options = with(Options::default(), |options| options.end_state_only = seed % 5 == 0);
+        let found = plan(&cluster, &options)?;
+        planner(&cluster)?.check_plan(&found).map_err(|fault| format!("{fault:?}"))?;
+        let is_same = !seed.is_multiple_of(4) || found == plan(&random::shuffled(&cluster, seed), &options)?;
+        is_same.then_some(()).ok_or("the plans differ".into())
+    });
+}
+
 #[test]
 fn with_devices_every_plan_is_safe_reproducible_and_settled() {
     for_every_seed(|seed| is_safe_reproducible_and_settled(&extras::with_devices(seed), seed));

@@ -127,3 +127,38 @@ a-rule-that-contradicts-itself-is-refused:
 a-rule-must-ask-for-something:
   cluster: {hosts: [{name: a}], rules: [{name: r, each: workload}], workloads: [{name: db}]}
   expect: {error: [asks for nothing]}
+
+a-drain-moves-what-another-must-be-near-first:
+  cluster:
+    policy: {goal: fit, stay_put: true}
+    hosts: [{name: a, capacity: {cpu: 8}, state: draining}, {name: b, capacity: {cpu: 3}}, {name: c, capacity: {cpu: 8}}]
+    rules: [{name: near-db, match: {workload: web}, near: {workload: db}}]
+    workloads: [{name: web, resources: {cpu: 3}}, {name: db, resources: {cpu: 1}}]
+    assignment: {web: [a], db: [a]}
+  expect: {moves: 2, waves: 2, hosts_of: {web: [c], db: [c]}}
+
+balance-does-not-take-away-what-another-is-near:
+  cluster:
+    hosts: [{name: [a, b]}]
+    rules: [{name: near-db, match: {workload: web}, near: {workload: db}}]
+    workloads: [{name: [web, db]}]
+    assignment: {web: [a], db: [a]}
+  expect: {moves: 0}
+
+apart-from-leaves-alone-what-is-in-place:
+  cluster:
+    policy: {goal: fit}
+    hosts: [{name: [a, b]}]
+    rules: [{name: quiet, match: {workload: db}, apart_from: {workload: "batch*"}}]
+    workloads: [{name: db}, {name: batch1}, {name: batch2, partitions: 3}]
+    assignment: {db: [a], batch1: [a]}
+  expect: {moves: 0, hosts_of: {batch2: [b]}}
+
+even-with-counts-the-other-workloads-too:
+  cluster:
+    policy: {goal: fit}
+    hosts: [{name: [a, b, c]}]
+    rules: [{name: even, match: {workload: new}, even_with: {workload: [old, new]}}]
+    workloads: [{name: old, partitions: 3}, {name: new, partitions: 3}]
+    assignment: {old: [a, a, b]}
+  expect: {counts: [2, 2, 2]}

@@ -1,6 +1,6 @@
 //! What has happened to a cluster between looks, whoever did it. Two watchers thus share a budget and a cooldown.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::time::Duration;
 
@@ -64,9 +64,14 @@ impl History {
         };
         let host = previous.hosts.symmetric_difference(&observation.hosts).next();
         disturbance = disturbance.or(host.cloned().map(Disturbance::Host));
-        let mut bytes = 0;
+        let gone = previous.partitions.keys().filter(|partition| !observation.partitions.contains_key(partition));
+        let (mut bytes, renamed) = (0, BTreeSet::from_iter(gone.map(|partition| &partition.workload)));
         for (partition, observed) in &mut observation.partitions {
-            let Some(earlier) = previous.partitions.get(partition) else { continue };
+            let Some(earlier) = previous.partitions.get(partition) else {
+                // Where a move makes a partition anew under another name, as it does a pod.
+                self.moved.extend(renamed.contains(&partition.workload).then(|| (partition.clone(), now)));
+                continue;
+            };
             if observed.target.is_some() {
                 observed.clone_from(earlier);
             } else if earlier.epoch != observed.epoch || earlier.places != observed.places {

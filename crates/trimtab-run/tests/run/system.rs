@@ -172,6 +172,7 @@ impl Driver for System {
             hosts: world.hosts.iter().filter(|host| !world.stopped.contains(*host)).cloned().collect(),
             partitions: world.logs.iter().map(|(partition, log)| (partition.clone(), observed(log))).collect(),
             has_leftovers: world.is_claimed,
+            ..Observation::default()
         })
     }
 

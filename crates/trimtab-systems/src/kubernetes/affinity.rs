@@ -24,40 +24,50 @@ enum Limit {
     Avoid(Name, Vec<Name>),
 }
 
+impl Limit {
+    fn apply_to(self, workload: &mut Workload) {
+        match self {
+            Self::Avoid(_, values) if values.is_empty() => {}
+            Self::Avoid(label, values) => {
+                let avoided = workload.avoid.entry(label).or_default();
+                *avoided = avoided.drain(..).merge(values).dedup().collect();
+            }
+            Self::Require(label, mut values) => {
+                if let Some(earlier) = workload.require.get(&label) {
+                    values.retain(|value| earlier.binary_search(value).is_ok());
+                }
+                let (label, values) = if values.is_empty() { no_node() } else { (label, values) };
+                workload.require.insert(label, values);
+            }
+        }
+    }
+}
+
 pub(super) struct Affinities {
     pub nodes: Nodes,
     matches: FxHashMap<Requirement, FixedBitSet>,
     marks: FxHashMap<FixedBitSet, Limit>,
     labels_left: usize,
-    /// Whether the hosts with a label's value are all in one domain of another label.
-    confinements: FxHashMap<[Name; 3], bool>,
+    /// The label of each set of nodes that a rule counts.
+    counted: FxHashMap<FixedBitSet, Name>,
 }
 
 impl Affinities {
     pub fn new(nodes: Nodes, pods: usize) -> Self {
         let labels_left = LABELS_PER_OBJECT * (nodes.hosts.len() + pods);
-        let (matches, marks, confinements) = Default::default();
-        Self { nodes, matches, marks, labels_left, confinements }
+        let (matches, marks, counted) = Default::default();
+        Self { nodes, matches, marks, labels_left, counted }
     }
 
     /// Keeps a workload to the nodes that an affinity picks.
     pub fn restrict(&mut self, workload: &mut Workload, affinity: &Affinity) -> Result<(), PinReason> {
-        for limit in self.limits(affinity)? {
-            match limit {
-                Limit::Avoid(_, values) if values.is_empty() => {}
-                Limit::Avoid(label, values) => {
-                    let avoided = workload.avoid.entry(label).or_default();
-                    *avoided = avoided.drain(..).merge(values).dedup().collect();
-                }
-                Limit::Require(label, mut values) => {
-                    if let Some(earlier) = workload.require.get(&label) {
-                        values.retain(|value| earlier.binary_search(value).is_ok());
-                    }
-                    let (label, values) = if values.is_empty() { no_node() } else { (label, values) };
-                    workload.require.insert(label, values);
-                }
-            }
-        }
+        self.limits(affinity)?.into_iter().for_each(|limit| limit.apply_to(workload));
+        Ok(())
+    }
+
+    /// The same for any set of nodes.
+    pub fn restrict_to_nodes(&mut self, workload: &mut Workload, nodes: &FixedBitSet) -> Result<(), PinReason> {
+        self.mark(nodes.clone())?.into_iter().for_each(|limit| limit.apply_to(workload));
         Ok(())
     }
 
@@ -77,15 +87,18 @@ impl Affinities {
         wishes.iter().map(|(key, values)| self.spelt(key, values)).filter(|(_, values)| !values.is_empty()).collect()
     }
 
-    /// Whether a workload can be in only one domain, so that no move changes its spread.
-    pub fn confines(&mut self, workload: &Workload, by: &Name) -> bool {
-        let nodes = &self.nodes;
-        workload.require.iter().any(|(label, values)| {
-            let [value] = values.as_slice() else { return false };
-            *self.confinements.entry([label, value, by].map(Name::clone)).or_insert_with(|| {
-                nodes.holders(label, value).iter().map(|&position| nodes.hosts[position].label(by)).all_equal()
-            })
-        })
+    /// A rule's `within` for some nodes, which get a label unless they are all.
+    pub fn selector_of(&mut self, nodes: FixedBitSet) -> Selector {
+        if nodes.is_full() {
+            return Selector::new();
+        }
+        let number = self.counted.len() + 1;
+        let label = self.counted.entry(nodes).or_insert_with_key(|nodes| {
+            let label = Name::from(format!("trimtab/counted-{number}"));
+            nodes.ones().for_each(|position| _ = self.nodes.hosts[position].labels.insert(label.clone(), "met".into()));
+            label
+        });
+        Selector::from([(label.clone(), vec!["met".into()])])
     }
 
     fn limits(&mut self, affinity: &Affinity) -> Result<Vec<Limit>, PinReason> {
@@ -103,7 +116,7 @@ impl Affinities {
         Ok(self.mark(picked)?.into_iter().collect())
     }
 
-    fn picked(&mut self, affinity: &Affinity) -> FixedBitSet {
+    pub fn picked(&mut self, affinity: &Affinity) -> FixedBitSet {
         let mut picked = self.no_hosts();
         for term in &affinity.0 {
             let mut meet_all = self.no_hosts();
@@ -188,7 +201,7 @@ impl Affinities {
     }
 
     fn no_hosts(&self) -> FixedBitSet {
-        FixedBitSet::with_capacity(self.nodes.hosts.len())
+        self.nodes.set_of([])
     }
 }
 

@@ -38,7 +38,7 @@ impl Budget {
 
     /// Whether evicting a pod that it selects takes from it.
     fn binds(&self, pod: &Pod) -> bool {
-        pod.is_running() && (pod.is_ready || !self.spares_unready)
+        pod.is_running() && (pod.is_ready != Some(false) || !self.spares_unready)
     }
 
     pub fn blocks(&self, pod: &Pod) -> bool {

@@ -1,6 +1,6 @@
-//! Kubernetes: what `kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets,csinodes` prints, as JSON or YAML.
+//! Kubernetes: a running cluster, or what `kubectl get` prints of one, as JSON or YAML.
 //!
-//! There is no export. Kubernetes places pods itself, so plans only answer what-if questions.
+//! There is no export, since the scheduler takes no plan. [`KubernetesDriver`] evicts pods, and steers the scheduler.
 //!
 //! ```
 //! use trimtab_systems::kubernetes::{ImportOptions, import};
@@ -12,6 +12,7 @@
 //! ```
 
 mod command;
+mod live;
 mod note;
 
 // From objects to the little that is kept of them.
@@ -28,24 +29,28 @@ mod attachments;
 mod evictions;
 mod index;
 mod nodes;
+mod pod_affinity;
 mod relations;
 mod spreads;
 mod taints;
 mod workloads;
+mod written;
 
 use std::io::Read;
 
 use trimtab_format::document::stream;
 use trimtab_format::{Diagnostic, Error};
 
+pub use self::live::{Connection, KubernetesDriver, import_live};
 use self::objects::Objects;
 use crate::common::Imported;
 
 pub(crate) const SYSTEM: crate::System = crate::System::without_export::<command::Import>(
     "kubernetes",
-    "there is no export for Kubernetes: its scheduler picks the node of every new pod, and takes no plan. Use plans to \
-     answer what-if questions, or `trimtab export table` for a list of the steps",
-);
+    "there is no export for Kubernetes: its scheduler picks the node of every new pod, and takes no plan. `trimtab run \
+     kubernetes` carries a plan out, and `trimtab export table` lists its steps",
+)
+.with_driver::<command::Run, command::Watch>();
 
 const COMMAND: &str = "save the output of \
     `kubectl get nodes,pods,persistentvolumes,poddisruptionbudgets,csinodes --all-namespaces -o json`";

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use trimtab_core::{Host, HostState, Name, Quantity};
@@ -11,12 +12,19 @@ use super::note;
 use super::objects::SortedNotes;
 use super::pod::{Owner, Pod};
 use super::selector::{HOST, node_label};
-use super::taints::{Taint, Taints};
+use super::taints::{STEERING, Taint, Taints};
 use crate::common::Notes;
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
+/// The annotation that tells a node from one of the same name in another cluster.
+pub(super) const UID: &str = "uid";
+
 pub(super) struct Node {
+    /// Whether it is `unschedulable`, which its state doesn't tell if it is not ready.
+    pub is_cordoned: bool,
+    /// Whether a run has closed it.
+    pub is_steered: bool,
     pub host: Host,
     pub version: u64,
     taints: Vec<Taint>,
@@ -27,6 +35,9 @@ impl Node {
         let (spec, status) = (object.get("spec"), object.get("status"));
         let mut host = Host::new(object.get("metadata.name").required_text());
         host.labels = object.get("metadata.labels").entries().map(|(key, it)| (node_label(key), it.name())).collect();
+
+        let uid = Some(object.get("metadata.uid").text()).filter(|uid| !uid.is_empty());
+        host.annotations.extend(uid.map(|uid| (UID.into(), uid.into())));
 
         let is_role = |role: &str| host.labels.contains_key(format!("node-role.kubernetes.io/{role}").as_str());
         host.permanent = ["control-plane", "master", "etcd"].into_iter().any(is_role);
@@ -60,11 +71,16 @@ impl Node {
             _ => false,
         };
         let taints = spec.get("taints").items().map(Taint::read).filter(|taint| !repeats_state(taint));
-        let (soft, taints): (Vec<_>, _) = taints.partition(|taint| taint.effect == "PreferNoSchedule");
+        let (steering, taints): (Vec<_>, Vec<_>) = taints.partition(|taint| taint.key == STEERING);
+        if !steering.is_empty() {
+            remarks.about(note::steering_taint(), &host.name);
+        }
+        let (soft, taints): (Vec<_>, _) = taints.into_iter().partition(|taint| taint.effect == "PreferNoSchedule");
         if !soft.is_empty() {
             remarks.about(note::soft_taint(), &host.name);
         }
-        Self { host, taints, version: object.get("metadata").get("resourceVersion").text().parse().unwrap_or(0) }
+        let version = object.get("metadata.resourceVersion").text().parse().unwrap_or(0);
+        Self { host, taints, version, is_cordoned, is_steered: !steering.is_empty() }
     }
 }
 
@@ -120,6 +136,25 @@ impl Nodes {
 
     pub fn position(&self, name: &str) -> Option<usize> {
         self.holders(HOST, name).first().copied()
+    }
+
+    pub fn host(&self, name: &str) -> Option<&Host> {
+        self.position(name).map(|position| &self.hosts[position])
+    }
+
+    pub fn set_of(&self, positions: impl IntoIterator<Item = usize>) -> FixedBitSet {
+        let mut set = FixedBitSet::with_capacity(self.hosts.len());
+        set.extend(positions);
+        set
+    }
+
+    /// The hosts that have a label.
+    pub fn labelled(&self, label: &str) -> FixedBitSet {
+        self.set_of(self.values(label).values().flatten().copied())
+    }
+
+    pub fn is_on_every_host(&self, label: &str) -> bool {
+        label == HOST || self.values(label).values().map(Vec::len).sum::<usize>() == self.hosts.len()
     }
 
     /// Rules go by `host` in place of the hostname, which `--add-hosts` would copy.

@@ -12,8 +12,10 @@ use super::requests;
 use super::rules::Rules;
 use super::selector::Labels;
 
+#[derive(Clone)]
 pub(super) struct Pod {
     pub id: Id,
+    pub uid: Name,
     pub owner: Owner,
     /// None while it waits for one.
     pub node: Option<Name>,
@@ -24,7 +26,10 @@ pub(super) struct Pod {
     pub is_terminating: bool,
     /// Its containers have yet to start.
     is_pending: bool,
-    pub is_ready: bool,
+    /// `None` until its kubelet has said.
+    pub is_ready: Option<bool>,
+    /// Why the scheduler has found no node for it, in the scheduler's words.
+    pub why_unscheduled: Option<Box<str>>,
     pub version: u64,
 }
 
@@ -53,7 +58,7 @@ impl fmt::Display for Id {
 }
 
 /// What would replace a pod.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Owner {
     Controller {
         kind: Name,
@@ -105,10 +110,13 @@ impl Pod {
             "" => None,
             name => Some(id.sibling(name)),
         };
-        let is_unready = |it: Field<'_>| it.get("type").text() == "Ready" && !it.get("status").is_true();
+        let condition = |kind| object.get("status.conditions").items().find(|it| it.get("type").text() == kind);
+        let refusal = condition("PodScheduled").filter(|it| !it.get("status").is_true());
         Self {
+            uid: metadata.get("uid").name(),
             is_pending: object.get("status.phase").text() == "Pending",
-            is_ready: !object.get("status.conditions").items().any(is_unready),
+            is_ready: condition("Ready").map(|it| it.get("status").is_true()),
+            why_unscheduled: refusal.map(|it| it.get("message").text().into()),
             owner: Owner::read(metadata, &labels),
             node: Some(spec.get("nodeName").name()).filter(|name| !name.is_empty()),
             requests: share(&mut shared.requests, requests::of_pod(spec, object.get("status"))),

@@ -1,20 +1,23 @@
-//! What ties a pod to other objects: affinity, anti-affinity, host ports, volumes and disruption budgets.
+//! What ties a pod to other objects: other pods, host ports, volumes and disruption budgets.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use trimtab_core::{Group, Name};
 
 use super::evictions::Budget;
 use super::index::Index;
-use super::nodes::Nodes;
-use super::note;
 use super::objects::Volume;
 use super::pod::{Id, Owner, Pod};
-use super::rules::{AntiAffinityTerm, PinReason};
-use super::selector::{Affinity, HOST};
-use crate::common::Notes;
+use super::rules::PinReason;
+use super::selector::{Affinity, Selection};
+use super::written::PodRules;
+
+/// How often the average pod may be selected by a rule, so that the output stays in step with the input.
+const SELECTIONS_PER_POD: usize = 64;
 
 /// The ties of one pod.
 #[derive(Default)]
@@ -22,6 +25,10 @@ pub(super) struct Relations<'a> {
     pub groups: Vec<Name>,
     /// Where its volumes can be reached.
     pub volumes: Vec<&'a Affinity>,
+    /// The nodes that its rules about other pods leave it.
+    pub node_sets: Vec<Rc<FixedBitSet>>,
+    /// The selections that pick it, by number. A rule counts whole workloads, so pods that differ in these are apart.
+    pub selected_by: Vec<usize>,
     pub hold: Option<PinReason>,
     /// A claim that has no volume.
     pub unbound_claim: Option<&'a Id>,
@@ -30,19 +37,66 @@ pub(super) struct Relations<'a> {
 }
 
 pub(super) struct PodRelations<'a> {
-    pods: &'a [Pod],
+    pub pods: &'a [Pod],
     /// In the order of the pods.
     pub of_pod: Vec<Relations<'a>>,
     pub groups: Vec<Group>,
-    names: Names,
-    /// The label that a hard group goes by, for each topology key. None if no node has the key.
-    domains: FxHashMap<Name, Option<Name>>,
+    pub rules: PodRules,
+    /// Those of the groups.
+    pub names: Names,
+    /// The pods of each selection, with or without those that are being deleted.
+    selected: FxHashMap<(&'a Selection, bool), Rc<[usize]>>,
+    selections_left: usize,
 }
 
 impl<'a> PodRelations<'a> {
     pub fn new(pods: &'a [Pod]) -> Self {
         let of_pod = pods.iter().map(|pod| Relations { hold: pod.rules.hold, ..Relations::default() }).collect();
-        Self { pods, of_pod, groups: Vec::new(), names: Names::default(), domains: FxHashMap::default() }
+        let (groups, rules, names, selected) = Default::default();
+        Self { pods, of_pod, groups, rules, names, selected, selections_left: SELECTIONS_PER_POD * pods.len() }
+    }
+
+    /// The positions of the pods that a hard rule counts, in order.
+    pub fn select(
+        &mut self,
+        selection: &'a Selection,
+        with_terminating: bool,
+        index: &Index<'a>,
+    ) -> Result<Rc<[usize]>, PinReason> {
+        if let Some(known) = self.selected.get(&(selection, with_terminating)) {
+            return Ok(known.clone());
+        }
+        let counted = index.select(selection).filter(|&it| with_terminating || !self.pods[it].is_terminating);
+        let selected: Rc<[usize]> = counted.take(self.selections_left + 1).sorted().collect();
+        let left = self.selections_left.checked_sub(selected.len());
+        self.selections_left = left.unwrap_or(0);
+        left.ok_or(PinReason::TooManyRules)?;
+        selected.iter().for_each(|&position| self.of_pod[position].selected_by.push(self.selected.len()));
+        self.selected.insert((selection, with_terminating), selected.clone());
+        Ok(selected)
+    }
+
+    /// What [`select`](Self::select) has found for a spread.
+    pub fn counted_by(&self, selection: &'a Selection) -> Result<Rc<[usize]>, PinReason> {
+        self.selected.get(&(selection, false)).cloned().ok_or(PinReason::TooManyRules)
+    }
+
+    pub fn hold(&mut self, positions: impl IntoIterator<Item = usize>, reason: PinReason) {
+        positions.into_iter().for_each(|position| _ = self.of_pod[position].hold.get_or_insert(reason));
+    }
+
+    pub fn confine(&mut self, positions: impl Iterator<Item = usize>, nodes: FixedBitSet) {
+        let nodes = Rc::new(nodes);
+        positions.filter(|_| !nodes.is_full()).for_each(|position| self.of_pod[position].node_sets.push(nodes.clone()));
+    }
+
+    /// Only finds the pods of each hard spread. What it becomes depends on the workloads.
+    pub fn select_for_spreads(&mut self, index: &Index<'a>) {
+        let spreads = self.pods.iter().filter(|pod| pod.owner != Owner::Node).flat_map(|pod| &pod.rules.spreads);
+        for selection in spreads.filter(|spread| !spread.soft).flat_map(|spread| &spread.over).unique() {
+            // `counted_by` gives the failure again.
+            _ = self.select(selection, false, index);
+        }
     }
 
     pub fn tie_volumes(&mut self, volumes: &'a BTreeMap<Id, Volume>) {
@@ -71,16 +125,6 @@ impl<'a> PodRelations<'a> {
         }
     }
 
-    /// A pod that is pinned for its affinity would lose it all the same if the pods that it needs moved away.
-    pub fn tie_attractions(&mut self, mut index: Index<'a>) {
-        let running = self.pods.iter().filter(|pod| pod.node.is_some());
-        for selection in running.flat_map(|pod| &pod.rules.attractions).unique() {
-            for position in index.take(selection).into_iter().filter(|&it| self.pods[it].node.is_some()) {
-                self.of_pod[position].hold.get_or_insert(PinReason::Needed);
-            }
-        }
-    }
-
     pub fn tie_ports(&mut self) {
         let mut users = BTreeMap::<_, Vec<_>>::new();
         for (position, pod) in self.pods.iter().enumerate().filter(|(_, pod)| pod.owner != Owner::Node) {
@@ -91,69 +135,9 @@ impl<'a> PodRelations<'a> {
         }
     }
 
-    /// A term is a group if all the pods that it selects carry it. It is judged once, however many do.
-    pub fn tie_anti_affinities(&mut self, index: &Index<'a>, nodes: &mut Nodes, notes: &mut Notes) {
-        let mut carriers = BTreeMap::<&AntiAffinityTerm, Vec<usize>>::new();
-        for (position, pod) in self.pods.iter().enumerate() {
-            pod.rules.anti_affinities.iter().for_each(|term| carriers.entry(term).or_default().push(position));
-        }
-        let mut not_yet_held = index.clone();
-        for (AntiAffinityTerm { from, by, soft }, carriers) in carriers {
-            let first = &self.pods[carriers[0]];
-            let subject = first.id.sibling(first.family_name());
-            let is_movable = |position: &usize| self.pods[*position].owner != Owner::Node;
-            let is_member = |position: usize| is_movable(&position) && carriers.binary_search(&position).is_ok();
-            let selected = index.select(from).try_fold(0, |count, position| is_member(position).then_some(count + 1));
-            let is_mutual = selected.is_some() && carriers.iter().all(is_movable);
-            if selected == Some(0) {
-                notes.about(note::anti_affinity_without_pods(), subject);
-                continue;
-            }
-            let Some(by) = self.domain_label(nodes.label_for(by), *soft, nodes, notes) else {
-                notes.about(note::anti_affinity_by_unknown_label(), subject);
-                continue;
-            };
-            if is_mutual {
-                if selected < Some(carriers.len()) {
-                    notes.about(note::widened_anti_affinity(), &subject);
-                }
-                let mut group = Group::new(self.names.unique(format!("apart/{subject}")));
-                (group.by, group.soft) = (by, *soft);
-                self.add_group(group, &carriers);
-            } else if *soft {
-                notes.about(note::one_sided_soft_anti_affinity(), subject);
-            } else {
-                for position in not_yet_held.take(from).into_iter().chain(carriers) {
-                    self.of_pod[position].hold.get_or_insert(PinReason::AntiAffinity);
-                }
-            }
-        }
-    }
-
-    fn add_group(&mut self, group: Group, members: &[usize]) {
+    pub fn add_group(&mut self, group: Group, members: &[usize]) {
         members.iter().for_each(|&position| self.of_pod[position].groups.push(group.name.clone()));
         self.groups.push(group);
-    }
-
-    /// Kubernetes lets pods onto a node that lacks the key, and a hard group needs its label on every host.
-    fn domain_label(&mut self, key: Name, soft: bool, nodes: &mut Nodes, notes: &mut Notes) -> Option<Name> {
-        if soft || key == HOST {
-            return (!nodes.values(&key).is_empty()).then_some(key);
-        }
-        let label = self.domains.entry(key).or_insert_with_key(|key| {
-            match nodes.values(key).values().map(Vec::len).sum() {
-                0 => return None,
-                count if nodes.hosts.len() == count => return Some(key.clone()),
-                _ => notes.about(note::node_without_topology_label(), key),
-            }
-            let label = Name::from(format!("trimtab/{key}"));
-            for host in &mut nodes.hosts {
-                let domain = host.labels.get(key).cloned().unwrap_or_else(|| format!("node/{}", host.name).into());
-                host.labels.insert(label.clone(), domain);
-            }
-            Some(label)
-        });
-        label.clone()
     }
 }
 

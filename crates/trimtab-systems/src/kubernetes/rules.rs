@@ -34,7 +34,7 @@ pub(super) struct Rules {
     pub prefer: Selector,
     pub tolerations: Vec<Toleration>,
     /// The pods that it must be near.
-    pub attractions: Vec<Selection>,
+    pub attractions: Vec<AffinityTerm>,
     pub anti_affinities: Vec<AntiAffinityTerm>,
     pub spreads: Vec<Spreading>,
     /// Each as `80-tcp`.
@@ -46,6 +46,14 @@ pub(super) struct Rules {
     pub hold: Option<PinReason>,
     /// Where the cluster file will differ from the spec.
     pub caveats: Vec<Note>,
+}
+
+/// A term of required pod affinity.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct AffinityTerm {
+    /// `None` if it selects nothing.
+    pub to: Option<Selection>,
+    pub by: Name,
 }
 
 /// A term of pod anti-affinity.
@@ -72,34 +80,32 @@ pub(super) struct Spreading {
 /// A hard rule that a cluster file can't express.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum PinReason {
-    PodAffinity,
-    Needed,
+    UnmetAffinity,
+    PartialTopology,
     InlineDisk,
     ResourceClaim,
     SchedulingGate,
     UnknownVolume,
     SharedVolume,
     HostPathVolume,
-    AntiAffinity,
-    Spread,
-    UnevenSpread,
+    CountsDaemons,
+    TooManyRules,
     NodeAffinity,
 }
 
 impl PinReason {
     pub fn cause(self) -> &'static str {
         match self {
-            Self::PodAffinity => "required pod affinity",
-            Self::Needed => "another pod that must stay near them",
+            Self::UnmetAffinity => "a required pod affinity that no pod meets",
+            Self::PartialTopology => "a pod affinity by several keys, where a node has only some of them",
             Self::InlineDisk => "an inline disk, whose zone is unknown",
             Self::ResourceClaim => "a resource claim",
             Self::SchedulingGate => "a scheduling gate",
             Self::UnknownVolume => "a claim whose volume is not in the input",
             Self::SharedVolume => "a ReadWriteOnce volume that several pods share",
             Self::HostPathVolume => "a hostPath volume, whose data is on one node",
-            Self::UnevenSpread => "a spread that would not let it back into its only domain",
-            Self::AntiAffinity => "one-sided anti-affinity",
-            Self::Spread => "a spread over other pods than one workload's",
+            Self::CountsDaemons => "a rule that counts DaemonSet or static pods together with others",
+            Self::TooManyRules => "one of too many rules between pods",
             Self::NodeAffinity => "one of too many distinct node affinities",
         }
     }
@@ -113,11 +119,14 @@ impl Rules {
         spec.get("topologySpreadConstraints").items().for_each(|spread| rules.read_spread(spread, namespace, labels));
         rules.read_ports(spec);
         let attractions = spec.get("affinity.podAffinity").get(REQUIRED).items();
-        rules.attractions = attractions.filter_map(|term| Selection::read(term, namespace, labels)).collect();
+        let read = |term: Field<'_>| AffinityTerm {
+            to: Selection::read(term, namespace, labels),
+            by: node_label(term.get("topologyKey").required_text()),
+        };
+        rules.attractions = attractions.map(read).sorted().dedup().collect();
 
         let has_any = |list: Field<'_>| list.items().next().is_some();
         let holds = [
-            (spec.get("affinity.podAffinity").get(REQUIRED), PinReason::PodAffinity),
             (spec.get("resourceClaims"), PinReason::ResourceClaim),
             (spec.get("schedulingGates"), PinReason::SchedulingGate),
         ];
@@ -143,7 +152,13 @@ impl Rules {
     /// The pods that its rules need, count or shun.
     pub fn selections(&self) -> impl Iterator<Item = &Selection> {
         let counted = self.spreads.iter().flat_map(|spread| &spread.over);
-        self.anti_affinities.iter().map(|term| &term.from).chain(counted).chain(&self.attractions)
+        let needed = self.attractions.iter().flat_map(|term| &term.to);
+        self.anti_affinities.iter().map(|term| &term.from).chain(counted).chain(needed)
+    }
+
+    /// Whether neither a cordon nor a run can keep it off a node.
+    pub fn ignores_closed_nodes(&self) -> bool {
+        self.tolerations.iter().any(Toleration::opens_closed_nodes)
     }
 
     fn read_nodes(&mut self, spec: Field<'_>) {
@@ -181,7 +196,8 @@ impl Rules {
 
     fn read_spread(&mut self, spread: Field<'_>, namespace: &Name, labels: &Labels) {
         self.spreads.push(Spreading {
-            over: Selection::read(spread, namespace, labels),
+            // Here alone, the scheduler takes an empty selector to match nothing.
+            over: Selection::read(spread, namespace, labels).filter(|selection| !selection.labels.0.is_empty()),
             by: node_label(spread.get("topologyKey").required_text()),
             skew: spread.get("maxSkew").number().unwrap_or(1).max(1),
             min_domains: spread.get("minDomains").number().filter(|&least| least > 1),

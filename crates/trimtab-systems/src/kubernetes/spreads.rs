@@ -1,122 +1,115 @@
-//! Topology spread constraints, with domains counted as the scheduler counts them.
+//! Topology spread constraints, with pods and domains counted as the scheduler counts them.
 
-use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
-use trimtab_core::{Domains, Name, Scope, Spread, Workload};
+use fixedbitset::FixedBitSet;
+use trimtab_core::{Domains, Scope, Spread, Workload};
 
-use super::affinity::{Affinities, is_selected};
+use super::affinity::Affinities;
 use super::index::Index;
 use super::note;
-use super::pod::Pod;
+use super::pod::{Owner, Pod};
+use super::relations::PodRelations;
 use super::rules::{PinReason, Spreading};
-use super::selector::{Affinity, HOST, Operator, Requirement, Selection};
+use super::selector::{Affinity, HOST, Operator, Requirement};
+use super::written::{Demand, PodRule};
 use crate::common::Notes;
 
-pub(super) struct Spreads<'a> {
-    pods: &'a [Pod],
-    index: Index<'a>,
-    /// How many pods of a selection are in each domain of a label.
-    counts: FxHashMap<(&'a Selection, Name), BTreeMap<Name, usize>>,
-}
-
-/// The pods of one workload.
-pub(super) struct WorkloadPods<'a> {
-    /// In order.
-    pub positions: &'a [usize],
-    /// The workload with only the selectors of its pods' own spec, without those of their volumes and ports.
-    pub by_spec: &'a Workload,
-    /// Whether those others narrow it.
+/// Gives one family's workload its spreads.
+pub(super) struct Spreads<'a, 'b> {
+    /// The positions of its pods, in order.
+    pub family: &'b [usize],
+    /// Whether their volumes, ports or rules about other pods narrow the nodes that their spec allows.
     pub has_more_selectors: bool,
+    pub index: &'b Index<'a>,
+    pub relations: &'b mut PodRelations<'a>,
+    pub affinities: &'b mut Affinities,
+    pub notes: &'b mut Notes,
 }
 
-impl<'a> Spreads<'a> {
-    pub fn new(pods: &'a [Pod], index: Index<'a>) -> Self {
-        Self { pods, index, counts: FxHashMap::default() }
+impl<'a> Spreads<'a, '_> {
+    pub fn add_all(mut self, workload: &mut Workload) -> Result<(), PinReason> {
+        let pod = self.pod();
+        let hard = || pod.rules.spreads.iter().filter(|spreading| !spreading.soft && !pod.is_terminating);
+        // A node that lacks any of the keys takes no such pod, and counts for none of its spreads.
+        let keys = hard().map(|spreading| self.affinities.nodes.label_for(&spreading.by)).filter(|by| by != HOST);
+        let has_keys = Affinity::all_of(keys.map(|by| Requirement::new(by, Operator::Exists, [])));
+        self.affinities.restrict(workload, &has_keys)?;
+        pod.rules.spreads.iter().filter(|spreading| spreading.soft).for_each(|it| self.add_soft(workload, it));
+        hard().try_for_each(|spreading| self.add_hard(workload, spreading, &has_keys))
     }
 
-    pub fn add(
+    fn pod(&self) -> &'a Pod {
+        &self.relations.pods[self.family[0]]
+    }
+
+    fn spread(&self, spreading: &Spreading) -> Spread {
+        let mut spread = Spread::by(self.affinities.nodes.label_for(&spreading.by));
+        (spread.of, spread.skew, spread.soft) = (Scope::Workload, spreading.skew, spreading.soft);
+        spread
+    }
+
+    fn add_soft(&mut self, workload: &mut Workload, spreading: &'a Spreading) {
+        let mut selected = spreading.over.iter().flat_map(|selection| self.index.select(selection));
+        let own = selected.try_fold(0, |count, position| self.family.binary_search(&position).ok().map(|_| count + 1));
+        match own {
+            Some(0) => self.notes.about(note::spread_without_pods(), &workload.name),
+            Some(count) if count == self.family.len() => {
+                workload.spread.get_or_insert_default().push(self.spread(spreading))
+            }
+            _ => self.notes.about(note::soft_spread_over_others(), &workload.name),
+        }
+    }
+
+    fn add_hard(
         &mut self,
         workload: &mut Workload,
         spreading: &'a Spreading,
-        family: &WorkloadPods,
-        affinities: &mut Affinities,
-        notes: &mut Notes,
+        has_keys: &Affinity,
     ) -> Result<(), PinReason> {
-        let by = affinities.nodes.label_for(&spreading.by);
-        if !spreading.soft && by != HOST {
-            // Kubernetes keeps such pods off the nodes that lack the label.
-            affinities.restrict(workload, &Affinity::all_of([Requirement::new(&by, Operator::Exists, [])]))?;
+        let pods = self.relations.pods;
+        let counted = spreading.over.as_ref().map_or(Ok(Rc::default()), |it| self.relations.counted_by(it))?;
+        if counted.is_empty() {
+            self.notes.about(note::spread_without_pods(), &workload.name);
+            return Ok(());
         }
-        let is_counted = |&position: &usize| spreading.soft || !self.pods[position].is_terminating;
-        let mut selected = spreading.over.iter().flat_map(|selection| self.index.select(selection)).filter(is_counted);
-        let own =
-            selected.try_fold(0, |count, position| family.positions.binary_search(&position).ok().map(|_| count + 1));
-        drop(selected);
-        match own {
-            Some(0) => notes.about(note::spread_without_pods(), &workload.name),
-            Some(count) if count == family.positions.len() => {
-                let mut spread = Spread::by(by);
-                (spread.of, spread.skew, spread.soft) = (Scope::Workload, spreading.skew, spreading.soft);
-                if !spreading.soft {
-                    (spread.among, spread.expected_domains) =
-                        (domains(spreading, family.has_more_selectors), spreading.min_domains);
-                }
-                workload.spread.get_or_insert_default().push(spread);
-            }
-            _ if affinities.confines(workload, &by) => {
-                if !spreading.soft && !self.could_return(workload, spreading, &by, family, affinities) {
-                    return Err(PinReason::UnevenSpread);
-                }
-                notes.about(note::spread_of_bound_pods(), &workload.name);
-            }
-            _ if spreading.soft => notes.about(note::soft_spread_over_others(), &workload.name),
-            _ => return Err(PinReason::Spread),
+        if counted.iter().any(|&position| pods[position].owner == Owner::Node) {
+            return Err(PinReason::CountsDaemons);
+        }
+        let (within, nodes) = (self.nodes_that_count(workload, spreading, has_keys), &self.affinities.nodes);
+        let by = nodes.label_for(&spreading.by);
+        let mut hosts = self.family.iter().filter_map(|&position| nodes.position(pods[position].node.as_ref()?));
+        // A workload's own `spread` can say it only if it would count the same pods in the same domains.
+        let among = match () {
+            _ if *counted != *self.family || spreading.honors_taints || hosts.any(|host| !within[host]) => None,
+            _ if !spreading.ignores_affinity && !self.has_more_selectors => Some(Domains::Selected),
+            _ => (within == nodes.labelled(&by)).then_some(Domains::All),
+        };
+        if let Some(among) = among {
+            let mut spread = self.spread(spreading);
+            (spread.among, spread.expected_domains) = (among, spreading.min_domains);
+            workload.spread.get_or_insert_default().push(spread);
+        } else if !within.is_clear() {
+            let &Spreading { skew, min_domains, honors_taints, .. } = spreading;
+            // A node that is cordoned or not ready has a taint for that.
+            let open_hosts_only = honors_taints && !self.pod().rules.ignores_closed_nodes();
+            let (demand, chosen) = (Demand::Even { skew, min_domains, open_hosts_only }, self.family.to_vec());
+            self.relations.rules.add(PodRule { demand, by, chosen, others: counted.to_vec(), within })?;
         }
         Ok(())
     }
 
-    /// Whether pods that can be in only one domain would be let into it again, once they had been evicted.
-    fn could_return(
-        &mut self,
-        workload: &Workload,
-        spreading: &'a Spreading,
-        by: &Name,
-        family: &WorkloadPods,
-        affinities: &Affinities,
-    ) -> bool {
-        let (Self { pods, index, counts }, nodes) = (self, &affinities.nodes);
-        let Some(selection) = spreading.over.as_ref().filter(|_| by != HOST) else { return true };
-        let counts = counts.entry((selection, by.clone())).or_insert_with(|| {
-            let placed = index.select(selection).map(|position| &pods[position]).filter(|pod| !pod.is_terminating);
-            let domains = placed.filter_map(|pod| nodes.hosts[nodes.position(pod.node.as_ref()?)?].label(by));
-            domains.counts().into_iter().map(|(domain, count)| (domain.clone(), count)).collect()
-        });
-        let count = |domain: &Name| counts.get(domain).copied().unwrap_or(0);
-        let domains_of = |workload| {
-            let allows =
-                move |hosts: &[usize]| hosts.iter().any(|&position| is_selected(&nodes.hosts[position], workload));
-            nodes.values(by).iter().filter(move |(_, hosts)| allows(hosts)).map(|(domain, _)| domain)
-        };
-        let counted: Vec<_> = if spreading.ignores_affinity {
-            nodes.values(by).keys().collect()
-        } else {
-            domains_of(family.by_spec).collect()
-        };
-        let has_enough = spreading.min_domains.is_none_or(|least| counted.len() >= least as usize);
-        let fewest = counted.into_iter().map(count).min().filter(|_| has_enough).unwrap_or(0);
-        let pending = family.positions.iter().filter(|&&position| pods[position].node.is_none()).count().min(1);
-        domains_of(workload).all(|own| count(own) + pending <= fewest + spreading.skew as usize)
-    }
-}
-
-/// The scheduler counts a domain whatever a pod's volumes and ports allow there. Where those narrow the workload's
-/// selectors, counting every domain errs on the safe side.
-fn domains(spreading: &Spreading, has_more_selectors: bool) -> Domains {
-    match (spreading.ignores_affinity || has_more_selectors, spreading.honors_taints) {
-        (true, _) => Domains::All,
-        (false, true) => Domains::Able,
-        (false, false) => Domains::Selected,
+    fn nodes_that_count(&mut self, workload: &Workload, spreading: &Spreading, has_keys: &Affinity) -> FixedBitSet {
+        let mut nodes = self.affinities.picked(has_keys);
+        for affinity in self.pod().rules.affinities.iter().filter(|_| !spreading.ignores_affinity) {
+            nodes.intersect_with(&self.affinities.picked(affinity));
+        }
+        if spreading.honors_taints {
+            let hosts = self.affinities.nodes.hosts.iter().enumerate();
+            hosts
+                .filter(|(_, host)| !super::taints::are_tolerated(host, workload))
+                .for_each(|(it, _)| nodes.remove(it));
+        }
+        nodes
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::{Either, Itertools};
 use rustc_hash::FxHashSet;
-use trimtab_core::Name;
+use trimtab_core::{Host, Name, Workload};
 
 use super::field::Field;
 
@@ -12,6 +12,9 @@ use super::field::Field;
 /// An autoscaler puts the time in its taints, and a pod that tolerates everything would have to list them all.
 const MOST_ALIKE: usize = 8;
 const ANY_VALUE: &str = "*";
+
+/// The key of the taint with which a run closes a node for a moment.
+pub(super) const STEERING: &str = "trimtab/steering";
 
 pub(super) struct Taint {
     pub key: Name,
@@ -41,6 +44,12 @@ impl Toleration {
         let (key, operator) = (toleration.get("key").name(), toleration.get("operator").text());
         let value = (operator != "Exists" && !key.is_empty()).then(|| toleration.get("value").name());
         Self { key, value, effect: toleration.get("effect").name() }
+    }
+
+    /// Whether it lets a pod onto a node that is cordoned, or that a run has closed.
+    pub fn opens_closed_nodes(&self) -> bool {
+        matches!(self.key.as_str(), "" | STEERING | "node.kubernetes.io/unschedulable")
+            && matches!(self.effect.as_str(), "" | "NoSchedule")
     }
 }
 
@@ -84,6 +93,10 @@ impl Taints {
         }
         names.into_iter().collect()
     }
+}
+
+pub(super) fn are_tolerated(host: &Host, workload: &Workload) -> bool {
+    host.taints.iter().all(|taint| workload.tolerate.binary_search(taint).is_ok())
 }
 
 fn one_or_all<'a, T>(map: &'a BTreeMap<Name, T>, key: Option<&Name>) -> impl Iterator<Item = (&'a Name, &'a T)> {

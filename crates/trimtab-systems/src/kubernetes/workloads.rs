@@ -13,30 +13,38 @@ use super::objects::Objects;
 use super::pod::{Id, Owner, Pod};
 use super::relations::{Names, PodRelations, Relations};
 use super::rules::PinReason;
-use super::spreads::{Spreads, WorkloadPods};
-use super::{ImportOptions, attachments, evictions, note};
+use super::spreads::Spreads;
+use super::{ImportOptions, attachments, evictions, note, taints};
 use crate::common::{Imported, NoteKind, Notes};
+
+/// The annotation with the kind and the name of what replaces a workload's pods.
+pub(super) const CONTROLLER: &str = "controller";
+/// The controllers that are known to replace an evicted pod with one like it.
+const REPLACING: [&str; 4] = ["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"];
 
 pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
     let Objects { mut nodes, pods, volumes, budgets, attach_limits, namespaces, remarks, .. } = objects;
     let mut notes = remarks.into_notes();
     let mut pods = pods_that_count(pods, &nodes, &mut notes);
     let unknown_limits = attachments::count(&mut pods, &volumes, &attach_limits, &mut nodes);
-    let mut nodes = Nodes::new(nodes, &pods, &mut notes);
+    let nodes = Nodes::new(nodes, &pods, &mut notes);
     let selections = pods.iter().flat_map(|pod| pod.rules.selections()).chain(budgets.values().map(|it| &it.pods));
     let index = Index::new(&pods, selections, &namespaces, &mut notes);
 
     let mut relations = PodRelations::new(&pods);
     relations.tie_volumes(&volumes);
     relations.tie_budgets(&budgets, &index);
-    relations.tie_attractions(index.clone());
     relations.tie_ports();
-    relations.tie_anti_affinities(&index, &mut nodes, &mut notes);
+    relations.tie_affinities(&index, &nodes);
+    relations.tie_anti_affinities(&index, &nodes, &mut notes);
+    relations.select_for_spreads(&index);
 
+    let families = families(&pods, &relations.of_pod);
     let mut translation = Translation {
         pods: &pods,
-        of_pod: &relations.of_pod,
-        spreads: Spreads::new(&pods, index),
+        relations,
+        index,
+        workload_of_pod: vec![Name::default(); pods.len()],
         affinities: Affinities::new(nodes, pods.len()),
         options,
         lowest_priority: pods.iter().map(|pod| pod.rules.priority).min().unwrap_or(0),
@@ -44,9 +52,10 @@ pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
         cluster: Cluster::default(),
         notes,
     };
-    families(&pods, &relations.of_pod).iter().for_each(|family| translation.add_family(family));
+    families.iter().for_each(|family| translation.add_family(family));
 
-    let Translation { mut cluster, mut notes, affinities, .. } = translation;
+    let Translation { mut cluster, mut notes, mut affinities, relations, workload_of_pod, .. } = translation;
+    cluster.rules = relations.rules.into_rules(&pods, &workload_of_pod, &mut affinities);
     (cluster.hosts, cluster.groups) = (affinities.nodes.hosts, relations.groups);
     (cluster.policy.goal, cluster.policy.stay_put) = (Goal::Fit, true);
     cluster.policy.optional_labels = cluster.absent_labels();
@@ -91,7 +100,8 @@ fn families(pods: &[Pod], of_pod: &[Relations<'_>]) -> Vec<Vec<usize>> {
             true => (Vec::new(), pod.is_terminating),
             false => (of_pod.budgets.iter().map(|budget| &budget.id).collect(), false),
         };
-        let key = (origin, &pod.requests, &pod.rules, &of_pod.groups, &of_pod.volumes, budgets);
+        let among_pods = (&of_pod.groups, &of_pod.node_sets, &of_pod.selected_by);
+        let key = (origin, &pod.requests, &pod.rules, among_pods, &of_pod.volumes, budgets);
         families.entry((key, is_uncounted)).or_default().push(position);
     }
     families
@@ -123,8 +133,9 @@ fn labels<'a>(family: impl Iterator<Item = &'a Pod> + Clone) -> BTreeMap<Name, V
 
 struct Translation<'a> {
     pods: &'a [Pod],
-    of_pod: &'a [Relations<'a>],
-    spreads: Spreads<'a>,
+    relations: PodRelations<'a>,
+    index: Index<'a>,
+    workload_of_pod: Vec<Name>,
     affinities: Affinities,
     options: &'a ImportOptions,
     lowest_priority: i64,
@@ -135,7 +146,7 @@ struct Translation<'a> {
 
 impl<'a> Translation<'a> {
     fn add_family(&mut self, family: &[usize]) {
-        let (pod, of_pod) = (&self.pods[family[0]], &self.of_pod[family[0]]);
+        let (pod, of_pod) = (&self.pods[family[0]], &self.relations.of_pod[family[0]]);
         let name = pod.id.sibling(pod.family_name()).to_string();
         let mut workload = Workload::new(self.names.unique(name.clone()));
         workload.resources = (*pod.requests).clone();
@@ -146,7 +157,14 @@ impl<'a> Translation<'a> {
         workload.prefer = self.affinities.preference(&pod.rules.prefer);
         if let Owner::Controller { kind, name } = &pod.owner {
             workload.stateless = true;
-            workload.annotations.insert("controller".into(), format!("{kind}/{name}"));
+            workload.annotations.insert(CONTROLLER.into(), format!("{kind}/{name}"));
+            let is_unfamiliar = !REPLACING.contains(&kind.as_str());
+            let doubts = [
+                is_unfamiliar.then(note::unfamiliar_controller),
+                pod.rules.ignores_closed_nodes().then(note::unsteerable_pod),
+            ];
+            workload.restarts_to_move = doubts.iter().any(Option::is_some);
+            doubts.into_iter().flatten().for_each(|note| self.notes.about(note, &workload.name));
         }
         if pod.rules.never_preempts {
             // It evicts nothing, and its true priority still keeps others from evicting it.
@@ -155,11 +173,12 @@ impl<'a> Translation<'a> {
         }
         pod.rules.caveats.iter().for_each(|note| self.notes.about(note.clone(), &workload.name));
         let hold = self.restrict(&mut workload, family);
-        let members = family.iter().map(|&position| (&self.pods[position], &self.of_pod[position].budgets[..]));
+        let members =
+            family.iter().map(|&position| (&self.pods[position], &self.relations.of_pod[position].budgets[..]));
         evictions::restrict(&mut workload, members, self.options, &mut self.cluster.policy, &mut self.notes);
 
         // Pinning doesn't keep a pod from being placed, so one that waits needs a workload that fits nowhere.
-        let members = family.iter().map(|&position| (position, self.of_pod[position].hold.or(hold)));
+        let members = family.iter().map(|&position| (position, self.relations.of_pod[position].hold.or(hold)));
         let (blocked, rest): (Vec<_>, Vec<_>) =
             members.partition(|&(position, hold)| hold.is_some() && self.pods[position].node.is_none());
         if !blocked.is_empty() {
@@ -176,10 +195,11 @@ impl<'a> Translation<'a> {
 
     /// Gives a workload its selectors and spreads, and returns the first that can't be expressed.
     fn restrict(&mut self, workload: &mut Workload, family: &[usize]) -> Option<PinReason> {
-        let (pod, of_pod) = (&self.pods[family[0]], &self.of_pod[family[0]]);
+        let (pod, of_pod) = (&self.pods[family[0]], &self.relations.of_pod[family[0]]);
         let mut holds = pod.rules.affinities.iter().map(|it| self.affinities.restrict(workload, it)).collect_vec();
         let by_spec = (!pod.rules.spreads.is_empty()).then(|| workload.clone());
         holds.extend(of_pod.volumes.iter().map(|it| self.affinities.restrict_to_volume(workload, it)));
+        holds.extend(of_pod.node_sets.iter().map(|it| self.affinities.restrict_to_nodes(workload, it)));
         let taken = pod
             .rules
             .ports
@@ -189,10 +209,8 @@ impl<'a> Translation<'a> {
         workload.avoid.extend(taken.map(|label| (label, vec![TAKEN.into()])));
         if let Some(by_spec) = &by_spec {
             let has_more_selectors = (&by_spec.require, &by_spec.avoid) != (&workload.require, &workload.avoid);
-            let family = WorkloadPods { positions: family, by_spec, has_more_selectors };
-            for spreading in pod.rules.spreads.iter().filter(|it| it.soft || !pod.is_terminating) {
-                holds.push(self.spreads.add(workload, spreading, &family, &mut self.affinities, &mut self.notes));
-            }
+            let Self { index, relations, affinities, notes, .. } = self;
+            holds.push(Spreads { family, has_more_selectors, index, relations, affinities, notes }.add_all(workload));
         }
         holds.into_iter().find_map(Result::err)
     }
@@ -200,8 +218,10 @@ impl<'a> Translation<'a> {
     /// Why no pod of a workload can start anywhere, if each has a rule that can't be expressed.
     fn cause_to_block(&self, members: &[(usize, Option<PinReason>)]) -> Option<String> {
         const MOST_CAUSES: usize = 3;
-        let cause = |&(position, hold): &(usize, Option<PinReason>)| match (hold?, self.of_pod[position].unbound_claim)
-        {
+        let cause = |&(position, hold): &(usize, Option<PinReason>)| match (
+            hold?,
+            self.relations.of_pod[position].unbound_claim,
+        ) {
             (PinReason::UnknownVolume, Some(claim)) => {
                 Some(format!("the claim `{}` has no volume in the dump", claim.name))
             }
@@ -215,10 +235,12 @@ impl<'a> Translation<'a> {
         let (mut pinned, mut causes, mut budgets) = (Vec::new(), Vec::new(), Vec::new());
         for &(position, hold) in members {
             let pod = &self.pods[position];
-            let budget = self.of_pod[position].budgets.iter().find(|budget| budget.blocks(pod));
+            let budget = self.relations.of_pod[position].budgets.iter().find(|budget| budget.blocks(pod));
             budgets.extend(budget.map(|budget| &budget.id.name));
+            let is_protected = budget.is_some();
+            self.workload_of_pod[position] = workload.name.clone();
             self.place(pod, &workload);
-            if let Some(cause) = self.cause_to_pin(pod, hold, budget.is_some()) {
+            if let Some(cause) = self.cause_to_pin(pod, hold, is_protected) {
                 pinned.push(&pod.id.name);
                 causes.push(cause);
             }
@@ -236,13 +258,9 @@ impl<'a> Translation<'a> {
     }
 
     fn place(&mut self, pod: &Pod, workload: &Workload) {
-        let nodes = &self.affinities.nodes;
-        let Some(position) = pod.node.as_ref().and_then(|name| nodes.position(name)) else { return };
-        let host = &nodes.hosts[position];
+        let Some(host) = pod.node.as_ref().and_then(|name| self.affinities.nodes.host(name)) else { return };
         self.cluster.assignment.set(&workload.name, &pod.id.name, [&host.name]);
-        if !is_selected(host, workload)
-            || host.taints.iter().any(|taint| workload.tolerate.binary_search(taint).is_err())
-        {
+        if !is_selected(host, workload) || !taints::are_tolerated(host, workload) {
             self.notes.about(note::tolerated_breach(), &pod.id);
         }
     }

@@ -4,10 +4,11 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use itertools::Itertools;
-use trimtab_core::Quantity;
 use trimtab_core::text::time;
+use trimtab_core::{Goal, Quantity};
 use trimtab_run::{Ending, Obstacle, Preview, Progress, Report, Round, Verdict};
 
+use super::headroom::some_of;
 use super::page::{BAD, FAINT, GOOD, Page, STRONG, Text, WARNING};
 use super::steps;
 use super::words::{counted, number, percent};
@@ -41,7 +42,9 @@ pub fn run_preview(preview: &Preview, is_rollback: bool, lists_all: bool) -> Pag
         count if count == progress.changes => Text::styled(STRONG, format!("{verb}: {}.", counted(count, "change"))),
         count => Text::styled(STRONG, format!("{verb}: {} of {}.", number(count), counted(progress.changes, "change"))),
     });
-    if left.iter().any(|change| change.copies().next().is_some()) {
+    // A system with neither sizes nor a rate limit may copy nothing, as when a pod starts anew.
+    let has_sizes = progress.bytes > 0 || preview.rate_limit.is_some();
+    if has_sizes && left.iter().any(|change| change.copies().next().is_some()) {
         let pace = match preview.rate_limit.zip(progress.time_left) {
             Some((rate, left)) => format!("in about {} at {} a second for each host", time(left), bytes(rate.get())),
             None => "with no rate limit".into(),
@@ -54,6 +57,9 @@ pub fn run_preview(preview: &Preview, is_rollback: bool, lists_all: bool) -> Pag
             counted(preview.unsettled, "partition")
         )));
     }
+    if !preview.closes.is_empty() {
+        page.line(Text::plain(format!("It will cordon {}, and leave that so.", some_of(&preview.closes))));
+    }
     if preview.has_leftovers {
         page.line(Text::plain("Another run has changed settings. If it has been killed, they will be put back."));
     }
@@ -62,7 +68,7 @@ pub fn run_preview(preview: &Preview, is_rollback: bool, lists_all: bool) -> Pag
     }
     page.capped_table(left, if lists_all { usize::MAX } else { MOST_CHANGES }, |change| {
         let size = if change.copies().next().is_some() { bytes(change.bytes()) } else { "no copy".into() };
-        [Text::plain(change), Text::styled(FAINT, size).right()]
+        [Text::plain(change)].into_iter().chain(has_sizes.then(|| Text::styled(FAINT, size).right()))
     });
     if let Some(obstacle) = &progress.obstacle {
         page.gap();
@@ -116,7 +122,7 @@ pub fn run_report(report: &Report, is_rollback: bool) -> Page {
             counted(report.deleted.len(), "deleted partition")
         )));
     }
-    if running > 0 && report.failures.is_empty() {
+    if running > 0 && report.failures.is_empty() && report.progress.bytes > 0 {
         page.line(Text::plain(format!("Cancelled {} under way.", counted(running, "change"))));
     }
     for failure in &report.failures {
@@ -128,7 +134,7 @@ pub fn run_report(report: &Report, is_rollback: bool) -> Page {
         | Ending::Stopped(Obstacle::Drift { .. } | Obstacle::ForeignMove { .. } | Obstacle::OtherCluster) => {
             "Import and plan again."
         }
-        Ending::Stopped(Obstacle::Stalled(_)) => {
+        Ending::Stopped(Obstacle::Stalled(_)) if report.progress.bytes > 0 => {
             "If they are written to faster than they are copied, run again with a higher --throttle."
         }
         _ if is_rollback => "Run the same command again to go on.",
@@ -142,16 +148,22 @@ pub fn run_report(report: &Report, is_rollback: bool) -> Page {
 pub fn round(round: &Round) -> String {
     let summary = &round.plan.summary;
     let worst = summary.imbalance_before.iter().max_by(|left, right| left.1.total_cmp(right.1));
-    let state = worst.map_or("nothing is balanced".into(), |(resource, &it)| {
-        format!("the largest imbalance is {} in {resource}", percent(it))
-    });
     let after = summary.imbalance_after.values().copied().fold(0.0, f64::max);
-    let plan = format!(
-        "{} would copy {} and leave {}",
-        steps::overview(&round.plan),
-        bytes(summary.move_cost.to_f64() as u64),
-        percent(after)
-    );
+    let cluster = round.planner.cluster();
+    let (state, result) = match worst {
+        Some((resource, &worst)) if cluster.policy.goal != Goal::Pack => {
+            (format!("the largest imbalance is {} in {resource}", percent(worst)), percent(after))
+        }
+        _ => {
+            let in_use = cluster.assignment.iter().flat_map(|(.., replicas)| replicas).map(|it| &it.host).unique();
+            (format!("{} in use", counted(in_use.count(), "host")), format!("{} in use", number(summary.hosts_used)))
+        }
+    };
+    let copies = match cluster.policy.move_cost.as_str() {
+        "replicas" => String::new(),
+        _ => format!("copy {} and ", bytes(summary.move_cost.to_f64() as u64)),
+    };
+    let plan = format!("{} would {copies}leave {result}", steps::overview(&round.plan));
     match &round.verdict {
         Verdict::NothingToGain => format!("{state}, and no plan gains enough"),
         Verdict::Unsettled(disturbance) => format!("{state}; {plan}. Staying still, since {disturbance}"),
@@ -166,7 +178,8 @@ pub fn round(round: &Round) -> String {
                 Ending::FallsShort(shortfalls) => shortfalls.join(", and "),
                 Ending::Paused => "the rest waits for the budget or the window".into(),
                 Ending::Interrupted => "it was interrupted".into(),
-                _ => format!("the largest imbalance is now {}", percent(after)),
+                _ if cluster.policy.goal == Goal::Balance => format!("the largest imbalance is now {result}"),
+                _ => format!("that leaves {result}"),
             };
             let ran = format!("ran {} of {}", number(report.progress.done), counted(report.progress.changes, "change"));
             [ran, ending].into_iter().chain(report.failures.iter().map(ToString::to_string)).join("; ")

@@ -5,6 +5,7 @@
 
 mod addresses;
 mod admission;
+mod affinities;
 mod at_once;
 mod bounds;
 mod chosen_hosts;
@@ -72,6 +73,7 @@ impl Replay<'_> {
             &mut bounds::Bounds::new(model, start),
             &mut chosen_hosts::ChosenHosts(model),
             &mut span::Span::new(model, start),
+            &mut affinities::Affinities::new(model, start),
         ];
         for leaving in departures.iter().enumerate().filter_map(|(index, it)| Leaving::of(model, index, it)) {
             guards.iter_mut().for_each(|guard| guard.departure(&leaving, order));
@@ -100,7 +102,8 @@ pub(crate) fn replay_unordered<'a>(
     let (waves, blank) =
         (steps.into_iter().map(std::slice::from_ref), Wave::new(model, Lists::new(model, start), false));
     let outcome = run(model, start, waves, blank, guards, &mut Constraints::default());
-    outcome.map_err(|fault| Fault { wave: None, step: fault.wave, ..fault })
+    let outcome = outcome.map_err(|fault| Fault { wave: None, step: fault.wave, ..fault })?;
+    affinities::check_end(model, start, &outcome.layout).map(|()| outcome)
 }
 
 fn run<'a>(

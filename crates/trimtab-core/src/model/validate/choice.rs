@@ -11,8 +11,8 @@ const WAIVER: &str = "add `optional: true` if such workloads are yet to come";
 
 impl<'a> Validator<'a> {
     pub(super) fn choice(&mut self, path: Path<'a>, rule: &'a Rule) {
-        let terms = [("match", &rule.r#match), ("except", &rule.except)];
-        let terms = terms.into_iter().flat_map(|(part, terms)| terms.iter().map(move |term| (path.key(part), term)));
+        let terms = [("match", &rule.r#match), ("except", &rule.except)].into_iter().chain(rule.affinities());
+        let terms = terms.flat_map(|(part, terms)| terms.iter().map(move |term| (path.key(part), term)));
         let mut is_sound = true;
         for (path, (key, values)) in terms.clone() {
             is_sound &= self.term_is_well_formed(path.key(key), key, values);
@@ -26,13 +26,15 @@ impl<'a> Validator<'a> {
         if is_sound && !self.chooses_any(rule) {
             let (path, cause, help) = self.why_none(path, rule);
             self.report.refuse(path, format_args!("the rule `{}` matches nothing{cause}", rule.name), help);
-        } else if is_sound && !rule.except.is_empty() {
-            // Such a slip turns a rule against the very workloads that it was to spare.
-            let excepted = Rule { r#match: rule.except.clone(), owner: rule.owner.clone(), ..Rule::new("") };
-            if !self.chooses_any(&excepted) {
-                let help =
-                    rule.except.iter().find_map(|(key, values)| self.hint(rule, key, values)).unwrap_or(WAIVER.into());
-                self.report.refuse(path.key("except"), "this leaves no replica out", help);
+        } else if is_sound {
+            // A slip in `except` turns a rule against the very workloads that it was to spare.
+            let except = (!rule.except.is_empty()).then_some(("except", &rule.except));
+            for (part, selector) in except.into_iter().chain(rule.affinities()) {
+                if !self.chooses_any(&rule.choosing(selector)) {
+                    let help = selector.iter().find_map(|(key, values)| self.hint(rule, key, values));
+                    let message = if part == "except" { "this leaves no replica out" } else { "this matches nothing" };
+                    self.report.refuse(path.key(part), message, help.unwrap_or(WAIVER.into()));
+                }
             }
         }
     }

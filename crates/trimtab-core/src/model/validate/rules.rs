@@ -14,6 +14,7 @@ impl<'a> Validator<'a> {
             self.idle_keys(path, rule);
             self.numbers_in_rule(path, rule);
             self.contradictions(path, rule);
+            self.affinity(path, rule);
             self.choice(path, rule);
         }
     }
@@ -42,11 +43,13 @@ impl<'a> Validator<'a> {
         let picks_hosts = [&rule.require, &rule.avoid, &rule.prefer].iter().any(|selector| !selector.is_empty());
         if !has_sets && !picks_hosts && !rule.pinned {
             let remedy = "give it `max`, `min`, `skew`, `shares`, `max_domains`, `min_domains`, `max_moving`, \
-                          `require`, `avoid`, `prefer` or `pinned`";
+                          `near`, `apart_from`, `even_with`, `require`, `avoid`, `prefer` or `pinned`";
             return self.report.refuse(path, format_args!("the rule `{}` asks for nothing", rule.name), remedy);
         }
         let idle = [
             ("sum", rule.sum != "replicas" && !rule.bounds_amounts(), "`max`, `min`, `skew` or `shares`"),
+            ("expected_domains", rule.expected_domains.is_some() && rule.even_with.is_empty(), "`even_with`"),
+            ("open_hosts_only", rule.open_hosts_only && rule.even_with.is_empty(), "`even_with`"),
             ("by", rule.by != "host" && !rule.has_domains(), "a bound on the domains"),
             ("within", !rule.within.is_empty() && !rule.has_domains(), "a bound on the domains"),
         ];
@@ -76,6 +79,40 @@ impl<'a> Validator<'a> {
         self.report.not_zero(path.key("max_domains"), rule.max_domains, "with 0, no replica could run anywhere");
         self.report.not_zero(path.key("min_domains"), rule.min_domains, "leave it out to have no least number");
         self.report.not_zero(path.key("max_moving"), rule.max_moving, "to have none move, write `pinned: true`");
+    }
+
+    /// An affinity is about whole workloads, and stands alone in its rule.
+    fn affinity(&mut self, path: Path<'a>, rule: &Rule) {
+        let mut affinities = rule.affinities();
+        let Some((own, _)) = affinities.next() else { return };
+        let others = [
+            ("each", rule.each.is_some()),
+            ("sum", rule.sum != "replicas"),
+            ("max", rule.max.is_some()),
+            ("min", rule.min.is_some()),
+            ("skew", rule.skew.is_some() && own != "even_with"),
+            ("shares", !rule.shares.is_empty()),
+            ("max_domains", rule.max_domains.is_some()),
+            ("min_domains", rule.min_domains.is_some()),
+            ("max_moving", rule.max_moving.is_some()),
+            ("require", !rule.require.is_empty()),
+            ("avoid", !rule.avoid.is_empty()),
+            ("prefer", !rule.prefer.is_empty()),
+            ("pinned", rule.pinned),
+        ];
+        let given = others.into_iter().filter_map(|(key, is_given)| is_given.then_some(key));
+        for key in given.chain(affinities.map(|(key, _)| key)) {
+            let remedy = "leave it out, or give it a rule of its own";
+            self.report.refuse(path.key(key), format_args!("`{key}` can't go with `{own}`"), remedy);
+        }
+        for (part, selector) in
+            [("match", &rule.r#match), ("except", &rule.except)].into_iter().chain(rule.affinities())
+        {
+            if let Some(key) = selector.keys().find(|key| Attribute::of(key).is_of_replica()) {
+                let message = format_args!("`{own}` is about whole workloads, so it can't go by `{key}`");
+                self.report.refuse(path.key(part), message, "choose by workload, tenant or a label");
+            }
+        }
     }
 
     fn contradictions(&mut self, path: Path<'a>, rule: &Rule) {

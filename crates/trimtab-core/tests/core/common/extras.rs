@@ -21,6 +21,34 @@ pub fn with_rules(seed: u64) -> Cluster {
     })
 }
 
+/// A seed's cluster with up to three rules of `near`, `apart_from` and `even_with`, and spreads that order moves.
+pub fn with_affinities(seed: u64) -> Cluster {
+    let rng = &mut Rng::new(!seed);
+    with(if seed.is_multiple_of(3) { random::restricted(seed) } else { random::cluster(seed) }, |cluster| {
+        let spreads = cluster.workloads.iter_mut().flat_map(|workload| workload.spread.iter_mut().flatten());
+        for spread in spreads.filter(|it| it.of == Scope::Workload && !it.soft && it.max.or(it.min_domains).is_none()) {
+            spread.among = rng.pick(Domains::ALL);
+        }
+        let workloads =
+            |rng: &mut Rng| Selector::from([("workload".into(), vec![rng.pick(&["w0", "w1", "w2", "w*"]).into()])]);
+        for index in 0..rng.roll(1..=3) {
+            let mut rule = Rule::new(format!("r{index}"));
+            (rule.optional, rule.soft, rule.r#match) = (true, rng.chance(15), workloads(rng));
+            rule.by = rng.pick(&["host", "zone", "rack"]).into();
+            rule.within.extend(rng.chance(20).then(|| ("pool".into(), vec!["p0".into()])));
+            match rng.roll(0..=2) {
+                0 => rule.near = workloads(rng),
+                1 => rule.apart_from = workloads(rng),
+                _ => {
+                    (rule.even_with, rule.skew) = (workloads(rng), Some(u64::from(rng.roll(1..=2)).into()));
+                    (rule.expected_domains, rule.open_hosts_only) = (rng.chance(20).then_some(3), rng.chance(30));
+                }
+            }
+            cluster.rules.push(rule);
+        }
+    })
+}
+
 fn rule(rng: &mut Rng, index: u32, has_cpu: bool) -> Rule {
     let mut rule = Rule::new(format!("rule-{index}"));
     (rule.optional, rule.soft) = (true, rng.chance(30));

@@ -1,14 +1,10 @@
 //! What may go wrong in the middle of a run.
 
-use std::process::{Child, Command};
+use std::process::Child;
 
 use super::harness::{Kafka, LATEST, Lists, THREE};
 use super::live::RUN;
-use crate::support::{Folder, Run};
-
-pub fn signal(process: &Child, name: &str) {
-    assert!(Command::new("kill").args(["-s", name, &process.id().to_string()]).status().unwrap().success());
-}
+use crate::support::{Folder, Run, signal};
 
 /// Broker 2 is to be drained into broker 4. An operator has set rate limits of their own, which are given too.
 fn scene(version: &str) -> (Kafka, Lists, String) {

@@ -117,6 +117,6 @@ fn two_watchers_even_out_a_cluster_once_and_then_leave_it_alone() {
     };
     kafka.comes_to(true, |kafka| page(kafka).contains("trimtab_watch_rounds_total{verdict=\"nothing_to_gain\"} 1"));
     assert!(page(&mut kafka).contains("trimtab_watch_imbalance_ratio{resource=\"disk\"} 0"));
-    super::faults::signal(&serving, "TERM");
+    crate::support::signal(&serving, "TERM");
     assert!(serving.wait().unwrap().success());
 }

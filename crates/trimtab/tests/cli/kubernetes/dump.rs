@@ -2,7 +2,7 @@ use serde_json::json;
 
 use crate::support::{Folder, Run};
 
-const DUMP: &str = include_str!("../../../trimtab-systems/tests/fixtures/kubernetes.yaml");
+const DUMP: &str = include_str!("../../../../trimtab-systems/tests/fixtures/kubernetes.yaml");
 
 fn imported(flags: &str) -> Folder {
     let folder = Folder::with_cluster("");
