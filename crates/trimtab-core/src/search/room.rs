@@ -243,7 +243,9 @@ impl Search<'_> {
             }
             self.state.rollback(mark);
         }
-        let victims = rivals.into_iter().filter(|&rival| may_evict(self.state, rival, displacement));
+        let is_in_reach = |&rival: &ReplicaId| !self.state.model().stays_put || self.state.spot(rival).host == to.host;
+        let victims =
+            rivals.into_iter().filter(is_in_reach).filter(|&rival| may_evict(self.state, rival, displacement));
         let weakest = victims.min_by_key(|&rival| self.state.placement.workload(rival).priority);
         weakest.map(|victim| self.state.lift(victim)).is_some()
     }

@@ -119,26 +119,28 @@ impl State {
         self.counted.unmet > 0
     }
 
-    /// Whether every evicted replica has a lower priority than some replica that the plan starts or enlarges.
+    /// Whether every evicted replica has a lower priority than some replica that the plan starts or enlarges. Under
+    /// `stay_put` that one must be on its host, as a scheduler preempts nowhere else.
     pub fn justifies_evictions(&self) -> bool {
         if !self.lacks_replicas() {
             return true;
         }
         let placement = &self.placement;
         let changes = self.changes_since(Mark::START);
-        let strongest = |is_counted: &dyn Fn(ReplicaId, Spot) -> bool| {
-            let counted = changes.iter().filter(|&&(replica, origin)| is_counted(replica, origin));
-            counted.map(|&(replica, _)| placement.workload(replica).priority).max()
-        };
-        let evicted = strongest(&|replica, origin| {
-            origin.active && !self.spot(replica).active && placement.shortfall(placement.partition(replica)) > 0
-        });
-        let gained = strongest(&|replica, origin| {
-            let (spot, sizes) = (self.spot(replica), &self.model().sizes);
+        let site = |spot: Spot| self.model().stays_put.then_some(spot.host);
+        let (mut evicted, mut gained) = (Vec::new(), Vec::new());
+        for (replica, origin) in changes {
+            let (spot, sizes, priority) =
+                (self.spot(replica), &self.model().sizes, placement.workload(replica).priority);
             let grows = || sizes[spot.size].iter().zip(&sizes[origin.size]).any(|(now, before)| now > before);
-            spot.active && (placement.is_arrival(replica, spot) || grows())
-        });
-        evicted.is_none() || evicted < gained
+            if origin.active && !spot.active && placement.shortfall(placement.partition(replica)) > 0 {
+                evicted.push((site(origin), priority));
+            } else if spot.active && (placement.is_arrival(replica, spot) || grows()) {
+                gained.push((site(spot), priority));
+            }
+        }
+        let strongest = itertools::Itertools::into_grouping_map(gained.into_iter()).max();
+        evicted.iter().all(|(site, priority)| Some(priority) < strongest.get(site))
     }
 
     /// A quick test of a replica's move, which most moves that a rule would refuse fail. It asks only of the

@@ -45,6 +45,10 @@ impl<'a> PodRelations<'a> {
             wanted.get_or_insert_with(|| selected.to_vec()).retain(|position| selected.binary_search(position).is_ok());
         }
         let (daemons, others) = self.split_off_daemons(&wanted.unwrap_or_default());
+        let lowest = daemons.iter().chain(&others).map(|&position| self.pods[position].rules.priority).min();
+        for &position in carriers {
+            self.of_pod[position].needs_lower_pods = lowest.is_some_and(|it| it < self.pods[position].rules.priority);
+        }
         let keys = terms.iter().map(|term| nodes.label_for(&term.by)).unique().collect_vec();
         // The scheduler lets a first pod start only if no pod counts under any key.
         let has_some_keys = |&position: &usize| {

@@ -29,6 +29,8 @@ pub(super) struct Relations<'a> {
     pub node_sets: Vec<Rc<FixedBitSet>>,
     /// The selections that pick it, by number. A rule counts whole workloads, so pods that differ in these are apart.
     pub selected_by: Vec<usize>,
+    /// Whether it must be near pods of a lower priority.
+    pub needs_lower_pods: bool,
     pub hold: Option<PinReason>,
     /// A claim that has no volume.
     pub unbound_claim: Option<&'a Id>,

@@ -166,7 +166,11 @@ impl<'a> Translation<'a> {
             workload.restarts_to_move = doubts.iter().any(Option::is_some);
             doubts.into_iter().flatten().for_each(|note| self.notes.about(note, &workload.name));
         }
-        if pod.rules.never_preempts {
+        // The scheduler preempts on a node only if the pod would fit there without any of its lower pods.
+        if of_pod.needs_lower_pods {
+            self.notes.about(note::affinity_to_lower_pods(), &workload.name);
+        }
+        if pod.rules.never_preempts || of_pod.needs_lower_pods {
             // It evicts nothing, and its true priority still keeps others from evicting it.
             (workload.priority, workload.shared_storage, workload.stateless) =
                 (self.lowest_priority, workload.stateless, false);

@@ -153,10 +153,8 @@ impl<C: Condition> Rule for Affinity<C> {
         }
     }
 
-    /// A scheduler that preempts does so only on the host itself.
     fn rivals(&self, placement: &Placement, replica: ReplicaId, to: Spot) -> Vec<ReplicaId> {
-        let is_in_reach = |&other: &ReplicaId| !placement.model.stays_put || placement.spots[other].host == to.host;
-        self.crowd(placement, replica, to).filter(is_in_reach).collect()
+        self.crowd(placement, replica, to).collect()
     }
 
     /// Replicas that must leave their hosts may only be able to stay even by leaving all at once.

@@ -6,7 +6,7 @@ mod reading;
 mod relations;
 
 use serde_json::{Value, json};
-use trimtab_core::{Host, Planner, Selector, Workload};
+use trimtab_core::{Host, Op, Options, Planner, Selector, Step, Workload};
 use trimtab_format::{Error, Syntax};
 use trimtab_systems::Imported;
 use trimtab_systems::kubernetes::{ImportOptions, import};
@@ -106,6 +106,22 @@ impl Outcome {
         };
         let hosts = self.0.cluster.hosts.iter();
         hosts.filter(|it| met(it, require) == require.len() && met(it, avoid) == 0).map(|it| it.name.as_str()).collect()
+    }
+
+    /// The nodes that could take a pending pod now.
+    #[track_caller]
+    fn could_take(&self, pod: &str) -> Vec<&str> {
+        let cluster = &self.0.cluster;
+        let workload = cluster.workloads.iter().find(|it| it.partitions.names().any(|name| name == pod)).expect(pod);
+        let planner = Planner::new(cluster.clone()).unwrap();
+        let add = |host: &Host| Step::new(workload.name.clone(), pod, Op::Add(host.name.clone()), "replicas");
+        cluster.hosts.iter().filter(|it| planner.check_waves(&[vec![add(it)]]).is_ok()).map(|it| &*it.name).collect()
+    }
+
+    /// The steps of the plan for the cluster as it is.
+    fn steps(&self) -> Vec<String> {
+        let plan = Planner::new(self.0.cluster.clone()).unwrap().plan(&Options::default()).unwrap();
+        plan.steps().map(|step| format!("{} {} {}", step.op.as_str(), step.partition, step.op.host())).collect()
     }
 
     fn pinned(&self) -> Vec<String> {

@@ -52,33 +52,35 @@ fn anti_affinity_that_all_selected_pods_carry_is_a_group() {
 }
 
 #[test]
-fn one_sided_anti_affinity_pins_both_sides_in_the_namespaces_that_it_reaches() {
+fn one_sided_anti_affinity_keeps_both_sides_apart_in_the_namespaces_that_it_reaches() {
     let lab = json!({"kind": "Namespace", "metadata": {"name": "lab", "labels": {"trust": "low"}}});
     let shop = json!({"kind": "Namespace", "metadata": {"name": "shop"}});
-    for (reach, pinned) in [
-        (json!({}), &["db-0", "web-0"][..]),
-        (json!({"namespaces": ["lab"]}), &["db-9", "web-0"]),
-        (json!({"namespaceSelector": {}}), &["db-9", "db-0", "web-0"]),
-        (json!({"namespaceSelector": {"matchLabels": {"trust": "low"}}}), &["db-9", "web-0"]),
-        (json!({"namespaces": ["empty"]}), &[]),
-        (json!({"labelSelector": {"matchLabels": null}, "mismatchLabelKeys": ["app"]}), &["db-0", "mail-0", "web-0"]),
+    for (reach, for_web, for_db) in [
+        (json!({}), &["a1", "b1"][..], &["a2", "b1"][..]),
+        (json!({"namespaces": ["lab"]}), &["a1", "a2"], &["a1", "a2", "b1"]),
+        (json!({"namespaceSelector": {}}), &["a1"], &["a2", "b1"]),
+        (json!({"namespaceSelector": {"matchLabels": {"trust": "low"}}}), &["a1", "a2"], &["a1", "a2", "b1"]),
+        (json!({"namespaces": ["empty"]}), &["a1", "a2", "b1"], &["a1", "a2", "b1"]),
+        (json!({"labelSelector": {"matchLabels": null}, "mismatchLabelKeys": ["app"]}), &["a1", "b1"], &["a2", "b1"]),
     ] {
-        let web = pod("web-0", "a1", shunning(amended(selecting("db", HOSTNAME), reach.clone())));
-        let [db, mail, far] = ["db-0", "mail-0", "db-9"].map(|name| pod(name, "a2", json!({})));
-        let outcome = Outcome::on_three_nodes([web, db, mail, elsewhere(far), lab.clone(), shop.clone()]);
-        assert_eq!(outcome.pinned(), pinned, "{reach}");
+        let spec = shunning(amended(selecting("db", HOSTNAME), reach.clone()));
+        let web = [pod("web-0", "a1", spec.clone()), pod("web-1", "", spec)];
+        let [db, waiting, far] = [("db-0", "a2"), ("db-1", ""), ("db-9", "b1")].map(|(it, on)| pod(it, on, json!({})));
+        let outcome =
+            Outcome::on_three_nodes(web.into_iter().chain([db, waiting, elsewhere(far), lab.clone(), shop.clone()]));
+        assert_eq!([outcome.could_take("web-1"), outcome.could_take("db-1")], [for_web, for_db], "{reach}");
+        assert!(outcome.pinned().is_empty());
     }
 }
 
 #[test]
 fn a_node_without_the_topology_key_serves_anti_affinity_but_not_a_spread() {
     let bare = amended(node("c1", json!({})), json!({"metadata": {"labels": null}}));
-    let pods = [pod("db-0", "a1", shunning(selecting("db", "zone"))), pod("web-0", "a1", spreading(json!({})))];
-    let outcome = Outcome::on_three_nodes(pods.into_iter().chain([bare]));
-    assert_eq!(outcome.allowed("db"), ["a1", "a2", "b1", "c1"]);
-    assert_eq!(outcome.allowed("web"), ["a1", "a2", "b1"]);
-    let domain = |host| outcome.host(host).label(&outcome.0.cluster.groups[0].by);
-    assert!(domain("a1") == domain("a2") && domain("a1") != domain("c1"));
+    let db =
+        [("db-0", "a1"), ("db-1", "c1"), ("db-2", "")].map(|(it, on)| pod(it, on, shunning(selecting("db", "zone"))));
+    let outcome = Outcome::on_three_nodes(db.into_iter().chain([bare, pod("web-0", "", spreading(json!({})))]));
+    assert_eq!(outcome.could_take("db-2"), ["b1", "c1"]);
+    assert_eq!(outcome.could_take("web-0"), ["a1", "a2", "b1"]);
 }
 
 #[test]
@@ -104,13 +106,37 @@ fn a_spread_that_running_pods_lawfully_break_is_kept_and_is_no_violation() {
 }
 
 #[test]
-fn a_spread_over_more_pins_its_pods_unless_it_is_soft() {
-    for (when, pinned) in [("DoNotSchedule", &["web-0"][..]), ("ScheduleAnyway", &[])] {
-        let spec = spreading(json!({"whenUnsatisfiable": when}));
-        let outcome = Outcome::on_three_nodes([pod("web-0", "a1", spec), pod("web-1", "b1", json!({}))]);
-        assert_eq!(outcome.pinned(), pinned);
-        assert_eq!(outcome.noted("spread over other pods").len(), 1);
+fn a_hard_spread_counts_the_pods_of_other_workloads_that_it_selects() {
+    for (when, nodes) in [("DoNotSchedule", &["a1", "a2"][..]), ("ScheduleAnyway", &["a1", "a2", "b1"])] {
+        let spec = spreading(json!({"whenUnsatisfiable": when, "maxSkew": 1}));
+        let outcome = Outcome::on_three_nodes([pod("web-0", "", spec), pod("web-1", "b1", json!({}))]);
+        assert_eq!(outcome.could_take("web-0"), nodes);
+        assert!(outcome.pinned().is_empty());
     }
+}
+
+#[test]
+fn a_pod_preempts_only_on_the_node_that_it_goes_to() {
+    let spec = |priority: u32| amended(shunning(selecting("web", "zone")), json!({"priority": priority}));
+    let urgent =
+        |node| pod("web-9", "", amended(spec(9), json!({"nodeSelector": {HOSTNAME: format!("{node}.local")}})));
+    assert_eq!(Outcome::on_three_nodes([pod("web-0", "a1", spec(0)), urgent("a2")]).steps(), [""; 0]);
+    assert_eq!(
+        Outcome::on_three_nodes([pod("web-0", "a1", spec(0)), urgent("a1")]).steps()[..2],
+        ["drop web-0 a1", "add web-9 a1"]
+    );
+}
+
+#[test]
+fn a_pod_does_not_preempt_beside_a_lower_one_that_it_must_be_near() {
+    let steps = |db_priority: u32| {
+        let near = json!({"priority": 9, "affinity": {"podAffinity": {REQUIRED: [selecting("db", HOSTNAME)]}}});
+        let [db, job] = [json!({"priority": db_priority}), json!({"containers": [container("3")]})];
+        Outcome::of([node("a1", json!({})), pod("db-0", "a1", db), pod("job-0", "a1", job), pod("web-0", "", near)])
+            .steps()
+    };
+    assert_eq!(steps(9), ["drop job-0 a1", "add web-0 a1"]);
+    assert_eq!(steps(5), [""; 0]);
 }
 
 #[test]
@@ -173,15 +199,17 @@ fn a_spent_budget_is_reported_and_pins_only_on_request() {
 }
 
 #[test]
-fn the_running_pods_that_a_running_pod_needs_are_pinned_with_it() {
-    let needing = |app| json!({"affinity": {"podAffinity": {REQUIRED: [selecting(app, HOSTNAME)]}}});
+fn pod_affinity_pins_only_if_no_pod_meets_it() {
+    let needing = |app| json!({"affinity": {"podAffinity": {REQUIRED: [selecting(app, "zone")]}}});
     let outcome = Outcome::on_three_nodes([
-        pod("web-0", "a1", needing("db")),
         pod("db-0", "a1", json!({})),
-        pod("db-1", "", json!({})),
-        pod("job-0", "", needing("cache")),
-        pod("cache-0", "a2", json!({})),
+        daemon("agent-0", "b1", json!({})),
+        pod("web-0", "", needing("db")),
+        pod("log-0", "", needing("agent")),
+        pod("ring-0", "", needing("ring")),
+        pod("job-0", "a1", needing("gone")),
     ]);
-    assert_eq!(outcome.pinned(), ["db-0", "web-0"]);
-    assert_eq!(outcome.noted("stay unplaced"), ["shop/job-0"]);
+    let nodes = ["web-0", "log-0", "ring-0"].map(|pod| outcome.could_take(pod));
+    assert_eq!(nodes, [&["a1", "a2"][..], &["b1"], &["a1", "a2", "b1"]]);
+    assert_eq!(outcome.pinned(), ["job-0"]);
 }

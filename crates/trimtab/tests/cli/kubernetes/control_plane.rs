@@ -102,9 +102,14 @@ impl ControlPlane {
     pub fn wait_until(&self, what: &str, mut holds: impl FnMut() -> bool) {
         let start = Instant::now();
         while !holds() {
-            if start.elapsed() > Duration::from_secs(120) {
-                let log = self.folder.read("kube-apiserver.log");
-                panic!("it never happened that {what}. The API server said:\n{}", log.lines().tail(5).join("\n"));
+            if start.elapsed() > Duration::from_secs(90) {
+                let (log, pods) =
+                    (self.folder.read("kube-apiserver.log"), self.api.send("GET", "/api/v1/pods", &Value::Null));
+                let pods = pods.map(|_| self.placement());
+                panic!(
+                    "it never happened that {what}. Pods: {pods:?}. The API server: {}",
+                    log.lines().tail(3).join("\n")
+                );
             }
             std::thread::sleep(Duration::from_millis(20));
         }
@@ -154,12 +159,16 @@ impl ControlPlane {
             self.api.list("Pod").is_empty()
         });
         ["Node", "CSINode", "PersistentVolume"].iter().for_each(|kind| self.api.delete_all(kind, None));
-        let (controllers, rest): (Vec<_>, Vec<_>) = objects.iter().partition(|it| !it["spec"]["template"].is_null());
+        let (budgets, rest): (Vec<_>, Vec<_>) = objects.iter().partition(|it| it["kind"] == "PodDisruptionBudget");
+        let (controllers, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|it| !it["spec"]["template"].is_null());
         rest.into_iter().for_each(|object| self.api.create(object));
         // A controller that has yet to see its pods would make others.
         self.wait_until("the pods run", || self.api.list("Pod").iter().all(is_at_rest));
-        controllers.into_iter().for_each(|object| self.api.create(object));
-        self.settle();
+        // Of a pod's two budgets, only one would hear that it has been adopted.
+        for objects in [controllers, budgets] {
+            objects.into_iter().for_each(|object| self.api.create(object));
+            self.settle();
+        }
         self.kubelet.iter().for_each(Kubelet::forget);
     }
 

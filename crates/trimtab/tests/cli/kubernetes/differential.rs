@@ -150,7 +150,8 @@ fn compare(cluster: &Cluster, pod: &Value, verdict: &Verdict, counts: &mut Count
         |node: &String| Step::new(workload.name.clone(), partition.clone(), Op::Add(node.as_str().into()), "replicas");
     let by_checker: Nodes = open().filter(|node| planner.check_waves(&[vec![add(node)]]).is_ok()).collect();
     let plans = open().filter_map(|node| Some((plan_on(cluster, workload, &partition, &node)?, node)));
-    let (preempting, by_search): (Vec<_>, Vec<_>) = plans.partition(|(preempts, _)| *preempts);
+    let (preempting, by_search): (Vec<_>, Vec<_>) = plans.partition(|(victims, _)| !victims.is_empty());
+    let victims = preempting.clone();
     let [preempting, by_search] =
         [preempting, by_search].map(|it| Nodes::from_iter(it.into_iter().map(|(_, node)| node)));
     counts.placed_by_preemption += usize::from(expected.is_empty() && !preempting.is_empty());
@@ -159,13 +160,13 @@ fn compare(cluster: &Cluster, pod: &Value, verdict: &Verdict, counts: &mut Count
     let is_agreed = by_checker == expected && by_search == expected && preempting.is_subset(&verdict.by_preemption);
     is_agreed.then_some(()).ok_or(format!(
         "{partition}: the scheduler finds {expected:?}, and by preemption {:?}; the checker {by_checker:?}; the search \
-         {by_search:?}, and by preemption {preempting:?}",
+         {by_search:?}, and by preemption {victims:?}",
         verdict.by_preemption
     ))
 }
 
-/// Whether a plan preempts, if it places the pod on a node when that is the only choice for any pending pod.
-fn plan_on(cluster: &Cluster, workload: &Workload, partition: &Name, node: &str) -> Option<bool> {
+/// The pods that a plan preempts, if it places the pod on a node when that is the only choice for any pending pod.
+fn plan_on(cluster: &Cluster, workload: &Workload, partition: &Name, node: &str) -> Option<Vec<Name>> {
     let mut narrowed = cluster.clone();
     for (other, host) in cluster.workloads.iter().cartesian_product(&cluster.hosts) {
         let pending = other.partitions.names().filter(|name| cluster.assignment.get(&other.name, name).is_empty());
@@ -177,5 +178,6 @@ fn plan_on(cluster: &Cluster, workload: &Workload, partition: &Name, node: &str)
         .unwrap()
         .plan(&Options::default())
         .unwrap_or_else(|error| panic!("{partition}: {error}"));
-    (!plan.assignment.get(&workload.name, partition).is_empty()).then_some(plan.summary.drops > 0)
+    let victims = plan.steps().filter(|step| matches!(step.op, Op::Drop(_))).map(|step| step.partition.clone());
+    (!plan.assignment.get(&workload.name, partition).is_empty()).then(|| victims.collect())
 }

@@ -55,7 +55,7 @@ fn where_kubectl_leaves_one_pending(plane: &ControlPlane) {
     plane.assert_nothing_is_left_behind();
     plane.run(RUN).exits(0).says("2 of 2");
 
-    plane.run(&format!("{RUN} --rollback --patience 1s")).exits(1).says("n1 is cordoned");
+    plane.run(&format!("{RUN} --rollback --patience 1s")).exits(1).says("n1, which is cordoned");
     assert!(plane.kubectl("uncordon n1"));
     plane.run(&format!("{RUN} --rollback")).exits(0);
     assert_eq!(plane.placement(), ["large@n1", "small@n1"]);
