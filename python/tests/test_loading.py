@@ -85,7 +85,7 @@ def test_rows_amend_other_sources_even_by_way_of_a_csv_file_and_an_index():
     again = trimtab.load(cluster, assignment=saved.set_index(["workload", "partition"]))
     assert trimtab.diff(plan, again).divergence == 0
     larger = trimtab.load(cluster, hosts=[{"name": "a1", "disk": "4Ti"}])
-    assert larger.to_dict()["hosts"][0]["capacity"] == {"disk": "4Ti"}
+    assert larger.to_dict()["hosts"][0]["capacity"] == {"disk": 4 * 2**40}
 
 
 @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv, pl.scan_csv])
@@ -131,7 +131,7 @@ def test_rows_may_be_as_people_save_them(read, folder):
         ),
         ({"hosts": [{"name": "a", "cpu": 1, "capacity": {"cpu": 2}}]}, "<hosts>", 1, "twice"),
         ({"hosts": ["a"]}, "<hosts>", 1, "a row is a dict"),
-        ({"workloads": [{"name": "x"}, {"name": "y", "replica": 2}]}, "<workloads>", 2, "replicas"),
+        ({"workloads": [{"name": "x"}, {"name": "y", "replica": 2}]}, "<workloads>", 1, "replicas"),
         (
             {"workloads": pd.DataFrame([{"name": "x", "cpu": 1}, {"name": "y"}])},
             "<workloads>",

@@ -139,6 +139,8 @@ impl fmt::Display for Change {
             let is_copy = |place: &Place| self.copies().any(|copy| copy.host == place.host);
             places.iter().map(|place| if is_copy(place) { place.to_string() } else { place.host.to_string() }).join(",")
         };
-        write!(f, "{} from {} to {}", self.partition, list(&self.before), list(&self.after))
+        let [before, after] =
+            [&self.before, &self.after].map(|it| if it.is_empty() { "nowhere".into() } else { list(it) });
+        write!(f, "{} from {before} to {after}", self.partition)
     }
 }

@@ -33,6 +33,16 @@ pub trait Driver {
     /// Why a change can't start beside those that are running, such as a lack of real room.
     fn objection(&self, change: &Change, running: &[&Change]) -> Option<String>;
 
+    /// What a running change waits for, if there is more to say than that it makes no progress.
+    fn awaited(&self, _change: &Change) -> Option<String> {
+        None
+    }
+
+    /// What it has done since it was last asked, in sentences, if the counts of changes don't say enough.
+    fn news(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Takes each change one stage further if it is ready for that, and doesn't wait. These are all that are running.
     fn advance(&mut self, running: &[&Change]) -> Result<(), Failure>;
 
@@ -66,6 +76,10 @@ pub struct Observation {
     pub partitions: BTreeMap<Partition, Observed>,
     /// Whether settings of another run are in place, which a claim and a release would put back.
     pub has_leftovers: bool,
+    /// What is missing of the goal besides the changes that are left, in sentences.
+    pub shortfalls: Vec<String>,
+    /// What to know before a run, in sentences.
+    pub warnings: Vec<String>,
 }
 
 impl Observation {

@@ -20,6 +20,8 @@ pub enum Obstacle {
         partition: Partition,
         /// Where it should be by now.
         expected: Vec<Place>,
+        /// Where it is to go next. It is empty if the plan has no more for it.
+        next: Vec<Place>,
         /// Where it is.
         found: Vec<Place>,
     },
@@ -86,9 +88,10 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::OtherCluster => f.write_str("this cluster has none of the partitions in the cluster file"),
-            Self::Drift { partition, expected, found } => {
-                let (found, expected) = (found.iter().format(","), expected.iter().format(","));
-                write!(f, "{partition} is on {found}, where the plan has it on {expected}")
+            Self::Drift { partition, expected, next, found } => {
+                let (found, expected) = (found.iter().format(","), expected.iter().join(","));
+                let stops = [expected, next.iter().join(",")].into_iter().filter(|places| !places.is_empty());
+                write!(f, "{partition} is on {found}, where the plan has it on {}", stops.format(" and then on "))
             }
             Self::ForeignMove { partition, .. } => write!(f, "someone else is moving {partition}"),
             Self::Cancelled(partition) => write!(f, "someone else has cancelled the move of {partition}"),

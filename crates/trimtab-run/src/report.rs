@@ -25,6 +25,8 @@ pub struct Progress {
     pub time_left: Option<Duration>,
     /// Why changes that are ready don't start.
     pub obstacle: Option<Obstacle>,
+    /// What has happened since progress was last shown, in sentences.
+    pub news: Vec<String>,
 }
 
 /// What a run would do.

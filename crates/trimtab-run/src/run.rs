@@ -84,6 +84,8 @@ impl<'a> Run<'a> {
         let planned_sizes = tracker.work.changes.iter().map(Change::bytes).collect_vec();
         let obstacle = tracker.update(driver.observe()?, &options);
         let obstacle = obstacle.or_else(|| Tracker::absent_target(&tracker.observation, tracker.left()));
+        let obstacle = obstacle.or_else(|| first_objection(&tracker, driver));
+        adapted.warnings.extend(tracker.observation.warnings.iter().cloned());
         adapted.warnings.extend(growth(&planned_sizes, &tracker.work.changes));
         let uncounted = if options.rollback { tracker.queue.done() } else { 0 };
         let time_left = driver.rate_limit().map(|rate| simulate(&tracker.work, tracker.queue.clone(), rate));
@@ -121,11 +123,17 @@ impl<'a> Run<'a> {
                 if let Ending::Stopped(obstacle) = &ending {
                     self.progress.obstacle = Some(obstacle.clone());
                 }
+                let mut shown = self.progress.clone();
+                shown.news = self.driver.news();
+                shown.news.extend(
+                    matches!(ending, Ending::Interrupted).then(|| "Stopping, and putting settings back".into()),
+                );
+                operator.show(&shown);
                 let running = self.tracker.queue.running(&self.tracker.work);
                 if !running.is_empty() {
-                    failures.extend(insist(operator, || self.driver.cancel(&running)).err());
+                    failures.extend(insist(operator, &mut shown, || self.driver.cancel(&running)).err());
                 }
-                failures.extend(insist(operator, || self.driver.release()).err());
+                failures.extend(insist(operator, &mut shown, || self.driver.release()).err());
                 ending
             }
         };
@@ -145,7 +153,12 @@ impl<'a> Run<'a> {
     }
 
     fn shortfalls(&self) -> Vec<String> {
-        self.shortfalls.iter().cloned().chain(self.tracker.still_held()).collect()
+        self.shortfalls
+            .iter()
+            .chain(&self.tracker.observation.shortfalls)
+            .cloned()
+            .chain(self.tracker.still_held())
+            .collect()
     }
 
     /// Whether the goal is reached, once there is nothing left to do.
@@ -169,7 +182,7 @@ impl<'a> Run<'a> {
                 Err(failure) => self.progress.obstacle = Some(Obstacle::Failure(failure)),
             }
             self.progress.time_left = self.time_left(now - start, estimate);
-            operator.show(&self.progress);
+            operator.show(&Progress { news: self.driver.news(), ..self.progress.clone() });
 
             // The sizes of changes that wait may grow faster than others are copied.
             let left = self.tracker.bytes_in_flight();
@@ -179,7 +192,7 @@ impl<'a> Run<'a> {
             let is_final = self.progress.obstacle.as_ref().is_some_and(Obstacle::is_final);
             final_since = final_since.or(Some(now)).filter(|_| is_final);
             if final_since.is_some_and(|since| now - since >= GRACE) || now - last_progress > self.options.patience {
-                return Ending::Stopped(self.progress.obstacle.clone().unwrap_or_else(|| self.stalled()));
+                return Ending::Stopped(self.cause_of_stop());
             }
             // A large cluster is not kept busy with being looked at.
             operator.wait(LEAST_PAUSE.max((operator.now() - now).min(GRACE) * 2));
@@ -245,17 +258,34 @@ impl<'a> Run<'a> {
     fn time_left(&self, elapsed: Duration, estimate: Option<Duration>) -> Option<Duration> {
         let share_left = self.progress.bytes_left as f64 / self.progress.bytes.max(1) as f64;
         let total = match estimate {
-            _ if share_left < 0.9 && elapsed > GRACE => elapsed.as_secs_f64() / (1.0 - share_left),
+            _ if self.progress.bytes > 0 && share_left < 0.9 && elapsed > GRACE => {
+                elapsed.as_secs_f64() / (1.0 - share_left)
+            }
             estimate => estimate?.as_secs_f64(),
         };
         Duration::try_from_secs_f64(total * share_left).ok()
     }
 
-    fn stalled(&self) -> Obstacle {
-        let running = self.tracker.queue.running(&self.tracker.work).into_iter().cloned();
-        let first = running.chain(self.tracker.settling()).next();
+    /// What a running change waits for comes before an objection to starting another, which it may well cause.
+    fn cause_of_stop(&self) -> Obstacle {
+        let (running, obstacle) = (self.tracker.queue.running(&self.tracker.work), self.progress.obstacle.clone());
+        let awaited = || running.iter().find_map(|change| self.driver.awaited(change)).map(Obstacle::Objection);
+        if let Some(cause) = obstacle.clone().filter(Obstacle::is_final).or_else(awaited).or(obstacle) {
+            return cause;
+        }
+        let first = running.into_iter().cloned().chain(self.tracker.settling()).next();
         Obstacle::Stalled(first.expect("a turn with no ending and no obstacle has something running").partition)
     }
+}
+
+/// The driver's objection to a change that could otherwise start at once.
+fn first_objection(Tracker { work, queue, .. }: &Tracker, driver: &dyn Driver) -> Option<Obstacle> {
+    let mut first = None;
+    queue.clone().start_ready(work, |changes, running| {
+        first = first.take().or_else(|| changes.iter().find_map(|change| driver.objection(change, running)));
+        false
+    });
+    first.map(Obstacle::Objection)
 }
 
 /// Says so if the partitions have grown so much that the plan's figures no longer hold.
@@ -281,10 +311,18 @@ fn refuse_unchecked(checked: &CheckedPlan) -> Result<(), Failure> {
     )))
 }
 
-fn insist(operator: &mut dyn Operator, mut call: impl FnMut() -> Result<(), Failure>) -> Result<(), Failure> {
-    for _ in 1..TRIES_TO_CANCEL {
+fn insist(
+    operator: &mut dyn Operator,
+    shown: &mut Progress,
+    mut call: impl FnMut() -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    for tries in 1..TRIES_TO_CANCEL {
         match call() {
-            Err(Failure::Temporary(_)) => operator.wait(Duration::from_secs(1)),
+            Err(Failure::Temporary(cause)) => {
+                shown.news = Vec::from_iter((tries == 1).then(|| format!("Still trying: {cause}")));
+                operator.show(shown);
+                operator.wait(Duration::from_secs(1));
+            }
             outcome => return outcome,
         }
     }

@@ -57,13 +57,14 @@ impl Tracker {
             route.changes[known..].iter().for_each(|&change| stages[change] = Stage::Waiting);
             let (partition, is_harmless) = (partition.clone(), options.allow_drift && route.changes.is_empty());
             let (mut expected, mut found) = (route.after(known, changes).to_vec(), observed.places.clone());
+            let mut next = route.changes.get(known).map_or(Vec::new(), |&change| changes[change].after.clone());
             // Devices are named only where nothing else differs.
             if !expected.iter().map(|it| &it.host).eq(found.iter().map(|it| &it.host)) {
-                expected.iter_mut().chain(&mut found).for_each(|place| place.devices.clear());
+                expected.iter_mut().chain(&mut next).chain(&mut found).for_each(|place| place.devices.clear());
             }
             return match observed.target {
                 Some(_) => Some(Obstacle::ForeignMove { partition, is_harmless }),
-                None => (!is_harmless).then_some(Obstacle::Drift { partition, expected, found }),
+                None => (!is_harmless).then_some(Obstacle::Drift { partition, expected, next, found }),
             };
         };
         let (over, later) = route.changes.split_at(position);

@@ -1,5 +1,6 @@
 //! The runner's clock, signals and progress, in a real process.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +11,6 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::TERM_SIGNALS;
 use trimtab_run::{Operator, Progress};
 
-use crate::change::Notice;
 use crate::failure::Failure;
 use crate::render;
 
@@ -73,10 +73,12 @@ impl<F: FnMut(&Progress)> Operator for Process<F> {
 pub fn progress_display() -> impl FnMut(&Progress) {
     let style = ProgressStyle::with_template("{bar:20} {wide_msg}").expect("the template is valid");
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let (mut notice, mut is_line_due) = (Notice::default(), line_timer());
+    let (mut told, mut is_line_due) = (HashSet::new(), line_timer());
     move |progress| {
-        let waiting = progress.obstacle.as_ref().filter(|it| !it.is_final()).map(|it| format!("Holding back: {it}."));
-        bar.suspend(|| notice.show(waiting));
+        let waiting = progress.obstacle.as_ref().filter(|it| !it.is_final()).map(|it| format!("Holding back: {it}"));
+        for line in progress.news.iter().cloned().chain(waiting.filter(|line| told.insert(line.clone()))) {
+            let _ = bar.suspend(|| writeln!(anstream::stderr(), "{}.", render::Text::plain(line)));
+        }
         let (done, all) = match progress.bytes {
             0 => (progress.done as u64, progress.changes as u64),
             bytes => (bytes - progress.bytes_left, bytes),

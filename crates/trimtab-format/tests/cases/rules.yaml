@@ -162,3 +162,11 @@ even-with-counts-the-other-workloads-too:
     workloads: [{name: old, partitions: 3}, {name: new, partitions: 3}]
     assignment: {old: [a, a, b]}
   expect: {counts: [2, 2, 2]}
+
+nothing-is-the-first-while-others-of-its-kind-are-stuck-on-a-draining-host:
+  cluster:
+    hosts: [{name: a, state: draining}, {name: b}]
+    rules: [{name: together, near: {workload: ring}}]
+    workloads: [{name: ring, partitions: 3}]
+    assignment: {ring: [a, a]}
+  expect: {status: partial, steps: 0}

@@ -32,7 +32,7 @@ pub enum Disturbance {
 impl fmt::Display for Disturbance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Unseen => f.write_str("the cluster has not been watched for long"),
+            Self::Unseen => f.write_str("the cluster has not been watched for as long as --settle"),
             Self::Busy(sentence) => f.write_str(sentence),
             Self::Host(host) => write!(f, "host {host} has stopped or started"),
             Self::Lagging(partition) => write!(f, "{partition} was under-replicated"),

@@ -9,6 +9,7 @@ crate::common::notes! {
     Assumed unfamiliar_controller() =
         "the pods of Jobs and of other controllers may lose work if evicted, so they move only for a hard rule";
     Assumed affinity_to_lower_pods() = "pods that must be near pods of a lower priority preempt none";
+    Assumed attach_limit_reached() = "pods whose volumes some node is too full to attach preempt none";
     Assumed no_namespaces(detail) = "{detail}; add `namespaces` to the kubectl command";
     Assumed no_allocatable() = "a node with no `allocatable` has its `capacity`, if any";
     Assumed no_conditions() = "a node with no conditions at all is ready";

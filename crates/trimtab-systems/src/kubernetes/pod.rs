@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::Hash;
 use std::rc::Rc;
+use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 use trimtab_core::{Name, Resources};
@@ -24,6 +25,8 @@ pub(super) struct Pod {
     pub rules: Rc<Rules>,
     pub claims: Vec<Id>,
     pub is_terminating: bool,
+    /// How long it may take to end.
+    pub grace_period: Duration,
     /// Its containers have yet to start.
     is_pending: bool,
     /// `None` until its kubelet has said.
@@ -123,6 +126,9 @@ impl Pod {
             rules: share(&mut shared.rules, Rules::read(spec, &id.namespace, &labels)),
             labels: share(&mut shared.labels, labels),
             claims: spec.get("volumes").items().filter_map(claim).collect(),
+            grace_period: Duration::from_secs(
+                spec.get("terminationGracePeriodSeconds").number::<i64>().unwrap_or(30).unsigned_abs(),
+            ),
             is_terminating: metadata.get("deletionTimestamp").exists(),
             version: metadata.get("resourceVersion").text().parse().unwrap_or(0),
             id,

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use trimtab_core::{Cluster, Goal, Name, Partitions, Workload};
 
 use super::affinity::{Affinities, is_selected};
+use super::attachments::{self, Attachments};
 use super::index::Index;
 use super::nodes::{Node, Nodes, TAKEN, port_label};
 use super::objects::Objects;
@@ -14,7 +15,7 @@ use super::pod::{Id, Owner, Pod};
 use super::relations::{Names, PodRelations, Relations};
 use super::rules::PinReason;
 use super::spreads::Spreads;
-use super::{ImportOptions, attachments, evictions, note, taints};
+use super::{ImportOptions, evictions, note, taints};
 use crate::common::{Imported, NoteKind, Notes};
 
 /// The annotation with the kind and the name of what replaces a workload's pods.
@@ -26,7 +27,7 @@ pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
     let Objects { mut nodes, pods, volumes, budgets, attach_limits, namespaces, remarks, .. } = objects;
     let mut notes = remarks.into_notes();
     let mut pods = pods_that_count(pods, &nodes, &mut notes);
-    let unknown_limits = attachments::count(&mut pods, &volumes, &attach_limits, &mut nodes);
+    let attachments = attachments::count(&mut pods, &volumes, &attach_limits, &mut nodes);
     let nodes = Nodes::new(nodes, &pods, &mut notes);
     let selections = pods.iter().flat_map(|pod| pod.rules.selections()).chain(budgets.values().map(|it| &it.pods));
     let index = Index::new(&pods, selections, &namespaces, &mut notes);
@@ -46,6 +47,7 @@ pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
         index,
         workload_of_pod: vec![Name::default(); pods.len()],
         affinities: Affinities::new(nodes, pods.len()),
+        attachments: &attachments,
         options,
         lowest_priority: pods.iter().map(|pod| pod.rules.priority).min().unwrap_or(0),
         names: Names::default(),
@@ -61,11 +63,11 @@ pub(super) fn translate(objects: Objects, options: &ImportOptions) -> Imported {
     cluster.policy.optional_labels = cluster.absent_labels();
     notes.add(note::pods_stay_put());
     let mut imported = Imported { cluster, notes };
-    if !unknown_limits.is_empty() {
+    if !attachments.unknown_limits.is_empty() {
         let message = format!(
             "no CSINode says how many volumes of {} a node can attach, so none gets more than the fullest has now. Add \
              `csinodes` to the kubectl command",
-            unknown_limits.iter().join(" and ")
+            attachments.unknown_limits.iter().join(" and ")
         );
         imported.lacks("volumes", message);
     }
@@ -137,6 +139,7 @@ struct Translation<'a> {
     index: Index<'a>,
     workload_of_pod: Vec<Name>,
     affinities: Affinities,
+    attachments: &'a Attachments,
     options: &'a ImportOptions,
     lowest_priority: i64,
     names: Names,
@@ -166,11 +169,14 @@ impl<'a> Translation<'a> {
             workload.restarts_to_move = doubts.iter().any(Option::is_some);
             doubts.into_iter().flatten().for_each(|note| self.notes.about(note, &workload.name));
         }
-        // The scheduler preempts on a node only if the pod would fit there without any of its lower pods.
-        if of_pod.needs_lower_pods {
-            self.notes.about(note::affinity_to_lower_pods(), &workload.name);
-        }
-        if pod.rules.never_preempts || of_pod.needs_lower_pods {
+        let has_lower_pods = pod.rules.priority > self.lowest_priority;
+        let bars_to_preemption = [
+            // The scheduler preempts on a node only if the pod would fit there without any of its lower pods.
+            of_pod.needs_lower_pods.then(note::affinity_to_lower_pods),
+            (has_lower_pods && self.attachments.keep_off_some_node(pod)).then(note::attach_limit_reached),
+        ];
+        bars_to_preemption.iter().flatten().for_each(|note| self.notes.about(note.clone(), &workload.name));
+        if pod.rules.never_preempts || bars_to_preemption.iter().any(Option::is_some) {
             // It evicts nothing, and its true priority still keeps others from evicting it.
             (workload.priority, workload.shared_storage, workload.stateless) =
                 (self.lowest_priority, workload.stateless, false);

@@ -123,6 +123,7 @@ impl Shared {
         let (mut watcher, mut is_line_due) = (Watcher::new(self.options(), system.live().load), line_timer());
         let mut operator = Process::new(|progress: &Progress| {
             metrics.show(progress);
+            progress.news.iter().for_each(|sentence| info!("{sentence}"));
             if is_line_due() {
                 info!(
                     obstacle = progress.obstacle.as_ref().map(tracing::field::display),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use trimtab_core::text::time;
 use trimtab_core::{Goal, Quantity};
-use trimtab_run::{Ending, Obstacle, Preview, Progress, Report, Round, Verdict};
+use trimtab_run::{Ending, Failure, Obstacle, Preview, Progress, Report, Round, Verdict};
 
 use super::headroom::some_of;
 use super::page::{BAD, FAINT, GOOD, Page, STRONG, Text, WARNING};
@@ -137,6 +137,9 @@ pub fn run_report(report: &Report, is_rollback: bool) -> Page {
         Ending::Stopped(Obstacle::Stalled(_)) if report.progress.bytes > 0 => {
             "If they are written to faster than they are copied, run again with a higher --throttle."
         }
+        Ending::Stopped(Obstacle::Failure(Failure::Refused(_))) => {
+            "Run the same command again once that is mended. If anything is off the plan by then, import and plan again."
+        }
         _ if is_rollback => "Run the same command again to go on.",
         _ => "Run the same command again to go on, or the same with --rollback to undo.",
     };
@@ -151,7 +154,7 @@ pub fn round(round: &Round) -> String {
     let after = summary.imbalance_after.values().copied().fold(0.0, f64::max);
     let cluster = round.planner.cluster();
     let (state, result) = match worst {
-        Some((resource, &worst)) if cluster.policy.goal != Goal::Pack => {
+        Some((resource, &worst)) if cluster.policy.goal == Goal::Balance => {
             (format!("the largest imbalance is {} in {resource}", percent(worst)), percent(after))
         }
         _ => {
@@ -165,6 +168,9 @@ pub fn round(round: &Round) -> String {
     };
     let plan = format!("{} would {copies}leave {result}", steps::overview(&round.plan));
     match &round.verdict {
+        Verdict::NothingToGain if cluster.policy.goal == Goal::Fit => {
+            format!("{state}, and nothing to repair. For more, set `policy.goal` to balance or pack")
+        }
         Verdict::NothingToGain => format!("{state}, and no plan gains enough"),
         Verdict::Unsettled(disturbance) => format!("{state}; {plan}. Staying still, since {disturbance}"),
         Verdict::NotLasting(wait) => format!("{state}; {plan}. That gain must last for {} more", time(*wait)),

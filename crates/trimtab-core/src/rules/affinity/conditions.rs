@@ -68,7 +68,8 @@ pub(super) trait Condition: Clone + Send + Sync {
 #[derive(Clone, Default)]
 pub(super) struct Near {
     others: i64,
-    anchors: i64,
+    /// The others that were there first, so that no arrival is.
+    earlier: i64,
     /// The chosen arrivals in domains with no anchor.
     unanchored: i64,
     /// Those of them in domains where none could be the first.
@@ -81,7 +82,7 @@ impl Condition for Near {
     fn shift(&mut self, from: &Held, to: &Held) {
         for (held, sign) in [(from, -1), (to, 1)] {
             self.others += sign * held.others();
-            self.anchors += sign * held.anchors();
+            self.earlier += sign * (held.anchors() + held.leaving_others());
             if held.anchors() == 0 {
                 self.unanchored += sign * held.chosen_arrivals();
                 match held.of(Side::Both, Presence::Arrives) {
@@ -93,7 +94,7 @@ impl Condition for Near {
     }
 
     fn breach(&self) -> i64 {
-        if self.anchors == 0 { self.alone + (self.starts - 1).max(0) } else { self.unanchored }
+        if self.earlier == 0 { self.alone + (self.starts - 1).max(0) } else { self.unanchored }
     }
 
     fn admits(&self, side: Side, there: &Held) -> bool {

@@ -114,11 +114,10 @@ impl Driver for KafkaDriver {
             Some((trimtab_run::Partition::new(topic, number.to_string()), observed))
         });
         Ok(Observation {
-            // Kafka can't keep new partitions off a broker.
-            open_hosts: Default::default(),
             partitions: partitions.collect(),
             hosts: self.metadata.listed.keys().map(|id| id.to_string().into()).collect(),
             has_leftovers,
+            ..Observation::default()
         })
     }
 

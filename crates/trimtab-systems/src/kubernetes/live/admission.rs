@@ -35,8 +35,7 @@ impl Admission {
     /// Why a pod, or its replacement, could not start on a node now.
     pub fn objection(&self, pod: &Pod, to: &Name) -> Option<String> {
         let mut verdicts = self.verdicts.borrow_mut();
-        let verdict = verdicts.entry((pod.id.clone(), to.clone())).or_insert_with(|| self.check(pod, to).err());
-        verdict.as_ref().map(|cause| format!("{} can't go to {to} now: {cause}", pod.id))
+        verdicts.entry((pod.id.clone(), to.clone())).or_insert_with(|| self.check(pod, to).err()).clone()
     }
 
     fn check(&self, pod: &Pod, to: &Name) -> Result<(), String> {

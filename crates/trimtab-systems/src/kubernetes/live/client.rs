@@ -17,8 +17,8 @@ use super::Connection;
 
 const PAGE_SIZE: usize = 500;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The API server itself gives up on a request after a minute.
-const TIMEOUT: Duration = Duration::from_secs(65);
+/// For one page or one change. Ctrl-C is noticed only between requests, and nodes may be closed meanwhile.
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(super) struct Client {
     pub api: Api,
@@ -100,7 +100,9 @@ impl Api {
         let request = request.header(header::USER_AGENT, concat!("trimtab/", env!("CARGO_PKG_VERSION")));
         let request = request.body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default());
         let reply = tokio::time::timeout(TIMEOUT, self.0.request_text(request.map_err(|it| Rejection::of(&it))?)).await;
-        reply.map_err(|it| Rejection::of(&it))?.map_err(|it| Rejection::of(&it))
+        reply
+            .map_err(|_| Rejection { code: 0, message: "the API server doesn't answer".into() })?
+            .map_err(|it| Rejection::of(&it))
     }
 
     pub async fn json(&self, path: &str, call: Call) -> Result<Value, Rejection> {

@@ -22,7 +22,7 @@ const RENEWAL: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(250);
 
 /// A pod whose replacement is steered. Later releases must read this from a Lease.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Steered {
     pub workload: Name,
     pub partition: Name,
@@ -62,11 +62,13 @@ pub(super) struct Lock {
 }
 
 impl Lock {
-    pub fn take(client: &Client) -> Result<Self, Failure> {
+    /// It comes with what a dead holder was steering.
+    pub fn take(client: &Client) -> Result<(Self, Option<Steered>), Failure> {
         let machine = gethostname::gethostname();
         let holder = format!("process {} on {} ({:08x})", std::process::id(), machine.display(), fastrand::u32(..));
         let spec = json!({"holderIdentity": holder, "leaseDurationSeconds": DURATION.as_secs(), "renewTime": now()});
-        let (path, call) = match dead_lease(client)? {
+        let dead = dead_lease(client)?;
+        let (path, call) = match &dead {
             Some(dead) => (LEASE, Call::Merge(json!({"metadata": {"resourceVersion": dead.version()}, "spec": spec}))),
             None => {
                 let metadata = json!({"name": "trimtab-run", "annotations": {STEERED: ""}});
@@ -79,7 +81,7 @@ impl Lock {
             _ => rejection.failure("take the Lease default/trimtab-run"),
         })?;
         let renewer = client.runtime.spawn(renew(client.api.clone(), holder.clone(), renewed.clone()));
-        Ok(Self { holder, renewed, renewer })
+        Ok((Self { holder, renewed, renewer }, dead.and_then(|lease| lease.steered())))
     }
 
     /// Fails unless the lock is sure to last for the next change.

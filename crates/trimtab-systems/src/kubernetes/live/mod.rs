@@ -4,10 +4,13 @@ mod admission;
 mod client;
 mod connection;
 mod driver;
+mod hazards;
 mod journey;
 mod lock;
 mod nodes;
 mod reading;
+mod steering;
+mod steps;
 mod view;
 
 pub use connection::Connection;

@@ -10,6 +10,7 @@ use super::client::{Api, Call, Client, Rejection};
 use crate::kubernetes::taints::STEERING;
 
 const NODES: &str = "/api/v1/nodes";
+pub(super) const TO_REOPEN: &str = "The next run opens them, and so does `kubectl taint nodes --all trimtab/steering-`";
 const REQUESTS_AT_ONCE: usize = 16;
 /// Others write to a node too, such as its kubelet.
 const TRIES: usize = 8;

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use trimtab_core::Name;
+use trimtab_core::text::counted;
 use trimtab_run::Failure;
 
 use super::admission::Admission;
 use super::client::Client;
 use super::journey::Pods;
+use super::nodes::TO_REOPEN;
 use super::reading;
 use crate::kubernetes::nodes::UID;
 
@@ -21,7 +23,7 @@ pub(super) struct View {
     pub pods: Pods,
     pub ready_nodes: BTreeSet<Name>,
     pub uncordoned_nodes: BTreeSet<Name>,
-    pub has_closed_nodes: bool,
+    pub closed_nodes: Vec<Name>,
     pub admission: Admission,
     node_uids: BTreeMap<Name, String>,
     /// When to read it all again.
@@ -39,7 +41,7 @@ impl View {
             pods: objects.pods.clone(),
             ready_nodes: nodes().filter(|(_, node)| !node.host.state.is_away()).map(|(name, _)| name.clone()).collect(),
             uncordoned_nodes: nodes().filter(|(_, node)| !node.is_cordoned).map(|(name, _)| name.clone()).collect(),
-            has_closed_nodes: nodes().any(|(_, node)| node.is_steered),
+            closed_nodes: nodes().filter(|(_, node)| node.is_steered).map(|(name, _)| name.clone()).collect(),
             node_uids: nodes()
                 .filter_map(|(name, it)| Some((name.clone(), it.host.annotations.get(UID)?.clone())))
                 .collect(),
@@ -73,13 +75,20 @@ impl View {
         (self.due, self.is_fresh) = (None, false);
     }
 
+    pub fn closed_nodes_warning(&self) -> Option<String> {
+        let nodes = counted(self.closed_nodes.len(), "node");
+        self.closed_nodes
+            .first()
+            .map(|first| format!("a run has closed {nodes} to new pods, such as {first}. {TO_REOPEN}"))
+    }
+
     /// Two clusters may well have nodes and pods of the same names.
     pub fn refuse_other_nodes(&self, imported: &BTreeMap<Name, String>) -> Result<(), Failure> {
         let other = imported.iter().find(|(name, uid)| self.node_uids.get(*name).is_some_and(|now| now != *uid));
-        other.map_or(Ok(()), |(name, _)| {
-            Err(Failure::Refused(format!(
-                "{name} is not the node that was imported: this is another cluster, or the node has been made anew"
-            )))
-        })
+        let Some((name, _)) = other else { return Ok(()) };
+        let closed = self.closed_nodes_warning().map(|warning| format!(". Besides, {warning}")).unwrap_or_default();
+        Err(Failure::Refused(format!(
+            "{name} is not the node that was imported: this is another cluster, or the node has been made anew{closed}"
+        )))
     }
 }

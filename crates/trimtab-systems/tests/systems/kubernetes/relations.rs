@@ -140,6 +140,25 @@ fn a_pod_does_not_preempt_beside_a_lower_one_that_it_must_be_near() {
 }
 
 #[test]
+fn a_pod_does_not_preempt_to_get_under_an_attach_limit() {
+    let steps = |limit: u32| {
+        let driver = json!({"name": "disks", "allocatable": {"count": limit}});
+        let disk = |claim| amended(volume(claim, "a"), json!({"spec": {"csi": {"driver": "disks"}}}));
+        Outcome::of([
+            node("a1", json!({"metadata": {"labels": {"zone": "a"}}})),
+            json!({"kind": "CSINode", "metadata": {"name": "a1"}, "spec": {"drivers": [driver]}}),
+            pod("job-0", "a1", amended(claiming("old"), json!({"containers": [container("4")]}))),
+            pod("web-0", "", amended(claiming("new"), json!({"priority": 9}))),
+            disk("old"),
+            disk("new"),
+        ])
+        .steps()
+    };
+    assert_eq!(steps(2), ["drop job-0 a1", "add web-0 a1"]);
+    assert_eq!(steps(1), [""; 0]);
+}
+
+#[test]
 fn a_volume_keeps_its_pod_in_its_zone_and_so_keeps_the_spread() {
     let with_data = |name, node| pod(name, node, amended(spreading(json!({})), claiming(name)));
     let outcome = Outcome::on_three_nodes([

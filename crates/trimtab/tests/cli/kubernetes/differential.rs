@@ -2,7 +2,7 @@
 //!
 //! The scheduler hands the nodes that pass its filters to an extender, which notes them and lets none through. So
 //! nothing is bound, and every pod is judged on the same cluster. `TRIMTAB_SEEDS=500` tries more seeds, and
-//! `TRIMTAB_FIRST_SEED=17 TRIMTAB_SEEDS=1` tries one again.
+//! `TRIMTAB_FIRST_SEED=17 TRIMTAB_SEEDS=1` tries one again. A cluster with a disagreement is left in `target/tmp`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -66,6 +66,8 @@ fn each_pending_pod_fits_the_nodes_that_the_scheduler_finds() {
         };
         if !judge(&mut counts, 50).is_empty() {
             disagreements.extend(judge(&mut Counts::default(), 1500));
+            let file = format!("{}/differential-{seed}.json", env!("CARGO_TARGET_TMPDIR"));
+            std::fs::write(file, json!({"items": ([&objects[..], &pending].concat())}).to_string()).unwrap();
         }
     }
     println!("{counts:#?}");

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::api::{name, pod_path};
 use super::control_plane::ControlPlane;
-use super::objects::{app, budget, node, pod, using};
+use super::objects::{amended, app, budget, node, pod, using};
 use super::runs::{RUN, tight_fit};
 use crate::support::{Run, signal};
 
@@ -78,6 +78,23 @@ fn a_run_that_stops_says_why_and_reopens_the_nodes() {
     signal(plane.scheduler(), "CONT");
     plane.settle();
     plane.run(RUN).exits(0);
+
+    let (run, _) = under_way(&plane, &one_move(), "--scheduling-timeout 2s");
+    assert!(plane.kubectl("scale replicaset web --replicas 0"));
+    Run::finish(run, "").exits(1).says("has made no replacement");
+    signal(plane.scheduler(), "CONT");
+    plane.run(RUN).exits(1);
+
+    let stuck =
+        json!({"metadata": {"finalizers": ["example.com/stuck"]}, "spec": {"terminationGracePeriodSeconds": 1}});
+    let mut objects =
+        [vec![node("n1", "a", 4), node("n2", "a", 4)], app("StatefulSet", "db", &["n1"], &using(1))].concat();
+    objects[2] = amended(objects[2].take(), stuck);
+    plane.reset(&objects);
+    plane.plan("--drain n1").exits(0);
+    plane.run(&format!("{RUN} --scheduling-timeout 1s")).exits(1).says("has not ended within its grace period");
+    plane.assert_nothing_is_left_behind();
+    plane.api.send("PATCH", &pod_path(&objects[2]), &json!({"metadata": {"finalizers": null}})).unwrap();
 
     // What has changed since the import is seen before anything is evicted.
     let changes = [(pod("rival", "rival", Some("n2"), &using(2)), "cpu"), (budget("web", 0), "budget")];

@@ -25,6 +25,7 @@ fn drains_land_every_pod_as_planned() {
     where_kubectl_leaves_one_pending(&plane);
     in_the_order_that_affinities_need(&plane);
     and_makes_room_for_a_pending_pod(&plane);
+    a_stateful_set_one_pod_at_a_time(&plane);
 }
 
 fn where_kubectl_leaves_one_pending(plane: &ControlPlane) {
@@ -55,7 +56,7 @@ fn where_kubectl_leaves_one_pending(plane: &ControlPlane) {
     plane.assert_nothing_is_left_behind();
     plane.run(RUN).exits(0).says("2 of 2");
 
-    plane.run(&format!("{RUN} --rollback --patience 1s")).exits(1).says("n1, which is cordoned");
+    plane.run(&format!("{RUN} --rollback --patience 1s")).exits(1).says("kubectl uncordon n1");
     assert!(plane.kubectl("uncordon n1"));
     plane.run(&format!("{RUN} --rollback")).exits(0);
     assert_eq!(plane.placement(), ["large@n1", "small@n1"]);
@@ -90,7 +91,17 @@ fn and_makes_room_for_a_pending_pod(plane: &ControlPlane) {
     plane.plan("--set policy.stay_put=false").exits(0);
     plane.run(RUN).exits(0);
     assert_eq!(plane.placement(), plane.planned_placement());
+    plane.run(&format!("{RUN} --rollback")).exits(1).says("was pending");
     plane.assert_nothing_is_left_behind();
+}
+
+fn a_stateful_set_one_pod_at_a_time(plane: &ControlPlane) {
+    plane.reset(
+        &[vec![node("n1", "a", 4), node("n2", "a", 4)], app("StatefulSet", "db", &["n1"; 3], &using(1))].concat(),
+    );
+    plane.plan("--drain n1").exits(0).says("3 moves in 1 wave");
+    plane.run(RUN).exits(0).warns("Evicted default/db-2 from n1").warns("default/db-2 has landed on n2");
+    assert_eq!(plane.kubelet.as_ref().unwrap().seen().fewest_ready["db"], 2);
 }
 
 /// Nine apps of five pods, scattered over 30 nodes in three zones. They use 90 CPUs, and a node has 8.
