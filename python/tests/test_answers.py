@@ -28,6 +28,10 @@ def questions(cluster):
         (cluster.fit(workload), ["headroom", "--fit", workload]),
         (cluster.shrink(), ["headroom", "--shrink"]),
         (cluster.shrink(survive="host"), ["headroom", "--shrink", "--survive", "host"]),
+        (
+            cluster.buy({"like": host, "price": 7}, survive="host"),
+            ["headroom", "--buy", f"like={host},price=7", "--survive", "host"],
+        ),
         (cluster.maintenance(), ["maintenance"]),
         (cluster.maintenance(host), ["maintenance", "--hosts", host]),
         (cluster.maintenance(evacuate=True), ["maintenance", "--evacuate"]),

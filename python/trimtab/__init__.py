@@ -7,6 +7,7 @@
 
 from ._answers import (
     Answer,
+    Buy,
     Diff,
     Explanation,
     Export,
@@ -53,6 +54,7 @@ __version__: str = VERSION
 __all__ = [
     "Answer",
     "BlockedHost",
+    "Buy",
     "Cluster",
     "Diff",
     "Error",

@@ -169,6 +169,23 @@ class Shrink(Answer):
 
 
 @dataclass(repr=False)
+class Buy(Answer):
+    """The cheapest purchase that was found. `counts` has one number for each offer, and is `None` if none is enough."""
+
+    counts: list[int] | None
+    price: float | None
+    bound: float | None
+    proven: bool
+    moves: int
+    edits: list[dict[str, Any]]
+
+    def _verdict(self) -> str:
+        if self.counts is None:
+            return "no purchase was found"
+        return f"{counted(sum(self.counts), 'host')} for {self.price:,}"
+
+
+@dataclass(repr=False)
 class Usage(Answer):
     """Who uses what."""
 

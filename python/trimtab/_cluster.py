@@ -14,6 +14,7 @@ from . import _native
 from ._answers import (
     A,
     Answer,
+    Buy,
     Explanation,
     Findings,
     Fit,
@@ -131,6 +132,22 @@ class Cluster:
     def shrink(self, *, survive: str | None = None, **what_ifs: Unpack[WhatIfs]) -> Shrink:
         """Which hosts could go? With `survive`, the rest must still survive the loss of a host or a label's value."""
         return self._ask(Shrink, {"shrink": {"survive": survive}}, what_ifs)
+
+    def buy(
+        self,
+        offers: Mapping[str, object] | Iterable[Mapping[str, object]],
+        *,
+        survive: str | None = None,
+        **what_ifs: Unpack[WhatIfs],
+    ) -> Buy:
+        """What should be bought? An offer has a host that it is `like`, a `price`, and any other labels or capacities."""
+        kinds = []
+        for offer in several(offers):
+            if not isinstance(offer, Mapping) or not {"like", "price"} <= offer.keys():
+                raise InputError(f"offers: expected a mapping with `like` and `price`, and found {offer!r}")
+            labels = {key: str(value) for key, value in offer.items() if key not in ("like", "price")}
+            kinds.append({"like": str(offer["like"]), "price": offer["price"], "labels": labels})
+        return self._ask(Buy, {"buy": {"offers": kinds, "survive": survive}}, what_ifs)
 
     def maintenance(
         self, hosts: Selectors | None = None, *, evacuate: bool = False, **what_ifs: Unpack[WhatIfs]

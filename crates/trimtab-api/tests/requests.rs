@@ -31,6 +31,7 @@ fn every_question_is_read_from_json_and_answered_in_json() {
         (json!({"survive": {"label": "host"}}), "/survives", json!(false)),
         (json!({"fit": {"workload": "db"}}), "/more", json!(3)),
         (json!({"shrink": {}}), "/bound", json!(1)),
+        (json!({"buy": {"offers": [{"like": "a", "price": 5}]}}), "/counts", json!([0])),
         (json!({"maintenance": {"hosts": ["a"]}}), "/blocked/0/workload", json!("db")),
         (json!({"usage": {"by": "tenant"}}), "/usage/shop/disk", json!(3)),
         (json!({"diff": {"other": other}}), "/matched", json!(2)),

@@ -51,9 +51,9 @@ mod what_if;
 mod words;
 
 pub use answers::{
-    Batch, Blocked, DeviceUtilization, Exclusion, Explanation, Fate, Fit, Fix, HostExplanation, HostSummary,
-    HostUtilization, Limit, Loss, Maintenance, PlacementReason, Question, Remedy, Repairs, ReplicaExplanation,
-    ResourceUtilization, Shrink, Survival, Topic, Usage, UsageBy, Verdict,
+    Batch, Blocked, Buy, DeviceUtilization, Exclusion, Explanation, Fate, Fit, Fix, HostExplanation, HostSummary,
+    HostUtilization, Limit, Loss, Maintenance, Offer, PlacementReason, Purchase, Question, Remedy, Repairs,
+    ReplicaExplanation, ResourceUtilization, Shrink, Survival, Topic, Usage, UsageBy, Verdict,
 };
 pub use check::{CheckedPlan, Departure, Position, Task};
 pub use cluster::{

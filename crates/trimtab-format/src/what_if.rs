@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use trimtab_core::text::quoted;
-use trimtab_core::{Cluster, Name, WhatIf};
+use trimtab_core::{Cluster, Name, Offer, Quantity, WhatIf};
 
 use crate::error::{Diagnostic, Error};
 use crate::set;
@@ -102,8 +102,22 @@ pub(crate) fn from_flag(pair: &[String]) -> Result<WhatIf, String> {
 
 fn add_hosts(value: &str) -> Option<WhatIf> {
     let (count, rest) = value.split_once(',')?;
+    let (like, labels) = kind_of_host(rest)?;
+    Some(WhatIf::AddHosts { count: count.trim().parse().ok()?, like, labels })
+}
+
+/// Reads a kind of host with its price, such as `like=a1,price=12000,memory=1Ti`.
+pub fn offer(text: &str) -> Result<Offer, String> {
+    const EXPECTED: &str = "expected like=HOST,price=N[,key=value...], such as `like=a1,price=12000,memory=1Ti`";
+    let (like, mut labels) = kind_of_host(text).ok_or(EXPECTED)?;
+    let price = labels.remove("price").ok_or(EXPECTED)?;
+    let price = price.trim().parse::<Quantity>().map_err(|cause| format!("can't use `{price}` as a price: {cause}"))?;
+    Ok(Offer { like, labels, price: price.to_f64() })
+}
+
+fn kind_of_host(text: &str) -> Option<(Name, BTreeMap<Name, Name>)> {
     let mut terms: Vec<(&str, String)> = Vec::new();
-    for piece in rest.split(',') {
+    for piece in text.split(',') {
         match piece.split_once('=') {
             Some((key, value)) => terms.push((key.trim(), value.into())),
             // A comma within a name.
@@ -111,8 +125,7 @@ fn add_hosts(value: &str) -> Option<WhatIf> {
         }
     }
     let like = terms.remove(terms.iter().position(|&(key, _)| key == "like")?).1.into();
-    let labels: BTreeMap<Name, Name> = terms.into_iter().map(|(label, value)| (label.into(), value.into())).collect();
-    Some(WhatIf::AddHosts { count: count.trim().parse().ok()?, like, labels })
+    Some((like, terms.into_iter().map(|(label, value)| (label.into(), value.into())).collect()))
 }
 
 fn replace(value: &str) -> Option<WhatIf> {

@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize, Serializer};
-use trimtab_core::{Name, Repairs, Resources, Survival};
+use trimtab_core::{Name, Offer, Quantity, Repairs, Resources, Survival, WhatIf};
 
 use crate::error::Error;
 use crate::json::{AsInFile, FixJson, Subject, fixes, subject, with_unchecked};
@@ -30,6 +30,17 @@ pub struct Shrink {
     pub survive: Option<Name>,
 }
 
+/// What is the cheapest purchase of hosts with which everything fits and survives?
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Buy {
+    /// The kinds of host that can be bought.
+    pub offers: Vec<Offer>,
+    /// The cluster must then survive the loss of any one value of this label, or of any `host`.
+    #[serde(default)]
+    pub survive: Option<Name>,
+}
+
 impl Question for Survive {
     type Answer = Survival;
 
@@ -53,6 +64,14 @@ impl Question for Shrink {
 
     fn answer(&self, context: Context) -> Result<Response<Self::Answer>, Error> {
         context.respond(|planner, options| planner.shrink(self.survive.as_deref(), options))
+    }
+}
+
+impl Question for Buy {
+    type Answer = trimtab_core::Buy;
+
+    fn answer(&self, context: Context) -> Result<Response<Self::Answer>, Error> {
+        context.respond(|planner, options| planner.buy(&self.offers, self.survive.as_deref(), options))
     }
 }
 
@@ -140,6 +159,35 @@ impl Answer for trimtab_core::Fit {
             unlimited: self.more.is_none(),
             proven: self.proven(),
             repairs: self.repairs.into(),
+        };
+        with_unchecked(json, unchecked, serializer)
+    }
+}
+
+#[derive(Serialize)]
+struct BuyJson<'a> {
+    counts: Option<&'a [usize]>,
+    price: Option<f64>,
+    bound: Option<f64>,
+    proven: bool,
+    moves: usize,
+    edits: &'a [WhatIf],
+}
+
+impl Answer for trimtab_core::Buy {
+    fn is_yes(&self) -> bool {
+        self.purchase.is_some()
+    }
+
+    fn serialize_with<S: Serializer>(&self, unchecked: &Unchecked, serializer: S) -> Result<S::Ok, S::Error> {
+        let purchase = self.purchase.as_ref();
+        let json = BuyJson {
+            counts: purchase.map(|it| &it.counts[..]),
+            price: purchase.map(|it| it.price.to_f64()),
+            bound: self.bound.map(Quantity::to_f64),
+            proven: self.proven(),
+            moves: purchase.map_or(0, |it| it.plan.summary.moves),
+            edits: purchase.map_or(&[], |it| &it.what_ifs),
         };
         with_unchecked(json, unchecked, serializer)
     }

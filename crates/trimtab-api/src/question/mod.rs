@@ -11,7 +11,7 @@ mod usage;
 pub use check::{Check, CheckPlan, Safety};
 pub use diff::{Diff, File};
 pub use explain::Explain;
-pub use headroom::{Fit, Shrink, Survive};
+pub use headroom::{Buy, Fit, Shrink, Survive};
 pub use maintenance::Maintenance;
 pub use plan::{Plan, TimeBound};
 use serde::{Deserialize, Serialize, Serializer};
@@ -63,4 +63,4 @@ macro_rules! questions {
     };
 }
 
-questions!(Plan, Check, CheckPlan, Explain, Survive, Fit, Shrink, Maintenance, Usage, Diff);
+questions!(Plan, Check, CheckPlan, Explain, Survive, Fit, Shrink, Buy, Maintenance, Usage, Diff);

@@ -14,7 +14,7 @@ pub use explain::{
     Exclusion, Explanation, Fate, HostExplanation, HostSummary, PlacementReason, Question, ReplicaExplanation, Topic,
     Verdict,
 };
-pub use headroom::{Fit, Loss, Repairs, Shrink, Survival};
+pub use headroom::{Buy, Fit, Loss, Offer, Purchase, Repairs, Shrink, Survival};
 pub use maintenance::{Batch, Blocked, Maintenance};
 pub use remedy::{Fix, Limit, Remedy};
 pub use usage::{Usage, UsageBy};

@@ -1,7 +1,7 @@
 //! The answers of `headroom`.
 
 use itertools::Itertools;
-use trimtab_core::{Fit, Loss, Repairs, Shrink, Status, Survival};
+use trimtab_core::{Buy, Fit, Loss, Offer, Repairs, Shrink, Status, Survival, WhatIf};
 use trimtab_format::what_if::{flags, shell_words};
 
 use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
@@ -110,6 +110,53 @@ pub fn shrink(shrink: &Shrink, hosts: usize, survive: Option<&str>) -> Page {
     }
     page.gap();
     page.table(facts.into_iter().map(|(name, fact)| [Text::styled(FAINT, name), fact.into()]));
+    page
+}
+
+/// `what_ifs` are those of the question, which a plan needs too.
+pub fn buy(buy: &Buy, offers: &[Offer], survive: &[&str], what_ifs: &[WhatIf]) -> Page {
+    let aim = match survive {
+        [] => "everything fits".into(),
+        _ => format!("everything fits, and the cluster survives the loss of any {}", survive.join(" or ")),
+    };
+    let Some(purchase) = &buy.purchase else {
+        let headline = if buy.proven() { "✗ There is no purchase" } else { "✗ No purchase was found" };
+        let mut page = Page::new(Text::styled(BAD, headline) + format!(" with which {aim}."));
+        let hint =
+            "To see what stays in the way, give --add-hosts to `trimtab plan` or to `trimtab headroom --survive`.";
+        page.line(Text::styled(FAINT, hint));
+        return page;
+    };
+    let mut page = Page::new(match purchase.counts.iter().sum() {
+        0 => Text::styled(GOOD, "✓ Nothing needs to be bought") + format!(": {aim}."),
+        hosts => {
+            Text::styled(GOOD, format!("✓ Buy {} for {}", counted(hosts, "host"), purchase.price))
+                + format!(": then {aim}.")
+        }
+    });
+    if let Some(bound) = buy.bound.filter(|_| !buy.proven()) {
+        page.line(Text::styled(
+            FAINT,
+            format!("That is the cheapest found; by summed room, none under {bound} is enough."),
+        ));
+    }
+    let bought = offers.iter().zip(&purchase.counts).filter(|&(_, &count)| count > 0).map(|(offer, &count)| {
+        let changes = offer.labels.iter().map(|(key, value)| format!(", {key}={value}")).join("");
+        ("Hosts", format!("{} like {}{changes}, at {} each", number(count), offer.like, offer.price))
+    });
+    let mut facts = bought.collect_vec();
+    if purchase.plan.steps().next().is_some() {
+        let rest = match survive {
+            [] => vec!["--repair-only".into()],
+            _ => vec!["--set".into(), format!("policy.survive=[{}]", survive.join(","))],
+        };
+        let words = flags(what_ifs.iter().chain(&purchase.what_ifs)).into_iter().chain(rest);
+        facts.extend([("It takes", steps::overview(&purchase.plan)), ("Plan it with", shell_words(words))]);
+    }
+    if !facts.is_empty() {
+        page.gap();
+        page.table(facts.into_iter().map(|(name, fact)| [Text::styled(FAINT, name), fact.into()]));
+    }
     page
 }
 

@@ -21,7 +21,7 @@ mod utilization;
 pub use check::{findings, safety, with_unchecked};
 pub use diff::diff;
 pub use explain::{explanation, point_to_explain};
-pub use headroom::{fit, shrink, survival};
+pub use headroom::{buy, fit, shrink, survival};
 pub use live::{event, headline, loss, outcome, routes};
 pub use maintenance::maintenance;
 pub use notes::{exported, imported};

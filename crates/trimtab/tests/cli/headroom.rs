@@ -88,6 +88,25 @@ fn a_question_about_nothing_is_refused() {
 }
 
 #[test]
+fn the_cheapest_purchase_comes_with_the_flags_that_plan_it() {
+    let folder = Folder::with_cluster(GAPS);
+    let buy = "headroom cluster.yaml --scale cpu=2 --buy like=a,price=10 --buy like=c,price=25,cpu=20";
+    folder.run(buy).exits(0).says("Nothing needs to be bought");
+    let grown = format!("{buy} --set workloads.web.partitions=9");
+    let answer = folder.run(&format!("{grown} --format json")).exits(0).json();
+    assert_eq!([&answer["counts"], &answer["price"], &answer["bound"]], [&json!([1, 1]), &json!(35.0), &json!(35.0)]);
+    let hosts = "--add-hosts 1,like=a --add-hosts 1,like=c,cpu=20";
+    folder.run(&grown).exits(0).says("Buy 2 hosts for 35").says(hosts);
+    folder.run(&format!("plan cluster.yaml --scale cpu=2 --set workloads.web.partitions=9 {hosts}")).exits(0);
+
+    folder.run("headroom cluster.yaml --scale cpu=3 --buy like=a,price=1").exits(1).says("No purchase was found");
+    folder.run("headroom cluster.yaml --buy like=a").exits(2).warns("price=N");
+    folder.run("headroom cluster.yaml --buy like=a,price=0").exits(2).warns("from 0.001");
+    folder.run("headroom cluster.yaml --buy like=a,price=12,000").exits(2).warns("12,000");
+    folder.run("headroom cluster.yaml --buy like=z,price=1").exits(2).warns("no host");
+}
+
+#[test]
 fn replicas_of_one_partition_restart_apart() {
     let folder = Folder::with_cluster(GAPS);
     let spared = "maintenance cluster.yaml --set workloads.web.min_active=0 --format json";

@@ -1,14 +1,18 @@
-//! How much room is left: to lose a host, to add partitions, to give hosts up.
+//! How much room is left: to lose a host, to add partitions, to give hosts up. And what to buy for more.
 
+mod buy;
+mod buy_bound;
 mod fit;
 mod fit_bound;
 mod shrink;
 mod summed_room;
 mod survive;
 mod survive_fixes;
+mod trial;
 
 use std::borrow::Cow;
 
+pub use buy::{Buy, Offer, Purchase};
 pub use fit::Fit;
 pub use shrink::Shrink;
 pub use survive::{Loss, Survival};

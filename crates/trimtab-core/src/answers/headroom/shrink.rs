@@ -7,15 +7,10 @@ use itertools::Itertools;
 use super::summed_room::Room;
 use crate::answers::grow::grow;
 use crate::model::{Amount, HostId};
-use crate::{
-    AnswerError, Change, Effort, HostState, Name, Op, Options, Plan, Planner, ReplicaState, Unplaced, Violation,
-    measures,
-};
+use crate::{AnswerError, HostState, Name, Op, Options, Plan, Planner, ReplicaState, Unplaced, Violation, measures};
 
 /// With up to so many candidates, every set of them is tried.
 const FEW_HOSTS: usize = 8;
-/// With up to so many partitions, a plan that is to survive may balance too.
-const FEW_PARTITIONS: usize = 2_000;
 
 /// The hosts that a cluster could do without.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,17 +44,11 @@ fn trouble(unplaced: &[Unplaced], violations: &[Violation]) -> [usize; 2] {
     [unplaced.iter().map(|unplaced| unplaced.count as usize).sum(), violations.len()]
 }
 
-fn is_small(planner: &Planner) -> bool {
-    planner.model().partitions.len() <= FEW_PARTITIONS
-}
-
 impl Planner {
     /// Finds as many hosts as it can that a plan could drain, moving other replicas if that helps. The rest must
     /// still [survive](Self::survival) the loss of any one value of `survive`, and of each label of `policy.survive`.
     pub fn shrink(&self, survive: Option<&str>, options: &Options) -> Result<Shrink, AnswerError> {
-        survive.map_or(Ok(()), |label| self.require_label(label))?;
-        let survive =
-            survive.into_iter().chain(self.cluster().policy.survive.iter().map(Name::as_str)).unique().collect_vec();
+        let survive = self.labels_to_survive(survive)?;
         options.with_threads(|| {
             let (repaired, _) = self.repaired(options)?;
             let findings = repaired.check();
@@ -69,7 +58,7 @@ impl Planner {
             let trials = Trials { planner: self, survive, options, room, trouble };
             let found = match candidates.len() {
                 ..=FEW_HOSTS => trials.best_set(&candidates, bound)?,
-                _ if trials.survive.is_empty() || is_small(self) => trials.large_set(&candidates, bound)?,
+                _ if trials.survive.is_empty() || self.is_small() => trials.large_set(&candidates, bound)?,
                 _ => trials.set_near_bound(&candidates, bound)?,
             };
             let (hosts, plan): (Option<Vec<_>>, _) = found.unzip();
@@ -147,32 +136,6 @@ impl Trials<'_> {
                 && !active.any(|replica| names.binary_search(&&replica.host).is_ok())
                 && !plan.steps().any(|step| matches!(&step.op, Op::Move { to, .. } if spares.contains(&to)))
         };
-        self.plan_for(&mut drained, is_good)
-    }
-
-    /// A plan that `is_good`, and whose result survives.
-    fn plan_for(&self, drained: &mut Planner, is_good: impl Fn(&Plan) -> bool) -> Result<Option<Plan>, AnswerError> {
-        let options = self.options.clone().on_progress(|_| {});
-        let (mut for_rules, mut for_goal) = (options.clone(), options.clone());
-        (for_rules.ignores_goal, for_goal.effort) = (true, Effort::Quick);
-        let Some(label) = self.survive.first() else {
-            return Ok(Some(drained.repair(if is_small(drained) { &options } else { &for_rules })?).filter(is_good));
-        };
-        let survives = |drained: &Planner, plan: &Plan| {
-            let mut after = drained.clone();
-            after.apply(Change::Assign(plan.assignment.clone())).is_ok()
-                && self.survive.iter().all(|label| after.survives(label, &options))
-        };
-        let mut ways = vec![&for_rules];
-        // The goal takes the longest, and matters only in that an even cluster has room on every host.
-        if is_small(drained) {
-            let repairs = drained.repair(&options)?;
-            if !is_good(&repairs) || survives(drained, &repairs) {
-                return Ok(Some(repairs).filter(is_good));
-            }
-            ways.insert(0, &for_goal);
-        }
-        let mut plans = ways.into_iter().filter_map(|options| drained.plan_to_survive(label, options));
-        Ok(plans.find(|plan| is_good(plan) && (self.survive.len() == 1 || survives(drained, plan))))
+        drained.trial_plan(&self.survive, self.options, is_good)
     }
 }

@@ -1,6 +1,7 @@
 //! `headroom`, `maintenance` and `policy.survive` on small seeded clusters, against searches that try everything and
 //! ask only the checker.
 
+mod buy;
 mod fit;
 mod maintenance;
 mod shrink;
@@ -84,6 +85,15 @@ fn can_complete(cluster: &Cluster, open: &[Open], is_good: &dyn Fn(&Cluster) -> 
     let mut cluster = cluster.clone();
     open.iter().for_each(|it| cluster.assignment.set(&it.workload.name, &it.partition, &it.kept));
     complete(&mut cluster, open, is_good)
+}
+
+/// Whether any assignment on the open hosts is sound, and `is_good`.
+fn can_reassign(cluster: &Cluster, is_good: &dyn Fn(&Cluster) -> bool) -> bool {
+    let open = cluster.workloads.iter().flat_map(|workload| {
+        let open = |partition| Open { workload: workload.clone(), partition, kept: Vec::new(), keeps_leader: false };
+        workload.partitions.names().map(open)
+    });
+    can_complete(cluster, &open.collect_vec(), is_good)
 }
 
 fn complete(cluster: &mut Cluster, open: &[Open], is_good: &dyn Fn(&Cluster) -> bool) -> bool {

@@ -3,11 +3,7 @@ use super::*;
 
 /// Whether any assignment on the other hosts is sound, and `is_good`.
 fn can_do_without(cluster: &Cluster, hosts: &[Name], is_good: &dyn Fn(&Cluster) -> bool) -> bool {
-    let open = cluster.workloads.iter().flat_map(|workload| {
-        let open = |partition| Open { workload: workload.clone(), partition, kept: Vec::new(), keeps_leader: false };
-        workload.partitions.names().map(open)
-    });
-    can_complete(&in_state(cluster, hosts, HostState::Draining), &open.collect_vec(), is_good)
+    can_reassign(&in_state(cluster, hosts, HostState::Draining), is_good)
 }
 
 fn drained(cluster: &Cluster, shrink: &Shrink) -> Option<Cluster> {
