@@ -140,7 +140,7 @@ class Cluster:
         survive: str | None = None,
         **what_ifs: Unpack[WhatIfs],
     ) -> Buy:
-        """What should be bought? An offer has a host that it is `like`, a `price`, and any other labels or capacities."""
+        """What should be bought? An offer has a host that it is `like`, a `price`, and other labels or capacities."""
         kinds = []
         for offer in several(offers):
             if not isinstance(offer, Mapping) or not {"like", "price"} <= offer.keys():

@@ -109,6 +109,10 @@ fn add_hosts(value: &str) -> Option<WhatIf> {
 /// Reads a kind of host with its price, such as `like=a1,price=12000,memory=1Ti`.
 pub fn offer(text: &str) -> Result<Offer, String> {
     const EXPECTED: &str = "expected like=HOST,price=N[,key=value...], such as `like=a1,price=12000,memory=1Ti`";
+    let keys = text.split(',').filter_map(|term| Some(term.split_once('=')?.0.trim()));
+    if let Some(key) = keys.duplicates().next() {
+        return Err(format!("`{key}` is given twice; use one --buy for each kind of host"));
+    }
     let (like, mut labels) = kind_of_host(text).ok_or(EXPECTED)?;
     let price = labels.remove("price").ok_or(EXPECTED)?;
     let price = price.trim().parse::<Quantity>().map_err(|cause| format!("can't use `{price}` as a price: {cause}"))?;

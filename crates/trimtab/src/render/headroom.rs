@@ -1,7 +1,7 @@
 //! The answers of `headroom`.
 
 use itertools::Itertools;
-use trimtab_core::{Buy, Fit, Loss, Offer, Repairs, Shrink, Status, Survival, WhatIf};
+use trimtab_core::{Buy, Fit, Loss, Offer, Quantity, Repairs, Shrink, Status, Survival, WhatIf};
 use trimtab_format::what_if::{flags, shell_words};
 
 use super::page::{BAD, FAINT, GOOD, Page, Text, WARNING};
@@ -135,25 +135,26 @@ pub fn buy(buy: &Buy, offers: &[Offer], survive: &[&str], what_ifs: &[WhatIf]) -
         }
     });
     if let Some(bound) = buy.bound.filter(|_| !buy.proven()) {
-        page.line(Text::styled(
-            FAINT,
-            format!("That is the cheapest found; by summed room, none under {bound} is enough."),
-        ));
+        let doubt = match bound {
+            Quantity::ZERO => "the hosts of today have enough room in sum, but no plan was found with them".into(),
+            _ => format!("by summed room, none under {bound} is enough"),
+        };
+        page.line(Text::styled(FAINT, format!("That is the cheapest found; {doubt}.")));
     }
     let bought = offers.iter().zip(&purchase.counts).filter(|&(_, &count)| count > 0).map(|(offer, &count)| {
         let changes = offer.labels.iter().map(|(key, value)| format!(", {key}={value}")).join("");
         ("Hosts", format!("{} like {}{changes}, at {} each", number(count), offer.like, offer.price))
     });
     let mut facts = bought.collect_vec();
-    if purchase.plan.steps().next().is_some() {
+    let has_steps = purchase.plan.steps().next().is_some();
+    facts.extend(has_steps.then(|| ("One way there", steps::overview(&purchase.plan))));
+    if !facts.is_empty() {
         let rest = match survive {
             [] => vec!["--repair-only".into()],
             _ => vec!["--set".into(), format!("policy.survive=[{}]", survive.join(","))],
         };
         let words = flags(what_ifs.iter().chain(&purchase.what_ifs)).into_iter().chain(rest);
-        facts.extend([("It takes", steps::overview(&purchase.plan)), ("Plan it with", shell_words(words))]);
-    }
-    if !facts.is_empty() {
+        facts.push(("Plan it with", shell_words(words)));
         page.gap();
         page.table(facts.into_iter().map(|(name, fact)| [Text::styled(FAINT, name), fact.into()]));
     }

@@ -103,7 +103,18 @@ fn the_cheapest_purchase_comes_with_the_flags_that_plan_it() {
     folder.run("headroom cluster.yaml --buy like=a").exits(2).warns("price=N");
     folder.run("headroom cluster.yaml --buy like=a,price=0").exits(2).warns("from 0.001");
     folder.run("headroom cluster.yaml --buy like=a,price=12,000").exits(2).warns("12,000");
-    folder.run("headroom cluster.yaml --buy like=z,price=1").exits(2).warns("no host");
+    folder.run("headroom cluster.yaml --buy like=z,price=1").exits(2).warns("--buy: there is no host z");
+    folder.run("headroom cluster.yaml --buy like=a,price=1,price=2").exits(2).warns("`price` is given twice");
+}
+
+#[test]
+fn a_kind_that_only_harms_is_not_bought() {
+    let folder = Folder::with_cluster(
+        "hosts: [{name: a, capacity: {cpu: 10}, labels: {zone: a}}, {name: b, capacity: {cpu: 10}, labels: {zone: b}}]\n\
+         workloads: [{name: web, partitions: 8, resources: {cpu: 5}, spread: [{by: zone, of: workload}]}]",
+    );
+    let kinds = "--buy like=a,price=5 --buy like=b,price=5 --buy like=a,price=1,zone=c,cpu=1";
+    assert_eq!(folder.run(&format!("headroom cluster.yaml {kinds} --format json")).json()["counts"], json!([1, 1, 0]));
 }
 
 #[test]

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
-use rustc_hash::FxHashSet;
-
 use super::buy_bound::{Counts, Shortage};
 use crate::answers::bisect::smallest;
 use crate::model::Amount;
-use crate::{AnswerError, Cluster, Name, Options, Plan, Planner, Quantity, Status, WhatIf};
+use crate::{AnswerError, Cluster, Invalid, Name, Options, Plan, Planner, Quantity, Status, WhatIf};
+use itertools::Itertools;
 
 /// A kind of host that can be bought.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -80,25 +78,27 @@ impl Planner {
             return Err(AnswerError::in_argument("buy", format!("give from 1 to {} kinds of host", Offer::MOST), None));
         }
         let prices: Vec<_> = offers.iter().map(Offer::checked_price).try_collect()?;
-        let with_one_of_each = Self::new(with_hosts(self.cluster(), offers, &vec![1; offers.len()])?)?;
+        let with_one_of_each = self.with_hosts(offers, &vec![1; offers.len()]).map_err(|mut invalid| {
+            invalid.mistakes.iter_mut().for_each(|mistake| mistake.path = vec!["buy".into()]);
+            invalid
+        })?;
         let survive = with_one_of_each.labels_to_survive(survive)?;
         let shortage = Shortage::new(&with_one_of_each, prices, &survive);
-        let (tried, best) = (FxHashSet::default(), None);
-        let mut search = Search { planner: self, offers, survive, options, shortage, tried, best };
-        options
-            .with_threads(move || {
-                search.run();
-                let ceiling = search.best.as_ref().map(|best| best.price.0);
-                Buy { bound: search.shortage.least_price(ceiling).map(Quantity), purchase: search.best }
-            })
-            .map_err(Into::into)
+        let most_useful = self.model().partitions.iter().map(|row| u64::from(row.wanted)).sum::<u64>() + 1;
+        let mut search =
+            Search { planner: self, offers, survive, options, shortage, most_useful, failed: Vec::new(), best: None };
+        options.with_threads(|| search.run())?;
+        let known = search.best.as_ref().map(|best| best.price.0);
+        Ok(Buy { bound: search.shortage.least_price(known).map(Quantity), purchase: search.best })
     }
-}
 
-fn with_hosts(cluster: &Cluster, offers: &[Offer], counts: &[usize]) -> Result<Cluster, AnswerError> {
-    let mut cluster = cluster.clone();
-    offers.iter().zip(counts).try_for_each(|(offer, &count)| cluster.add_hosts(count, &offer.like, &offer.labels))?;
-    Ok(cluster)
+    fn with_hosts(&self, offers: &[Offer], counts: &[usize]) -> Result<Self, Invalid> {
+        let mut cluster = self.cluster().clone();
+        for (offer, &count) in offers.iter().zip(counts) {
+            cluster.add_hosts(count, &offer.like, &offer.labels)?;
+        }
+        Self::new(cluster)
+    }
 }
 
 struct Search<'a> {
@@ -107,7 +107,9 @@ struct Search<'a> {
     survive: Vec<&'a str>,
     options: &'a Options,
     shortage: Shortage,
-    tried: FxHashSet<Counts>,
+    /// With a host for each replica and one to lose, more of a kind would not help.
+    most_useful: u64,
+    failed: Vec<Counts>,
     best: Option<Purchase>,
 }
 
@@ -129,12 +131,9 @@ impl Search<'_> {
     fn try_multiples_of(&mut self, mix: &Counts) {
         let times = |factor: u64| mix.iter().map(|count| count * factor as usize).collect_vec();
         let model = self.planner.model();
-        // With a host for each replica and one to lose, more would not help.
-        let useful = model.partitions.iter().map(|row| u64::from(row.wanted)).sum::<u64>() + 1;
         let allowed = (Cluster::MAX_HOSTS.saturating_sub(model.hosts.len()) / mix.iter().sum::<usize>()) as u64;
-        let affordable =
-            self.best.as_ref().map_or(u64::MAX, |best| ((best.price.0 - 1) / self.shortage.price(mix)) as u64);
-        let most = useful.min(allowed).min(affordable);
+        let affordable = u64::try_from((self.ceiling() - 1) / self.shortage.price(mix)).unwrap_or(u64::MAX);
+        let most = self.most_useful.min(allowed).min(affordable);
         let Some(least) = smallest(1..=most, |factor| self.shortage.slack(&times(factor)).is_some()) else { return };
         // Rules may need many more hosts than the sums do, but a trial with all that could help would take long.
         let likely = (2 * least + model.hosts.len() as u64).min(most);
@@ -143,8 +142,7 @@ impl Search<'_> {
     }
 
     fn try_cheaper_mixes(&mut self) {
-        let Some(best) = &self.best else { return };
-        let cheaper = self.shortage.candidates(best.price.0).collect_vec();
+        let cheaper = self.shortage.candidates(self.ceiling()).collect_vec();
         // The more room a purchase has to spare, the likelier it is enough. So those that have more than every
         // cheaper one can be bisected, which a large cluster needs, as it gets few trials.
         let mut most_slack = f64::NEG_INFINITY;
@@ -154,25 +152,44 @@ impl Search<'_> {
             *slack > before
         };
         let roomiest = cheaper.iter().filter(is_roomier).collect_vec();
-        smallest(1..=roomiest.len() as u64, |number| self.is_enough(&roomiest[number as usize - 1].0));
+        if self.best.is_some() {
+            smallest(1..=roomiest.len() as u64, |number| self.is_enough(&roomiest[number as usize - 1].0));
+        }
 
         let size = self.planner.model().partitions.len() + self.planner.model().hosts.len();
-        for (counts, _) in cheaper.iter().take((20_000 / size).clamp(4, 500)) {
-            if self.best.as_ref().is_some_and(|best| best.price.0 > self.shortage.price(counts)) {
-                self.is_enough(counts);
+        let most_failures = self.failed.len() + (20_000 / size).clamp(4, 500);
+        for (counts, _) in &cheaper {
+            let is_useless = counts.iter().any(|&count| count as u64 > self.most_useful);
+            let is_over = self.failed.len() >= most_failures || self.shortage.price(counts) >= self.ceiling();
+            if is_over || (!is_useless && self.is_enough(counts)) {
+                break;
             }
         }
     }
 
-    /// Tries a purchase, and keeps it if it is the cheapest so far. One that was tried before is taken to have failed,
-    /// since only those that are cheaper than the best come up again.
+    /// The price to beat.
+    fn ceiling(&self) -> Amount {
+        self.best.as_ref().map_or(Amount::MAX, |best| best.price.0)
+    }
+
+    /// Fewer hosts of the same kinds do no better than a purchase that failed. Fewer kinds may, as a new zone can harm.
+    fn is_ruled_out(&self, counts: &Counts) -> bool {
+        let is_within =
+            |failed: &Counts| counts.iter().zip(failed).all(|(&own, &most)| (most.min(1)..=most).contains(&own));
+        self.shortage.slack(counts).is_none() || self.failed.iter().any(is_within)
+    }
+
+    /// Tries a purchase, and keeps it if it is the cheapest so far.
     fn is_enough(&mut self, counts: &Counts) -> bool {
-        if self.shortage.slack(counts).is_none() || self.options.should_stop() || !self.tried.insert(counts.clone()) {
+        if self.is_ruled_out(counts) || self.options.should_stop() {
             return false;
         }
-        let Some(plan) = self.plan_with(counts) else { return false };
+        let Some(plan) = self.plan_with(counts) else {
+            self.failed.push(counts.clone());
+            return false;
+        };
         let price = Quantity(self.shortage.price(counts));
-        if self.best.as_ref().is_none_or(|best| price < best.price) {
+        if price.0 < self.ceiling() {
             let bought = self.offers.iter().zip(counts).filter(|&(_, &count)| count > 0);
             let what_ifs = bought.map(|(offer, &count)| offer.what_if(count)).collect();
             self.best = Some(Purchase { counts: counts.clone(), price, what_ifs, plan });
@@ -181,7 +198,7 @@ impl Search<'_> {
     }
 
     fn plan_with(&self, counts: &Counts) -> Option<Plan> {
-        let mut planner = Planner::new(with_hosts(self.planner.cluster(), self.offers, counts).ok()?).ok()?;
+        let mut planner = self.planner.with_hosts(self.offers, counts).ok()?;
         planner.trial_plan(&self.survive, self.options, |plan| plan.status == Status::Ok).ok()?
     }
 }
