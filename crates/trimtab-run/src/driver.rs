@@ -50,7 +50,7 @@ pub trait Driver {
     fn cancel(&mut self, running: &[&Change]) -> Result<(), Failure>;
 
     /// Puts back every setting that was changed since the claim or taken over by it, and lets other runners in. A
-    /// copy that still goes on keeps its rate limit, and that is a failure.
+    /// copy that still goes on keeps its rate limit, and that is a failure. After a temporary one, it is called again.
     fn release(&mut self) -> Result<(), Failure>;
 }
 

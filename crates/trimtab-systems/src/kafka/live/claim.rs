@@ -91,10 +91,10 @@ impl Claim {
                 outcome = self.put_back(client);
             }
         }
-        let unfinished = |cause| {
-            Failure::Temporary(format!("the rate limit is not all put back: {cause}. The next run will see to it"))
-        };
-        outcome.map_err(unfinished).and(self.lock.give_up(client))
+        let unfinished = |cause| format!("the rate limit is not all put back: {cause}. The next run will see to it");
+        let given_up = self.lock.give_up(client).map_err(|failure| failure.to_string());
+        // The claim is gone, so a second call could mend nothing.
+        outcome.map_err(unfinished).and(given_up).map_err(Failure::Refused)
     }
 
     fn put_back(&mut self, client: &mut Client) -> Result<(), Failure> {
